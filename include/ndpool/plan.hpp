@@ -1,0 +1,65 @@
+// A pooling that is validated and decided once, then run many times.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "ndpool/array.hpp"
+#include "ndpool/export.h"
+#include "ndpool/runtime.hpp"
+#include "ndpool/spec.hpp"
+
+namespace ndpool {
+
+/// The arrays of one run, each by its first element. A plan uses those that its factory names.
+struct Buffers {
+  const void* input = nullptr;
+  void* output = nullptr;
+  void* indices = nullptr;
+  const void* saved_indices = nullptr;
+  const void* grad_output = nullptr;
+  void* grad_input = nullptr;
+};
+
+/// Immutable and cheap to copy. Many threads may run one plan at once, each with its own workspace.
+/// Indices are int64 or int32; gradients have the type of the input, which must be a float.
+class NDPOOL_API Plan {
+ public:
+  static Plan forward(const Spec& spec, const Layout& input, const Layout& output);
+  /// Max or min, with the position of each winner.
+  static Plan forward(const Spec& spec, const Layout& input, const Layout& output,
+                      const Layout& indices);
+  /// The gradient of any op. For average and sum, `Buffers::input` is not read and may be null.
+  static Plan backward(const Spec& spec, const Layout& input, const Layout& grad_output,
+                       const Layout& grad_input);
+  /// The gradient of max or min, from the indices of the forward pass.
+  static Plan backward_from_indices(const Spec& spec, const Layout& saved_indices,
+                                    const Layout& grad_output, const Layout& grad_input);
+  /// Writes each value of `input` at its index within `axes` of `output`, and zero elsewhere.
+  static Plan unpool(const Dims& axes, const Layout& input, const Layout& saved_indices,
+                     const Layout& output);
+  static Plan unpool_backward(const Dims& axes, const Layout& saved_indices,
+                              const Layout& grad_output, const Layout& grad_input);
+
+  /// Bytes of workspace for up to `threads` threads; 0 means `get_num_threads()`. May be zero.
+  [[nodiscard]] std::size_t workspace_size(int threads = 0) const;
+
+  /// Allocates nothing, and touches no byte outside the arrays and `workspace`, which needs no
+  /// alignment. It uses as many threads as the executor, the workspace and the work allow.
+  /// Throws `Error`, before writing anything, for a null or overlapping buffer, a workspace too
+  /// small for one thread, or a saved index out of range.
+  void run(const Buffers& buffers, std::span<std::byte> workspace,
+           const Executor& executor = {}) const;
+
+  /// One line for people that names the kernels and the instruction set. Its form may change.
+  [[nodiscard]] std::string describe() const;
+
+ private:
+  struct Impl;
+  explicit Plan(std::shared_ptr<const Impl> impl);
+  std::shared_ptr<const Impl> impl_;
+};
+
+}  // namespace ndpool

@@ -1,0 +1,42 @@
+// Threads, and facts about the build and the machine.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "ndpool/export.h"
+
+namespace ndpool {
+
+/// Where a run's work goes. The default is OpenMP with `get_num_threads()` threads.
+struct Executor {
+  using Task = void (*)(void* job, int index);
+  /// Must call `task(job, i)` once for each i in [0, count) and return when all are done. The
+  /// calls are independent: any order and any threads will do. They neither throw nor block.
+  using ParallelFor = void (*)(void* context, int count, Task task, void* job);
+
+  /// The most tasks that a run is split into; 0 means `get_num_threads()`.
+  int threads = 0;
+  /// The host's scheduler; null means OpenMP.
+  ParallelFor parallel_for = nullptr;
+  void* context = nullptr;
+};
+
+/// Sets the default thread count for the process. Throws `Error` unless 1 <= count <= 4096.
+NDPOOL_API void set_num_threads(int count);
+/// OpenMP's count (see OMP_NUM_THREADS) until one is set; 1 in a forked child.
+NDPOOL_API int get_num_threads();
+
+struct BuildInfo {
+  std::string version;
+  std::string compiler;
+  /// The instruction set that new plans use: the best available, capped by NDPOOL_MAX_ISA.
+  std::string isa;
+  /// Those that both this build and this processor have, worst first.
+  std::vector<std::string> available_isas;
+  bool openmp = false;
+};
+
+NDPOOL_API BuildInfo build_info();
+
+}  // namespace ndpool

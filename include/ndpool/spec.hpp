@@ -1,0 +1,128 @@
+// The description of a pooling, apart from any array. docs/semantics.md has the exact rules.
+#pragma once
+
+#include <cstdint>
+#include <initializer_list>
+#include <limits>
+
+#include "ndpool/array.hpp"
+#include "ndpool/export.h"
+
+namespace ndpool {
+
+enum class Op : std::int32_t { max = 0, min = 1, avg = 2, sum = 3, lp = 4, blend = 5 };
+
+/// What happens when the last window would reach past the padded input.
+enum class Rounding : std::int32_t {
+  floor = 0,      ///< It is left out.
+  ceil = 1,       ///< It is kept, unless it starts past the input (PyTorch, ONNX 22).
+  ceil_keep = 2,  ///< It is always kept (Burn, tract 0.17, TensorRT).
+};
+
+/// What an average divides by.
+enum class Divisor : std::int32_t {
+  padded = 0,    ///< The window's cells inside the input or its padding.
+  input = 1,     ///< The window's cells inside the input.
+  kernel = 2,    ///< All of the window's cells.
+  constant = 3,  ///< `Spec::divisor_value`.
+};
+
+/// One value for every pooled axis (`3`), a value for each (`{3, 5}`), or unset (`{}`).
+class PerAxis {
+ public:
+  /// In a list for `Spec::kernel` or `Spec::output_size`: this axis does not use that field.
+  static constexpr std::int64_t kNone = std::numeric_limits<std::int64_t>::min();
+
+  PerAxis() = default;
+  PerAxis(std::int64_t value) : values_{value}, scalar_(true) {}
+  PerAxis(std::initializer_list<std::int64_t> values) : values_(values) {}
+  PerAxis(const Dims& values) : values_(values) {}
+
+  [[nodiscard]] bool is_set() const { return !values_.empty(); }
+  [[nodiscard]] bool is_scalar() const { return scalar_; }
+  /// The list as given; one entry for a scalar.
+  [[nodiscard]] const Dims& values() const { return values_; }
+  /// The value for the i-th pooled axis, or `fallback` if there is none.
+  [[nodiscard]] std::int64_t get(int i, std::int64_t fallback) const {
+    const int entry = scalar_ ? 0 : i;
+    const std::int64_t value = entry < values_.size() ? values_[entry] : kNone;
+    return value == kNone ? fallback : value;
+  }
+
+  friend bool operator==(const PerAxis&, const PerAxis&) = default;
+
+ private:
+  Dims values_;
+  bool scalar_ = false;
+};
+
+/// Cells imagined around the input. They never win a max and add nothing to a sum.
+struct Padding {
+  enum class Mode : std::int32_t {
+    given = 0,       ///< `before` and `after`.
+    same_upper = 1,  ///< Enough for ceil(length / stride) outputs; an odd cell goes after.
+    same_lower = 2,  ///< Likewise; an odd cell goes before.
+    causal = 3,      ///< The window's span less one, before.
+  };
+
+  Mode mode = Mode::given;
+  PerAxis before;
+  PerAxis after;
+
+  Padding() = default;
+  Padding(Mode automatic) : mode(automatic) {}
+  /// The same amount on both sides: `1`, or `{1, 2}` for two axes.
+  Padding(std::int64_t both) : before(both), after(both) {}
+  Padding(std::initializer_list<std::int64_t> both) : before(both), after(both) {}
+  static Padding sides(const PerAxis& before, const PerAxis& after) {
+    Padding padding;
+    padding.before = before;
+    padding.after = after;
+    return padding;
+  }
+
+  friend bool operator==(const Padding&, const Padding&) = default;
+};
+
+/// Any pooling of any axes. Write it with designated initialisers:
+///
+///     Spec stem{.op = Op::max, .kernel = {3, 3}, .stride = 2, .padding = 1};
+///     Spec global{.op = Op::avg, .output_size = 1};
+struct NDPOOL_API Spec {
+  Op op = Op::max;
+  /// Sliding windows: the number of taps.
+  PerAxis kernel{};
+  /// Unset means the kernel.
+  PerAxis stride{};
+  Padding padding{};
+  /// Unset means 1.
+  PerAxis dilation{};
+  Rounding rounding = Rounding::floor;
+  /// Adaptive windows, in place of `kernel`; 1 pools a whole axis. To mix the two kinds, give both
+  /// lists with `PerAxis::kNone` in one of them for each axis. `kNone` in both keeps the axis.
+  PerAxis output_size{};
+  /// The pooled axes; negative ones count from the end. If unset, a list in `kernel` or
+  /// `output_size` pools that many last axes, and a scalar every axis after the first two.
+  Dims axes{};
+  Divisor divisor = Divisor::padded;
+  /// For `Divisor::constant`. Not zero.
+  std::int64_t divisor_value = 1;
+  /// For `Op::lp`. Finite and above zero.
+  double p = 2.0;
+  /// For `Op::blend`: 0 gives the max and 1 the average.
+  double blend = 0.0;
+  /// Accept windows that hold no input cell. Their max is the lowest value, at index -1, and
+  /// their average is 0.
+  bool allow_empty_windows = false;
+
+  /// Throws `Error` for a fault that shows without a shape.
+  void validate() const;
+  /// Throws `Error` if the spec does not apply to `input`.
+  [[nodiscard]] Shape output_shape(const Shape& input) const;
+  /// The result's type and shape, dense in the memory order of `input`.
+  [[nodiscard]] Layout output_layout(const Layout& input) const;
+
+  friend bool operator==(const Spec&, const Spec&) = default;
+};
+
+}  // namespace ndpool

@@ -1,0 +1,89 @@
+// The windows along one axis: which cells each output reads, and what its average divides by.
+#pragma once
+
+#include <cstdint>
+
+#include "geometry/taps.hpp"
+#include "ndpool/spec.hpp"
+
+namespace ndpool::geometry {
+
+/// The half-open interval [begin, end).
+struct Range {
+  std::int64_t begin = 0;
+  std::int64_t end = 0;
+
+  [[nodiscard]] std::int64_t size() const { return end - begin; }
+  friend bool operator==(const Range&, const Range&) = default;
+};
+
+/// Window `o` reads positions `o * stride - before + j * dilation` for `j < kernel`.
+struct Sliding {
+  std::int64_t kernel = 1;
+  std::int64_t stride = 1;
+  std::int64_t dilation = 1;
+  std::int64_t before = 0;
+  std::int64_t after = 0;
+
+  [[nodiscard]] std::int64_t span() const { return (kernel - 1) * dilation + 1; }
+};
+
+class Windows {
+ public:
+  Windows() = default;
+  static Windows sliding(std::int64_t inputs, std::int64_t outputs, const Sliding& rule);
+  /// Window `o` covers [floor(o * inputs / outputs), ceil((o + 1) * inputs / outputs)).
+  static Windows adaptive(std::int64_t inputs, std::int64_t outputs);
+  /// An axis that is not pooled.
+  static Windows identity(std::int64_t length) { return sliding(length, length, {}); }
+
+  /// The same links read the other way: for each input, the outputs whose windows hold it.
+  /// Gradients fold over these. They have no divisors.
+  [[nodiscard]] Windows transposed() const;
+
+  [[nodiscard]] std::int64_t inputs() const { return inputs_; }
+  [[nodiscard]] std::int64_t outputs() const { return outputs_; }
+  /// Whether `rule()` describes the windows.
+  [[nodiscard]] bool is_sliding() const { return kind_ == Kind::sliding; }
+  [[nodiscard]] const Sliding& rule() const { return rule_; }
+  [[nodiscard]] bool is_identity() const;
+  /// One window that is exactly the whole input.
+  [[nodiscard]] bool is_global() const;
+
+  /// The input cells of one window; they lie `step()` apart.
+  [[nodiscard]] Taps taps(std::int64_t output) const;
+  /// The taps of each of `outputs` that lie within `inputs`, counted from `inputs.begin`.
+  void tabulate(Range outputs, Range inputs, Taps* table) const;
+  [[nodiscard]] std::int64_t step() const { return step_; }
+  /// Windows this many outputs apart read cells of one lattice, and move forward only.
+  [[nodiscard]] std::int64_t period() const { return period_; }
+  /// An upper bound on the taps of a window.
+  [[nodiscard]] std::int64_t max_taps() const;
+
+  /// A range of inputs that holds every tap of `outputs`. May be empty.
+  [[nodiscard]] Range reach(Range outputs) const;
+  /// An upper bound on the size of `reach` for this many adjacent outputs.
+  [[nodiscard]] std::int64_t max_reach(std::int64_t output_count) const;
+  /// The first output whose window holds no input cell, or -1. Not for transposed windows.
+  [[nodiscard]] std::int64_t first_empty() const;
+
+  /// This axis's factor of a window's divisor, at least 1.
+  [[nodiscard]] std::int64_t divisor(std::int64_t output, Divisor rule) const;
+  /// Whether `divisor` is sure to be the same for all of `outputs`.
+  [[nodiscard]] bool has_uniform_divisor(Range outputs, Divisor rule) const;
+
+ private:
+  enum class Kind { sliding, adaptive, transposed_sliding };
+
+  [[nodiscard]] Taps transposed_taps(std::int64_t output) const;
+
+  Kind kind_ = Kind::sliding;
+  std::int64_t inputs_ = 1;
+  std::int64_t outputs_ = 1;
+  Sliding rule_;
+  std::int64_t step_ = 1;
+  std::int64_t period_ = 1;
+  std::int64_t stride_inverse_ = 0;  // Transposed only: of stride / gcd, modulo step_.
+};
+
+}  // namespace ndpool::geometry

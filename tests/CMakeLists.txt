@@ -1,0 +1,11 @@
+find_package(GTest REQUIRED)
+
+# A GoogleTest program that uses the library through its public headers.
+function(ndpool_test_program name)
+  add_executable(${name} ${ARGN})
+  ndpool_project_options(${name})
+  # Optimising test bodies costs more time than it saves.
+  target_compile_options(${name} PRIVATE -O0)
+  target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
+  target_link_libraries(${name} PRIVATE ndpool::ndpool GTest::gmock GTest::gtest_main)
+endfunction()
