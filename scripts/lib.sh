@@ -1,0 +1,63 @@
+# shellcheck shell=bash
+# Set-up shared by the scripts in this folder. Source it; it leaves the working directory alone.
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+export PIP_DISABLE_PIP_VERSION_CHECK=1
+
+say() { printf '==> %s\n' "$*" >&2; }
+
+die() {
+  printf 'error: %s\n' "$*" >&2
+  exit 1
+}
+
+# need_packages PKG...: installs those of the Debian or Ubuntu packages that are missing.
+need_packages() {
+  if ! command -v apt-get >/dev/null; then
+    say "This is not Debian or Ubuntu; assuming that it has the equivalents of: $*"
+    return
+  fi
+  local package missing=() apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq)
+  for package in "$@"; do
+    [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+      missing+=("$package")
+  done
+  ((${#missing[@]})) || return 0
+  if ((EUID != 0)); then
+    command -v sudo >/dev/null || die "run this as root first: apt-get install ${missing[*]}"
+    apt=(sudo "${apt[@]}")
+  fi
+  say "Installing ${missing[*]}"
+  # One unreachable third-party source fails the update, but need not stop the install.
+  "${apt[@]}" update || true
+  "${apt[@]}" -o DPkg::Lock::Timeout=120 install -y --no-install-recommends "${missing[@]}" \
+    >/dev/null || die "could not install ${missing[*]}"
+}
+
+# use_venv NAME: activates build/venv-NAME, making it first unless it is there and whole.
+# It can build the Python package. PYTHON chooses the interpreter.
+use_venv() {
+  local venv=$ROOT/build/venv-$1
+  if [[ -z ${PYTHON:-} && $(command -v python3 || echo /usr/bin/python3) =~ ^(/usr)?/bin/ ]]; then
+    need_packages python3 python3-venv python3-dev
+  fi
+  # A virtual environment records its own path, so one that has been moved is made again.
+  if [[ $(cat "$venv/made-at" 2>/dev/null) != "$venv" || ! -x $venv/bin/python ]]; then
+    say "Making ${venv#"$ROOT"/}"
+    "${PYTHON:-python3}" -m venv --clear "$venv" || die "could not make $venv"
+    echo "$venv" >"$venv/made-at"
+  fi
+  # shellcheck disable=SC1091
+  source "$venv/bin/activate"
+}
+
+# install_ndpool [EXTRAS]: builds this checkout and installs it in the active environment, with
+# extras such as "images,demo". The scripts share build/wheel, so the engine compiles once.
+install_ndpool() {
+  need_packages g++ cmake ninja-build
+  say "Building and installing ndpool"
+  # Isolation would put the build tools at a new path each time, and so force a full rebuild.
+  python -m pip install --quiet nanobind scikit-build-core
+  SKBUILD_BUILD_DIR="$ROOT/build/wheel/{wheel_tag}" \
+    python -m pip install --quiet --no-build-isolation "$ROOT${1:+[$1]}"
+}
