@@ -3,6 +3,7 @@ project(ndpool VERSION 0.1.0 DESCRIPTION "Pooling for neural networks and N-dime
         LANGUAGES CXX)
 
 option(BUILD_TESTING "Build the tests, which need GoogleTest" OFF)
+option(NDPOOL_BENCH "Build the benchmark's native contenders" OFF)
 option(NDPOOL_OPENMP "Use OpenMP for threads if the compiler has it" ON)
 option(NDPOOL_WERROR "Treat compiler warnings as errors" OFF)
 
@@ -24,4 +25,8 @@ endif()
 if(PROJECT_IS_TOP_LEVEL AND BUILD_TESTING)
   enable_testing()
   add_subdirectory(tests)
+endif()
+
+if(NDPOOL_BENCH)
+  add_subdirectory(bench)
 endif()

@@ -1,0 +1,1 @@
+"""ndpool's benchmark. docs/benchmark.md has the method."""
