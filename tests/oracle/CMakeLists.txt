@@ -1,0 +1,10 @@
+add_library(ndpool_oracle STATIC elements.cpp oracle.cpp values.cpp windows.cpp)
+ndpool_project_options(ndpool_oracle)
+# Visiting every tap is most of the tests' time, so this is optimised in every kind of build.
+target_compile_options(ndpool_oracle PRIVATE -O2)
+target_include_directories(ndpool_oracle PUBLIC ${PROJECT_SOURCE_DIR}/tests)
+target_link_libraries(ndpool_oracle PUBLIC ndpool::ndpool)
+
+ndpool_test_program(oracle_test oracle_test.cpp)
+target_link_libraries(oracle_test PRIVATE ndpool_oracle)
+add_test(NAME oracle COMMAND oracle_test)

@@ -1,0 +1,280 @@
+#include "oracle/oracle.hpp"
+
+#include <cmath>
+
+namespace ndpool::oracle {
+namespace {
+
+/// A float result, and the size of the terms that made it, which bounds its error.
+struct Estimate {
+  Real value = 0;
+  Real magnitude = 0;
+};
+
+Real tolerance_for(DType dtype, Real magnitude) {
+  if (magnitude == 0) return 0;
+  // The second term is for steps that pass through subnormal numbers.
+  if (dtype == DType::float64) {
+    return 1e-12L * magnitude + 2 * Real{std::numeric_limits<double>::denorm_min()};
+  }
+  return 1e-5L * magnitude + 2 * Real{std::numeric_limits<float>::denorm_min()};
+}
+
+/// Null for an empty window.
+const Tap* winner(Op op, const Window& window, const Values& input) {
+  const Tap* best = nullptr;
+  for (const Tap& tap : window.taps) {
+    const Real x = input.cells[tap.cell];
+    if (best == nullptr || std::isnan(x) ||
+        (op == Op::min ? x < input.cells[best->cell] : x > input.cells[best->cell])) {
+      best = &tap;
+    }
+  }
+  return best;
+}
+
+Real extreme(Op op, const Window& window, const Values& input) {
+  if (const Tap* best = winner(op, window, input)) return input.cells[best->cell];
+  if (is_float(input.dtype)) return op == Op::min ? kInfinity : -kInfinity;
+  return op == Op::min ? highest(input.dtype) : lowest(input.dtype);
+}
+
+Int128 integer_sum(const Window& window, const Values& input) {
+  Int128 sum = 0;
+  for (const Tap& tap : window.taps) sum += static_cast<int64_t>(input.cells[tap.cell]);
+  return sum;
+}
+
+Real integer_average(const Window& window, const Values& input) {
+  if (window.taps.empty()) return 0;
+  const Int128 sum = integer_sum(window, input);
+  const Int128 dividend = sum < 0 ? -sum : sum;
+  const Int128 divisor = window.divisor < 0 ? -window.divisor : window.divisor;
+  Int128 quotient = dividend / divisor;
+  const Int128 twice_remainder = 2 * (dividend % divisor);
+  if (twice_remainder > divisor || (twice_remainder == divisor && quotient % 2 == 1)) ++quotient;
+  if ((sum < 0) != (window.divisor < 0)) quotient = -quotient;
+  return std::clamp(static_cast<Real>(quotient), lowest(input.dtype), highest(input.dtype));
+}
+
+Estimate float_sum(const Window& window, const Values& input) {
+  Estimate sum;
+  for (const Tap& tap : window.taps) {
+    sum.value += input.cells[tap.cell];
+    sum.magnitude += std::abs(input.cells[tap.cell]);
+  }
+  return sum;
+}
+
+Estimate float_average(const Window& window, const Values& input) {
+  if (window.taps.empty()) return {};
+  const Estimate sum = float_sum(window, input);
+  const auto divisor = static_cast<Real>(window.divisor);
+  return {sum.value / divisor, sum.magnitude / std::abs(divisor)};
+}
+
+Real power(Real base, Real exponent) {
+  if (exponent == 0.5) return std::sqrt(base);
+  if (exponent == 1) return base;
+  return exponent == 2 ? base * base : std::pow(base, exponent);
+}
+
+Real norm(Real p, const Window& window, const Values& input) {
+  Real peak = 0;
+  for (const Tap& tap : window.taps) {
+    if (std::isnan(input.cells[tap.cell])) return kNaN;
+    peak = std::max(peak, std::abs(input.cells[tap.cell]));
+  }
+  if (peak == 0 || std::isinf(peak)) return peak;
+  // Even Real cannot hold 1e300 to the power 1000.
+  Real sum = 0;
+  for (const Tap& tap : window.taps) sum += power(std::abs(input.cells[tap.cell]) / peak, p);
+  return peak * power(sum, 1 / p);
+}
+
+Estimate blend(Real f, const Window& window, const Values& input) {
+  const Real max = extreme(Op::max, window, input);
+  if (f == 0) return {max};
+  const Estimate average = float_average(window, input);
+  if (f == 1) return average;
+  return {(1 - f) * max + f * average.value, (1 - f) * std::abs(max) + f * average.magnitude};
+}
+
+Estimate reduce(const Spec& spec, const Window& window, const Values& input) {
+  switch (spec.op) {
+    case Op::max:
+    case Op::min: return {extreme(spec.op, window, input)};
+    case Op::avg:
+      if (is_float(input.dtype)) return float_average(window, input);
+      return {integer_average(window, input)};
+    case Op::sum:
+      if (is_float(input.dtype)) return float_sum(window, input);
+      return {static_cast<Real>(static_cast<int64_t>(integer_sum(window, input)))};
+    case Op::lp: {
+      const Real value = norm(spec.p, window, input);
+      // The root multiplies the sum's relative error by 1 / p.
+      return {value, value * std::max(1.0, 1 / spec.p)};
+    }
+    case Op::blend: return blend(spec.blend, window, input);
+  }
+  return {kNaN};
+}
+
+/// Adds up what each input cell receives from the windows.
+class Gradient {
+ public:
+  Gradient(DType dtype, const Shape& shape)
+      : result_(Expected::exactly(Values::filled(dtype, shape))), magnitudes_(cell_count(shape)) {}
+
+  /// A term that took arithmetic to compute. `magnitude` bounds its error.
+  void add(int64_t cell, Real term, Real magnitude) {
+    magnitudes_[cell] += magnitude;
+    result_.exact.cells[cell] += term;
+    result_.tolerance[cell] = tolerance_for(result_.exact.dtype, magnitudes_[cell]);
+  }
+
+  /// A term that is passed on as it is, and so is exact if it stays alone.
+  void route(int64_t cell, Real term) {
+    const bool alone = magnitudes_[cell] == 0;
+    add(cell, term, std::abs(term));
+    if (alone) result_.tolerance[cell] = 0;
+  }
+
+  void spread(const Window& window, Real term) {
+    for (const Tap& tap : window.taps) add(tap.cell, term, std::abs(term));
+  }
+
+  Expected result() && { return std::move(result_); }
+
+ private:
+  Expected result_;
+  std::vector<Real> magnitudes_;
+};
+
+void add_norm_gradient(Real p, const Window& window, const Values& input, Real grad,
+                       Gradient& gradient) {
+  const Real y = norm(p, window, input);
+  // A slope this small may underflow on its way.
+  const Real negligible = input.dtype == DType::float64 ? 1e-290L : 1e-30L;
+  for (const Tap& tap : window.taps) {
+    const Real x = input.cells[tap.cell];
+    if (x == 0) continue;
+    const Real slope = power(std::abs(x) / y, p - 1);
+    // The power multiplies the norm's relative error by up to p.
+    gradient.add(tap.cell, grad * std::copysign(slope, x),
+                 std::abs(grad) * (slope + negligible) * std::max(p, 1 / p));
+  }
+}
+
+/// For each cell of `indices`, the row-major offset that it names in an array of `shape`, or -1.
+std::vector<int64_t> targets(const Dims& axes, const Values& indices, const Shape& shape) {
+  std::vector<int64_t> cells;
+  for (int64_t source = 0; source < std::ssize(indices.cells); ++source) {
+    auto index = static_cast<int64_t>(indices.cells[source]);
+    int64_t rest = source;
+    int64_t target = 0;
+    int64_t pitch = 1;
+    for (int axis = shape.size() - 1; axis >= 0; --axis) {
+      int64_t position = rest % indices.shape[axis];
+      rest /= indices.shape[axis];
+      if (std::ranges::find(axes, axis) != axes.end()) {
+        position = index % shape[axis];
+        index /= shape[axis];
+      }
+      target += position * pitch;
+      pitch *= shape[axis];
+    }
+    cells.push_back(indices.cells[source] == -1 ? -1 : target);
+  }
+  return cells;
+}
+
+/// For each cell of an unpooled array, the last value that is written to it, or -1.
+std::vector<int64_t> last_writers(const Dims& axes, const Values& indices, const Shape& shape) {
+  std::vector<int64_t> writers(cell_count(shape), -1);
+  int64_t source = 0;
+  for (const int64_t target : targets(axes, indices, shape)) {
+    if (target >= 0) writers.at(target) = source;
+    ++source;
+  }
+  return writers;
+}
+
+}  // namespace
+
+DType output_type(Op op, DType input) {
+  return op == Op::sum && !is_float(input) ? DType::int64 : input;
+}
+
+Expected forward(const Spec& spec, const Values& input) {
+  Expected result = Expected::exactly(
+      Values::filled(output_type(spec.op, input.dtype), output_shape(spec, input.shape).value()));
+  for_each_window(spec, input.shape, [&](const Window& window) {
+    const Estimate estimate = reduce(spec, window, input);
+    result.exact.cells[window.output] = estimate.value;
+    result.tolerance[window.output] = tolerance_for(input.dtype, estimate.magnitude);
+  });
+  return result;
+}
+
+Values indices(const Spec& spec, const Values& input, DType index_type) {
+  Values result = Values::filled(index_type, output_shape(spec, input.shape).value(), -1);
+  for_each_window(spec, input.shape, [&](const Window& window) {
+    if (const Tap* best = winner(spec.op, window, input)) result.cells[window.output] = best->index;
+  });
+  return result;
+}
+
+Expected backward(const Spec& spec, const Values& input, const Values& grad_output) {
+  Gradient gradient(input.dtype, input.shape);
+  for_each_window(spec, input.shape, [&](const Window& window) {
+    if (window.taps.empty()) return;
+    const Real grad = grad_output.cells[window.output];
+    const Real share = grad / static_cast<Real>(window.divisor);
+    switch (spec.op) {
+      case Op::max:
+      case Op::min: gradient.route(winner(spec.op, window, input)->cell, grad); break;
+      case Op::avg: gradient.spread(window, share); break;
+      case Op::sum: gradient.spread(window, grad); break;
+      case Op::lp: add_norm_gradient(spec.p, window, input, grad, gradient); break;
+      case Op::blend: {
+        const Real f = spec.blend;
+        if (f < 1) gradient.route(winner(Op::max, window, input)->cell, (1 - f) * grad);
+        if (f > 0) gradient.spread(window, f * share);
+        break;
+      }
+    }
+  });
+  return std::move(gradient).result();
+}
+
+Expected backward_from_indices(const Dims& axes, const Values& indices, const Values& grad_output,
+                               const Shape& input_shape) {
+  Gradient gradient(grad_output.dtype, input_shape);
+  int64_t source = 0;
+  for (const int64_t target : targets(axes, indices, input_shape)) {
+    if (target >= 0) gradient.route(target, grad_output.cells[source]);
+    ++source;
+  }
+  return std::move(gradient).result();
+}
+
+Values unpool(const Dims& axes, const Values& values, const Values& indices, const Shape& shape) {
+  Values result{values.dtype, shape, {}};
+  for (const int64_t source : last_writers(axes, indices, shape)) {
+    result.cells.push_back(source >= 0 ? values.cells[source] : 0);
+  }
+  return result;
+}
+
+Values unpool_backward(const Dims& axes, const Values& indices, const Values& grad_output) {
+  Values result = Values::filled(grad_output.dtype, indices.shape);
+  int64_t target = 0;
+  for (const int64_t source : last_writers(axes, indices, grad_output.shape)) {
+    if (source >= 0) result.cells[source] = grad_output.cells[target];
+    ++target;
+  }
+  return result;
+}
+
+}  // namespace ndpool::oracle

@@ -1,0 +1,24 @@
+// Every pooling straight from its definition, one window and one tap at a time.
+#pragma once
+
+#include "ndpool/spec.hpp"
+#include "oracle/values.hpp"
+#include "oracle/windows.hpp"
+
+namespace ndpool::oracle {
+
+DType output_type(Op op, DType input);
+
+Expected forward(const Spec& spec, const Values& input);
+/// The winners of max or min.
+Values indices(const Spec& spec, const Values& input, DType index_type);
+
+Expected backward(const Spec& spec, const Values& input, const Values& grad_output);
+
+/// `axes` are the pooled axes, none of them negative.
+Expected backward_from_indices(const Dims& axes, const Values& indices, const Values& grad_output,
+                               const Shape& input_shape);
+Values unpool(const Dims& axes, const Values& values, const Values& indices, const Shape& shape);
+Values unpool_backward(const Dims& axes, const Values& indices, const Values& grad_output);
+
+}  // namespace ndpool::oracle

@@ -1,0 +1,98 @@
+// The oracle against results worked out on paper, and proof that its comparison can fail.
+#include "oracle/oracle.hpp"
+
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <cstring>
+
+namespace ndpool::oracle {
+namespace {
+
+using Cells = std::vector<Real>;
+
+Values row(const Cells& cells, DType dtype = DType::float32) {
+  return {dtype, {std::ssize(cells)}, cells};
+}
+
+Cells pooled(const Spec& spec, const Values& input) { return forward(spec, input).exact.cells; }
+
+TEST(Oracle, KnowsEachDivisor) {
+  Spec spec{.op = Op::avg,
+            .kernel = {3},
+            .stride = 2,
+            .padding = 1,
+            .rounding = Rounding::ceil,
+            .divisor_value = -3};
+  for (const auto& [divisor, expected] : {std::pair{Divisor::input, Cells{4.5, 9, 12}},
+                                          {Divisor::padded, {3, 9, 6}},
+                                          {Divisor::kernel, {3, 9, 4}},
+                                          {Divisor::constant, {-3, -9, -4}}}) {
+    spec.divisor = divisor;
+    EXPECT_EQ(pooled(spec, row({3, 6, 9, 12})), expected);
+  }
+}
+
+TEST(Oracle, KnowsEachKindOfWindow) {
+  using Mode = Padding::Mode;
+  const Values input = row({1, 2, 3, 4, 5});
+  EXPECT_EQ(pooled({.kernel = {2}, .padding = Mode::same_upper}, input), Cells({2, 4, 5}));
+  EXPECT_EQ(pooled({.kernel = {2}, .padding = Mode::same_lower}, input), Cells({1, 3, 5}));
+  EXPECT_EQ(
+      pooled({.op = Op::sum, .kernel = {2}, .stride = 1, .padding = Mode::causal, .dilation = 2},
+             input),
+      Cells({1, 2, 4, 6, 8}));
+  EXPECT_EQ(pooled({.kernel = {2},
+                    .padding = 1,
+                    .rounding = Rounding::ceil_keep,
+                    .allow_empty_windows = true},
+                   input),
+            Cells({1, 3, 5, -kInfinity}));
+  EXPECT_EQ(pooled({.op = Op::avg, .output_size = {3}}, input), Cells({1.5, 3, 4.5}));
+}
+
+TEST(Oracle, PicksTheFirstTieAndTheLastNaN) {
+  const Values input{DType::float32, {2, 4}, {1, 6, kNaN, 9, 6, 6, kNaN, 9}};
+  EXPECT_EQ(indices({.kernel = {2, 2}, .axes = {1, 0}}, input, DType::int64).cells, Cells({1, 6}));
+}
+
+TEST(Oracle, RoundsIntegerAveragesToEven) {
+  EXPECT_EQ(pooled({.op = Op::avg, .kernel = {2}}, row({0, 1, 1, 2, -1, -2, -2, -3}, DType::int8)),
+            Cells({0, 2, -2, -2}));
+}
+
+TEST(Oracle, ConvertsHalfTypes) {
+  EXPECT_EQ(round_to(DType::float16, 2049), 2048);
+  EXPECT_EQ(round_to(DType::float16, 2051), 2052);
+  EXPECT_EQ(round_to(DType::float16, 65519), 65504);
+  EXPECT_EQ(round_to(DType::float16, -65520), -kInfinity);
+  EXPECT_EQ(round_to(DType::float16, 0x3p-25L), 0x1p-23L);
+  for (std::uint32_t bits = 0; bits <= 0x7F80; ++bits) {
+    const std::uint32_t wide_bits = bits << 16;
+    const auto narrow_bits = static_cast<std::uint16_t>(bits);
+    float wide = 0;
+    std::memcpy(&wide, &wide_bits, sizeof wide);
+    ASSERT_EQ(load(DType::bfloat16, reinterpret_cast<const std::byte*>(&narrow_bits)), wide);
+    ASSERT_EQ(round_to(DType::bfloat16, wide), wide);
+  }
+}
+
+TEST(Oracle, AcceptsOnlyWhatTheRulesAllow) {
+  const auto accepts = [](Op op, const Values& input, Real result) {
+    return difference(forward({.op = op, .output_size = {1}}, input), row({result}, input.dtype))
+        .empty();
+  };
+  EXPECT_TRUE(accepts(Op::avg, row({-1, 3}), 1 + 1.9e-5L));
+  EXPECT_FALSE(accepts(Op::avg, row({-1, 3}), 1 + 2.1e-5L));
+  EXPECT_FALSE(accepts(Op::avg, row({-1, 3}, DType::float64), 1 + 1e-11L));
+  EXPECT_FALSE(accepts(Op::avg, row({-1, 3}), kNaN));
+  EXPECT_TRUE(accepts(Op::avg, row({128, 128, 129}, DType::bfloat16), 128));
+  EXPECT_FALSE(accepts(Op::avg, row({128, 128, 129}, DType::bfloat16), 129));
+  EXPECT_FALSE(accepts(Op::avg, row({3e38L, 3e38L}), kInfinity));
+  EXPECT_TRUE(accepts(Op::sum, row({3e38L, 3e38L}), kInfinity));
+  EXPECT_FALSE(accepts(Op::max, row({-1, 3}), std::nextafter(3.0F, 4.0F)));
+  EXPECT_FALSE(accepts(Op::max, row({kNaN, 3}), 3));
+}
+
+}  // namespace
+}  // namespace ndpool::oracle

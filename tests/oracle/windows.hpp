@@ -1,0 +1,41 @@
+// Which cells each window holds, found by visiting them. It shares no code with src/geometry.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "ndpool/spec.hpp"
+#include "oracle/values.hpp"
+
+namespace ndpool::oracle {
+
+__extension__ using Int128 = __int128;
+
+/// An input cell inside a window.
+struct Tap {
+  int64_t cell;   ///< Its row-major offset in the whole input.
+  int64_t index;  ///< Its row-major offset within the pooled axes.
+};
+
+struct Window {
+  int64_t output;             ///< The row-major offset of its result.
+  std::span<const Tap> taps;  ///< In row-major order.
+  Int128 divisor;
+};
+
+/// The axes that `spec` pools in an array of `rank` axes, in the order of the spec's lists.
+Dims pooled_axes(const Spec& spec, int rank);
+
+/// Nothing if no window fits, or if one is empty and the spec does not allow that.
+std::optional<Shape> output_shape(const Spec& spec, const Shape& input);
+
+/// The number of taps in all windows together.
+int64_t tap_count(const Spec& spec, const Shape& input);
+
+/// Visits the windows in the row-major order of the output.
+void for_each_window(const Spec& spec, const Shape& input,
+                     const std::function<void(const Window&)>& visit);
+
+}  // namespace ndpool::oracle
