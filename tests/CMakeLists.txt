@@ -9,3 +9,7 @@ function(ndpool_test_program name)
   target_include_directories(${name} PRIVATE ${PROJECT_SOURCE_DIR}/tests)
   target_link_libraries(${name} PRIVATE ndpool::ndpool GTest::gmock GTest::gtest_main)
 endfunction()
+
+add_subdirectory(oracle)
+add_subdirectory(engine)
+add_subdirectory(install)

@@ -1,0 +1,23 @@
+# A project of its own, which uses an installed ndpool:
+#
+#   cmake -S examples -B build/examples -D CMAKE_PREFIX_PATH=/where/ndpool/is/installed
+#   cmake --build build/examples
+#   ctest --test-dir build/examples --verbose
+cmake_minimum_required(VERSION 3.21)
+project(ndpool_examples LANGUAGES CXX)
+
+find_package(ndpool REQUIRED)
+enable_testing()
+
+set(sources
+  quickstart.cpp)
+
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM program)
+  add_executable(${program} ${source})
+  target_link_libraries(${program} PRIVATE ndpool::ndpool)
+  add_test(NAME ${program} COMMAND ${program})
+endforeach()
+
+set_tests_properties(quickstart PROPERTIES
+  PASS_REGULAR_EXPRESSION "max \\(1, 1, 2, 2\\): 5 7 13 15\naverage: 2.5 4.5 10.5 12.5\n.*refused: ")

@@ -1,0 +1,32 @@
+find_package(Threads REQUIRED)
+
+add_library(ndpool_harness STATIC
+  check.cpp data.cpp families.cpp generate.cpp guarded.cpp problem.cpp)
+ndpool_project_options(ndpool_harness)
+target_compile_options(ndpool_harness PRIVATE -O1)
+target_link_libraries(ndpool_harness PUBLIC ndpool_oracle)
+
+# Validation and threading, which are the same for every instruction set.
+ndpool_test_program(api_test array_test.cpp plan_test.cpp runtime_test.cpp spec_test.cpp)
+target_link_libraries(api_test PRIVATE ndpool_harness Threads::Threads)
+add_test(NAME api COMMAND api_test)
+
+ndpool_test_program(allocation_test allocation_test.cpp)
+target_link_libraries(allocation_test PRIVATE ndpool_harness)
+add_test(NAME allocation COMMAND allocation_test)
+
+ndpool_test_program(engine_test
+  accuracy_test.cpp extremes_test.cpp gradient_test.cpp main.cpp random_test.cpp sweep_test.cpp)
+target_link_libraries(engine_test PRIVATE ndpool_harness)
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
+  set(instruction_sets neon)
+else()
+  set(instruction_sets sse2 avx2 avx512)
+endif()
+foreach(isa IN LISTS instruction_sets)
+  add_test(NAME engine.${isa} COMMAND engine_test)
+  set_tests_properties(engine.${isa} PROPERTIES
+    ENVIRONMENT NDPOOL_MAX_ISA=${isa}
+    SKIP_RETURN_CODE 77)
+endforeach()

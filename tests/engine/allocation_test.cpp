@@ -1,0 +1,80 @@
+// A program of its own, because it replaces the global allocator.
+#include <gtest/gtest.h>
+
+#include <atomic>
+#include <cstdlib>
+#include <new>
+
+#include "engine/generate.hpp"
+#include "engine/guarded.hpp"
+
+namespace {
+
+std::atomic<long> allocations;
+
+void* allocate(std::size_t size, std::size_t alignment) {
+  ++allocations;
+  void* memory = nullptr;
+  if (posix_memalign(&memory, std::max(alignment, sizeof(void*)), size + 1) != 0) std::abort();
+  return memory;
+}
+
+}  // namespace
+
+// The other forms call these. A sanitizer's do not, so one that plain `delete` frees is here too.
+void* operator new(std::size_t size, const std::nothrow_t&) noexcept {
+  return allocate(size, alignof(std::max_align_t));
+}
+void* operator new(std::size_t size) { return allocate(size, alignof(std::max_align_t)); }
+void* operator new(std::size_t size, std::align_val_t alignment) {
+  return allocate(size, static_cast<std::size_t>(alignment));
+}
+void operator delete(void* memory) noexcept { std::free(memory); }
+void operator delete(void* memory, std::size_t) noexcept { std::free(memory); }
+void operator delete(void* memory, std::align_val_t) noexcept { std::free(memory); }
+void operator delete(void* memory, std::size_t, std::align_val_t) noexcept { std::free(memory); }
+
+namespace ndpool::test {
+namespace {
+
+/// Zeros are valid both as data and as saved indices.
+long allocations_in_run(const Problem& problem, int threads) {
+  const GuardedArray full(problem.full, {}, std::byte{0});
+  const GuardedArray pooled(problem.pooled, {}, std::byte{0});
+  const GuardedArray indices(problem.indices, {}, std::byte{0});
+  const GuardedArray grad_input(problem.grad_input, {}, std::byte{0});
+  const bool unpools = problem.pass == Pass::unpool || problem.pass == Pass::unpool_backward;
+  void* input = (unpools ? pooled : full).view().data;
+  void* output = (unpools ? full : pooled).view().data;
+  const Buffers buffers{.input = input,
+                        .output = output,
+                        .indices = indices.view().data,
+                        .saved_indices = indices.view().data,
+                        .grad_output = output,
+                        .grad_input = unpools ? input : grad_input.view().data};
+  const Plan plan = problem.plan();
+  std::vector<std::byte> workspace(plan.workspace_size(threads));
+  const long before = allocations;
+  plan.run(buffers, workspace, {.threads = threads});
+  return allocations - before;
+}
+
+TEST(Allocation, IsCountedInsideTheLibrary) {
+  const long before = allocations;
+  const Tensor tensor(DType::float32, {3});
+  EXPECT_GT(allocations, before);
+}
+
+TEST(Allocation, NeverHappensInARun) {
+  for (const Family& family : families()) {
+    for (const Pass pass : kPasses) {
+      for (int number = 0; number < 2 + family.count / 50; ++number) {
+        const Problem problem = generate(family, pass, 1, number);
+        ASSERT_EQ(allocations_in_run(problem, 1 + number % 2), 0) << describe(problem);
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace ndpool::test

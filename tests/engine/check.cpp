@@ -1,0 +1,255 @@
+#include "engine/check.hpp"
+
+#include <unistd.h>
+
+#include <csignal>
+#include <deque>
+
+#include "engine/guarded.hpp"
+#include "oracle/oracle.hpp"
+
+namespace ndpool::test {
+namespace {
+
+using oracle::Expected;
+using oracle::Values;
+
+/// Names the problem that is running if a signal ends the program, as a guard page does.
+class CrashReport {
+ public:
+  explicit CrashReport(const std::string& line) {
+    text = "\nCrashed in " + line + "\n";
+    struct sigaction action {};
+    action.sa_handler = report;
+    for (std::size_t i = 0; i < kSignals.size(); ++i) sigaction(kSignals[i], &action, &previous[i]);
+  }
+  CrashReport(const CrashReport&) = delete;
+  CrashReport& operator=(const CrashReport&) = delete;
+  ~CrashReport() { restore(); }
+
+ private:
+  static void restore() {
+    for (std::size_t i = 0; i < kSignals.size(); ++i) sigaction(kSignals[i], &previous[i], nullptr);
+  }
+
+  // Returning repeats the fault for the previous handler, which may be a sanitizer's.
+  static void report(int /*signal*/) {
+    [[maybe_unused]] const auto written = ::write(STDERR_FILENO, text.data(), text.size());
+    restore();
+  }
+
+  static constexpr std::array kSignals{SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+  static inline std::array<struct sigaction, kSignals.size()> previous;
+  static inline std::string text;
+};
+
+/// Runs the tasks last to first, and notes the most that it was given.
+void run_reversed(void* most_tasks, int count, Executor::Task task, void* job) {
+  int& most = *static_cast<int*>(most_tasks);
+  most = std::max(most, count);
+  for (int index = count - 1; index >= 0; --index) task(job, index);
+}
+
+/// The arrays of one problem, and what the oracle expects in those that are written.
+class Trial {
+ public:
+  Trial(const Problem& problem, const Values* chosen_input)
+      : problem_(problem),
+        axes_(oracle::pooled_axes(problem.spec, problem.full.rank())),
+        chosen_input_(chosen_input),
+        random_(problem.seed) {
+    switch (problem.pass) {
+      case Pass::forward:
+      case Pass::indices: prepare_forward(); break;
+      case Pass::backward: prepare_backward(); break;
+      case Pass::backward_from_indices: prepare_backward_from_indices(); break;
+      case Pass::unpool: prepare_unpool(); break;
+      case Pass::unpool_backward: prepare_unpool_backward(); break;
+    }
+  }
+
+  std::string run(const Plan& plan) {
+    // As floats, the workspace's poisons are NaN and nearly the largest number.
+    std::string fault = run_once(plan, 1, std::byte{0xFF}, std::byte{0xA5});
+    if (fault.empty()) fault = run_once(plan, 2, std::byte{0x7F}, std::byte{0xFF});
+    if (fault.empty()) fault = run_once(plan, 5, std::byte{0xFF}, std::byte{0x5A});
+    return fault;
+  }
+
+ private:
+  struct Result {
+    std::string name;
+    GuardedArray* array;
+    Expected expected;
+    std::vector<std::byte> first_bits;
+  };
+
+  GuardedArray& add_array(const Layout& layout) {
+    const Placement placement{!random_.one_in(3), random_.one_in(12) ? random_.pick({1, 3}) : 0};
+    return arrays_.emplace_back(layout, placement, std::byte(random_.pick({0xFF, 0x7F, 0x80})));
+  }
+
+  /// Returns what the array holds, which rounding and zero strides make differ from `values`.
+  Values add_source(const void*& buffer, const Layout& layout, const Values& values) {
+    GuardedArray& array = add_array(layout);
+    oracle::write(values, array.view());
+    array.memory().make_read_only();
+    buffer = array.view().data;
+    return oracle::read(array.view());
+  }
+
+  Values add_data(const void*& buffer, const Layout& layout, Data data) {
+    return add_source(buffer, layout, make_values(data, layout.dtype(), layout.shape(), random_));
+  }
+
+  Values add_input(const Layout& layout) {
+    if (chosen_input_ != nullptr) return add_source(buffers_.input, layout, *chosen_input_);
+    return add_data(buffers_.input, layout, problem_.data);
+  }
+
+  Values add_grad_output() {
+    Data data = random_.pick({Data::uniform, Data::uniform, Data::one_sign, Data::scattered});
+    // Lp and blend scale a gradient in ways that leave open what becomes of an infinite one.
+    const bool scales = problem_.spec.op == Op::lp || problem_.spec.op == Op::blend;
+    if (!scales && random_.one_in(6)) data = Data::special;
+    return add_data(buffers_.grad_output, problem_.pooled, data);
+  }
+
+  /// Either those of a forward pass, or any at all.
+  Values add_saved_indices() {
+    const Layout& layout = problem_.indices;
+    const Shape& shape = problem_.full.shape();
+    if (!random_.one_in(3)) {
+      const Values input = make_values(Data::uniform, DType::float64, shape, random_);
+      return add_source(buffers_.saved_indices, layout,
+                        oracle::indices(problem_.spec, input, layout.dtype()));
+    }
+    int64_t plane_size = 1;
+    for (const int64_t axis : axes_) plane_size *= shape[static_cast<int>(axis)];
+    return add_source(buffers_.saved_indices, layout,
+                      make_indices(layout.dtype(), layout.shape(), plane_size, random_));
+  }
+
+  void* add_result(const char* name, const Layout& layout, Expected expected) {
+    results_.push_back({name, &add_array(layout), std::move(expected), {}});
+    return results_.back().array->view().data;
+  }
+
+  void prepare_forward() {
+    const Values input = add_input(problem_.full);
+    buffers_.output = add_result("output", problem_.pooled, oracle::forward(problem_.spec, input));
+    if (problem_.pass != Pass::indices) return;
+    const Layout& layout = problem_.indices;
+    buffers_.indices =
+        add_result("indices", layout,
+                   Expected::exactly(oracle::indices(problem_.spec, input, layout.dtype())));
+  }
+
+  void prepare_backward() {
+    const Spec& spec = problem_.spec;
+    const Values input = add_input(problem_.full);
+    if ((spec.op == Op::avg || spec.op == Op::sum) && random_.one_in(2)) buffers_.input = nullptr;
+    buffers_.grad_input = add_result("grad_input", problem_.grad_input,
+                                     oracle::backward(spec, input, add_grad_output()));
+  }
+
+  void prepare_backward_from_indices() {
+    const Values indices = add_saved_indices();
+    buffers_.grad_input = add_result(
+        "grad_input", problem_.grad_input,
+        oracle::backward_from_indices(axes_, indices, add_grad_output(), problem_.full.shape()));
+  }
+
+  void prepare_unpool() {
+    const Values indices = add_saved_indices();
+    const Values values = add_input(problem_.pooled);
+    buffers_.output = add_result(
+        "output", problem_.full,
+        Expected::exactly(oracle::unpool(axes_, values, indices, problem_.full.shape())));
+  }
+
+  void prepare_unpool_backward() {
+    const Values indices = add_saved_indices();
+    const Values grad = add_data(buffers_.grad_output, problem_.full, problem_.data);
+    buffers_.grad_input =
+        add_result("grad_input", problem_.pooled,
+                   Expected::exactly(oracle::unpool_backward(axes_, indices, grad)));
+  }
+
+  std::string run_once(const Plan& plan, int tasks, std::byte workspace_poison, std::byte poison) {
+    const Placement placement{!random_.one_in(3), random_.pick({0, 0, 0, 1, 13})};
+    GuardedBytes workspace(plan.workspace_size(tasks), placement, workspace_poison);
+    for (Result& result : results_) result.array->memory().poison(poison);
+    int most_tasks = 0;
+    plan.run(buffers_, workspace.bytes(), {tasks, run_reversed, &most_tasks});
+
+    const std::string prefix = "on " + std::to_string(tasks) + " task(s), ";
+    if (most_tasks > tasks) return prefix + std::to_string(most_tasks) + " were started";
+    workspace.erase();
+    if (!workspace.is_all_poison()) return prefix + "a byte beside the workspace was written";
+    for (Result& result : results_) {
+      const std::string fault = inspect(result, poison);
+      if (!fault.empty()) return std::string(prefix).append(result.name).append(" ").append(fault);
+    }
+    return "";
+  }
+
+  static std::string inspect(Result& result, std::byte poison) {
+    std::vector<std::byte> bits = result.array->take_elements(poison);
+    if (!result.array->memory().is_all_poison())
+      return "had a byte written between or beside its elements";
+    if (bits == result.first_bits) return "";
+    const Layout& layout = result.array->view().layout;
+    const Layout packed(layout.dtype(), layout.shape());
+    const Values actual = oracle::read({bits.data(), packed});
+    std::string fault = oracle::difference(result.expected, actual);
+    if (result.first_bits.empty()) {
+      result.first_bits = std::move(bits);
+    } else if (fault.empty()) {
+      const Values first = oracle::read({result.first_bits.data(), packed});
+      fault = oracle::difference(Expected::exactly(first), actual);
+      fault = "differs from the run on one task " + (fault.empty() ? "in a zero or a NaN" : fault);
+    }
+    return fault;
+  }
+
+  const Problem& problem_;
+  Dims axes_;
+  const Values* chosen_input_;
+  Random random_;
+  Buffers buffers_;
+  std::deque<GuardedArray> arrays_;
+  std::vector<Result> results_;
+};
+
+std::string report(const Problem& problem, const Values* input, const std::string& label) {
+  std::string line = label + describe(problem);
+  std::string fault;
+  const CrashReport crash_report(line);
+  try {
+    const Plan plan = problem.plan();
+    line += " [" + plan.describe() + "]";
+    fault = Trial(problem, input).run(plan);
+  } catch (const Error& error) {
+    fault = std::string("refused: ") + error.what();
+  }
+  return fault.empty() ? "" : line + "\n  " + fault;
+}
+
+}  // namespace
+
+std::string fault_in(const Problem& problem, const std::string& label) {
+  return report(problem, nullptr, label);
+}
+
+std::string fault_in(const Problem& problem, const Values& input) {
+  return report(problem, &input, "");
+}
+
+Tensor tensor_of(const Values& values) {
+  Tensor tensor(values.dtype, values.shape);
+  oracle::write(values, tensor);
+  return tensor;
+}
+
+}  // namespace ndpool::test

@@ -1,0 +1,158 @@
+// Sizes far from the ordinary, in the spec or in the array.
+#include "engine/expect.hpp"
+#include "engine/guarded.hpp"
+#include "oracle/oracle.hpp"
+
+namespace ndpool::test {
+namespace {
+
+constexpr std::size_t kMegabyte = 1 << 20;
+
+/// Calls `use` with each supported pass and op.
+void for_each_problem(const Spec& window, DType dtype, const Shape& shape,
+                      const std::function<void(const Problem&)>& use) {
+  for (const Pass pass : kPasses) {
+    for (const Op op : kOps) {
+      if (!is_supported(pass, op, dtype)) continue;
+      Spec spec = with_op(op, window);
+      spec.blend = 0.25;
+      for (const Order order : kOrders) use(Problem::dense(pass, spec, dtype, shape, order));
+    }
+  }
+}
+
+std::vector<Spec> huge_windows(int64_t huge) {
+  using Mode = Padding::Mode;
+  std::vector<Spec> specs{
+      {.kernel = {huge}, .stride = 1, .padding = Mode::same_upper},
+      {.kernel = {huge}, .stride = 2, .padding = Mode::same_lower, .divisor = Divisor::input},
+      {.kernel = {huge}, .stride = 1, .padding = Mode::causal, .divisor = Divisor::kernel},
+      {.kernel = {huge}, .stride = 1, .padding = huge / 2, .divisor = Divisor::input},
+      {.kernel = {huge}, .rounding = Rounding::ceil},
+      {.kernel = {huge, 2}, .stride = 1, .padding = Mode::same_upper, .divisor = Divisor::input},
+      {.kernel = {huge / 3}, .stride = 1, .padding = Mode::causal, .dilation = 3},
+      {.kernel = 2, .stride = huge},
+      {.kernel = 2, .stride = huge, .rounding = Rounding::ceil_keep, .allow_empty_windows = true},
+      {.kernel = 2, .stride = huge, .padding = huge, .allow_empty_windows = true},
+      {.kernel = 3, .stride = 1, .padding = huge, .dilation = huge},
+      {.kernel = 2, .stride = 1, .padding = Mode::causal, .dilation = huge},
+      {.kernel = 1, .dilation = huge},
+  };
+  // The product of the kernels must fit in 64 bits.
+  if (huge < 3'000'000'000) specs.push_back({.kernel = huge, .stride = 1, .padding = Mode::causal});
+  return specs;
+}
+
+// Work or memory in proportion to these numbers would never finish.
+TEST(Extremes, HugeWindowsOnATinyInputCostLittle) {
+  for (const int64_t huge : {int64_t{1'000'000'000}, int64_t{1} << 32, int64_t{1} << 56}) {
+    for (const Spec& window : huge_windows(huge)) {
+      for (const DType dtype : {DType::float32, DType::uint8}) {
+        for_each_problem(window, dtype, {1, 3, 5, 6}, [](const Problem& problem) {
+          if (HasFailure()) return;
+          ASSERT_LE(problem.plan().workspace_size(1), kMegabyte) << describe(problem);
+          EXPECT_TRUE(matches_oracle(problem));
+        });
+      }
+    }
+  }
+}
+
+TEST(Extremes, WorkspaceIsSmallBesideAHundredMegabyteInput) {
+  const Spec windows[] = {{.kernel = 2},
+                          {.kernel = 3, .stride = 2, .padding = 1},
+                          {.kernel = 3, .stride = 1, .padding = 2, .dilation = 2},
+                          {.kernel = 15, .stride = 1, .padding = 7},
+                          {.output_size = 1},
+                          {.output_size = 7}};
+  const Shape shapes[] = {{1, 1, 5'000, 5'000},  {32, 64, 112, 112},   {1, 1, 25'000'000},
+                          {1, 1, 16, 1'600'000}, {1, 100'000, 16, 16}, {1, 1, 290, 290, 290}};
+  for (const Shape& shape : shapes) {
+    for (const Spec& window : windows) {
+      for (const Op op : kOps) {
+        Problem problem;
+        problem.spec = with_op(op, window);
+        problem.spec.blend = 0.25;
+        for (const Order order : kOrders) {
+          problem.full = problem.grad_input = dense_layout(order, DType::float32, shape);
+          problem.pooled = problem.spec.output_layout(problem.full);
+          problem.indices = dense_layout(order, DType::int64, problem.pooled.shape());
+          for (const Pass pass : {Pass::forward, Pass::indices, Pass::backward}) {
+            if (!is_supported(pass, op, DType::float32)) continue;
+            problem.pass = pass;
+            ASSERT_LE(problem.plan().workspace_size(1), 8 * kMegabyte) << describe(problem);
+          }
+        }
+      }
+    }
+  }
+}
+
+TEST(Extremes, AnEmptyBatchNeedsNoMemory) {
+  for (const Shape& shape : {Shape{0, 2, 4, 6}, Shape{3, 0, 4, 6}}) {
+    for_each_problem({.kernel = 2}, DType::float32, shape, [](const Problem& problem) {
+      EXPECT_TRUE(matches_oracle(problem));
+      std::vector<std::byte> workspace(problem.plan().workspace_size(1));
+      EXPECT_NO_THROW(problem.plan().run({}, workspace)) << describe(problem);
+    });
+  }
+}
+
+TEST(Extremes, AllEightAxesCanBePooled) {
+  const Shape shape{2, 3, 2, 3, 2, 2, 3, 4};
+  for (const Spec& window : {Spec{.kernel = {2, 2, 2, 2, 2, 2, 2, 3}, .stride = 1},
+                             Spec{.output_size = {1, 2, 3, 1, 2, 1, 2, 3}}}) {
+    for_each_problem(window, DType::float32, shape,
+                     [](const Problem& problem) { EXPECT_TRUE(matches_oracle(problem)); });
+  }
+}
+
+// Single precision gets these bounds wrong.
+TEST(Extremes, AdaptiveBoundsAreExactForLongAxes) {
+  for (const auto& [length, size] : {std::pair{4'098, 4'097}, {70'001, 69'997}, {3, 50'000}}) {
+    for (const Pass pass : {Pass::indices, Pass::backward}) {
+      const Spec spec{.op = pass == Pass::indices ? Op::max : Op::avg, .output_size = {size}};
+      EXPECT_TRUE(matches_oracle(Problem::dense(pass, spec, DType::float32, {length})));
+    }
+  }
+}
+
+TEST(Extremes, IndicesPassThirtyTwoBits) {
+  // A zero stride makes a plane of five billion cells out of one.
+  const float cell = 7;
+  const ConstView input(&cell, {5, 1'000'000'000}, {0, 0});
+  const Spec spec{.kernel = {1, 2}, .stride = {4, 999'999'998}};
+  EXPECT_THAT(cells_of(pool_with_indices(input, spec).indices),
+              testing::ElementsAre(0, 999'999'998, 4'000'000'000, 4'999'999'998));
+  EXPECT_TRUE(refuses([&] { pool_with_indices(input, spec, DType::int32); }, {"int32", "int64"}));
+}
+
+TEST(Extremes, NothingBetweenTheRowsIsRead) {
+  constexpr int64_t kRows = 6;
+  const auto page = static_cast<int64_t>(page_size());
+  GuardedBytes memory(2 * kRows * page, {.at_end = false}, std::byte{0});
+  for (int64_t row = 0; row < kRows; ++row) memory.forbid_page(2 * row + 1);
+  Random random(1);
+  for (const DType dtype : {DType::float32, DType::bfloat16, DType::uint8}) {
+    const auto size = static_cast<int64_t>(size_of(dtype));
+    for (const int64_t width : {3, 7, 16, 31, 67}) {
+      for (const int64_t start : {int64_t{0}, page - width * size}) {
+        const View input(memory.bytes().data() + start,
+                         Layout::from_byte_strides(dtype, {kRows, width}, {2 * page, size}));
+        oracle::write(make_values(Data::uniform, dtype, {kRows, width}, random), input);
+        for (const Spec& spec :
+             {Spec{.kernel = {2, 2}}, Spec{.kernel = {3, 3}, .stride = 2, .padding = 1},
+              Spec{.op = Op::avg, .kernel = {3, 3}, .stride = 1, .padding = 1},
+              Spec{.kernel = {3}, .axes = {0}}, Spec{.op = Op::avg, .output_size = {1}}}) {
+          EXPECT_EQ(oracle::difference(oracle::forward(spec, oracle::read(input)),
+                                       oracle::read(pool(input, spec))),
+                    "")
+              << name_of(dtype) << " width " << width << ' ' << describe(spec);
+        }
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace ndpool::test

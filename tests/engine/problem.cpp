@@ -1,0 +1,119 @@
+#include "engine/problem.hpp"
+
+#include <sstream>
+
+#include "oracle/oracle.hpp"
+
+namespace ndpool::test {
+namespace {
+
+template <class Enum>
+const char* name_among(Enum value, std::initializer_list<const char*> names) {
+  return names.begin()[static_cast<int>(value)];
+}
+
+void print(std::ostream& out, const char* name, const PerAxis& sizes) {
+  if (!sizes.is_set()) return;
+  out << ' ' << name << '=' << (sizes.is_scalar() ? "" : "{");
+  const char* separator = "";
+  for (const int64_t size : sizes.values()) {
+    out << separator << (size == PerAxis::kNone ? "none" : std::to_string(size));
+    separator = ",";
+  }
+  out << (sizes.is_scalar() ? "" : "}");
+}
+
+void print(std::ostream& out, const char* name, const Layout& layout) {
+  out << ' ' << name << '=';
+  if (layout == Layout(layout.dtype(), layout.shape())) {
+    out << "dense";
+  } else if (layout == Layout::channels_last(layout.dtype(), layout.shape())) {
+    out << "channels_last";
+  } else {
+    out << "byte_strides" << layout.byte_strides();
+  }
+}
+
+}  // namespace
+
+std::string_view name_of(Pass pass) {
+  return name_among(pass, {"forward", "indices", "backward", "backward_from_indices", "unpool",
+                           "unpool_backward"});
+}
+
+bool is_supported(Pass pass, Op op, DType dtype) {
+  const bool selects = op == Op::max || op == Op::min;
+  if (!selects && pass != Pass::forward && pass != Pass::backward) return false;
+  if (oracle::is_float(dtype)) return true;
+  if (pass == Pass::indices || pass == Pass::unpool) return true;
+  return pass == Pass::forward &&
+         (selects || op == Op::sum || (op == Op::avg && dtype != DType::boolean));
+}
+
+Layout dense_layout(Order order, DType dtype, const Shape& shape) {
+  return order == Order::channels_last ? Layout::channels_last(dtype, shape) : Layout(dtype, shape);
+}
+
+Problem Problem::dense(Pass pass, const Spec& spec, DType dtype, const Shape& shape, Order order,
+                       Data data) {
+  const Shape pooled = oracle::output_shape(spec, shape).value();
+  return {.pass = pass,
+          .spec = spec,
+          .full = dense_layout(order, dtype, shape),
+          .pooled = dense_layout(order, oracle::output_type(spec.op, dtype), pooled),
+          .indices = dense_layout(order, DType::int64, pooled),
+          .grad_input = dense_layout(order, dtype, shape),
+          .data = data};
+}
+
+Plan Problem::plan() const {
+  const Dims axes = spec.axes.empty() ? oracle::pooled_axes(spec, full.rank()) : spec.axes;
+  switch (pass) {
+    case Pass::forward: break;
+    case Pass::indices: return Plan::forward(spec, full, pooled, indices);
+    case Pass::backward: return Plan::backward(spec, full, pooled, grad_input);
+    case Pass::backward_from_indices:
+      return Plan::backward_from_indices(spec, indices, pooled, grad_input);
+    case Pass::unpool: return Plan::unpool(axes, pooled, indices, full);
+    case Pass::unpool_backward: return Plan::unpool_backward(axes, indices, full, pooled);
+  }
+  return Plan::forward(spec, full, pooled);
+}
+
+std::string describe(const Spec& spec) {
+  std::ostringstream out;
+  out << name_among(spec.op, {"max", "min", "avg", "sum", "lp", "blend"});
+  print(out, "kernel", spec.kernel);
+  print(out, "stride", spec.stride);
+  print(out, "before", spec.padding.before);
+  print(out, "after", spec.padding.after);
+  out << name_among(spec.padding.mode, {"", " same_upper", " same_lower", " causal"});
+  print(out, "dilation", spec.dilation);
+  out << name_among(spec.rounding, {"", " ceil", " ceil_keep"});
+  print(out, "output_size", spec.output_size);
+  print(out, "axes", spec.axes);
+  out << name_among(spec.divisor, {"", " divisor=input", " divisor=kernel", " divisor="});
+  if (spec.divisor == Divisor::constant) out << spec.divisor_value;
+  if (spec.op == Op::lp) out << " p=" << spec.p;
+  if (spec.op == Op::blend) out << " blend=" << spec.blend;
+  if (spec.allow_empty_windows) out << " allow_empty_windows";
+  return out.str();
+}
+
+std::string describe(const Problem& problem) {
+  std::ostringstream out;
+  out << name_of(problem.pass) << ' ' << name_of(problem.full.dtype()) << ' '
+      << problem.full.shape() << ' ' << describe(problem.spec);
+  if (problem.pass != Pass::backward_from_indices) print(out, "full", problem.full);
+  print(out, "pooled", problem.pooled);
+  if (problem.pass != Pass::forward && problem.pass != Pass::backward) {
+    print(out, problem.indices.dtype() == DType::int32 ? "indices32" : "indices", problem.indices);
+  }
+  if (problem.pass == Pass::backward || problem.pass == Pass::backward_from_indices) {
+    print(out, "grad_input", problem.grad_input);
+  }
+  out << " data=" << name_of(problem.data);
+  return out.str();
+}
+
+}  // namespace ndpool::test

@@ -1,0 +1,61 @@
+// One run of the engine, described well enough to repeat it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "engine/data.hpp"
+#include "ndpool/ndpool.hpp"
+
+namespace ndpool::test {
+
+/// The factories of `Plan`.
+enum class Pass { forward, indices, backward, backward_from_indices, unpool, unpool_backward };
+
+inline constexpr std::array kPasses{Pass::forward,  Pass::indices,
+                                    Pass::backward, Pass::backward_from_indices,
+                                    Pass::unpool,   Pass::unpool_backward};
+inline constexpr std::array kOps{Op::max, Op::min, Op::avg, Op::sum, Op::lp, Op::blend};
+inline constexpr std::array kFloatTypes{DType::float32, DType::float64, DType::float16,
+                                        DType::bfloat16};
+inline constexpr std::array kTypes{DType::float32, DType::float64, DType::float16, DType::bfloat16,
+                                   DType::int8,    DType::uint8,   DType::int16,   DType::uint16,
+                                   DType::int32,   DType::int64,   DType::boolean};
+
+std::string_view name_of(Pass pass);
+
+/// Whether the library offers this combination.
+bool is_supported(Pass pass, Op op, DType dtype);
+
+enum class Order { channels_first, channels_last };
+inline constexpr std::array kOrders{Order::channels_first, Order::channels_last};
+
+Layout dense_layout(Order order, DType dtype, const Shape& shape);
+
+struct Problem {
+  Pass pass = Pass::forward;
+  /// For unpooling, the pooling that it undoes.
+  Spec spec;
+  /// The input of the pooling; for unpooling, the output or its gradient.
+  Layout full;
+  /// The output of the pooling or its gradient; for unpooling, the values or their gradient.
+  Layout pooled;
+  Layout indices;
+  /// The gradient with respect to the input of the pooling.
+  Layout grad_input;
+  Data data = Data::uniform;
+  /// Decides the contents of the arrays and where they lie between their guard pages.
+  std::uint64_t seed = 0;
+
+  static Problem dense(Pass pass, const Spec& spec, DType dtype, const Shape& shape,
+                       Order order = Order::channels_first, Data data = Data::uniform);
+
+  [[nodiscard]] Plan plan() const;
+};
+
+/// Each is one line.
+std::string describe(const Spec& spec);
+std::string describe(const Problem& problem);
+
+}  // namespace ndpool::test
