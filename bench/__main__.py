@@ -11,7 +11,7 @@ from bench.results import Results
 
 
 def _measure(options: Options) -> Results:
-    started = time.perf_counter()
+    started, used_by_others = time.perf_counter(), machine.seconds_used_by_others()
     onednn = machine.shim_path(options.shims, "onednn") if "onednn" in options.peers else None
     machine.prepare_process(options.avx2, onednn)
     from bench import runner  # Only now may NumPy and the contenders load.
@@ -42,6 +42,7 @@ def _measure(options: Options) -> Results:
         line = report.progress_line(row, verbose=options.quick)
         print(f"[{len(results.rows):3}/{total}] {line}", file=sys.stderr, flush=True)
     results.seconds = time.perf_counter() - started
+    results.other_load = (machine.seconds_used_by_others() - used_by_others) / results.seconds
     return results
 
 

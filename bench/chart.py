@@ -37,7 +37,7 @@ def _draw_panel(axes: Any, rows: list[Row], limits: tuple[float, float]) -> None
         axes.axhspan(stripe - 0.5, stripe + 0.5, color="0.95", zorder=0)
     axes.axvline(1, color="black", linewidth=1)
     axes.set_xscale("log", base=2)
-    axes.xaxis.set_major_formatter("{x:g}x")
+    axes.xaxis.set_major_formatter(lambda x, _: f"{x:g}x" if x >= 1 else f"1/{1 / x:g}")
     axes.set(
         xlim=limits, ylim=(len(names) - 0.5, -0.5), xlabel="right of the line: ndpool is faster"
     )

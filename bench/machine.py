@@ -5,6 +5,7 @@ import ctypes
 import os
 import platform
 import re
+import time
 from pathlib import Path
 
 AVX2_CAPS = {
@@ -50,6 +51,17 @@ def cpu_flags() -> set[str]:
     return set(found[1].split()) if found else set()
 
 
+def seconds_used_by_others() -> float:
+    """A counter of the time that other processes, or the hypervisor, take on this one's cores."""
+    cores = {f"cpu{core}" for core in os.sched_getaffinity(0)}
+    ticks = 0
+    for name, *fields in map(str.split, _read("/proc/stat").splitlines()):
+        if name in cores:
+            user, nice, system, _idle, _waiting, _irq, _soft_irq, stolen = map(int, fields[:8])
+            ticks += user + nice + system + stolen
+    return ticks / os.sysconf("SC_CLK_TCK") - time.process_time()
+
+
 def describe_machine() -> dict[str, str]:
     """Call it once the contenders are loaded."""
     model = re.search(r"^model name\s*: (.*)", _read("/proc/cpuinfo"), re.MULTILINE)
@@ -70,7 +82,6 @@ def describe_machine() -> dict[str, str]:
         "vectors": ", ".join(sorted(cpu_flags() & {"asimd", "avx2", "avx512f", "avx512_bf16"})),
         "caches": ", ".join(caches),
         "system": f"{platform.system()} {platform.machine()}, Python {platform.python_version()}",
-        "load at the start": f"{os.getloadavg()[0]:.2f}",
         "OpenMP runtimes": ", ".join(sorted(Path(path).name for path in runtimes)),
         "environment": " ".join(settings) or "default",
     }

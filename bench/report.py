@@ -57,6 +57,11 @@ def caveats(results: Results) -> list[str]:
     if results.avx2:
         notes.append("Capped to AVX2, except ONNX Runtime, XNNPACK and SciPy, which have no cap.")
     notes += [f"Without {_title(name)}: {why}." for name, why in results.missing.items()]
+    if results.other_load > 0.15:
+        notes.append(
+            f"BUSY MACHINE: other processes kept {results.other_load:.1f} cores busy, "
+            "which can upset the times, above all on several threads."
+        )
     if "," in results.machine["OpenMP runtimes"]:
         notes.append("Several OpenMP runtimes were loaded, and may have slowed one another.")
     if failed := sum("ndpool" in row.faults for row in results.rows):

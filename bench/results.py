@@ -71,6 +71,7 @@ class Results:
     avx2: bool
     peers_from: str | None = None  # the earlier results that the peers' times were copied from
     seconds: float = 0
+    other_load: float = 0  # the mean number of cores that other processes kept busy
     rows: list[Row] = field(default_factory=list)
 
     def to_json(self) -> str:

@@ -57,7 +57,7 @@ def _others_are_running() -> bool:
 
 
 def wait_for_idle_threads() -> None:
-    """Lets the last contender's workers stop spinning. It polls, so that this core stays awake."""
+    """Lets the last contender's workers stop spinning."""
     deadline = time.perf_counter() + 2
     while _others_are_running():
         if time.perf_counter() > deadline:
@@ -65,6 +65,7 @@ def wait_for_idle_threads() -> None:
                 "error: worker threads never stop spinning, which would slow other contenders; "
                 "unset OMP_WAIT_POLICY and GOMP_SPINCOUNT"
             )
+        time.sleep(250e-6)
 
 
 def _checked_entries(libraries: dict[str, Library], problem: Problem, row: Row) -> list[_Entry]:

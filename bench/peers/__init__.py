@@ -11,8 +11,8 @@ class Peer(NamedTuple):
 
 PEERS = {
     "pytorch": Peer("PyTorch", "pytorch", core=True),
-    "onnxruntime": Peer("ONNX Runtime", "onnx_runtime", core=True),
     "onednn": Peer("oneDNN", None, core=True),
+    "onnxruntime": Peer("ONNX Runtime", "onnx_runtime", core=True),
     "xnnpack": Peer("XNNPACK", None, core=True),
     "openvino": Peer("OpenVINO", "open_vino", core=False),
     "opencv": Peer("OpenCV", "opencv", core=False),

@@ -114,6 +114,8 @@ class Peer(Library):
                 options = ort.SessionOptions()
                 options.intra_op_num_threads = threads
                 options.graph_optimization_level = _LEVELS[level]
+                # Long enough to span the gap between calls; the default only delays the next peer.
+                options.add_session_config_entry("session.intra_op.spin_duration_us", "3000")
                 options.log_severity_level = 3
                 session = ort.InferenceSession(
                     model.SerializeToString(), options, providers=["CPUExecutionProvider"]

@@ -99,6 +99,10 @@ def _forward_calls(o: _Operands) -> Calls:
         yield from _max_calls(o)
     elif layer.adaptive:
         yield o.call(_nn, "adaptive_avg_pool{}d", o.full, o.each("output", 1), out=o.pooled)
+    elif o.rank == 3 and o.problem.channels_last:
+        # This kernel is channels-first only, and with `out=` it ignores the output's strides.
+        label, call = o.call(_nn, "avg_pool{}d", o.full, *o.average_window)
+        yield label, lambda: o.pooled.copy_(call())
     elif not layer.is_dilated:
         yield o.call(_nn, "avg_pool{}d", o.full, *o.average_window, out=o.pooled)
 
