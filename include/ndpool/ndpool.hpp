@@ -7,3 +7,4 @@
 #include "ndpool/plan.hpp"
 #include "ndpool/runtime.hpp"
 #include "ndpool/spec.hpp"
+#include "ndpool/symbolic.hpp"

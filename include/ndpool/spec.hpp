@@ -4,8 +4,10 @@
 #include <cstdint>
 #include <initializer_list>
 #include <limits>
+#include <string_view>
 
 #include "ndpool/array.hpp"
+#include "ndpool/attribute.hpp"
 #include "ndpool/export.h"
 
 namespace ndpool {
@@ -17,6 +19,8 @@ enum class Rounding : std::int32_t {
   floor = 0,      ///< It is left out.
   ceil = 1,       ///< It is kept, unless it starts past the input (PyTorch, ONNX 22).
   ceil_keep = 2,  ///< It is always kept (Burn, tract 0.17, TensorRT).
+  /// It is left out, and so is a last whole window that starts past the input (TensorRT's Caffe).
+  floor_drop = 3,
 };
 
 /// What an average divides by.
@@ -25,6 +29,17 @@ enum class Divisor : std::int32_t {
   input = 1,     ///< The window's cells inside the input.
   kernel = 2,    ///< All of the window's cells.
   constant = 3,  ///< `Spec::divisor_value`.
+  /// `input` if every axis has as much padding before as after, else `padded` (Burn 0.21).
+  input_if_symmetric = 4,
+};
+
+/// What the indices of max and min count from. Padding is never counted.
+enum class IndexBase : std::int32_t {
+  plane = 0,  ///< Row-major within the pooled axes.
+  /// `plane`, plus the cells of all the planes before this one (ONNX).
+  tensor = 1,
+  /// Likewise, but column-major within the plane (ONNX with `storage_order` 1).
+  tensor_column_major = 2,
 };
 
 /// One value for every pooled axis (`3`), a value for each (`{3, 5}`), or unset (`{}`).
@@ -63,6 +78,11 @@ struct Padding {
     same_upper = 1,  ///< Enough for ceil(length / stride) outputs; an odd cell goes after.
     same_lower = 2,  ///< Likewise; an odd cell goes before.
     causal = 3,      ///< The window's span less one, before.
+    /// What `same_upper` would add if there were no dilation (Burn 0.21's `Same`).
+    same_undilated = 4,
+    /// The same on both sides, enough for as many outputs as inputs at any stride if there were
+    /// no dilation (Burn's `Same` up to 0.20).
+    keep_length = 5,
   };
 
   Mode mode = Mode::given;
@@ -114,6 +134,17 @@ struct NDPOOL_API Spec {
   /// Accept windows that hold no input cell. Their max is the lowest value, at index -1, and
   /// their average is 0.
   bool allow_empty_windows = false;
+  IndexBase index_base = IndexBase::plane;
+  /// Inputs with fewer or more axes are refused. A framework's layer knows its rank.
+  int min_rank = 0;
+  int max_rank = kMaxRank;
+
+  /// A framework's layer, by its own names and with its defaults; docs/dialects.md lists them.
+  ///
+  ///     Spec::from_dialect("onnx", "MaxPool", {{"kernel_shape", {3, 3}}, {"ceil_mode", 1}}, "22")
+  [[nodiscard]] static Spec from_dialect(std::string_view dialect, std::string_view layer,
+                                         const Attributes& attributes = {},
+                                         std::string_view version = {});
 
   /// Throws `Error` for a fault that shows without a shape.
   void validate() const;

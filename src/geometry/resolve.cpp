@@ -1,36 +1,29 @@
 #include "geometry/resolve.hpp"
 
 #include "core/arithmetic.hpp"
+#include "geometry/sizes.hpp"
 #include "geometry/spec_fields.hpp"
 
 namespace ndpool::geometry {
 namespace {
 
-void set_automatic_padding(Padding::Mode mode, int64_t length, Sliding& rule) {
-  if (mode == Padding::Mode::causal) {
-    rule.before = rule.span() - 1;
-    return;
-  }
-  const int64_t last_start = (ceil_div(length, rule.stride) - 1) * rule.stride;
-  const int64_t total = std::max<int64_t>(0, last_start + rule.span() - length);
-  rule.before = mode == Padding::Mode::same_upper ? total / 2 : total - total / 2;
-  rule.after = total - rule.before;
+void check_rank(const Spec& spec, int rank) {
+  if (rank >= spec.min_rank && rank <= spec.max_rank) return;
+  const std::string wanted = spec.min_rank == spec.max_rank
+                                 ? concat(spec.min_rank)
+                                 : concat(spec.min_rank, " to ", spec.max_rank);
+  fail("the input has rank ", rank, " but this layer takes rank ", wanted,
+       "; give it the batch, channel and spatial axes that its framework expects");
 }
 
 Windows sliding_windows(const Spec& spec, int position, int axis, int64_t length) {
   Sliding rule = sliding_rule(spec, position);
-  const Padding::Mode mode = spec.padding.mode;
-  if (mode != Padding::Mode::given) set_automatic_padding(mode, length, rule);
-
+  const auto [outputs, before, after] =
+      sliding_sizes(rule, spec.padding.mode, spec.rounding, length);
+  rule.before = before;
+  rule.after = after;
   const int64_t padded =
-      checked(Int128{length} + rule.before + rule.after, "the padded length of axis ", axis);
-  // "Same" fixes the number of outputs, so rounding has no say.
-  const bool is_same = mode == Padding::Mode::same_upper || mode == Padding::Mode::same_lower;
-  const Rounding rounding = is_same ? Rounding::floor : spec.rounding;
-  const int64_t room = padded - rule.span();
-  int64_t outputs = 1 + (rounding == Rounding::floor ? floor_div(room, rule.stride)
-                                                     : ceil_div(room, rule.stride));
-  if (rounding == Rounding::ceil && (outputs - 1) * rule.stride >= length + rule.before) --outputs;
+      checked(Int128{length} + before + after, "the padded length of axis ", axis);
   if (outputs < 1) {
     fail("no window fits on axis ", axis, ": its padded length is ", padded,
          " and the window spans ", rule.span(),
@@ -60,6 +53,7 @@ Shape Geometry::output_shape() const {
 }
 
 Dims pooled_axes(const Spec& spec, int rank) {
+  check_rank(spec, rank);
   Dims axes;
   for (const int64_t given : spec.axes) {
     if (given < -rank || given >= rank) {
@@ -90,6 +84,17 @@ Dims pooled_axes(const Spec& spec, int rank) {
   return axes;
 }
 
+Windows resolve_axis(const Spec& spec, int position, int axis, int64_t length) {
+  Windows windows = Windows::identity(length);
+  if (const int64_t outputs = spec.output_size.get(position, 0); outputs > 0) {
+    windows = Windows::adaptive(length, outputs);
+  } else if (spec.kernel.get(position, 0) > 0) {
+    windows = sliding_windows(spec, position, axis, length);
+  }
+  if (!spec.allow_empty_windows) refuse_empty_windows(windows, axis);
+  return windows;
+}
+
 Geometry resolve(const Spec& spec, const Shape& input) {
   spec.validate();
   Geometry geometry;
@@ -102,18 +107,19 @@ Geometry resolve(const Spec& spec, const Shape& input) {
   const Dims axes = pooled_axes(spec, input.size());
   check_list_lengths(spec, axes.size());
   int64_t window_cells = 1;
+  bool symmetric = true;
   for (int position = 0; position < axes.size(); ++position) {
     const auto axis = static_cast<int>(axes[position]);
-    Windows& windows = geometry.windows[axis];
+    const Windows& windows = geometry.windows[axis] =
+        resolve_axis(spec, position, axis, input[axis]);
     geometry.pooled[axis] = true;
-    if (const int64_t outputs = spec.output_size.get(position, 0); outputs > 0) {
-      windows = Windows::adaptive(input[axis], outputs);
-    } else if (spec.kernel.get(position, 0) > 0) {
-      windows = sliding_windows(spec, position, axis, input[axis]);
-    }
-    if (!spec.allow_empty_windows) refuse_empty_windows(windows, axis);
+    symmetric = symmetric && windows.rule().before == windows.rule().after;
     const int64_t taps = windows.is_sliding() ? windows.rule().kernel : windows.max_taps();
     window_cells = checked(Int128{window_cells} * taps, "the number of cells in a window");
+  }
+  geometry.divisor = spec.divisor;
+  if (spec.divisor == Divisor::input_if_symmetric) {
+    geometry.divisor = symmetric ? Divisor::input : Divisor::padded;
   }
   return geometry;
 }

@@ -4,6 +4,7 @@
 
 #include "core/arithmetic.hpp"
 #include "geometry/resolve.hpp"
+#include "geometry/sizes.hpp"
 #include "geometry/spec_fields.hpp"
 
 namespace ndpool {
@@ -59,9 +60,14 @@ void check_window_kinds(const Spec& spec, int axis_count) {
 
 void Spec::validate() const {
   check_enum("op", op, Op::blend);
-  check_enum("rounding", rounding, Rounding::ceil_keep);
-  check_enum("divisor", divisor, Divisor::constant);
-  check_enum("padding mode", padding.mode, Padding::Mode::causal);
+  check_enum("rounding", rounding, Rounding::floor_drop);
+  check_enum("divisor", divisor, Divisor::input_if_symmetric);
+  check_enum("padding mode", padding.mode, Padding::Mode::keep_length);
+  check_enum("index_base", index_base, IndexBase::tensor_column_major);
+  if (min_rank < 0 || min_rank > max_rank || max_rank > kMaxRank) {
+    fail("min_rank is ", min_rank, " and max_rank is ", max_rank,
+         "; they must be in order, from 0 to ", kMaxRank);
+  }
   if (!kernel.is_set() && !output_size.is_set()) {
     fail("kernel and output_size are both unset; give a kernel for sliding windows, ",
          "or an output_size for adaptive ones");
@@ -77,6 +83,10 @@ void Spec::validate() const {
       fail("padding has both an automatic mode and amounts; give only one");
     }
     if (!kernel.is_set()) fail("padding is automatic, but only a kernel has any; leave it out");
+    if (geometry::ignores_dilation(padding.mode) && geometry::drops_last_window(rounding)) {
+      fail("padding same_undilated and keep_length never drop a window; ",
+           "use rounding floor or ceil_keep");
+    }
   }
 
   const PerAxis& size = geometry::size_field(*this).values;

@@ -1,0 +1,72 @@
+#include "dialects/dialects.hpp"
+
+#include <array>
+
+#include "core/fail.hpp"
+#include "core/text.hpp"
+
+namespace ndpool {
+namespace dialects {
+namespace {
+
+struct Dialect {
+  std::string_view name;
+  Layer (*read)(const Request&);
+  bool has_versions;
+};
+
+constexpr std::array<Dialect, 6> kDialects{{{"burn", read_burn, true},
+                                            {"keras", read_keras, false},
+                                            {"onnx", read_onnx, true},
+                                            {"tensorrt", read_tensorrt, false},
+                                            {"torch", read_torch, false},
+                                            {"tract", read_tract, false}}};
+
+const Dialect& dialect_named(std::string_view name) {
+  std::vector<std::string_view> names;
+  for (const Dialect& dialect : kDialects) {
+    if (dialect.name == name) return dialect;
+    names.push_back(dialect.name);
+  }
+  fail("dialect is ", in_quotes(name), "; it must be ", alternatives(names));
+}
+
+}  // namespace
+
+int Request::layer_among(Names names) const {
+  const Attribute name = std::string(layer);
+  return Field("layer", name).choice(names);
+}
+
+Layer read_layer(std::string_view dialect, std::string_view layer, const Attributes& attributes,
+                 std::string_view version) {
+  const Dialect& reader = dialect_named(dialect);
+  if (!version.empty() && !reader.has_versions) {
+    fail("version is ", in_quotes(version), ", but the ", dialect,
+         " dialect has no versions; leave it out");
+  }
+  Fields fields(attributes);
+  const Layer result = reader.read({layer, version, fields});
+  fields.refuse_unknown();
+  result.spec.validate();
+  return result;
+}
+
+void place_axes(Spec& spec, int first, int count, int rank) {
+  if (rank > kMaxRank) {
+    fail("the layer pools ", count, " axes of an input with ", rank, ", but the limit is ",
+         kMaxRank, " in all; pool fewer axes");
+  }
+  spec.min_rank = spec.max_rank = rank;
+  if (first + count == rank) return;  // A list pools the last axes as it is.
+  for (int axis = first; axis < first + count; ++axis) spec.axes.push_back(axis);
+}
+
+}  // namespace dialects
+
+Spec Spec::from_dialect(std::string_view dialect, std::string_view layer,
+                        const Attributes& attributes, std::string_view version) {
+  return dialects::read_layer(dialect, layer, attributes, version).spec;
+}
+
+}  // namespace ndpool

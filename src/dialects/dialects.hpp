@@ -1,0 +1,45 @@
+// Each dialect is one function that turns a framework's layer into a `Spec`. To add one, declare
+// it here and list it in dialects.cpp.
+#pragma once
+
+#include <string_view>
+
+#include "dialects/fields.hpp"
+#include "ndpool/spec.hpp"
+
+namespace ndpool::dialects {
+
+struct Request {
+  std::string_view layer;
+  /// Empty for the dialect's default.
+  std::string_view version;
+  Fields& attributes;
+
+  /// The position of `layer` among `names`. Throws `Error` if it is not there.
+  [[nodiscard]] int layer_among(Names names) const;
+};
+
+struct Layer {
+  Spec spec;
+  /// Whether the framework's layer gives indices beside its values.
+  bool returns_indices = false;
+};
+
+Layer read_burn(const Request& request);
+Layer read_keras(const Request& request);
+Layer read_onnx(const Request& request);
+Layer read_tensorrt(const Request& request);
+Layer read_torch(const Request& request);
+Layer read_tract(const Request& request);
+
+/// `Spec::from_dialect`, with what a `Spec` does not hold.
+Layer read_layer(std::string_view dialect, std::string_view layer, const Attributes& attributes,
+                 std::string_view version);
+
+/// The layer in a config file that Burn saved, by the rules of `Config::load`.
+Spec read_burn_file(std::string_view layer, const Attribute& document, std::string_view version);
+
+/// Has `spec` pool `count` adjacent axes from `first`, of an input with exactly `rank` axes.
+void place_axes(Spec& spec, int first, int count, int rank);
+
+}  // namespace ndpool::dialects

@@ -1,0 +1,91 @@
+#include "dialects/files.hpp"
+
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <cstdio>
+#include <memory>
+#include <random>
+#include <system_error>
+
+#include "core/fail.hpp"
+#include "core/text.hpp"
+
+namespace ndpool::dialects {
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Close {
+  void operator()(std::FILE* stream) const { std::fclose(stream); }
+};
+using Stream = std::unique_ptr<std::FILE, Close>;
+
+void check(bool succeeded) {
+  if (!succeeded) throw std::system_error(errno, std::generic_category());
+}
+
+Stream open_stream(const fs::path& file, const char* mode) {
+  Stream stream(std::fopen(file.c_str(), mode));
+  check(stream != nullptr);
+  return stream;
+}
+
+/// The file that writing to `file` would change or create.
+fs::path behind_links(fs::path file) {
+  constexpr int kMaxLinks = 40;  // A loop is then reported by whatever looks at the file next.
+  for (int i = 0; i < kMaxLinks && fs::is_symlink(file); ++i) {
+    file = file.parent_path() / fs::read_symlink(file);
+  }
+  return file;
+}
+
+void write_then_rename(const fs::path& target, std::string_view contents) {
+  const fs::file_status old = fs::status(target);
+  if (fs::exists(old)) {
+    if (!fs::is_regular_file(old)) {
+      fail("cannot write ", printable_path(target), ": it is not a regular file; name one");
+    }
+    check(access(target.c_str(), W_OK) == 0);  // Renaming alone would not ask.
+  }
+  const fs::path temporary =
+      target.parent_path() / concat(".ndpool-", std::random_device{}(), ".tmp");
+  const Stream stream = open_stream(temporary, "wbx");
+  try {
+    if (fs::exists(old)) fs::permissions(temporary, old.permissions());
+    check(std::fwrite(contents.data(), 1, contents.size(), stream.get()) == contents.size() &&
+          std::fflush(stream.get()) == 0 && fsync(fileno(stream.get())) == 0);
+    fs::rename(temporary, target);
+  } catch (...) {
+    std::error_code ignored;
+    fs::remove(temporary, ignored);
+    throw;
+  }
+}
+
+}  // namespace
+
+std::string read_file(const fs::path& file, std::size_t limit) {
+  const Stream stream = open_stream(file, "rb");
+  std::string contents;
+  std::array<char, 4096> block{};
+  while (contents.size() < limit && std::feof(stream.get()) == 0) {
+    const std::size_t wanted = std::min(block.size(), limit - contents.size());
+    contents.append(block.data(), std::fread(block.data(), 1, wanted, stream.get()));
+    check(std::ferror(stream.get()) == 0);
+  }
+  return contents;
+}
+
+void replace_file(const fs::path& file, std::string_view contents) {
+  try {
+    write_then_rename(behind_links(file), contents);
+  } catch (const std::system_error& error) {
+    fail("cannot write ", printable_path(file), ": ", error.code().message());
+  }
+}
+
+std::string printable_path(const fs::path& file) { return printable(file.string(), 4096); }
+
+}  // namespace ndpool::dialects

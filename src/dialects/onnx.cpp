@@ -1,0 +1,130 @@
+// ONNX's pooling operators, as the standard defines them at each opset.
+#include <array>
+#include <charconv>
+
+#include "core/arithmetic.hpp"
+#include "core/text.hpp"
+#include "dialects/dialects.hpp"
+
+namespace ndpool::dialects {
+namespace {
+
+constexpr std::array<std::string_view, 6> kLayers{
+    "MaxPool", "AveragePool", "LpPool", "GlobalMaxPool", "GlobalAveragePool", "GlobalLpPool"};
+
+/// The opsets that gave an operator its later attributes.
+struct Operator {
+  Op op;
+  int ceil_mode_since;
+  int dilations_since;
+};
+constexpr std::array<Operator, 3> kOperators{
+    {{Op::max, 10, 10}, {Op::avg, 10, 19}, {Op::lp, 18, 18}}};
+
+/// The last opset that changed pooling: from it on, ceil mode drops a window past the input.
+constexpr int kDroppingOpset = 22;
+
+constexpr std::array<std::string_view, 4> kAutoPads{"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"};
+enum class AutoPad { not_set, valid, same_upper, same_lower };
+
+int opset_of(std::string_view version) {
+  if (version.empty()) return kDroppingOpset;
+  int opset = 0;
+  const auto [end, error] = std::from_chars(version.begin(), version.end(), opset);
+  if (error != std::errc{} || end != version.end() || opset < 1) {
+    fail("version is ", in_quotes(version), "; it must be an opset, such as 22");
+  }
+  return opset;
+}
+
+struct Node {
+  Fields& attributes;
+  int opset;
+
+  /// Whether this opset has `name`. Throws `Error` if it does not and `name` is given.
+  [[nodiscard]] bool knows(std::string_view name, int since) const {
+    if (opset < since && attributes.has(name)) {
+      fail(name, " is unknown to this operator at opset ", opset, "; leave it out, or use opset ",
+           since, " or later");
+    }
+    return opset >= since;
+  }
+
+  [[nodiscard]] bool flag(std::string_view name, int since) const {
+    return knows(name, since) && attributes.flag(name, false);
+  }
+};
+
+/// All beginnings, then all ends.
+Padding read_pads(const Field& pads, int axes) {
+  const std::vector<Field> amounts = pads.elements();
+  if (std::ssize(amounts) != 2 * axes) {
+    pads.refuse(concat("a list of ", 2 * axes, " whole numbers: all beginnings, then all ends"));
+  }
+  Dims before;
+  Dims after;
+  for (int i = 0; i < axes; ++i) {
+    before.push_back(amounts[i].integer(0));
+    after.push_back(amounts[axes + i].integer(0));
+  }
+  return Padding::sides(before, after);
+}
+
+void read_window(const Node& node, const Operator& traits, Spec& spec) {
+  Fields& attributes = node.attributes;
+  spec.kernel = attributes.require("kernel_shape").integers(0, 1);
+  const int axes = spec.kernel.values().size();
+  place_axes(spec, 2, axes, axes + 2);
+  spec.stride = attributes.integers("strides", axes, 1);
+  spec.dilation = node.knows("dilations", traits.dilations_since)
+                      ? attributes.integers("dilations", axes, 1)
+                      : repeated(axes, 1);
+  spec.allow_empty_windows = true;
+
+  const Padding none = Padding::sides(repeated(axes, 0), repeated(axes, 0));
+  const auto pads = attributes.find("pads");
+  spec.padding = pads ? read_pads(*pads, axes) : none;
+  const auto auto_pad = static_cast<AutoPad>(attributes.choice("auto_pad", kAutoPads, 0));
+  const bool ceil_mode = node.flag("ceil_mode", traits.ceil_mode_since);
+  if (auto_pad == AutoPad::not_set) {
+    if (ceil_mode) {
+      spec.rounding = node.opset >= kDroppingOpset ? Rounding::ceil : Rounding::ceil_keep;
+    }
+    return;
+  }
+  // With auto_pad, the standard's sizes do not depend on ceil_mode.
+  if (pads && !(auto_pad == AutoPad::valid && spec.padding == none)) {
+    pads->refuse("left out when auto_pad is set");
+  }
+  if (auto_pad == AutoPad::same_upper) spec.padding = Padding::Mode::same_upper;
+  if (auto_pad == AutoPad::same_lower) spec.padding = Padding::Mode::same_lower;
+}
+
+}  // namespace
+
+Layer read_onnx(const Request& request) {
+  const int position = request.layer_among(kLayers);
+  const Operator& traits = kOperators[position % 3];
+  const Node node{request.attributes, opset_of(request.version)};
+
+  Spec spec{.op = traits.op};
+  if (spec.op == Op::lp) {
+    if (const auto p = node.attributes.find("p")) {
+      spec.p = node.opset == 1 ? p->positive_number() : static_cast<double>(p->integer(1));
+    }
+  }
+  if (request.layer.starts_with("Global")) {
+    spec.output_size = 1;
+    spec.min_rank = 3;
+    return {spec};
+  }
+  read_window(node, traits, spec);
+  if (spec.op == Op::avg && !node.flag("count_include_pad", 7)) spec.divisor = Divisor::input;
+  if (spec.op != Op::max) return {spec};
+  spec.index_base =
+      node.flag("storage_order", 8) ? IndexBase::tensor_column_major : IndexBase::tensor;
+  // A node asks for Indices by naming a second output, which attributes alone cannot do.
+  return {spec, node.flag("return_indices", 8)};
+}
+
+}  // namespace ndpool::dialects
