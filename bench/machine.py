@@ -12,7 +12,7 @@ AVX2_CAPS = {
     "NDPOOL_MAX_ISA": "avx2",
     "ATEN_CPU_CAPABILITY": "avx2",
     "ONEDNN_MAX_CPU_ISA": "AVX2",  # OpenVINO reads this too.
-    "OPENCV_CPU_DISABLE": "AVX512-SKX",
+    "OPENCV_CPU_DISABLE": "AVX512-SKX,AVX512-CLX",
     "OPENCV_IPP": "avx2",
 }
 

@@ -98,14 +98,15 @@ def _against_peers(suite: str, rows: list[Row]) -> Iterator[Figure]:
 
 def figures(results: Results) -> Iterator[Figure]:
     """Some have no cells, if the run was filtered."""
-    times = {(row.layer, row.layout, row.threads): row.time("ndpool") for row in results.rows}
+    known = {(row.layer, row.layout, row.threads): row for row in results.rows}
 
-    def over_baseline(row: Row) -> float | None:
-        return ratio(row.time("ndpool"), times.get((row.baseline or "", row.layout, row.threads)))
+    def over_baseline(row: Row, library: str = "ndpool") -> float | None:
+        baseline = known.get((row.baseline or "", row.layout, row.threads))
+        return ratio(row.time(library), baseline.time(library)) if baseline else None
 
     def over_one_thread(row: Row) -> float | None:
-        serial = times.get((row.layer, row.layout, 1)) if row.threads > 1 else None
-        return ratio(serial, row.time("ndpool"))
+        serial = known.get((row.layer, row.layout, 1)) if row.threads > 1 else None
+        return ratio(serial.time("ndpool"), row.time("ndpool")) if serial else None
 
     def workspace(row: Row) -> float | None:
         return row.workspace_bytes / row.threads / 1024 if row.time("ndpool") else None
@@ -128,6 +129,8 @@ def figures(results: Results) -> Iterator[Figure]:
         for first, rows in by_layer(suite):
             title = f"{SUITES[suite]}: time of {first.layer} ÷ {first.baseline}"
             yield Figure(title, rows, over_baseline, _at_most(bound))
+            if suite == "scaling":  # Above 10 if a large cache holds part of the smaller input.
+                yield Figure("… the floor's", rows, partial(over_baseline, library="floor"))
     for first, rows in by_layer("scaling"):
         yield Figure(f"Scaling: KiB of workspace per thread, {first.layer}", rows, workspace)
     for first, rows in by_layer("tiny"):

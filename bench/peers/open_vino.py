@@ -1,5 +1,6 @@
 """OpenVINO: a compiled model and one request that shares the problem's arrays."""
 
+import os
 import sys
 from collections.abc import Iterator
 from functools import partial
@@ -54,11 +55,16 @@ class Peer(Library):
 
     def __init__(self) -> None:
         self._core = ov.Core()
+        # It still claims bfloat16 when capped, and then finds no kernel.
+        capabilities = self._core.get_property("CPU", "OPTIMIZATION_CAPABILITIES")
+        self._has_bfloat16 = "BF16" in capabilities and "ONEDNN_MAX_CPU_ISA" not in os.environ
 
     def forms(self, problem: Problem, threads: int) -> Iterator[Form]:
         layer = problem.layer
         # It has no backward pass, and only a scalar reference kernel for indices and dilation.
         if layer.direction != "forward" or layer.is_dilated:
+            return
+        if layer.dtype == "bfloat16" and not self._has_bfloat16:
             return
         source, target = map(problem.in_memory_order, (problem.full, problem.pooled))
         config = {
