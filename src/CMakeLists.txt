@@ -11,7 +11,12 @@ add_library(ndpool
   geometry/symbolic_shape.cpp
   geometry/tdim.cpp
   geometry/tdim_parse.cpp
-  geometry/windows.cpp)
+  geometry/windows.cpp
+  plan/build_info.cpp
+  plan/canonical.cpp
+  plan/checks.cpp
+  plan/functions.cpp
+  plan/plan.cpp)
 add_library(ndpool::ndpool ALIAS ndpool)
 ndpool_project_options(ndpool)
 target_include_directories(ndpool
@@ -22,3 +27,15 @@ set_target_properties(ndpool PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${P
 
 add_subdirectory(dialects)
 add_subdirectory(json)
+set_source_files_properties(plan/build_info.cpp PROPERTIES COMPILE_DEFINITIONS
+  "NDPOOL_VERSION=\"${PROJECT_VERSION}\";NDPOOL_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
+
+if(NDPOOL_OPENMP)
+  find_package(OpenMP COMPONENTS CXX)
+endif()
+if(NDPOOL_OPENMP AND OpenMP_CXX_FOUND)
+  find_package(Threads REQUIRED)
+  target_link_libraries(ndpool PRIVATE OpenMP::OpenMP_CXX Threads::Threads)
+endif()
+
+add_subdirectory(cpu)

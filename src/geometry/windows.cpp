@@ -52,6 +52,13 @@ Int128 first_multiple_in(int64_t factor, int64_t modulus, int64_t low, int64_t h
   return wraps < 0 ? -1 : (wraps * modulus + low + factor - 1) / factor;
 }
 
+/// The windows read backwards, at stride 1.
+Sliding mirrored(Sliding rule) {
+  rule.before = rule.span() - 1 - rule.before;
+  rule.stride = 1;
+  return rule;
+}
+
 }  // namespace
 
 Windows Windows::sliding(int64_t inputs, int64_t outputs, const Sliding& rule) {
@@ -62,6 +69,8 @@ Windows Windows::sliding(int64_t inputs, int64_t outputs, const Sliding& rule) {
   // Values that have no effect are reset, so that they cannot hide a simple case.
   if (rule.kernel == 1) windows.rule_.dilation = 1;
   if (outputs == 1) windows.rule_.stride = 1;
+  windows.is_identity_ =
+      inputs == outputs && rule.kernel == 1 && windows.rule_.stride == 1 && rule.before == 0;
   windows.step_ = windows.rule_.dilation;
   windows.period_ = windows.step_ / std::gcd(windows.rule_.stride, windows.step_);
   return windows;
@@ -73,6 +82,7 @@ Windows Windows::adaptive(int64_t inputs, int64_t outputs) {
   }
   Windows windows;
   windows.kind_ = Kind::adaptive;
+  windows.is_identity_ = false;
   windows.inputs_ = inputs;
   windows.outputs_ = outputs;
   return windows;
@@ -81,11 +91,7 @@ Windows Windows::adaptive(int64_t inputs, int64_t outputs) {
 Windows Windows::transposed() const {
   // Adaptive windows are the cells that two partitions of one interval share, which is symmetric.
   if (kind_ == Kind::adaptive) return adaptive(outputs_, inputs_);
-  if (rule_.stride == 1) {
-    Sliding mirrored = rule_;
-    mirrored.before = rule_.span() - 1 - rule_.before;
-    return sliding(outputs_, inputs_, mirrored);
-  }
+  if (rule_.stride == 1) return sliding(outputs_, inputs_, mirrored(rule_));
   Windows windows = *this;
   windows.kind_ = Kind::transposed_sliding;
   std::swap(windows.inputs_, windows.outputs_);
@@ -95,9 +101,14 @@ Windows Windows::transposed() const {
   return windows;
 }
 
-bool Windows::is_identity() const {
-  return is_sliding() && inputs_ == outputs_ && rule_.kernel == 1 && rule_.stride == 1 &&
-         rule_.before == 0;
+std::optional<Spread> Windows::as_spread() const {
+  if (kind_ == Kind::adaptive) return std::nullopt;
+  return is_sliding() ? Spread{rule_, 1} : Spread{mirrored(rule_), rule_.stride};
+}
+
+int64_t Windows::transposed_reach() const {
+  if (kind_ == Kind::transposed_sliding) return std::min(rule_.span(), outputs_);
+  return inputs_ == 0 ? 0 : transposed().max_reach(1);
 }
 
 bool Windows::is_global() const {
@@ -134,6 +145,25 @@ void Windows::tabulate(Range outputs, Range inputs, Taps* table) const {
     int64_t first = outputs.begin * rule.stride - rule.before - inputs.begin;
     for (int64_t i = 0; i < outputs.size(); ++i, first += rule.stride) {
       table[i] = clip(first, rule.kernel, rule.dilation, inputs.size());
+    }
+    return;
+  }
+  if (kind_ == Kind::transposed_sliding && rule_.dilation == 1) {
+    // The ends of the range each move by one every `stride` outputs: count instead of dividing.
+    const int64_t stride = rule_.stride;
+    const int64_t high = outputs.begin + rule_.before + stride;
+    const int64_t low = high - rule_.kernel;
+    Range cells{floor_div(low, stride) - inputs.begin, floor_div(high, stride) - inputs.begin};
+    Range phases{floor_mod(low, stride), floor_mod(high, stride)};
+    const auto advance = [stride](int64_t& phase, int64_t& quotient) {
+      if (++phase < stride) return;
+      phase = 0;
+      ++quotient;
+    };
+    for (int64_t i = 0; i < outputs.size(); ++i) {
+      table[i] = clip(cells.begin, cells.size(), 1, inputs.size());
+      advance(phases.begin, cells.begin);
+      advance(phases.end, cells.end);
     }
     return;
   }

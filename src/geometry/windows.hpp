@@ -1,7 +1,9 @@
 // The windows along one axis: which cells each output reads, and what its average divides by.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
+#include <optional>
 
 #include "geometry/taps.hpp"
 #include "ndpool/spec.hpp"
@@ -28,6 +30,12 @@ struct Sliding {
   [[nodiscard]] std::int64_t span() const { return (kernel - 1) * dilation + 1; }
 };
 
+/// Sliding windows over an input whose cells have been moved `spacing` apart.
+struct Spread {
+  Sliding rule;
+  std::int64_t spacing;
+};
+
 class Windows {
  public:
   Windows() = default;
@@ -46,7 +54,9 @@ class Windows {
   /// Whether `rule()` describes the windows.
   [[nodiscard]] bool is_sliding() const { return kind_ == Kind::sliding; }
   [[nodiscard]] const Sliding& rule() const { return rule_; }
-  [[nodiscard]] bool is_identity() const;
+  /// Sliding windows, transposed or not, in that form.
+  [[nodiscard]] std::optional<Spread> as_spread() const;
+  [[nodiscard]] bool is_identity() const { return is_identity_; }
   /// One window that is exactly the whole input.
   [[nodiscard]] bool is_global() const;
 
@@ -59,6 +69,10 @@ class Windows {
   [[nodiscard]] std::int64_t period() const { return period_; }
   /// An upper bound on the taps of a window.
   [[nodiscard]] std::int64_t max_taps() const;
+  /// About how many consecutive windows reach over one input cell.
+  [[nodiscard]] std::int64_t max_overlapping() const {
+    return std::max<std::int64_t>(transposed_reach(), 1);
+  }
 
   /// A range of inputs that holds every tap of `outputs`. May be empty.
   [[nodiscard]] Range reach(Range outputs) const;
@@ -69,6 +83,20 @@ class Windows {
 
   /// This axis's factor of a window's divisor, at least 1.
   [[nodiscard]] std::int64_t divisor(std::int64_t output, Divisor rule) const;
+  /// The same for each of `outputs`.
+  template <class T>
+  void tabulate_divisors(Range outputs, Divisor rule, T* table) const {
+    // Work inwards from both ends until what is left is uniform.
+    Range rest = outputs;
+    while (rest.size() > 0 && !has_uniform_divisor(rest, rule)) {
+      for (const std::int64_t output : {rest.begin++, --rest.end}) {
+        table[output - outputs.begin] = static_cast<T>(divisor(output, rule));
+      }
+    }
+    if (rest.size() == 0) return;
+    std::fill_n(table + (rest.begin - outputs.begin), rest.size(),
+                static_cast<T>(divisor(rest.begin, rule)));
+  }
   /// Whether `divisor` is sure to be the same for all of `outputs`.
   [[nodiscard]] bool has_uniform_divisor(Range outputs, Divisor rule) const;
 
@@ -76,8 +104,10 @@ class Windows {
   enum class Kind { sliding, adaptive, transposed_sliding };
 
   [[nodiscard]] Taps transposed_taps(std::int64_t output) const;
+  [[nodiscard]] std::int64_t transposed_reach() const;
 
   Kind kind_ = Kind::sliding;
+  bool is_identity_ = true;
   std::int64_t inputs_ = 1;
   std::int64_t outputs_ = 1;
   Sliding rule_;

@@ -1,0 +1,21 @@
+target_sources(ndpool PRIVATE
+  divisors.cpp
+  isa.cpp
+  jobs/backward.cpp
+  jobs/bands.cpp
+  jobs/forward.cpp
+  jobs/indexed.cpp
+  jobs/scatter.cpp
+  map.cpp
+  passes/choose.cpp
+  passes/fold_pass.cpp
+  passes/sequence.cpp
+  passes/slide_pass.cpp
+  passes/transposed_pass.cpp
+  recipe.cpp
+  route.cpp
+  threads.cpp
+  tiles.cpp
+  workers.cpp)
+
+add_subdirectory(kernels)

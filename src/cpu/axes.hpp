@@ -1,0 +1,59 @@
+// A problem's geometry in memory order.
+#pragma once
+
+#include "cpu/block.hpp"
+
+namespace ndpool::cpu {
+
+struct Axes {
+  std::array<geometry::Windows, kAxes> windows{};
+  /// What a step along the axis adds to an index; 0 outside the plane.
+  Extents index_pitch{};
+
+  [[nodiscard]] bool is_pooled(int axis) const { return !windows[axis].is_identity(); }
+
+  [[nodiscard]] Extents inputs() const {
+    return each([&](int axis) { return windows[axis].inputs(); });
+  }
+  [[nodiscard]] Extents outputs() const {
+    return each([&](int axis) { return windows[axis].outputs(); });
+  }
+  [[nodiscard]] Extents max_taps() const {
+    return each([&](int axis) { return windows[axis].max_taps(); });
+  }
+  /// An upper bound on the size of `reach` for any box of this size.
+  [[nodiscard]] Extents max_reach(const Extents& outputs) const {
+    return each([&](int axis) { return windows[axis].max_reach(outputs[axis]); });
+  }
+
+  /// The inputs that `outputs` read.
+  [[nodiscard]] Box reach(const Box& outputs) const {
+    Box inputs = outputs;
+    for (int axis = 0; axis < kChannel; ++axis) {
+      if (is_pooled(axis)) inputs.set(axis, windows[axis].reach(outputs.range(axis)));
+    }
+    return inputs;
+  }
+
+  [[nodiscard]] Axes transposed() const {
+    Axes result = *this;
+    for (geometry::Windows& axis : result.windows) axis = axis.transposed();
+    return result;
+  }
+
+  /// The number of distinct indices.
+  [[nodiscard]] int64_t plane_cells() const {
+    return volume(
+        each([&](int axis) { return index_pitch[axis] != 0 ? windows[axis].inputs() : 1; }));
+  }
+
+ private:
+  template <class Get>
+  static Extents each(Get get) {
+    Extents extents;
+    for (int axis = 0; axis < kAxes; ++axis) extents[axis] = get(axis);
+    return extents;
+  }
+};
+
+}  // namespace ndpool::cpu

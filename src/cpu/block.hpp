@@ -1,0 +1,101 @@
+// Boxes of coordinates, and the memory that holds them.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstddef>
+#include <cstring>
+
+#include "core/arithmetic.hpp"
+#include "geometry/windows.hpp"
+
+namespace ndpool::cpu {
+
+/// Every array has this many axes here, outermost first, with spare ones of length 1 in front.
+inline constexpr int kAxes = kMaxRank + 1;
+/// The last axis is never pooled. It has length 1 if the array's innermost axis is pooled.
+inline constexpr int kChannel = kAxes - 1;
+
+using Extents = std::array<int64_t, kAxes>;
+
+constexpr Extents filled(int64_t value) {
+  Extents extents{};
+  extents.fill(value);
+  return extents;
+}
+
+/// The product of `extents` over the axes [first, last).
+inline int64_t volume(const Extents& extents, int first = 0, int last = kAxes) {
+  int64_t cells = 1;
+  for (int axis = first; axis < last; ++axis) cells = saturating_product(cells, extents[axis]);
+  return cells;
+}
+
+inline Extents dense_strides(const Extents& size, int64_t cell_bytes) {
+  Extents strides;
+  for (int axis = kChannel; axis >= 0; --axis) {
+    strides[axis] = cell_bytes;
+    cell_bytes *= size[axis];
+  }
+  return strides;
+}
+
+struct Box {
+  Extents begin{};
+  Extents size{};
+
+  [[nodiscard]] geometry::Range range(int axis) const {
+    return {begin[axis], begin[axis] + size[axis]};
+  }
+  void set(int axis, geometry::Range range) {
+    begin[axis] = range.begin;
+    size[axis] = range.size();
+  }
+};
+
+/// The cells of `box`, in an array or in scratch memory. Coordinates are always the whole array's,
+/// so code that works on a block needs no offsets. Inputs are blocks too, and are only read.
+struct Block {
+  std::byte* data = nullptr;  ///< The cell at `box.begin`.
+  Box box;
+  Extents stride{};  ///< In bytes.
+
+  [[nodiscard]] Block part(const Box& inner) const {
+    if (data == nullptr) return {nullptr, inner, stride};
+    int64_t offset = 0;
+    for (int axis = 0; axis < kAxes; ++axis) {
+      offset += (inner.begin[axis] - box.begin[axis]) * stride[axis];
+    }
+    return {data + offset, inner, stride};
+  }
+};
+
+/// An element at any alignment.
+template <class T>
+T read(const std::byte* from) {
+  T value;
+  std::memcpy(&value, from, sizeof value);
+  return value;
+}
+
+/// Calls `visit(tile)` for the tiles of size `tile` that cover `box`, in row-major order.
+template <class Visit>
+void for_each_tile(const Box& box, const Extents& tile, Visit visit) {
+  Box current = box;
+  for (int axis = 0; axis < kAxes; ++axis) {
+    if (box.size[axis] == 0) return;
+    current.size[axis] = std::min(tile[axis], box.size[axis]);
+  }
+  for (int axis = 0; axis >= 0;) {
+    visit(current);
+    for (axis = kChannel; axis >= 0; --axis) {
+      const int64_t end = box.range(axis).end;
+      const bool wraps = current.range(axis).end == end;
+      current.begin[axis] = wraps ? box.begin[axis] : current.range(axis).end;
+      current.size[axis] = std::min(tile[axis], end - current.begin[axis]);
+      if (!wraps) break;
+    }
+  }
+}
+
+}  // namespace ndpool::cpu

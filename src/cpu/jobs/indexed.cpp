@@ -1,0 +1,221 @@
+// Jobs that follow indices which the caller supplies.
+#include <atomic>
+#include <cstring>
+
+#include "core/dtype.hpp"
+#include "cpu/jobs/job.hpp"
+#include "cpu/jobs/scatter.hpp"
+#include "cpu/tiles.hpp"
+
+namespace ndpool::cpu {
+namespace {
+
+int64_t read_index(const std::byte* from, DType dtype) {
+  return dtype == DType::int32 ? read<std::int32_t>(from) : read<int64_t>(from);
+}
+
+/// Runs a scatter over all of `dst`, and returns how many values landed.
+int64_t scatter_all(const Scatter& scatter, const Tiling& tiling, const Block& values,
+                    const Block& indices, const Block& dst, const Workers& workers) {
+  std::atomic<int64_t> landed = 0;
+  workers.for_each(tiling, [&](const Box& band, Scratch scratch) {
+    landed.fetch_add(scatter.run(values, indices, dst.part(band), scratch),
+                     std::memory_order_relaxed);
+  });
+  return landed;
+}
+
+class BackwardFromIndices final : public Job {
+ public:
+  explicit BackwardFromIndices(const Problem& problem)
+      : Job(problem),
+        near_(scatter(problem, Scatter::Search::windows)),
+        anywhere_(scatter(problem, Scatter::Search::planes)),
+        anywhere_tiling_(problem.grad_input.size, anywhere_.band(), problem.bytes()) {
+    tiling_ = {problem.grad_input.size, near_.band(), problem.bytes()};
+  }
+
+  void run(const Buffers& buffers, const Workers& workers) const override {
+    const Block indices = problem_.indices.at(buffers.saved_indices);
+    const Block grad_output = problem_.grad_output.at(buffers.grad_output);
+    const Block grad_input = problem_.grad_input.at(buffers.grad_input);
+    const int64_t expected = validate_indices(problem_, indices, workers);
+    // Some value goes missing only if its index lies outside its own window.
+    if (scatter_all(near_, tiling_, grad_output, indices, grad_input, workers) != expected) {
+      scatter_all(anywhere_, anywhere_tiling_, grad_output, indices, grad_input, workers);
+    }
+  }
+
+  [[nodiscard]] int64_t scratch_bytes() const override {
+    return std::max(near_.scratch_bytes(), anywhere_.scratch_bytes());
+  }
+  [[nodiscard]] std::string describe() const override { return "scatter"; }
+
+ private:
+  static Scatter scatter(const Problem& problem, Scatter::Search search) {
+    return {problem,
+            Scatter::Mode::add,
+            search,
+            problem.grad_output.dtype,
+            problem.indices.dtype,
+            &problem.grad_input};
+  }
+
+  Scatter near_;
+  Scatter anywhere_;
+  Tiling anywhere_tiling_;
+};
+
+class Unpool final : public Job {
+ public:
+  explicit Unpool(const Problem& problem)
+      : Job(problem),
+        scatter_(problem, Scatter::Mode::assign, Scatter::Search::planes, problem.input.dtype,
+                 problem.indices.dtype, &problem.output) {
+    tiling_ = {problem.output.size, scatter_.band(), problem.bytes()};
+  }
+
+  void run(const Buffers& buffers, const Workers& workers) const override {
+    const Block indices = problem_.indices.at(buffers.saved_indices);
+    validate_indices(problem_, indices, workers);
+    scatter_all(scatter_, tiling_, problem_.input.at(buffers.input), indices,
+                problem_.output.at(buffers.output), workers);
+  }
+
+  [[nodiscard]] int64_t scratch_bytes() const override { return scatter_.scratch_bytes(); }
+  [[nodiscard]] std::string describe() const override { return "scatter"; }
+
+ private:
+  Scatter scatter_;
+};
+
+/// A gather, plane by plane. Values are visited last to first, and a bit for each cell of the plane
+/// says whether a later duplicate has taken its gradient.
+class UnpoolBackward final : public Job {
+ public:
+  explicit UnpoolBackward(const Problem& problem)
+      : Job(problem),
+        bands_(problem.axes, kMaxExtent),
+        stride_per_index_(bands_.stride_per_index(problem.grad_output.stride)),
+        taken_bytes_(ceil_div(problem.axes.plane_cells(), 8)),
+        plane_(filled(1)) {
+    for (int axis = 0; axis < kAxes; ++axis) {
+      if (problem.axes.index_pitch[axis] != 0) plane_[axis] = problem.grad_input.size[axis];
+    }
+    tiling_ = {problem.grad_input.size, plane_, problem.bytes()};
+  }
+
+  void run(const Buffers& buffers, const Workers& workers) const override {
+    const Block indices = problem_.indices.at(buffers.saved_indices);
+    const Block grad_output = problem_.grad_output.at(buffers.grad_output);
+    const Block grad_input = problem_.grad_input.at(buffers.grad_input);
+    validate_indices(problem_, indices, workers);
+    const auto gather = [&] {
+      switch (size_of(problem_.grad_input.dtype)) {
+        case 2: return &UnpoolBackward::gather<2>;
+        case 4: return &UnpoolBackward::gather<4>;
+        default: return &UnpoolBackward::gather<8>;
+      }
+    }();
+    workers.for_each(tiling_, [&](const Box& plane, Scratch scratch) {
+      (this->*gather)(grad_output.part(plane).data, indices.part(plane), grad_input.part(plane),
+                      scratch);
+    });
+  }
+
+  [[nodiscard]] int64_t scratch_bytes() const override { return Scratch::cost(taken_bytes_, 1); }
+  [[nodiscard]] std::string describe() const override { return "gather"; }
+
+ private:
+  [[nodiscard]] int64_t offset_of(int64_t index) const {
+    if (stride_per_index_ != 0) return index * stride_per_index_;
+    int64_t offset = 0;
+    for (int axis = 0; axis < kAxes; ++axis) {
+      const int64_t pitch = problem_.axes.index_pitch[axis];
+      const Operand& array = problem_.grad_output;
+      if (pitch != 0) offset += index / pitch % array.size[axis] * array.stride[axis];
+    }
+    return offset;
+  }
+
+  static Block reversed(Block block) {
+    for (int axis = 0; axis < kAxes; ++axis) {
+      block.data += (block.box.size[axis] - 1) * block.stride[axis];
+      block.stride[axis] = -block.stride[axis];
+    }
+    return block;
+  }
+
+  template <int kBytes>
+  void gather(const std::byte* plane, const Block& own_indices, const Block& own_result,
+              Scratch scratch) const {
+    auto* const taken = scratch.take<std::uint8_t>(taken_bytes_);
+    std::memset(taken, 0, taken_bytes_);
+    const Block indices = reversed(own_indices);
+    const Block result = reversed(own_result);
+    Nest<3> nest = bands_.nest(plane_, indices.stride, result.stride, {});
+    const Nest<3>::Level run = nest.pop();
+    nest.each([&](const Nest<3>::Offsets& at) {
+      for (int64_t i = 0; i < run.count; ++i) {
+        const int64_t index =
+            read_index(indices.data + at[0] + i * run.stride[0], problem_.indices.dtype);
+        std::byte* const cell = result.data + at[1] + i * run.stride[1];
+        if (index < 0 || (taken[index >> 3] >> (index & 7) & 1) != 0) {
+          std::memset(cell, 0, kBytes);
+        } else {
+          taken[index >> 3] |= 1 << (index & 7);
+          std::memcpy(cell, plane + offset_of(index), kBytes);
+        }
+      }
+    });
+  }
+
+  Bands bands_;
+  int64_t stride_per_index_;
+  int64_t taken_bytes_;
+  Extents plane_;
+};
+
+}  // namespace
+
+int64_t validate_indices(const Problem& problem, const Block& indices, const Workers& workers) {
+  const DType dtype = problem.indices.dtype;
+  const int64_t limit = problem.axes.plane_cells();
+  const Extents& size = indices.box.size;
+  if (volume(size) == 0) return 0;
+  constexpr int64_t kTileCells = 16 << 10;
+  Extents tile = size;
+  for (int axis = 0; axis < kAxes; ++axis) {
+    tile[axis] =
+        balanced_extent(size[axis], std::max<int64_t>(kTileCells / volume(size, axis + 1), 1));
+  }
+
+  std::atomic<int64_t> offender = -1;
+  std::atomic<int64_t> skipped = 0;
+  workers.for_each({size, tile, problem.indices.bytes()}, [&](const Box& box, Scratch /*scratch*/) {
+    const Block block = indices.part(box);
+    Nest<2> nest = nest_of(block, block, 0, kAxes);
+    const Nest<2>::Level run = nest.pop();
+    nest.each([&](const Nest<2>::Offsets& at) {
+      const IndexSurvey found = problem.kernels->survey_indices(dtype, block.data + at[0],
+                                                                run.count, run.stride[0], limit);
+      if (found.skipped != 0) skipped += found.skipped;
+      if (found.offender != -1) offender = found.offender;
+    });
+  });
+  if (offender != -1) {
+    fail("indices holds ", offender.load(), ", but the plane has ", limit,
+         " cells; each index must be below that and at least 0, or -1 for none");
+  }
+  return volume(size) - skipped;
+}
+
+JobPtr make_backward_from_indices(const Problem& problem) {
+  return std::make_unique<BackwardFromIndices>(problem);
+}
+JobPtr make_unpool(const Problem& problem) { return std::make_unique<Unpool>(problem); }
+JobPtr make_unpool_backward(const Problem& problem) {
+  return std::make_unique<UnpoolBackward>(problem);
+}
+
+}  // namespace ndpool::cpu

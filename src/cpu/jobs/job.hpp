@@ -1,0 +1,75 @@
+// What a plan hands to the CPU, and what it gets back.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "cpu/axes.hpp"
+#include "cpu/kernel_api.hpp"
+#include "cpu/workers.hpp"
+#include "ndpool/plan.hpp"
+
+namespace ndpool::cpu {
+
+/// One of a problem's arrays, without its address.
+struct Operand {
+  DType dtype = DType::float32;
+  Extents size{};
+  Extents stride{};
+
+  [[nodiscard]] Block at(const void* data) const {
+    return {static_cast<std::byte*>(const_cast<void*>(data)), {{}, size}, stride};
+  }
+  [[nodiscard]] int64_t bytes() const {
+    return volume(size) * static_cast<int64_t>(size_of(dtype));
+  }
+};
+
+/// Operands are named as in `Buffers`; those that a job does not use are empty.
+struct Problem {
+  const Kernels* kernels = nullptr;
+  Spec spec;
+  Axes axes;
+  Operand input;
+  Operand output;
+  Operand indices;  ///< Written, or saved.
+  Operand grad_output;
+  Operand grad_input;
+
+  [[nodiscard]] int64_t bytes() const {
+    return input.bytes() + output.bytes() + indices.bytes() + grad_output.bytes() +
+           grad_input.bytes();
+  }
+};
+
+class Job {
+ public:
+  virtual ~Job() = default;
+  virtual void run(const Buffers& buffers, const Workers& workers) const = 0;
+  /// For one thread.
+  [[nodiscard]] virtual int64_t scratch_bytes() const = 0;
+  [[nodiscard]] virtual std::string describe() const = 0;
+  [[nodiscard]] const Tiling& tiling() const { return tiling_; }
+
+ protected:
+  explicit Job(const Problem& problem) : problem_(problem) {}
+
+  Problem problem_;
+  Tiling tiling_;
+};
+
+using JobPtr = std::unique_ptr<const Job>;
+
+// The array that a job writes is not empty. Blend's factor is neither 0 nor 1.
+
+JobPtr make_forward(const Problem& problem, bool with_indices);
+JobPtr make_backward(const Problem& problem);
+JobPtr make_backward_from_indices(const Problem& problem);
+/// For these two, the windows only give sizes: their inputs are the unpooled array's.
+JobPtr make_unpool(const Problem& problem);
+JobPtr make_unpool_backward(const Problem& problem);
+
+/// Throws `Error` unless each index is -1 or within the plane. Returns how many are not -1.
+int64_t validate_indices(const Problem& problem, const Block& indices, const Workers& workers);
+
+}  // namespace ndpool::cpu

@@ -1,0 +1,170 @@
+#include "cpu/jobs/scatter.hpp"
+
+#include <bit>
+#include <cstring>
+
+#include "core/dtype.hpp"
+#include "cpu/recipe.hpp"
+
+namespace ndpool::cpu {
+
+/// Strides are of the values, the indices and the band.
+struct Scatter::Args {
+  const std::byte* values;
+  const std::byte* indices;
+  std::byte* band;
+  Nest<3>::Level outer;
+  Nest<3>::Level inner;
+  geometry::Range interval;
+  int64_t stride_per_index;
+};
+
+namespace {
+
+using Kernel = int64_t (*)(const Scatter::Args&);
+
+float read_bfloat16(const std::byte* from) {
+  return std::bit_cast<float>(std::uint32_t{read<std::uint16_t>(from)} << 16);
+}
+
+float read_float16(const std::byte* from) {
+  const std::uint32_t bits = read<std::uint16_t>(from);
+  const float magnitude = std::bit_cast<float>((bits & 0x7fff) << 13) * 0x1p112F;
+  const std::uint32_t special = magnitude >= 65536.0F ? 0x7f800000 : 0;
+  return std::bit_cast<float>(std::bit_cast<std::uint32_t>(magnitude) | special |
+                              (bits & 0x8000) << 16);
+}
+
+// Scalar on purpose: scatter instructions are no faster, and cannot add to one cell twice.
+template <class Index, auto kRead, bool kAdds>
+int64_t scatter(const Scatter::Args& args) {
+  const Scatter::Args a = args;
+  const auto count = static_cast<std::uint64_t>(a.interval.size());
+  int64_t missed = 0;
+  for (int64_t i = 0; i < a.outer.count; ++i) {
+    const std::byte* value = a.values + i * a.outer.stride[0];
+    const std::byte* index = a.indices + i * a.outer.stride[1];
+    std::byte* plane = a.band + i * a.outer.stride[2];
+#pragma GCC unroll 4
+    for (int64_t j = 0; j < a.inner.count; ++j) {
+      const int64_t place = read<Index>(index + j * a.inner.stride[1]) - a.interval.begin;
+      if (static_cast<std::uint64_t>(place) >= count) [[unlikely]] {
+        ++missed;
+        continue;
+      }
+      std::byte* cell = plane + j * a.inner.stride[2] + place * a.stride_per_index;
+      auto result = kRead(value + j * a.inner.stride[0]);
+      if constexpr (kAdds) result += read<decltype(result)>(cell);
+      std::memcpy(cell, &result, sizeof result);
+    }
+  }
+  return a.outer.count * a.inner.count - missed;
+}
+
+template <class Index>
+Kernel find_kernel(Scatter::Mode mode, DType dtype) {
+  if (mode == Scatter::Mode::add) {
+    if (dtype == DType::bfloat16) return scatter<Index, read_bfloat16, true>;
+    if (dtype == DType::float16) return scatter<Index, read_float16, true>;
+    return dtype == DType::float32 ? scatter<Index, read<float>, true>
+                                   : scatter<Index, read<double>, true>;
+  }
+  switch (size_of(dtype)) {
+    case 1: return scatter<Index, read<std::uint8_t>, false>;
+    case 2: return scatter<Index, read<std::uint16_t>, false>;
+    case 4: return scatter<Index, read<std::uint32_t>, false>;
+    default: return scatter<Index, read<std::uint64_t>, false>;
+  }
+}
+
+/// From a band in scratch memory to the destination.
+Map write_map(const Problem& problem, Scatter::Mode mode, DType dtype, bool to_scratch) {
+  const DType cell = mode == Scatter::Mode::add ? wide_type(dtype) : dtype;
+  if (cell == dtype || to_scratch) return {nullptr, bytes_of(cell), bytes_of(cell)};
+  return {problem.kernels->maps(dtype)->from_f32, bytes_of(cell), bytes_of(dtype)};
+}
+
+/// Whether values can go straight to the destination, which then needs contiguous runs to clear.
+bool can_work_in_place(const Axes& axes, const Map& write, const Operand* destination) {
+  if (destination == nullptr || write.kernel != nullptr) return false;
+  const int innermost = destination->size[kChannel] > 1 ? kChannel : kChannel - 1;
+  return destination->stride[innermost] == write.dst_bytes &&
+         Bands(axes, kMaxExtent).stride_per_index(destination->stride) != 0;
+}
+
+int64_t band_budget(const Axes& axes, Scatter::Search search, bool is_in_place) {
+  constexpr int64_t kCacheCells = 8 << 10;
+  constexpr int64_t kScratchCells = 1 << 20;
+  if (search == Scatter::Search::windows) return kCacheCells;
+  // Every band of a plane reads all of its indices, so planes are kept whole where possible.
+  const int64_t planes = saturating_product(axes.plane_cells(), axes.windows[kChannel].inputs());
+  return std::max(kCacheCells, is_in_place ? planes : std::min(planes, kScratchCells));
+}
+
+}  // namespace
+
+Scatter::Scatter(const Problem& problem, Mode mode, Search search, DType value_type,
+                 DType index_type, const Operand* destination)
+    : transposed_(problem.axes.transposed()),
+      search_(search),
+      kernel_(index_type == DType::int32 ? find_kernel<std::int32_t>(mode, value_type)
+                                         : find_kernel<int64_t>(mode, value_type)),
+      write_(write_map(problem, mode, value_type, destination == nullptr)),
+      is_in_place_(can_work_in_place(problem.axes, write_, destination)),
+      bands_(problem.axes, band_budget(problem.axes, search, is_in_place_)) {}
+
+int64_t Scatter::scratch_bytes() const {
+  return is_in_place_ ? 0 : Scratch::cost(volume(band()), write_.src_bytes);
+}
+
+int64_t Scatter::run(const Block& values, const Block& indices, const Block& dst,
+                     Scratch scratch) const {
+  int64_t landed = 0;
+  for_each_tile(dst.box, band(), [&](const Box& box) {
+    if (is_in_place_) {
+      landed += fill(values, indices, dst.part(box));
+      return;
+    }
+    const Block sums{Scratch(scratch).take(volume(box.size), write_.src_bytes), box,
+                     bands_.dense_strides(box.size, write_.src_bytes)};
+    landed += fill(values, indices, sums);
+    write_.apply(sums, dst.part(box));
+  });
+  return landed;
+}
+
+int64_t Scatter::fill(const Block& values, const Block& indices, const Block& band) const {
+  const int64_t cell = write_.src_bytes;
+  if (is_in_place_) {
+    Nest<2> runs = nest_of(band, band, 0, kAxes);
+    const int64_t length = runs.pop_run({cell, cell});
+    runs.each(
+        [&](const Nest<2>::Offsets& at) { std::memset(band.data + at[0], 0, length * cell); });
+  } else {
+    std::memset(band.data, 0, volume(band.box.size) * cell);
+  }
+
+  Box sources = search_ == Search::windows ? transposed_.reach(band.box) : band.box;
+  for (int axis = 0; axis < kAxes && search_ == Search::planes; ++axis) {
+    if (transposed_.index_pitch[axis] != 0) sources.set(axis, values.box.range(axis));
+  }
+  if (volume(sources.size) == 0) return 0;
+  const Block own_values = values.part(sources);
+  const Block own_indices = indices.part(sources);
+  Nest<3> nest = bands_.nest(sources.size, values.stride, indices.stride, band.stride);
+  Args args{};
+  args.inner = nest.pop();
+  args.outer = nest.pop();
+  args.interval = bands_.interval(band.box);
+  args.stride_per_index = bands_.stride_per_index(band.stride);
+  int64_t landed = 0;
+  nest.each([&](const Nest<3>::Offsets& at) {
+    args.values = own_values.data + at[0];
+    args.indices = own_indices.data + at[1];
+    args.band = band.data + at[2];
+    landed += kernel_(args);
+  });
+  return landed;
+}
+
+}  // namespace ndpool::cpu

@@ -1,0 +1,138 @@
+// The outer loops that the pooling kernels share. A line is all the outputs along the width for one
+// batch entry, depth and height; it reads a small grid of input rows.
+#pragma once
+
+#include "cpu/kernels/rules.hpp"
+
+namespace ndpool::cpu::NDPOOL_ISA {
+
+struct Line {
+  const std::byte* src;  ///< The first input row.
+  std::byte* dst;
+  int64_t depth_taps;
+  int64_t height_taps;
+  float divisor;  ///< Without the width's factor.
+};
+
+template <class Rule, class Body>
+NDPOOL_INLINE void for_each_line(const FoldArgs& args, Body body) {
+  // Copies, because a store through std::byte could alias `args` and force reloads.
+  const WindowLoop height = args.height;
+  const bool divides = Rule::kSumsFloats && args.divisor != 0;
+  for (int64_t b = 0; b < args.batch.count; ++b) {
+    for (int64_t z = 0; z < args.depth.count; ++z) {
+      const Taps deep = args.depth.taps[z];
+      const std::byte* src = args.src + b * args.batch.src + deep.first * args.depth.src;
+      std::byte* dst = args.dst + b * args.batch.dst + z * args.depth.dst;
+      const float divisor = divides ? args.divisor * args.depth.divisors[z] : 1;
+      for (int64_t y = 0; y < height.count; ++y) {
+        const Taps high = height.taps[y];
+        body(Line{src + high.first * height.src, dst + y * height.dst, deep.count, high.count,
+                  divides ? divisor * height.divisors[y] : 1});
+      }
+    }
+  }
+}
+
+// The input rows of a line come in two forms with one interface. `each` visits their addresses.
+
+/// A count known at compile time, so the loop unrolls.
+template <int N>
+struct FixedRows {
+  const std::byte* first;
+  int64_t pitch;
+
+  template <class Visit>
+  NDPOOL_INLINE void each(Visit visit) const {
+    NDPOOL_UNROLL
+    for (int i = 0; i < N; ++i) visit(first + i * pitch);
+  }
+};
+
+/// Any count up to `kMaxChain`.
+struct ListedRows {
+  const std::byte* rows[kMaxChain];
+  int64_t count = 0;
+
+  NDPOOL_INLINE ListedRows(const FoldArgs& args, const Line& line) {
+    for (int64_t z = 0; z < line.depth_taps; ++z) {
+      for (int64_t y = 0; y < line.height_taps; ++y) {
+        rows[count++] = line.src + z * args.depth.tap + y * args.height.tap;
+      }
+    }
+  }
+
+  template <class Visit>
+  NDPOOL_INLINE void each(Visit visit) const {
+    for (int64_t i = 0; i < count; ++i) visit(rows[i]);
+  }
+};
+
+/// U adjacent vectors of cells that are reduced together, to hide latency and loop overhead.
+template <class Rule, int U>
+struct Columns {
+  using Raw = typename Rule::Raw;
+  typename Rule::V v[U];
+
+  NDPOOL_INLINE void clear() {
+    NDPOOL_UNROLL
+    for (int u = 0; u < U; ++u) v[u] = Rule::identity();
+  }
+
+  template <class Lanes>
+  NDPOOL_INLINE void add(const std::byte* src, const Lanes& lanes) {
+    NDPOOL_UNROLL
+    for (int u = 0; u < U; ++u) {
+      v[u] = Rule::combine(v[u], Rule::decode(lanes.load(src + u * kBytes<Raw>)));
+    }
+  }
+
+  NDPOOL_INLINE void add(const Columns& other) {
+    NDPOOL_UNROLL
+    for (int u = 0; u < U; ++u) v[u] = Rule::combine(v[u], other.v[u]);
+  }
+
+  template <class Lanes>
+  NDPOOL_INLINE void write(std::byte* dst, const Lanes& lanes, bool divides, float divisor) const {
+    NDPOOL_UNROLL
+    for (int u = 0; u < U; ++u) {
+      lanes.store(dst + u * kBytes<Raw>, finish<Rule>(v[u], divides, divisor));
+    }
+  }
+};
+
+/// Cuts a contiguous stretch of cells into groups of U vectors, single vectors and a tail, and
+/// calls `body(columns, byte_offset, lanes)` for each with cleared `Columns`.
+template <class Rule, int U>
+class Stretch {
+ public:
+  explicit Stretch(int64_t cells)
+      : whole_bytes_(cells / Rule::kCells * kStep),
+        tail_(Rule::part(cells % Rule::kCells)),
+        has_tail_(cells % Rule::kCells != 0) {}
+
+  template <class Body>
+  NDPOOL_INLINE void each(Body body) const {
+    int64_t at = 0;
+    for (; at + U * kStep <= whole_bytes_; at += U * kStep) body(cleared<U>(), at, Whole<Raw>{});
+    for (; at < whole_bytes_; at += kStep) body(cleared<1>(), at, Whole<Raw>{});
+    if (has_tail_) body(cleared<1>(), at, tail_);
+  }
+
+ private:
+  using Raw = typename Rule::Raw;
+  static constexpr int64_t kStep = kBytes<Raw>;
+
+  template <int N>
+  NDPOOL_INLINE static Columns<Rule, N> cleared() {
+    Columns<Rule, N> columns;
+    columns.clear();
+    return columns;
+  }
+
+  int64_t whole_bytes_;
+  Part<Raw> tail_;
+  bool has_tail_;
+};
+
+}  // namespace ndpool::cpu::NDPOOL_ISA

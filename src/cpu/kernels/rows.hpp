@@ -1,0 +1,166 @@
+// Small windows when the width is the contiguous axis, in one pass. The input rows are reduced
+// first, a group of S vectors at a time. The group is then split by position modulo the stride S,
+// after which every tap is one of these phases, shifted by a lane or two.
+// For K = 3, S = 2 and one cell of padding before:
+//
+//     group     [0 1 2 3] [4 5 6 7]
+//     phase 0   [0 2 4 6]              tap 1
+//     phase 1   [1 3 5 7]              tap 2
+//              [-1 1 3 5]              tap 0: phase 1, shifted in from the group before
+#pragma once
+
+#include "cpu/kernels/lines.hpp"
+
+namespace ndpool::cpu::NDPOOL_ISA {
+
+template <class Rule, int K, int S, int kBefore>
+class RowPooler {
+ public:
+  explicit RowPooler(const FoldArgs& args)
+      : origin_((args.start + kBefore) * Rule::kCellBytes),
+        row_bytes_(args.length * Rule::kCellBytes),
+        divides_(Rule::kSumsFloats && args.divisor != 0),
+        whole_groups_((args.length - args.start - kBefore) / (S * kCells)),
+        whole_outputs_(args.width.count / kCells),
+        output_vectors_((args.width.count + kCells - 1) / kCells),
+        skipped_divisors_(greater<int64_t>(0, output_vectors_ - kRowDivisorVectors)),
+        divisors_(reinterpret_cast<const std::byte*>(args.width.divisors)),
+        output_tail_(Rule::part(args.width.count % kCells)) {
+    const int64_t rest = (args.length - args.start - kBefore) % (S * kCells);
+    for (int i = 0; i < S; ++i) {
+      input_tail_[i] = Rule::part(rest - i * kCells);
+      input_tail_lanes_[i] = Part<V>(rest - i * kCells);
+    }
+  }
+
+  template <class Rows>
+  NDPOOL_INLINE void pool(const Line& line, const Rows& rows) const {
+    Phases previous = lead_in(rows);
+    Phases current = kLooksAhead ? read(rows, 0) : previous;
+    for (int64_t g = 0; g < output_vectors_; ++g) {
+      const Phases next = read(rows, kLooksAhead ? g + 1 : g);
+      if (!kLooksAhead) current = next;
+      const V result = [&]<int... J>(std::integer_sequence<int, J...>) NDPOOL_INLINE_LAMBDA {
+        V sum = tap<0>(previous, current, next);
+        ((sum = Rule::combine(sum, tap<J + 1>(previous, current, next))), ...);
+        return sum;
+      }
+      (std::make_integer_sequence<int, K - 1>{});
+      write(line, g, result);
+      previous = current;
+      current = next;
+    }
+  }
+
+ private:
+  using V = typename Rule::V;
+  using Raw = typename Rule::Raw;
+  using Group = Columns<Rule, S>;
+  struct Phases {
+    V v[S];
+  };
+  static constexpr int kCells = Rule::kCells;
+  static constexpr bool kLooksAhead = K - kBefore > S;
+
+  NDPOOL_INLINE static Phases split(const Group& group) {
+    return [&]<int... P>(std::integer_sequence<int, P...>) NDPOOL_INLINE_LAMBDA {
+      return Phases{{phase<S, P>(group.v)...}};
+    }
+    (std::make_integer_sequence<int, S>{});
+  }
+
+  /// The group before the first: padding, unless the line starts within a row.
+  template <class Rows>
+  NDPOOL_INLINE Phases lead_in(const Rows& rows) const {
+    Group group;
+    group.clear();
+    if (kBefore == 0 || origin_ == 0) [[likely]] {
+      return bits_as<Phases>(group);
+    }
+    for (int64_t at = origin_ - kBefore * Rule::kCellBytes; at < origin_; at += Rule::kCellBytes) {
+      Columns<Rule, 1> cell;
+      cell.clear();
+      if (at >= 0 && at < row_bytes_) {
+        rows.each([&](const std::byte* row)
+                      NDPOOL_INLINE_LAMBDA { cell.add(row + at, Rule::part(1)); });
+      }
+      group.v[S - 1] = shift<1>(group.v[S - 1], cell.v[0]);
+    }
+    return split(group);
+  }
+
+  template <class Rows>
+  NDPOOL_INLINE Phases read(const Rows& rows, int64_t g) const {
+    const int64_t at = origin_ + g * S * kBytes<Raw>;
+    Group group;
+    group.clear();
+    if (g < whole_groups_) {
+      rows.each([&](const std::byte* row)
+                    NDPOOL_INLINE_LAMBDA { group.add(row + at, Whole<Raw>{}); });
+    } else if (g == whole_groups_) {
+      rows.each([&](const std::byte* row) NDPOOL_INLINE_LAMBDA {
+        NDPOOL_UNROLL
+        for (int i = 0; i < S; ++i) {
+          const Raw raw = input_tail_[i].load(row + at + i * kBytes<Raw>);
+          group.v[i] = Rule::combine(group.v[i], Rule::decode(raw));
+        }
+      });
+      NDPOOL_UNROLL
+      for (int i = 0; i < S; ++i)
+        group.v[i] = input_tail_lanes_[i].select(group.v[i], Rule::identity());
+    }
+    return split(group);
+  }
+
+  template <int J>
+  NDPOOL_INLINE static V tap(const Phases& previous, const Phases& current, const Phases& next) {
+    constexpr int kPhase = (J - kBefore + S * K) % S;
+    constexpr int kShift = (J - kBefore - kPhase) / S;
+    if constexpr (kShift < 0) {
+      return shift<kCells + kShift>(previous.v[kPhase], current.v[kPhase]);
+    } else {
+      return shift<kShift>(current.v[kPhase], next.v[kPhase]);
+    }
+  }
+
+  NDPOOL_INLINE void write(const Line& line, int64_t g, V result) const {
+    Native<float> divisors{};
+    if (divides_) {
+      const int64_t slot = greater(lesser<int64_t>(g, 1), g - skipped_divisors_);
+      divisors = load<Native<float>>(divisors_ + slot * kVectorBytes) * line.divisor;
+    }
+    const Raw raw = finish<Rule>(result, divides_, divisors);
+    if (g < whole_outputs_) {
+      store(line.dst + g * kBytes<Raw>, raw);
+    } else {
+      output_tail_.store(line.dst + g * kBytes<Raw>, raw);
+    }
+  }
+
+  int64_t origin_;  // Where the first group starts in a row.
+  int64_t row_bytes_;
+  bool divides_;
+  int64_t whole_groups_;
+  int64_t whole_outputs_;
+  int64_t output_vectors_;
+  int64_t skipped_divisors_;
+  const std::byte* divisors_;
+  Part<Raw> output_tail_;
+  Part<Raw> input_tail_[S];
+  Part<V> input_tail_lanes_[S];
+};
+
+template <class Rule, int K, int S, int kBefore>
+void rows(const FoldArgs& args) {
+  const RowPooler<Rule, K, S, kBefore> pooler(args);
+  const int64_t pitch = args.height.tap;
+  for_each_line<Rule>(args, [&](const Line& line) NDPOOL_INLINE_LAMBDA {
+    if (line.depth_taps == 1 && line.height_taps == K) {
+      pooler.pool(line, FixedRows<K>{line.src, pitch});
+    } else {
+      pooler.pool(line, ListedRows(args, line));
+    }
+  });
+}
+
+}  // namespace ndpool::cpu::NDPOOL_ISA

@@ -1,0 +1,148 @@
+// Overlapping windows at a cost that does not depend on their size (van Herk, Gil and Werman).
+// Consecutive windows that hold one pivot cell are cut there. A backward scan writes their left
+// parts to the output, and a forward scan adds their right parts:
+//
+//              pivot v
+//     window 0 [a b c d]
+//     window 1   [b c d|e]
+//     window 2     [c d|e f]
+//     window 3       [d|e f g]
+//
+// Nothing is ever subtracted, so a cell outside a window cannot affect it.
+#pragma once
+
+#include "cpu/kernels/rules.hpp"
+
+namespace ndpool::cpu::NDPOOL_ISA {
+
+/// U vectors that are scanned together, at any offsets. Some may overlap or coincide.
+template <int U>
+struct Strands {
+  int64_t src[U];
+  int64_t dst[U];
+};
+
+/// The running result of a scan on each strand.
+template <class Rule, int U>
+class Running {
+ public:
+  using V = typename Rule::V;
+
+  NDPOOL_INLINE Running() {
+    NDPOOL_UNROLL
+    for (int u = 0; u < U; ++u) chain_[u] = settled_[u] = Rule::identity();
+  }
+
+  template <class Lanes>
+  NDPOOL_INLINE void add(const std::byte* src, const Strands<U>& strands, const Lanes& lanes) {
+    NDPOOL_UNROLL
+    for (int u = 0; u < U; ++u)
+      chain_[u] = Rule::combine(chain_[u], lanes.load(src + strands.src[u]));
+    if (Rule::kSumsFloats && ++taps_ % kChain == 0) settle();
+  }
+
+  NDPOOL_INLINE V value(int u) const {
+    return Rule::kSumsFloats ? Rule::combine(settled_[u], chain_[u]) : chain_[u];
+  }
+
+ private:
+  static constexpr std::uint64_t kChain = 32;
+  static_assert(kChain <= kMaxChain);
+
+  NDPOOL_INLINE void settle() {
+    NDPOOL_UNROLL
+    for (int u = 0; u < U; ++u) {
+      if (taps_ == kChain) total_[u].clear();
+      total_[u].add(chain_[u]);
+      settled_[u] = total_[u].value();
+      chain_[u] = Rule::identity();
+    }
+  }
+
+  V chain_[U];
+  V settled_[U];
+  Total<Rule> total_[U]{};
+  std::uint64_t taps_ = 0;
+};
+
+template <class Rule, int U, class Lanes>
+void scan_strands(const FoldArgs& args, const Strands<U> strands, const Lanes lanes) {
+  const WindowLoop width = args.width;
+  const int64_t step = args.step;
+  const int64_t period = args.period;
+  const std::byte* const src = args.src;
+  std::byte* const dst = args.dst;
+  const auto last_tap = [&](int64_t x) {
+    return width.taps[x].first + (width.taps[x].count - 1) * step;
+  };
+
+  for (int64_t lattice = 0; lattice < lesser(period, width.count); ++lattice) {
+    for (int64_t first = lattice, end = first; first < width.count; first = end) {
+      // An empty window forms a group of its own, in which both scans find nothing to add.
+      const int64_t pivot = last_tap(first);
+      do {
+        end += period;
+      } while (end < width.count && width.taps[end].count > 0 && width.taps[end].first <= pivot);
+
+      Running<Rule, U> left;
+      for (int64_t x = end - period, at = pivot; x >= first; x -= period) {
+        for (const int64_t stop = width.taps[x].first; at >= stop; at -= step) {
+          left.add(src + at * width.src, strands, lanes);
+        }
+        NDPOOL_UNROLL
+        for (int u = 0; u < U; ++u)
+          lanes.store(dst + x * width.dst + strands.dst[u], left.value(u));
+      }
+
+      Running<Rule, U> right;
+      for (int64_t x = first + period, at = pivot + step; x < end; x += period) {
+        for (const int64_t stop = last_tap(x); at <= stop; at += step) {
+          right.add(src + at * width.src, strands, lanes);
+        }
+        // All loads come before any store, as strands may overlap.
+        std::byte* const out = dst + x * width.dst;
+        typename Rule::V whole[U];
+        NDPOOL_UNROLL
+        for (int u = 0; u < U; ++u) {
+          whole[u] = Rule::combine(right.value(u), lanes.load(out + strands.dst[u]));
+        }
+        NDPOOL_UNROLL
+        for (int u = 0; u < U; ++u) lanes.store(out + strands.dst[u], whole[u]);
+      }
+    }
+  }
+}
+
+/// Pools the width alone, for `Plain` rules.
+template <class Rule>
+void scan(const FoldArgs& args) {
+  using V = typename Rule::V;
+  const Loop batch = args.batch;
+  if (args.cells < Rule::kCells) {
+    for (int64_t b = 0; b < batch.count; ++b) {
+      scan_strands<Rule>(args, Strands<1>{{b * batch.src}, {b * batch.dst}},
+                         Rule::part(args.cells));
+    }
+    return;
+  }
+
+  // Strands come from the batch as well, so that narrow stretches fill a group.
+  constexpr int kStrands = 4;
+  Strands<kStrands> strands{};
+  int filled = 0;
+  const int64_t bytes = args.cells * Rule::kCellBytes;
+  for (int64_t b = 0; b < batch.count; ++b) {
+    for (int64_t next = 0; next < bytes; next += kBytes<V>) {
+      const int64_t at = lesser(next, bytes - kBytes<V>);
+      for (int u = filled; u < kStrands; ++u) {
+        strands.src[u] = b * batch.src + at;
+        strands.dst[u] = b * batch.dst + at;
+      }
+      filled = (filled + 1) % kStrands;
+      if (filled == 0) scan_strands<Rule>(args, strands, Whole<V>{});
+    }
+  }
+  if (filled != 0) scan_strands<Rule>(args, strands, Whole<V>{});
+}
+
+}  // namespace ndpool::cpu::NDPOOL_ISA

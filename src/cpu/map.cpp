@@ -1,0 +1,89 @@
+#include "cpu/map.hpp"
+
+#include <cstring>
+#include <utility>
+
+#include "cpu/nest.hpp"
+
+namespace ndpool::cpu {
+namespace {
+
+template <int kCellBytes>
+void copy_sized(const std::byte* src, std::byte* dst, const Loop& cells) {
+  for (int64_t i = 0; i < cells.count; ++i)
+    std::memcpy(dst + i * cells.dst, src + i * cells.src, kCellBytes);
+}
+
+void copy_cells(const std::byte* src, std::byte* dst, const Loop& cells, int64_t cell_bytes) {
+  if (cells.src == cell_bytes && cells.dst == cell_bytes) {
+    std::memcpy(dst, src, cells.count * cell_bytes);
+    return;
+  }
+  switch (cell_bytes) {
+    case 1: return copy_sized<1>(src, dst, cells);
+    case 2: return copy_sized<2>(src, dst, cells);
+    case 4: return copy_sized<4>(src, dst, cells);
+    case 8: return copy_sized<8>(src, dst, cells);
+    default: return copy_sized<16>(src, dst, cells);
+  }
+}
+
+/// Runs the kernel on one row whose cells are not adjacent, a piece at a time.
+void apply_packed(const Map& map, MapArgs args, const Loop& cells) {
+  constexpr int64_t kPiece = 128;
+  alignas(64) std::array<std::byte, kPiece * 16> in;
+  alignas(64) std::array<std::byte, kPiece * 16> out;
+  const std::byte* const src = std::exchange(args.src, in.data());
+  std::byte* const dst = std::exchange(args.dst, out.data());
+  for (int64_t done = 0; done < cells.count; done += kPiece) {
+    args.cells = std::min(kPiece, cells.count - done);
+    copy_cells(src + done * cells.src, in.data(), {args.cells, cells.src, map.src_bytes},
+               map.src_bytes);
+    map.kernel(args);
+    copy_cells(out.data(), dst + done * cells.dst, {args.cells, map.dst_bytes, cells.dst},
+               map.dst_bytes);
+    args.side_offset += kPiece * args.side_cell;
+  }
+}
+
+}  // namespace
+
+SideOperand SideOperand::indices(const Axes& axes, const Box& box) {
+  SideOperand side{nullptr, 0, axes.index_pitch};
+  for (int axis = 0; axis < kAxes; ++axis) side.offset += box.begin[axis] * side.stride[axis];
+  return side;
+}
+
+void Map::apply(const Block& src, const Block& dst, const SideOperand& side) const {
+  if (volume(dst.box.size) == 0) return;
+  Nest<3> nest;
+  for (int axis = 0; axis < kAxes; ++axis) {
+    nest.push(dst.box.size[axis], {src.stride[axis], dst.stride[axis], side.stride[axis]});
+  }
+  const Nest<3>::Level run = nest.pop();
+  const Loop cells{run.count, run.stride[0], run.stride[1]};
+  const bool is_direct =
+      kernel != nullptr && (run.count == 1 || (cells.src == src_bytes && cells.dst == dst_bytes));
+  const Nest<3>::Level rows = is_direct ? nest.pop() : Nest<3>::Level{1, {}};
+  nest.each([&](const Nest<3>::Offsets& at) {
+    const MapArgs args{.src = src.data + at[0],
+                       .dst = dst.data + at[1],
+                       .rows = {rows.count, rows.stride[0], rows.stride[1]},
+                       .cells = cells.count,
+                       .side = side.data,
+                       .side_offset = side.offset + at[2],
+                       .side_row = rows.stride[2],
+                       .side_cell = run.stride[2],
+                       .parameter = parameter,
+                       .is_min = is_min};
+    if (is_direct) {
+      kernel(args);
+    } else if (kernel != nullptr) {
+      apply_packed(*this, args, cells);
+    } else {
+      copy_cells(args.src, args.dst, cells, src_bytes);
+    }
+  });
+}
+
+}  // namespace ndpool::cpu

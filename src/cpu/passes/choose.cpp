@@ -1,0 +1,86 @@
+// Tries each way to cut the pooled axes into passes, and keeps the cheapest.
+#include "cpu/passes/pass.hpp"
+
+namespace ndpool::cpu {
+namespace {
+
+class Cheapest {
+ public:
+  Cheapest(const Extents& src, const Extents& dst) : src_(src), dst_(dst) {}
+
+  void offer(PassPtr pass) {
+    if (!pass) return;
+    const double cost = pass->cost(src_, dst_);
+    if (best_ && cost >= cost_) return;
+    best_ = std::move(pass);
+    cost_ = cost;
+  }
+
+  [[nodiscard]] const PassPtr& get() const { return best_; }
+
+ private:
+  Extents src_;
+  Extents dst_;
+  PassPtr best_;
+  double cost_ = 0;
+};
+
+Extents after_pooling(const PassContext& context, const AxisList& axes, Extents size) {
+  for (const int axis : axes) size[axis] = context.axes.windows[axis].outputs();
+  return size;
+}
+
+Cheapest fusable_passes(const PassContext& context, const AxisList& axes, const Extents& src) {
+  Cheapest cheapest(src, after_pooling(context, axes, src));
+  for (const FoldKind kind : {FoldKind::fold, FoldKind::carry, FoldKind::rows, FoldKind::runs}) {
+    cheapest.offer(make_fold_pass(context, axes, kind));
+  }
+  return cheapest;
+}
+
+PassPtr single_pass(const PassContext& context, const AxisList& axes, const Extents& src) {
+  Cheapest cheapest = fusable_passes(context, axes, src);
+  cheapest.offer(make_fold_pass(context, axes, FoldKind::scan));
+  cheapest.offer(make_slide_pass(context, axes));
+  cheapest.offer(make_transposed_pass(context, axes));
+  return cheapest.get();
+}
+
+}  // namespace
+
+PassPtr choose_passes(const PassContext& context, const AxisList& axes, const Extents& src) {
+  const Extents dst = after_pooling(context, axes, src);
+  // Inner axes are the dear ones, so they are pooled where the data is smallest.
+  const bool inner_first = volume(dst) > volume(src);
+  const int cell_bytes = context.rule->cell_bytes;
+
+  std::vector<PassPtr> best_for_prefix(axes.size() + 1);
+  best_for_prefix[0] = axes.empty() ? single_pass(context, axes, src) : nullptr;
+  for (auto end = axes.begin(); end != axes.end();) {
+    const AxisList prefix(axes.begin(), ++end);
+    const Extents from = inner_first ? after_pooling(context, {end, axes.end()}, src) : src;
+    Cheapest cheapest(from, after_pooling(context, prefix, from));
+    for (auto cut = axes.begin(); cut != end; ++cut) {
+      const AxisList outer(axes.begin(), cut);
+      const AxisList inner(cut, end);
+      const PassPtr& outer_passes = best_for_prefix[outer.size()];
+      const PassPtr inner_pass =
+          single_pass(context, inner, inner_first ? from : after_pooling(context, outer, from));
+      if (!inner_pass || outer.empty()) {
+        cheapest.offer(inner_pass);
+      } else if (inner_first) {
+        cheapest.offer(make_sequence(inner_pass, outer_passes, outer, cell_bytes));
+      } else {
+        cheapest.offer(make_sequence(outer_passes, inner_pass, inner, cell_bytes));
+      }
+    }
+    best_for_prefix[prefix.size()] = cheapest.get();
+  }
+  return best_for_prefix.back();
+}
+
+PassPtr choose_fused_pass(const PassContext& context, const AxisList& axes) {
+  return fusable_passes(context, axes, context.axes.inputs()).get();
+}
+
+}  // namespace ndpool::cpu

@@ -1,0 +1,90 @@
+// Pooling is separable: a pass pools some axes of a block and leaves the others as they are.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "cpu/axes.hpp"
+#include "cpu/kernel_api.hpp"
+#include "cpu/scratch.hpp"
+
+namespace ndpool::cpu {
+
+/// What a pass asks of the tiles that it is given.
+struct TileNeeds {
+  /// It is inefficient on fewer outputs than this.
+  Extents least = filled(1);
+  /// It works on this many outputs at a time.
+  Extents granule = filled(1);
+  /// On these axes its source must hold whole windows.
+  std::array<bool, kAxes> whole_windows{};
+};
+
+class Pass {
+ public:
+  virtual ~Pass() = default;
+
+  /// On the pass's own axes `src` holds inputs and `dst` outputs, and taps outside `src` are left
+  /// out. On the other axes their boxes agree.
+  virtual void run(const Block& src, const Block& dst, Scratch scratch) const = 0;
+
+  /// Enough for blocks of up to these sizes.
+  [[nodiscard]] virtual int64_t scratch_bytes(const Extents& src, const Extents& dst) const = 0;
+  /// The most cells that it holds in scratch at once.
+  [[nodiscard]] virtual int64_t buffered_cells(const Extents& /*src*/,
+                                               const Extents& /*dst*/) const {
+    return 0;
+  }
+  /// Rough cycles with data in cache. Only comparisons between passes matter.
+  [[nodiscard]] virtual double cost(const Extents& src, const Extents& dst) const = 0;
+  virtual void add_needs(const Extents& outputs, TileNeeds& needs) const = 0;
+  [[nodiscard]] virtual std::string describe() const = 0;
+};
+
+using PassPtr = std::shared_ptr<const Pass>;
+/// Axis numbers, outermost first.
+using AxisList = std::vector<int>;
+
+/// What all the passes of one problem share.
+struct PassContext {
+  Axes axes;
+  const Kernels* kernels;
+  const FoldKernels* rule;
+  /// For a pass that pools every axis and divides as it stores; 0 means no division.
+  float divisor_constant = 0;
+  Divisor divisor = Divisor::constant;
+
+  /// Whether there are too few channels to fill a vector, so that lanes must also run along the
+  /// innermost pooled axis. Blocks must then be contiguous across both.
+  [[nodiscard]] bool has_few_channels() const {
+    const int64_t channels = axes.windows[kChannel].inputs();
+    return axes.is_pooled(kChannel - 1) &&
+           (channels == 1 ||
+            (channels < rule->lanes && channels * rule->cell_bytes <= kPermuteByteLanes));
+  }
+};
+
+inline double vectors_in(int64_t cells, int64_t lanes) {
+  return static_cast<double>(ceil_div(cells, lanes));
+}
+
+// Each of these gives null if it cannot pool those axes.
+
+enum class FoldKind { fold, carry, scan, rows, runs };
+/// One call of a pooling kernel, on up to three axes.
+PassPtr make_fold_pass(const PassContext& context, const AxisList& axes, FoldKind kind);
+/// The contiguous axis, by displaced loads from a padded copy of a few rows.
+PassPtr make_slide_pass(const PassContext& context, const AxisList& axes);
+/// The innermost axes, with rows transposed into lanes.
+PassPtr make_transposed_pass(const PassContext& context, const AxisList& axes);
+
+/// `first`, then `second`, which pools `second_axes`, through a buffer.
+PassPtr make_sequence(PassPtr first, PassPtr second, const AxisList& second_axes, int cell_bytes);
+
+/// The cheapest passes that pool `axes` of a block of size `src`.
+PassPtr choose_passes(const PassContext& context, const AxisList& axes, const Extents& src);
+/// The cheapest single kernel call that does so, or null.
+PassPtr choose_fused_pass(const PassContext& context, const AxisList& axes);
+
+}  // namespace ndpool::cpu

@@ -1,0 +1,68 @@
+#include "cpu/passes/pass.hpp"
+
+namespace ndpool::cpu {
+namespace {
+
+class Sequence final : public Pass {
+ public:
+  Sequence(PassPtr first, PassPtr second, AxisList second_axes, int cell_bytes)
+      : first_(std::move(first)),
+        second_(std::move(second)),
+        second_axes_(std::move(second_axes)),
+        cell_bytes_(cell_bytes) {}
+
+  void run(const Block& src, const Block& dst, Scratch scratch) const override {
+    const Box box{between(src.box.begin, dst.box.begin), between(src.box.size, dst.box.size)};
+    const Block buffer = scratch.take(box, cell_bytes_);
+    first_->run(src, buffer, scratch);
+    second_->run(buffer, dst, scratch);
+  }
+
+  [[nodiscard]] int64_t scratch_bytes(const Extents& src, const Extents& dst) const override {
+    const Extents middle = between(src, dst);
+    return Scratch::cost(volume(middle), cell_bytes_) +
+           std::max(first_->scratch_bytes(src, middle), second_->scratch_bytes(middle, dst));
+  }
+
+  [[nodiscard]] int64_t buffered_cells(const Extents& src, const Extents& dst) const override {
+    const Extents middle = between(src, dst);
+    return std::max({volume(middle), first_->buffered_cells(src, middle),
+                     second_->buffered_cells(middle, dst)});
+  }
+
+  [[nodiscard]] double cost(const Extents& src, const Extents& dst) const override {
+    const Extents middle = between(src, dst);
+    // Memory idles during a second pass, which a single one would have overlapped with its work.
+    constexpr double kIdleCyclesPerByte = 1.0 / 64;
+    return first_->cost(src, middle) + second_->cost(middle, dst) +
+           static_cast<double>(volume(middle)) * cell_bytes_ * kIdleCyclesPerByte;
+  }
+
+  void add_needs(const Extents& outputs, TileNeeds& needs) const override {
+    first_->add_needs(outputs, needs);
+    second_->add_needs(outputs, needs);
+  }
+
+  [[nodiscard]] std::string describe() const override {
+    return first_->describe() + ", " + second_->describe();
+  }
+
+ private:
+  [[nodiscard]] Extents between(const Extents& src, Extents dst) const {
+    for (const int axis : second_axes_) dst[axis] = src[axis];
+    return dst;
+  }
+
+  PassPtr first_;
+  PassPtr second_;
+  AxisList second_axes_;
+  int cell_bytes_;
+};
+
+}  // namespace
+
+PassPtr make_sequence(PassPtr first, PassPtr second, const AxisList& second_axes, int cell_bytes) {
+  return std::make_shared<Sequence>(std::move(first), std::move(second), second_axes, cell_bytes);
+}
+
+}  // namespace ndpool::cpu

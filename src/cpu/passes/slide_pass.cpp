@@ -1,0 +1,252 @@
+// Pools the contiguous axis of a few rows at a time. They are laid end to end with their padding
+// and pooled as one flat stream at stride 1; a stride then keeps every s-th result. Transposed
+// windows instead spread the cells s apart first.
+//
+// A long window is built up in levels. With 4 taps a level, a window of 22 is
+//     22 = 2 cells + 1 sum of 4 cells + 1 sum of 4 such sums.
+// Once a level's taps are a vector apart, a scan finishes the window at constant cost.
+#include "cpu/nest.hpp"
+#include "cpu/passes/pass.hpp"
+
+namespace ndpool::cpu {
+namespace {
+
+using geometry::Sliding;
+using geometry::Windows;
+
+constexpr int kAxis = kChannel - 1;
+constexpr int kMaxDirectTaps = 8;
+constexpr int kMaxOffsets = 32;
+constexpr int64_t kGroupBytes = 6 << 10;
+
+/// Copies groups of bytes from one spacing to another, with zeros between them.
+class Respacer {
+ public:
+  Respacer(const Kernels& kernels, int64_t group, int64_t src_spacing, int64_t dst_spacing)
+      : group_(group), src_spacing_(src_spacing), dst_spacing_(dst_spacing) {
+    const int64_t unit = group % 4 == 0 ? 4 : 1;
+    const int64_t vector = unit == 4 ? kernels.vector_bytes : kPermuteByteLanes;
+    kernel_ = unit == 4 ? kernels.permute_words : kernels.permute_bytes;
+    groups_per_step_ = 1 + (vector - group) / std::max(src_spacing, dst_spacing);
+    for (int64_t at = 0; at < vector; at += unit) {
+      const bool is_filled = at / dst_spacing < groups_per_step_ && at % dst_spacing < group;
+      sources_[at / unit] = static_cast<std::int8_t>(
+          is_filled ? (at / dst_spacing * src_spacing + at % dst_spacing) / unit : -1);
+    }
+  }
+
+  [[nodiscard]] int64_t steps(int64_t groups) const { return ceil_div(groups, groups_per_step_); }
+
+  void run(const std::byte* src, std::byte* dst, const Loop& rows, int64_t groups) const {
+    const Loop each{steps(groups), groups_per_step_ * src_spacing_,
+                    groups_per_step_ * dst_spacing_};
+    kernel_({src, dst, rows, each, (groups - 1) * src_spacing_ + group_,
+             (groups - 1) * dst_spacing_ + group_, sources_.data()});
+  }
+
+ private:
+  int64_t group_;
+  int64_t src_spacing_;
+  int64_t dst_spacing_;
+  int64_t groups_per_step_;
+  void (*kernel_)(const PermuteArgs&);
+  std::array<std::int8_t, 16> sources_{};
+};
+
+/// One level of a long window: `loose` taps are used as they are, and the rest in sums of `radix`.
+struct Level {
+  int64_t loose;
+  int64_t radix;
+};
+
+int64_t best_radix(int64_t taps) {
+  if (taps > int64_t{kMaxDirectTaps} * kMaxDirectTaps) return 4;
+  const auto loads = [taps](int64_t radix) { return radix + taps % radix + taps / radix; };
+  int64_t best = kMaxDirectTaps;
+  for (int64_t radix = best - 1; radix > 1 && taps / radix <= kMaxDirectTaps; --radix) {
+    if (loads(radix) <= loads(best)) best = radix;
+  }
+  return best;
+}
+
+class SlidePass final : public Pass {
+ public:
+  SlidePass(const PassContext& context, const geometry::Spread& spread)
+      : rule_(context.rule),
+        window_(spread.rule),
+        spacing_(spread.spacing),
+        channels_(context.axes.windows[kChannel].inputs()),
+        position_bytes_(channels_ * rule_->cell_bytes),
+        respacer_(*context.kernels, position_bytes_, position_bytes_ * window_.stride,
+                  position_bytes_ * spacing_),
+        top_taps_(window_.kernel) {
+    int64_t gap = window_.dilation * channels_;
+    while (top_taps_ > kMaxDirectTaps && gap < rule_->lanes) {
+      const int64_t radix = best_radix(top_taps_);
+      levels_.push_back({top_taps_ % radix, radix});
+      top_taps_ /= radix;
+      gap *= radix;
+    }
+    top_gap_ = gap;
+  }
+
+  void run(const Block& src, const Block& dst, Scratch scratch) const override {
+    const int64_t outputs = dst.box.size[kAxis];
+    const int64_t pitch = padded_length(outputs) * position_bytes_;
+    Nest<2> nest = nest_of(src, dst, 0, kAxis);
+    const Nest<2>::Level rows = nest.pop();
+    const int64_t group_rows =
+        std::clamp<int64_t>(rows.count, 1, std::max<int64_t>(kGroupBytes / pitch, 1));
+
+    // Every group leaves the same cells untouched, so the padding is written once.
+    const int64_t cells = group_rows * pitch / rule_->cell_bytes;
+    std::byte* const padded = scratch.take(cells + top_gap_, rule_->cell_bytes);
+    rule_->fill_identity(padded, cells + top_gap_);
+    const int64_t start = dst.box.begin[kAxis] * window_.stride - window_.before;
+    std::byte* const first = padded + (src.box.begin[kAxis] * spacing_ - start) * position_bytes_;
+
+    nest.each([&](const Nest<2>::Offsets& at) {
+      for (int64_t row = 0; row < rows.count; row += group_rows) {
+        const int64_t count = std::min(group_rows, rows.count - row);
+        lay_out(src.data + at[0] + row * rows.stride[0], first, {count, rows.stride[0], pitch},
+                src.box.size[kAxis]);
+        pool(padded, dst.data + at[1] + row * rows.stride[1], {count, pitch, rows.stride[1]},
+             outputs, scratch);
+      }
+    });
+  }
+
+  [[nodiscard]] int64_t scratch_bytes(const Extents& src, const Extents& dst) const override {
+    const int64_t cells = buffered_cells(src, dst);
+    const auto buffers = static_cast<int64_t>(levels_.size()) + 3;
+    return buffers * Scratch::cost(cells, rule_->cell_bytes) +
+           (scans() ? Scratch::cost(cells / top_gap_ + 1, sizeof(Taps)) : 0);
+  }
+
+  [[nodiscard]] int64_t buffered_cells(const Extents& /*src*/, const Extents& dst) const override {
+    return std::max(padded_length(dst[kAxis]) * channels_, kGroupBytes / rule_->cell_bytes) +
+           top_gap_;
+  }
+
+  [[nodiscard]] double cost(const Extents& src, const Extents& dst) const override {
+    const int64_t length = padded_length(dst[kAxis]);
+    const double flat = static_cast<double>(length * channels_) / rule_->lanes;
+    const double last =
+        window_.stride == 1 ? vectors_in(dst[kAxis] * channels_, rule_->lanes) : flat;
+    double cycles = 12 + 2 * vectors_in(src[kAxis] * channels_, rule_->lanes);
+    int64_t last_taps = scans() ? 1 : top_taps_;
+    for (const Level& level : levels_) {
+      cycles += flat * static_cast<double>(level.radix + 1);
+      last_taps += level.loose;
+    }
+    if (scans()) cycles += flat * 12;
+    if (window_.stride * spacing_ > 1) {
+      cycles +=
+          3 * static_cast<double>(respacer_.steps(spacing_ > 1 ? src[kAxis] : dst[kAxis])) + 10;
+    }
+    return static_cast<double>(volume(dst, 0, kAxis)) *
+           (cycles + last * static_cast<double>(last_taps + 2));
+  }
+
+  void add_needs(const Extents& /*outputs*/, TileNeeds& needs) const override {
+    needs.least[kAxis] = std::max(needs.least[kAxis], 2 * ceil_div(window_.span(), window_.stride));
+    needs.whole_windows[kAxis] = true;
+  }
+
+  [[nodiscard]] std::string describe() const override { return concat("slide ", window_.kernel); }
+
+ private:
+  [[nodiscard]] bool scans() const { return top_taps_ > kMaxDirectTaps; }
+  [[nodiscard]] int64_t padded_length(int64_t outputs) const {
+    return (outputs - 1) * window_.stride + window_.span();
+  }
+
+  void lay_out(const std::byte* src, std::byte* dst, const Loop& rows, int64_t positions) const {
+    constexpr int64_t kInPlace = 0;
+    if (positions == 0) return;
+    if (spacing_ > 1) return respacer_.run(src, dst, rows, positions);
+    rule_->slide({src, dst, rows, positions * channels_, &kInPlace, 1});
+  }
+
+  void pool(const std::byte* padded, std::byte* dst, const Loop& rows, int64_t outputs,
+            Scratch scratch) const {
+    const int64_t cell = rule_->cell_bytes;
+    std::array<int64_t, kMaxOffsets> offsets;
+    int offset_count = 0;
+    const std::byte* level = padded;
+    int64_t cells = rows.count * rows.src / cell;  // How many of the level's cells are valid.
+    int64_t gap = window_.dilation * channels_;
+    int64_t covered = 0;
+    const auto use_taps = [&](int64_t count) {
+      for (int64_t i = 0; i < count; ++i, covered += gap)
+        offsets[offset_count++] = level - padded + covered * cell;
+    };
+
+    for (const auto [loose, radix] : levels_) {
+      use_taps(loose);
+      cells -= (radix - 1) * gap;
+      std::array<int64_t, kMaxDirectTaps> taps;
+      for (int64_t i = 0; i < radix; ++i) taps[i] = i * gap * cell;
+      std::byte* const next = scratch.take(cells + top_gap_, cell);
+      rule_->slide({level, next, {1, 0, 0}, cells, taps.data(), static_cast<int>(radix)});
+      if (scans()) rule_->fill_identity(next + cells * cell, top_gap_);
+      level = next;
+      gap *= radix;
+    }
+    if (scans()) level = scan(level, cells, scratch);
+    use_taps(scans() ? 1 : top_taps_);
+
+    if (window_.stride == 1) {
+      rule_->slide({padded, dst, rows, outputs * channels_, offsets.data(), offset_count});
+      return;
+    }
+    const int64_t results = rows.count * rows.src / cell - (window_.span() - 1) * channels_;
+    std::byte* const all = scratch.take(results, cell);
+    rule_->slide({padded, all, {1, 0, 0}, results, offsets.data(), offset_count});
+    respacer_.run(all, dst, rows, outputs);
+  }
+
+  /// Reads the stream as rows of `top_gap_` cells, so that the remaining taps lie in a column.
+  const std::byte* scan(const std::byte* level, int64_t cells, Scratch& scratch) const {
+    const int64_t windows = ceil_div(cells, top_gap_) - top_taps_ + 1;
+    const int64_t pitch = top_gap_ * rule_->cell_bytes;
+    auto* const table = scratch.take<Taps>(windows);
+    for (int64_t i = 0; i < windows; ++i) table[i] = {i, top_taps_};
+    FoldArgs args{};
+    args.src = level;
+    args.dst = scratch.take(windows, pitch);
+    args.batch = {1, 0, 0};
+    args.width = {windows, table, nullptr, pitch, pitch, pitch};
+    args.cells = top_gap_;
+    args.step = args.period = 1;
+    rule_->scan(args);
+    return args.dst;
+  }
+
+  const FoldKernels* rule_;
+  Sliding window_;
+  int64_t spacing_;
+  int64_t channels_;
+  int64_t position_bytes_;
+  Respacer respacer_;
+  std::vector<Level> levels_;
+  int64_t top_taps_;
+  int64_t top_gap_;  // In cells.
+};
+
+}  // namespace
+
+PassPtr make_slide_pass(const PassContext& context, const AxisList& axes) {
+  if (axes != AxisList{kAxis} || !context.has_few_channels()) return nullptr;
+  const Windows& windows = context.axes.windows[kAxis];
+  const std::optional<geometry::Spread> spread = windows.as_spread();
+  if (!spread) return nullptr;
+  // The padded rows must stay in proportion to the output, however large the parameters are.
+  constexpr int64_t kMaxStride = 64;
+  const Sliding& rule = spread->rule;
+  const bool is_modest =
+      rule.stride * spread->spacing <= kMaxStride && rule.span() / 4 <= windows.outputs() + 1024;
+  return is_modest ? std::make_shared<SlidePass>(context, *spread) : nullptr;
+}
+
+}  // namespace ndpool::cpu

@@ -1,0 +1,140 @@
+// Pools the innermost axes with a row in each lane: a group of rows is transposed, pooled as if
+// they were channels, and transposed back. It takes any windows, and suits small planes best.
+#include "cpu/nest.hpp"
+#include "cpu/passes/pass.hpp"
+
+namespace ndpool::cpu {
+namespace {
+
+class TransposedPass final : public Pass {
+ public:
+  TransposedPass(const PassContext& context, const AxisList& axes)
+      : kernels_(context.kernels),
+        cell_bytes_(context.rule->cell_bytes),
+        lanes_(context.rule->lanes),
+        first_axis_(axes.front()) {
+    const Extents inputs = context.axes.inputs();
+    // Kernels want four vectors side by side. Within a plane its other axis provides them.
+    const int64_t vectors = axes.size() > 1 ? 1 : ceil_div(4, inputs[kChannel]);
+    group_rows_ = vectors * lanes_;
+    const Extents group = transposed(inputs, group_rows_);
+    PassContext inner = context;
+    inner.axes.windows[kChannel] = geometry::Windows::identity(group[kChannel]);
+    inner_ = choose_passes(inner, axes, group);
+  }
+
+  void run(const Block& src, const Block& dst, Scratch scratch) const override {
+    Nest<2> nest = nest_of(src, dst, 0, first_axis_);
+    const Nest<2>::Level rows = nest.pop();
+    nest.each([&](const Nest<2>::Offsets& at) {
+      for (int64_t row = 0; row < rows.count; row += group_rows_) {
+        const int64_t count = std::min(group_rows_, rows.count - row);
+        Scratch rest = scratch;
+        const Block in = rest.take({src.box.begin, transposed(src.box.size, count)}, cell_bytes_);
+        const Block out = rest.take({dst.box.begin, transposed(dst.box.size, count)}, cell_bytes_);
+        const int64_t pitch = count * cell_bytes_;
+        for_each_run(src, src.data + at[0] + row * rows.stride[0], in.data, count,
+                     [&](const std::byte* cells, std::byte* lanes, int64_t length) {
+                       kernels_->transpose(cell_bytes_,
+                                           {cells, lanes, count, length, rows.stride[0], pitch});
+                     });
+        inner_->run(in, out, rest);
+        for_each_run(dst, dst.data + at[1] + row * rows.stride[1], out.data, count,
+                     [&](std::byte* cells, const std::byte* lanes, int64_t length) {
+                       kernels_->transpose(cell_bytes_,
+                                           {lanes, cells, length, count, pitch, rows.stride[1]});
+                     });
+      }
+    });
+  }
+
+  [[nodiscard]] int64_t scratch_bytes(const Extents& src, const Extents& dst) const override {
+    const Extents in = transposed(src, rows_in(dst));
+    const Extents out = transposed(dst, rows_in(dst));
+    return Scratch::cost(volume(in), cell_bytes_) + Scratch::cost(volume(out), cell_bytes_) +
+           inner_->scratch_bytes(in, out);
+  }
+
+  [[nodiscard]] int64_t buffered_cells(const Extents& src, const Extents& dst) const override {
+    return std::max(volume(transposed(src, rows_in(dst))), volume(transposed(dst, rows_in(dst))));
+  }
+
+  [[nodiscard]] double cost(const Extents& src, const Extents& dst) const override {
+    constexpr double kCyclesPerVector = 3;
+    constexpr double kCyclesPerGroup = 400;
+    const int64_t rows = std::max<int64_t>(rows_in(dst), 1);
+    const double squares =
+        vectors_in(rows, lanes_) * (vectors_in(volume(src, first_axis_), lanes_) +
+                                    vectors_in(volume(dst, first_axis_), lanes_));
+    return vectors_in(volume(dst, 0, first_axis_), rows) *
+           (kCyclesPerGroup + squares * lanes_ * kCyclesPerVector +
+            inner_->cost(transposed(src, rows), transposed(dst, rows)));
+  }
+
+  void add_needs(const Extents& outputs, TileNeeds& needs) const override {
+    inner_->add_needs(outputs, needs);
+    int64_t rows = group_rows_;
+    for (int axis = first_axis_ - 1; axis >= 0; --axis) {
+      needs.least[axis] = std::max(needs.least[axis], rows);
+      needs.granule[axis] = rows;
+      rows = ceil_div(rows, outputs[axis]);
+    }
+    for (int axis = first_axis_; axis < kChannel && first_axis_ < kChannel - 1; ++axis) {
+      needs.least[axis] = outputs[axis];
+    }
+  }
+
+  [[nodiscard]] std::string describe() const override {
+    return "transposed (" + inner_->describe() + ")";
+  }
+
+ private:
+  [[nodiscard]] int64_t rows_in(const Extents& size) const {
+    return std::min(group_rows_, volume(size, 0, first_axis_));
+  }
+
+  /// The size of `rows` rows of a block once they have joined the channels.
+  [[nodiscard]] Extents transposed(Extents size, int64_t rows) const {
+    std::fill_n(size.begin(), first_axis_, 1);
+    size[kChannel] *= rows;
+    return size;
+  }
+
+  /// Visits each contiguous run of the row at `row`, with its place among `rows` transposed rows.
+  template <class Visit>
+  void for_each_run(const Block& block, std::byte* row, std::byte* lanes, int64_t rows,
+                    Visit visit) const {
+    const Extents dense = dense_strides(block.box.size, cell_bytes_);
+    Nest<2> nest;
+    for (int axis = first_axis_; axis < kAxes; ++axis) {
+      nest.push(block.box.size[axis], {block.stride[axis], dense[axis]});
+    }
+    const int64_t length = nest.pop_run({cell_bytes_, cell_bytes_});
+    nest.each(
+        [&](const Nest<2>::Offsets& at) { visit(row + at[0], lanes + at[1] * rows, length); });
+  }
+
+  const Kernels* kernels_;
+  int cell_bytes_;
+  int lanes_;
+  int first_axis_;
+  int64_t group_rows_;
+  PassPtr inner_;
+};
+
+}  // namespace
+
+PassPtr make_transposed_pass(const PassContext& context, const AxisList& axes) {
+  if (axes.empty() || axes.back() != kChannel - 1 || !context.has_few_channels() ||
+      context.rule->lanes == 1) {
+    return nullptr;
+  }
+  // A group of whole planes must stay near the first-level cache.
+  constexpr int64_t kMaxPlaneCells = 1024;
+  const int64_t plane = std::max(volume(context.axes.inputs(), axes.front()),
+                                 volume(context.axes.outputs(), axes.front()));
+  if (axes.size() > 1 && plane > kMaxPlaneCells) return nullptr;
+  return std::make_shared<TransposedPass>(context, axes);
+}
+
+}  // namespace ndpool::cpu

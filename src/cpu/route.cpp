@@ -1,0 +1,152 @@
+#include "cpu/route.hpp"
+
+#include "cpu/tiles.hpp"
+
+namespace ndpool::cpu {
+namespace {
+
+/// Whether kernels can work on a block with these strides where it lies.
+bool is_packed(const PassContext& context, const Extents* strides) {
+  if (strides == nullptr) return true;
+  const int64_t channels = context.axes.windows[kChannel].inputs();
+  const int64_t cell = context.rule->cell_bytes;
+  if (channels > 1 && (*strides)[kChannel] != cell) return false;
+  const bool spans_positions = context.has_few_channels() || channels == 1;
+  return !spans_positions || (*strides)[kChannel - 1] == channels * cell;
+}
+
+AxisList pooled_axes(const Axes& axes) {
+  AxisList list;
+  for (int axis = 0; axis < kAxes; ++axis) {
+    if (axes.is_pooled(axis)) list.push_back(axis);
+  }
+  return list;
+}
+
+}  // namespace
+
+Route::Route(const Kernels& kernels, const Axes& axes, const Recipe& recipe,
+             const BlockStrides& strides)
+    : axes_(axes), recipe_(recipe) {
+  PassContext context{axes, &kernels, recipe.reducer};
+  choose_passes_for(context, strides);
+
+  TileNeeds needs;
+  passes_->add_needs(axes.outputs(), needs);
+  const bool is_buffered =
+      stages_input_ || stages_output_ || passes_->buffered_cells(axes.inputs(), axes.outputs()) > 0;
+  tile_ = choose_tile(axes, needs, *context.rule, is_buffered);
+  const int halvings = choose_chunk(needs);
+  is_chunked_ = halvings > 0;
+  stages_output_ = stages_output_ || is_chunked_;
+
+  const int64_t cell = recipe.reducer->cell_bytes;
+  scratch_bytes_ = passes_->scratch_bytes(chunk_, tile_);
+  if (stages_input_) scratch_bytes_ += Scratch::cost(volume(chunk_), cell);
+  if (stages_output_) {
+    scratch_bytes_ +=
+        checked(Int128{halvings + 1} * Scratch::cost(volume(tile_), cell), "the workspace");
+  }
+  if (recipe_.divisors)
+    scratch_bytes_ += recipe_.divisors->scratch_bytes(recipe.divides_on_read ? chunk_ : tile_);
+}
+
+void Route::choose_passes_for(PassContext& context, const BlockStrides& strides) {
+  const AxisList pooled = pooled_axes(axes_);
+  const Extents inputs = axes_.inputs();
+  const Extents outputs = axes_.outputs();
+  passes_ = choose_passes(context, pooled, inputs);
+  stages_input_ = recipe_.read.kernel != nullptr || !is_packed(context, strides.src);
+  stages_output_ = recipe_.write.kernel != nullptr || !is_packed(context, strides.dst);
+  if (recipe_.fused == nullptr) return;
+
+  PassContext direct{axes_, context.kernels, recipe_.fused};
+  if (recipe_.divisors) {
+    direct.divisor = recipe_.divisors->rule();
+    direct.divisor_constant = static_cast<float>(recipe_.divisors->constant());
+  }
+  const PassPtr fused = choose_fused_pass(direct, pooled);
+  if (!fused || !is_packed(direct, strides.src) || !is_packed(direct, strides.dst)) return;
+  constexpr double kMapCyclesPerVector = 3;
+  const int64_t mapped =
+      (stages_input_ ? volume(inputs) : 0) + (stages_output_ ? volume(outputs) : 0);
+  const double separate_cost = passes_->cost(inputs, outputs) +
+                               kMapCyclesPerVector * vectors_in(mapped, context.rule->lanes);
+  if (fused->cost(inputs, outputs) > separate_cost) return;
+  context = direct;
+  passes_ = fused;
+  stages_input_ = stages_output_ = false;
+  recipe_.divisors.reset();
+}
+
+int Route::choose_chunk(const TileNeeds& needs) {
+  constexpr int64_t kBudgetBytes = 128 << 10;
+  chunk_ = axes_.max_reach(tile_);
+  const auto buffered = [&](const Extents& chunk) {
+    return std::max(stages_input_ ? volume(chunk) : 0, passes_->buffered_cells(chunk, tile_));
+  };
+  int halvings = 0;
+  for (int axis = 0; axis < kChannel; ++axis) {
+    // Each half yields a whole tile, so halving pays only while the input is much the longer.
+    while (buffered(chunk_) > kBudgetBytes / recipe_.reducer->cell_bytes &&
+           !needs.whole_windows[axis] && chunk_[axis] > (tile_[axis] == 1 ? 1 : 4 * tile_[axis])) {
+      Extents half = chunk_;
+      half[axis] = ceil_div(half[axis], 2);
+      if (buffered(half) == buffered(chunk_)) break;
+      chunk_ = half;
+      ++halvings;
+    }
+  }
+  return halvings;
+}
+
+void Route::run(const Block& src, const Block& dst, const Block& indices, Scratch scratch) const {
+  for_each_tile(dst.box, tile_, [&](const Box& tile) {
+    run_tile(src.part(axes_.reach(tile)), dst.part(tile), indices.part(tile), scratch);
+  });
+}
+
+void Route::run_tile(const Block& src, const Block& dst, const Block& indices,
+                     Scratch scratch) const {
+  if (!stages_output_) return reduce(src, dst, scratch);
+  const Block cells = scratch.take(dst.box, recipe_.reducer->cell_bytes);
+  reduce(src, cells, scratch);
+  const bool divides = recipe_.divisors && !recipe_.divides_on_read;
+  if (dst.data != nullptr) {
+    recipe_.write.apply(cells, dst,
+                        divides ? recipe_.divisors->tabulate(dst.box, scratch) : SideOperand{});
+  }
+  if (recipe_.write_indices) recipe_.write_indices->apply(cells, indices);
+}
+
+void Route::reduce(const Block& src, const Block& cells, Scratch scratch) const {
+  for (int axis = 0; axis < kChannel && is_chunked_; ++axis) {
+    if (src.box.size[axis] <= chunk_[axis]) continue;
+    const auto [begin, end] = src.box.range(axis);
+    Box half = src.box;
+    half.set(axis, {begin, begin + (end - begin) / 2});
+    reduce(src.part(half), cells, scratch);
+    const Block others = scratch.take(cells.box, recipe_.reducer->cell_bytes);
+    half.set(axis, {half.range(axis).end, end});
+    reduce(src.part(half), others, scratch);
+    const std::array<int64_t, 2> both{0, others.data - cells.data};
+    recipe_.reducer->slide(
+        {cells.data, cells.data, {1, 0, 0}, volume(cells.box.size), both.data(), 2});
+    return;
+  }
+
+  if (!stages_input_) return passes_->run(src, cells, scratch);
+  const Block staged = scratch.take(src.box, recipe_.reducer->cell_bytes);
+  SideOperand side;
+  if (recipe_.write_indices) side = SideOperand::indices(axes_, src.box);
+  if (recipe_.divides_on_read) side = recipe_.divisors->tabulate(src.box, scratch);
+  recipe_.read.apply(src, staged, side);
+  passes_->run(staged, cells, scratch);
+}
+
+std::string Route::describe() const {
+  return concat(stages_input_ ? "read, " : "", passes_->describe(), stages_output_ ? ", write" : "",
+                " in ", recipe_.name);
+}
+
+}  // namespace ndpool::cpu

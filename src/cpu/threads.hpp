@@ -1,0 +1,18 @@
+// The default scheduler. Only threads.cpp knows about OpenMP.
+#pragma once
+
+#include "core/fail.hpp"
+#include "ndpool/runtime.hpp"
+
+namespace ndpool::cpu {
+
+inline constexpr int kMaxThreads = 4096;
+
+inline void check_thread_request(int threads) {
+  if (threads < 0) fail("threads is ", threads, "; give a positive count, or 0 for the default");
+}
+
+bool has_openmp();
+void default_parallel_for(int count, Executor::Task task, void* job);
+
+}  // namespace ndpool::cpu

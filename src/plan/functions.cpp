@@ -1,0 +1,88 @@
+#include "ndpool/functions.hpp"
+
+#include <memory>
+
+#include "geometry/resolve.hpp"
+#include "ndpool/plan.hpp"
+
+namespace ndpool {
+namespace {
+
+void run(const Plan& plan, const Buffers& buffers, const Executor& executor) {
+  const std::size_t bytes = plan.workspace_size(executor.threads);
+  const auto workspace = std::make_unique_for_overwrite<std::byte[]>(bytes);
+  plan.run(buffers, {workspace.get(), bytes}, executor);
+}
+
+/// In the memory order of `model`. If their ranks differ, the plan will say so.
+Tensor tensor_like(const Layout& model, const Shape& shape) {
+  if (model.rank() != shape.size()) return {model.dtype(), shape};
+  return Tensor(Layout::like(model, model.dtype(), shape));
+}
+
+}  // namespace
+
+Tensor pool(const ConstView& input, const Spec& spec, const Executor& executor) {
+  Tensor output(spec.output_layout(input.layout));
+  pool_into(input, spec, output, executor);
+  return output;
+}
+
+void pool_into(const ConstView& input, const Spec& spec, const View& output,
+               const Executor& executor) {
+  run(Plan::forward(spec, input.layout, output.layout),
+      {.input = input.data, .output = output.data}, executor);
+}
+
+ValuesAndIndices pool_with_indices(const ConstView& input, const Spec& spec, DType index_type,
+                                   const Executor& executor) {
+  Tensor values(spec.output_layout(input.layout));
+  Tensor indices(Layout::like(input.layout, index_type, values.shape()));
+  run(Plan::forward(spec, input.layout, values.layout(), indices.layout()),
+      {.input = input.data, .output = values.data(), .indices = indices.data()}, executor);
+  return {std::move(values), std::move(indices)};
+}
+
+Tensor pool_backward(const ConstView& input, const ConstView& grad_output, const Spec& spec,
+                     const Executor& executor) {
+  Tensor grad_input(input.layout);
+  run(Plan::backward(spec, input.layout, grad_output.layout, grad_input.layout()),
+      {.input = input.data, .grad_output = grad_output.data, .grad_input = grad_input.data()},
+      executor);
+  return grad_input;
+}
+
+Tensor pool_backward_from_indices(const ConstView& grad_output, const ConstView& indices,
+                                  const Shape& input_shape, const Spec& spec,
+                                  const Executor& executor) {
+  Tensor grad_input = tensor_like(grad_output.layout, input_shape);
+  run(Plan::backward_from_indices(spec, indices.layout, grad_output.layout, grad_input.layout()),
+      {.saved_indices = indices.data,
+       .grad_output = grad_output.data,
+       .grad_input = grad_input.data()},
+      executor);
+  return grad_input;
+}
+
+Tensor max_unpool(const ConstView& values, const ConstView& indices, const PerAxis& output_size,
+                  const Dims& axes, const Executor& executor) {
+  const Spec sizes{.output_size = output_size, .axes = axes, .allow_empty_windows = true};
+  Tensor output(sizes.output_layout(values.layout));
+  run(Plan::unpool(geometry::pooled_axes(sizes, values.layout.rank()), values.layout,
+                   indices.layout, output.layout()),
+      {.input = values.data, .output = output.data(), .saved_indices = indices.data}, executor);
+  return output;
+}
+
+Tensor max_unpool_backward(const ConstView& grad_output, const ConstView& indices, const Dims& axes,
+                           const Executor& executor) {
+  Tensor grad_input = tensor_like(grad_output.layout, indices.layout.shape());
+  run(Plan::unpool_backward(axes, indices.layout, grad_output.layout, grad_input.layout()),
+      {.saved_indices = indices.data,
+       .grad_output = grad_output.data,
+       .grad_input = grad_input.data()},
+      executor);
+  return grad_input;
+}
+
+}  // namespace ndpool

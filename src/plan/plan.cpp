@@ -1,0 +1,201 @@
+#include "ndpool/plan.hpp"
+
+#include <vector>
+
+#include "core/dtype.hpp"
+#include "core/overlap.hpp"
+#include "cpu/isa.hpp"
+#include "cpu/threads.hpp"
+#include "geometry/spec_fields.hpp"
+#include "plan/canonical.hpp"
+#include "plan/checks.hpp"
+
+namespace ndpool {
+namespace {
+
+/// One of the arrays in `Buffers`.
+struct Role {
+  std::string_view name;
+  const void* (*address)(const Buffers&);
+  cpu::Operand cpu::Problem::*operand;
+  bool is_written;
+};
+
+template <auto kMember>
+const void* address_of(const Buffers& buffers) {
+  return buffers.*kMember;
+}
+
+constexpr Role kInput{"input", address_of<&Buffers::input>, &cpu::Problem::input, false};
+constexpr Role kOutput{"output", address_of<&Buffers::output>, &cpu::Problem::output, true};
+constexpr Role kIndices{"indices", address_of<&Buffers::indices>, &cpu::Problem::indices, true};
+constexpr Role kSavedIndices{"indices", address_of<&Buffers::saved_indices>, &cpu::Problem::indices,
+                             false};
+constexpr Role kGradOutput{"grad_output", address_of<&Buffers::grad_output>,
+                           &cpu::Problem::grad_output, false};
+constexpr Role kGradInput{"grad_input", address_of<&Buffers::grad_input>, &cpu::Problem::grad_input,
+                          true};
+
+struct Array {
+  const Role& role;
+  const Layout& layout;
+};
+
+/// A blend at either end is exactly that op, even where the other would be infinite.
+Spec simplified(Spec spec) {
+  if (spec.op == Op::blend && (spec.blend == 0 || spec.blend == 1))
+    spec.op = spec.blend == 0 ? Op::max : Op::avg;
+  return spec;
+}
+
+}  // namespace
+
+struct Plan::Impl {
+  /// The first array sets the order in which axes are walked.
+  template <class MakeJob>
+  Impl(std::string_view title, const Spec& spec, const geometry::Geometry& geometry,
+       const std::vector<Array>& given, bool has_indices, MakeJob make_job)
+      : name(title) {
+    cpu::Problem problem;
+    problem.kernels = &cpu::best_kernels();
+    problem.spec = spec;
+    isa = problem.kernels->isa;
+    std::vector<Binding> bindings;
+    bool writes_something = false;
+    for (const auto& [role, layout] : given) {
+      if (role.is_written && overlaps_itself(layout)) {
+        fail(role.name, " overlaps itself (shape ", layout.shape(), ", byte strides ",
+             layout.byte_strides(), "); give each element memory of its own");
+      }
+      writes_something = writes_something || (role.is_written && layout.element_count() > 0);
+      arrays.emplace_back(&role, Footprint(layout));
+      bindings.push_back({&layout, &(problem.*role.operand)});
+    }
+    if (!writes_something) return;
+    problem.axes = canonicalise(geometry, bindings, has_indices);
+    job = make_job(problem);
+    scratch_bytes = job->scratch_bytes();
+  }
+
+  void check(const Buffers& buffers, std::span<std::byte> workspace) const {
+    const auto workspace_bytes = static_cast<int64_t>(scratch_bytes == 0 ? 0 : workspace.size());
+    for (const auto& [role, footprint] : arrays) {
+      const void* data = role->address(buffers);
+      if (data == nullptr && !footprint.empty())
+        fail(role->name, " is null; point it at the array's first element");
+      if (footprint.meets_range(data, workspace.data(), workspace_bytes)) {
+        fail("workspace overlaps ", role->name, "; give it memory of its own");
+      }
+      if (!role->is_written) continue;
+      for (const auto& [other, others_footprint] : arrays) {
+        if (other != role && footprint.overlaps(data, others_footprint, other->address(buffers))) {
+          fail(role->name, " overlaps ", other->name, "; give it memory of its own");
+        }
+      }
+    }
+  }
+
+  std::string name;
+  std::string_view isa;
+  std::vector<std::pair<const Role*, Footprint>> arrays;
+  cpu::JobPtr job;  ///< Null if there is nothing to write.
+  int64_t scratch_bytes = 0;
+};
+
+Plan::Plan(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
+
+Plan Plan::forward(const Spec& spec, const Layout& input, const Layout& output) {
+  const geometry::Geometry geometry = geometry::resolve(spec, input.shape());
+  check_array("output", output, result_type(spec.op, input.dtype()), geometry.output_shape());
+  return Plan(std::make_shared<Impl>(
+      name_of(spec.op), simplified(spec), geometry,
+      std::vector<Array>{{kInput, input}, {kOutput, output}}, false,
+      [](const cpu::Problem& problem) { return cpu::make_forward(problem, false); }));
+}
+
+Plan Plan::forward(const Spec& spec, const Layout& input, const Layout& output,
+                   const Layout& indices) {
+  const geometry::Geometry geometry = geometry::resolve(spec, input.shape());
+  check_has_winners(spec);
+  check_array("output", output, input.dtype(), geometry.output_shape());
+  check_indices(indices, output.shape());
+  check_indices_fit(indices, geometry);
+  return Plan(std::make_shared<Impl>(
+      concat(name_of(spec.op), " with indices"), spec, geometry,
+      std::vector<Array>{{kInput, input}, {kOutput, output}, {kIndices, indices}}, true,
+      [](const cpu::Problem& problem) { return cpu::make_forward(problem, true); }));
+}
+
+Plan Plan::backward(const Spec& given, const Layout& input, const Layout& grad_output,
+                    const Layout& grad_input) {
+  const geometry::Geometry geometry = geometry::resolve(given, input.shape());
+  check_differentiable("input", input);
+  check_array("grad_output", grad_output, input.dtype(), geometry.output_shape());
+  check_array("grad_input", grad_input, input.dtype(), input.shape());
+  const Spec spec = simplified(given);
+  const bool is_linear = spec.op == Op::avg || spec.op == Op::sum;
+  std::vector<Array> arrays{{kGradInput, grad_input}, {kGradOutput, grad_output}};
+  if (!is_linear) arrays.push_back({kInput, input});
+  return Plan(std::make_shared<Impl>(concat(name_of(given.op), " backward"), spec, geometry, arrays,
+                                     !is_linear && spec.op != Op::lp, cpu::make_backward));
+}
+
+Plan Plan::backward_from_indices(const Spec& spec, const Layout& saved_indices,
+                                 const Layout& grad_output, const Layout& grad_input) {
+  const geometry::Geometry geometry = geometry::resolve(spec, grad_input.shape());
+  check_has_winners(spec);
+  check_differentiable("grad_output", grad_output);
+  check_array("grad_output", grad_output, grad_input.dtype(), geometry.output_shape());
+  check_indices(saved_indices, grad_output.shape());
+  return Plan(std::make_shared<Impl>(
+      concat(name_of(spec.op), " backward"), spec, geometry,
+      std::vector<Array>{
+          {kGradInput, grad_input}, {kGradOutput, grad_output}, {kSavedIndices, saved_indices}},
+      true, cpu::make_backward_from_indices));
+}
+
+Plan Plan::unpool(const Dims& axes, const Layout& input, const Layout& saved_indices,
+                  const Layout& output) {
+  const geometry::Geometry geometry = unpool_geometry(axes, input, "output", output);
+  check_indices(saved_indices, input.shape());
+  return Plan(std::make_shared<Impl>(
+      "unpool", Spec{}, geometry,
+      std::vector<Array>{{kOutput, output}, {kInput, input}, {kSavedIndices, saved_indices}}, true,
+      cpu::make_unpool));
+}
+
+Plan Plan::unpool_backward(const Dims& axes, const Layout& saved_indices, const Layout& grad_output,
+                           const Layout& grad_input) {
+  check_differentiable("grad_output", grad_output);
+  const geometry::Geometry geometry = unpool_geometry(axes, grad_input, "grad_output", grad_output);
+  check_indices(saved_indices, grad_input.shape());
+  return Plan(std::make_shared<Impl>(
+      "unpool backward", Spec{}, geometry,
+      std::vector<Array>{
+          {kGradInput, grad_input}, {kGradOutput, grad_output}, {kSavedIndices, saved_indices}},
+      true, cpu::make_unpool_backward));
+}
+
+std::size_t Plan::workspace_size(int threads) const {
+  cpu::check_thread_request(threads);
+  if (!impl_->job) return 0;
+  const int useful = impl_->job->tiling().useful_threads();
+  if (threads == 0 && useful > 1) threads = get_num_threads();
+  return cpu::Workers::workspace_size(std::clamp(threads, 1, useful), impl_->scratch_bytes);
+}
+
+void Plan::run(const Buffers& buffers, std::span<std::byte> workspace,
+               const Executor& executor) const {
+  impl_->check(buffers, workspace);
+  const cpu::Workers workers(executor, workspace, impl_->scratch_bytes);
+  if (impl_->job) impl_->job->run(buffers, workers);
+}
+
+std::string Plan::describe() const {
+  if (!impl_->job) return concat(impl_->name, ": nothing to compute [", impl_->isa, ']');
+  const int64_t tiles = impl_->job->tiling().count();
+  return concat(impl_->name, ": ", impl_->job->describe(), " [", impl_->isa, ", ", tiles,
+                tiles == 1 ? " tile]" : " tiles]");
+}
+
+}  // namespace ndpool
