@@ -57,7 +57,7 @@ install_ndpool() {
   need_packages g++ cmake ninja-build
   say "Building and installing ndpool"
   # Isolation would put the build tools at a new path each time, and so force a full rebuild.
-  python -m pip install --quiet nanobind scikit-build-core
+  python -m pip install --quiet nanobind numpy scikit-build-core
   SKBUILD_BUILD_DIR="$ROOT/build/wheel/{wheel_tag}" \
     python -m pip install --quiet --no-build-isolation "$ROOT${1:+[$1]}"
 }

@@ -1,0 +1,18 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module NumPy)
+find_package(nanobind CONFIG REQUIRED)
+
+nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS
+  src/arguments.cpp
+  src/array.cpp
+  src/dlpack_array.cpp
+  src/module.cpp
+  src/numpy_array.cpp
+  src/operations.cpp
+  src/plans.cpp
+  src/spec.cpp)
+ndpool_project_options(_core)
+target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_compile_definitions(_core PRIVATE NDPOOL_PACKAGE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(_core PRIVATE ndpool::ndpool Python::NumPy)
+
+install(TARGETS _core LIBRARY DESTINATION ndpool)

@@ -1,0 +1,36 @@
+"""Pooling of any axes of any NumPy or DLPack array.
+
+>>> import numpy as np
+>>> import ndpool
+>>> images = np.zeros((8, 3, 224, 224), np.float32)
+>>> ndpool.max_pool(images, 3, stride=2, padding=1).shape
+(8, 3, 112, 112)
+"""
+
+from ._adaptive import adaptive_avg_pool, adaptive_max_pool, global_avg_pool, global_max_pool
+from ._core import Spec, __version__
+from ._pool import max_unpool, max_unpool_backward, pool, pool_backward
+from ._runtime import build_info, get_num_threads, set_num_threads
+from ._sliding import avg_pool, blend_pool, lp_pool, max_pool, min_pool, sum_pool
+
+__all__ = [
+    "Spec",
+    "__version__",
+    "adaptive_avg_pool",
+    "adaptive_max_pool",
+    "avg_pool",
+    "blend_pool",
+    "build_info",
+    "get_num_threads",
+    "global_avg_pool",
+    "global_max_pool",
+    "lp_pool",
+    "max_pool",
+    "max_unpool",
+    "max_unpool_backward",
+    "min_pool",
+    "pool",
+    "pool_backward",
+    "set_num_threads",
+    "sum_pool",
+]

@@ -1,0 +1,64 @@
+"""Pooling to a given output size."""
+
+from typing import Any
+
+from ._core import Spec
+from ._pool import pool
+from ._types import Array, PerAxis, Sizes
+
+
+def adaptive_avg_pool(
+    x: Array, output_size: Sizes, *, axes: PerAxis | None = None, out: Array | None = None
+) -> Array:
+    """Averages over windows that cut each pooled axis into `output_size` parts.
+
+    Window i of m on an axis of length n covers floor(i * n / m) up to ceil((i + 1) * n / m).
+    `output_size` chooses the axes as the kernel of `max_pool` does; None keeps an axis's length.
+
+    >>> adaptive_avg_pool(np.array([1.0, 2.0, 3.0, 4.0, 5.0]), (2,))
+    array([2., 4.])
+    """
+    result: Array = pool(x, Spec("avg", output_size=output_size, axes=axes), out=out)
+    return result
+
+
+def adaptive_max_pool(
+    x: Array,
+    output_size: Sizes,
+    *,
+    axes: PerAxis | None = None,
+    return_indices: bool = False,
+    out: Array | tuple[Array, Array] | None = None,
+) -> Any:
+    """The largest value in each window of `adaptive_avg_pool`. Indices are those of `max_pool`.
+
+    >>> adaptive_max_pool(np.array([1, 2, 9, 4, 5]), (2,), return_indices=True)
+    (array([9, 9]), array([2, 2]))
+    """
+    spec = Spec("max", output_size=output_size, axes=axes, return_indices=return_indices)
+    return pool(x, spec, out=out)
+
+
+def global_avg_pool(x: Array, *, axes: PerAxis | None = None, out: Array | None = None) -> Array:
+    """The average over `axes`, by default all after the first two. They stay, with length 1.
+
+    >>> global_avg_pool(np.array([[1.0, 3.0], [5.0, 9.0]]), axes=-1)
+    array([[2.],
+           [7.]])
+    """
+    return adaptive_avg_pool(x, 1, axes=axes, out=out)
+
+
+def global_max_pool(
+    x: Array,
+    *,
+    axes: PerAxis | None = None,
+    return_indices: bool = False,
+    out: Array | tuple[Array, Array] | None = None,
+) -> Any:
+    """The largest value over `axes`, by default all after the first two. They stay, with length 1.
+
+    >>> global_max_pool(np.arange(8).reshape(1, 2, 2, 2)).tolist()
+    [[[[3]], [[7]]]]
+    """
+    return adaptive_max_pool(x, 1, axes=axes, return_indices=return_indices, out=out)

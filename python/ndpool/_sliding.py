@@ -1,0 +1,202 @@
+"""Pooling with sliding windows."""
+
+from typing import Any
+
+from ._core import Spec
+from ._pool import pool
+from ._types import Array, Padding, PerAxis, Sizes
+
+
+def max_pool(
+    x: Array,
+    kernel: Sizes,
+    stride: PerAxis | None = None,
+    padding: Padding = 0,
+    dilation: PerAxis = 1,
+    *,
+    ceil_mode: bool = False,
+    axes: PerAxis | None = None,
+    return_indices: bool = False,
+    out: Array | tuple[Array, Array] | None = None,
+) -> Any:
+    """The largest value in each window. NaN propagates, and padding never wins.
+
+    x: any NumPy or DLPack array. The result has its kind, type and memory order.
+    kernel: the window's taps: an int for every pooled axis, or one for each.
+    stride: the step between windows. None means the kernel.
+    padding: an int, an int or (before, after) per axis, or "valid", "same", "same_upper",
+        "same_lower" or "causal".
+    dilation: the step between taps.
+    ceil_mode: keep a last window that overhangs, unless it starts past the input.
+    axes: the pooled axes; (1, 2) for NHWC. Without it, a sequence for `kernel` pools that many last
+        axes, and an int pools every axis after the first two.
+    return_indices: return (values, indices). An index is the winner's row-major offset within the
+        pooled axes; the first of equal values wins.
+    out: an array to fill and return, or with `return_indices` a pair of them.
+
+    >>> x = np.array([[1, 2, 5, 3], [4, 0, 1, 5]])
+    >>> max_pool(x, (2, 2))
+    array([[4, 5]])
+    >>> max_pool(x, (2, 2), return_indices=True)
+    (array([[4, 5]]), array([[4, 2]]))
+    """
+    spec = Spec(
+        "max",
+        kernel,
+        stride,
+        padding,
+        dilation,
+        ceil_mode=ceil_mode,
+        axes=axes,
+        return_indices=return_indices,
+    )
+    return pool(x, spec, out=out)
+
+
+def min_pool(
+    x: Array,
+    kernel: Sizes,
+    stride: PerAxis | None = None,
+    padding: Padding = 0,
+    dilation: PerAxis = 1,
+    *,
+    ceil_mode: bool = False,
+    axes: PerAxis | None = None,
+    return_indices: bool = False,
+    out: Array | tuple[Array, Array] | None = None,
+) -> Any:
+    """The smallest value in each window. The arguments are those of `max_pool`.
+
+    >>> min_pool(np.array([3, 1, 4, 1, 5]), (3,), stride=1, padding="causal")
+    array([3, 1, 1, 1, 1])
+    """
+    spec = Spec(
+        "min",
+        kernel,
+        stride,
+        padding,
+        dilation,
+        ceil_mode=ceil_mode,
+        axes=axes,
+        return_indices=return_indices,
+    )
+    return pool(x, spec, out=out)
+
+
+def avg_pool(
+    x: Array,
+    kernel: Sizes,
+    stride: PerAxis | None = None,
+    padding: Padding = 0,
+    dilation: PerAxis = 1,
+    *,
+    ceil_mode: bool = False,
+    axes: PerAxis | None = None,
+    count_include_pad: bool = True,
+    divisor_override: int | None = None,
+    out: Array | None = None,
+) -> Array:
+    """The sum of each window over its number of cells. See `max_pool` for the window arguments.
+
+    Padding counts as zeros, unless `count_include_pad` is False. `divisor_override` replaces the
+    count. An integer average is exact, and rounds half to even.
+
+    >>> x = np.array([2.0, 4.0, 6.0, 8.0])
+    >>> avg_pool(x, (2,), padding=1)
+    array([1., 5., 4.])
+    >>> avg_pool(x, (2,), padding=1, count_include_pad=False)
+    array([2., 5., 8.])
+    """
+    spec = Spec(
+        "avg",
+        kernel,
+        stride,
+        padding,
+        dilation,
+        ceil_mode=ceil_mode,
+        axes=axes,
+        count_include_pad=count_include_pad,
+        divisor_override=divisor_override,
+    )
+    result: Array = pool(x, spec, out=out)
+    return result
+
+
+def sum_pool(
+    x: Array,
+    kernel: Sizes,
+    stride: PerAxis | None = None,
+    padding: Padding = 0,
+    dilation: PerAxis = 1,
+    *,
+    ceil_mode: bool = False,
+    axes: PerAxis | None = None,
+    out: Array | None = None,
+) -> Array:
+    """The sum of each window; int64 for integers and bools. See `max_pool` for the arguments.
+
+    >>> sum_pool(np.array([200, 100, 1, 2], np.uint8), (2,))
+    array([300,   3])
+    """
+    spec = Spec("sum", kernel, stride, padding, dilation, ceil_mode=ceil_mode, axes=axes)
+    result: Array = pool(x, spec, out=out)
+    return result
+
+
+def lp_pool(
+    x: Array,
+    kernel: Sizes,
+    stride: PerAxis | None = None,
+    padding: Padding = 0,
+    dilation: PerAxis = 1,
+    *,
+    ceil_mode: bool = False,
+    axes: PerAxis | None = None,
+    p: float = 2.0,
+    out: Array | None = None,
+) -> Array:
+    """sum(abs(x) ** p) ** (1 / p) over each window, for floats and any finite p above 0.
+
+    See `max_pool` for the window arguments.
+
+    >>> lp_pool(np.array([3.0, -4.0, 0.0, 2.0]), (2,))
+    array([5., 2.])
+    """
+    spec = Spec("lp", kernel, stride, padding, dilation, ceil_mode=ceil_mode, axes=axes, p=p)
+    result: Array = pool(x, spec, out=out)
+    return result
+
+
+def blend_pool(
+    x: Array,
+    kernel: Sizes,
+    stride: PerAxis | None = None,
+    padding: Padding = 0,
+    dilation: PerAxis = 1,
+    *,
+    ceil_mode: bool = False,
+    axes: PerAxis | None = None,
+    blend: float,
+    count_include_pad: bool = True,
+    out: Array | None = None,
+) -> Array:
+    """(1 - blend) * max + blend * average over each window, for floats and a blend from 0 to 1.
+
+    See `max_pool` for the window arguments and `avg_pool` for `count_include_pad`.
+
+    >>> blend_pool(np.array([0.0, 8.0, 2.0, 2.0]), (2,), blend=0.25)
+    array([7., 2.])
+    """
+    spec = Spec(
+        "blend",
+        kernel,
+        stride,
+        padding,
+        dilation,
+        ceil_mode=ceil_mode,
+        axes=axes,
+        blend=blend,
+        count_include_pad=count_include_pad,
+    )
+    result: Array = pool(x, spec, out=out)
+    return result

@@ -1,0 +1,26 @@
+"""The types of the arguments that many functions share."""
+
+from collections.abc import Sequence
+from typing import Any, Protocol, TypeAlias, TypedDict, TypeVar
+
+
+class SupportsDLPack(Protocol):
+    """NumPy's arrays, PyTorch's tensors and their like."""
+
+    def __dlpack__(self) -> Any: ...
+
+
+Array = TypeVar("Array", bound=SupportsDLPack)
+
+PerAxis: TypeAlias = int | Sequence[int]
+# An entry of None leaves its axis as it is.
+Sizes: TypeAlias = int | Sequence[int | None]
+Padding: TypeAlias = int | str | Sequence[int | Sequence[int]]
+
+
+class BuildInfo(TypedDict):
+    version: str
+    compiler: str
+    isa: str
+    available_isas: list[str]
+    openmp: bool

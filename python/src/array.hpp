@@ -1,0 +1,63 @@
+// Other libraries' arrays as views, and new arrays of the same kind.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <string_view>
+
+#include "ndpool/array.hpp"
+
+namespace ndpool::python {
+
+namespace nb = nanobind;
+
+inline constexpr std::size_t kResultAlignment = 64;
+
+enum class Access {
+  read,
+  /// Also refuses a tensor that autograd is following, since the result would drop its gradient.
+  read_untracked,
+  write,
+};
+
+struct Array {
+  /// What the caller passed, or will get back.
+  nb::object object;
+  View view;
+  /// Keeps the memory alive if `object` does not.
+  nb::object owner{};
+  /// A `from_dlpack` that `object` has yet to pass through. It may copy, so it is called last.
+  nb::object importer{};
+  /// A destination in the other byte order. It is written in native order, then swapped.
+  bool swapped = false;
+};
+
+/// `name` is the argument's, for errors. Only an array in the other byte order is copied.
+Array borrow_array(std::string_view name, nb::handle object, Access access);
+
+/// An uninitialised, aligned array from the library that made `model`. `layout` is dense.
+Array make_array_like(const Array& model, const Layout& layout);
+
+/// The object to return, once a kernel has filled the array.
+nb::object finish(const Array& written);
+
+[[noreturn]] void refuse_dtype(std::string_view name, nb::handle dtype);
+[[noreturn]] void refuse_read_only(std::string_view name);
+
+namespace numpy {
+
+void import_api();
+bool is_array(nb::handle object);
+Array borrow(std::string_view name, nb::handle object, Access access);
+Array make(const Layout& layout);
+void swap_bytes(nb::handle object);
+
+}  // namespace numpy
+
+namespace dlpack {
+
+Array borrow(std::string_view name, nb::handle object, Access access);
+Array make_like(nb::handle model, const Layout& layout);
+
+}  // namespace dlpack
+}  // namespace ndpool::python

@@ -1,0 +1,233 @@
+// Arrays that speak DLPack. A type that offers DLPack's table of C functions is read and made
+// through it, because PyTorch's `__dlpack__` method alone takes longer than a small pooling.
+#include <nanobind/ndarray.h>
+
+#include <algorithm>
+#include <array>
+#include <memory>
+
+#include "array.hpp"
+#include "core/dtype.hpp"
+#include "core/fail.hpp"
+
+namespace ndpool::python::dlpack {
+namespace {
+
+using nb::dlpack::dltensor;
+using Code = nb::dlpack::dtype_code;
+
+// The structures of DLPack's ABI that nanobind does not declare.
+struct Version {
+  std::uint32_t major = 1;
+  std::uint32_t minor = 1;
+};
+
+struct ManagedTensor {
+  Version version;
+  void* context = nullptr;
+  void (*deleter)(ManagedTensor*) = nullptr;
+  std::uint64_t flags = 0;
+  dltensor tensor;
+};
+
+struct ExchangeApi {
+  Version version;
+  const void* older;
+  const void* allocate;
+  int (*from_python)(void* object, ManagedTensor** tensor);
+  int (*to_python)(ManagedTensor* tensor, void** object);
+  /// Quicker, but gives no flags, and may be null.
+  int (*view)(void* object, dltensor* tensor);
+};
+
+constexpr std::uint64_t kReadOnlyFlag = 1;
+
+// In the order of `DType`.
+constexpr std::array<Code, kDTypeCount> kCodes{Code::Float, Code::Float, Code::Float, Code::Bfloat,
+                                               Code::Int,   Code::UInt,  Code::Int,   Code::UInt,
+                                               Code::Int,   Code::Int,   Code::Bool};
+
+nb::dlpack::dtype encode(DType dtype) {
+  return {static_cast<std::uint8_t>(kCodes[static_cast<int>(dtype)]),
+          static_cast<std::uint8_t>(8 * size_of(dtype)), 1};
+}
+
+nb::capsule owner_of(ManagedTensor* managed) {
+  return {managed, [](void* pointer) noexcept {
+            auto* tensor = static_cast<ManagedTensor*>(pointer);
+            if (tensor->deleter != nullptr) tensor->deleter(tensor);
+          }};
+}
+
+nb::handle intern(const char* text) { return PyUnicode_InternFromString(text); }
+
+/// Null if the object's type has none.
+const ExchangeApi* exchange_api(nb::handle object) {
+  static const nb::handle attribute = intern("__dlpack_c_exchange_api__");
+  constexpr const char* kName = "dlpack_exchange_api";
+  const nb::object capsule = nb::getattr(object.type(), attribute, nb::none());
+  if (PyCapsule_IsValid(capsule.ptr(), kName) == 0) return nullptr;
+  const auto* api = static_cast<const ExchangeApi*>(PyCapsule_GetPointer(capsule.ptr(), kName));
+  return api->version.major == Version{}.major ? api : nullptr;
+}
+
+/// DLPack shows a PyTorch tensor's memory, but not the two marks that change what it means.
+nb::object without_torch_marks(std::string_view name, nb::handle object, Access access) {
+  static const nb::handle requires_grad = intern("requires_grad");
+  static const nb::handle is_neg = intern("is_neg");
+  nb::object tensor = nb::borrow(object);
+  const nb::object negation_test = nb::getattr(object.type(), is_neg, nb::none());
+  if (negation_test.is_none()) return tensor;
+  if (nb::getattr(object, requires_grad, nb::none()).is(Py_True)) {
+    if (access != Access::read &&
+        nb::module_::import_("torch").attr("is_grad_enabled")().is(Py_True)) {
+      fail(name, " requires grad, but autograd cannot follow this function; pass ", name,
+           ".detach(), or call it under torch.no_grad()");
+    }
+    tensor = tensor.attr("detach")();
+  }
+  if (negation_test(tensor).is(Py_True)) {
+    if (access == Access::write) refuse_read_only(name);
+    tensor = tensor.attr("resolve_neg")();
+  }
+  return tensor;
+}
+
+View view_of(std::string_view name, nb::handle object, const dltensor& tensor) {
+  const int device = tensor.device.device_type;
+  if (device != nb::device::cpu::value && device != nb::device::cuda_host::value) {
+    fail(name, " is not in the processor's memory (its DLPack device type is ", device,
+         "); copy it there first");
+  }
+  int code = 0;
+  while (code < kDTypeCount && encode(static_cast<DType>(code)) != tensor.dtype) ++code;
+  if (code == kDTypeCount) {
+    refuse_dtype(name, nb::getattr(object, "dtype", nb::str("of another kind")));
+  }
+  const auto dtype = static_cast<DType>(code);
+  const auto rank = static_cast<std::size_t>(tensor.ndim);
+  const Shape shape(std::span<const std::int64_t>(tensor.shape, rank));
+  void* data = static_cast<std::byte*>(tensor.data) + tensor.byte_offset;
+  if (tensor.strides == nullptr) return {data, Layout(dtype, shape)};
+  return {data, Layout(dtype, shape, Dims(std::span<const std::int64_t>(tensor.strides, rank)))};
+}
+
+[[noreturn]] void refuse_export(std::string_view name, nb::handle object) {
+  PyErr_Clear();
+  fail<TypeError>(name, " is a ", nb::inst_name(object).c_str(),
+                  " that does not share its memory through DLPack; pass a dense array, such as "
+                  "numpy.asarray(",
+                  name, ')');
+}
+
+Array borrow_by_table(std::string_view name, nb::handle object, nb::handle source, Access access,
+                      const ExchangeApi& api) {
+  if (dltensor tensor; access != Access::write && api.view != nullptr) {
+    if (api.view(source.ptr(), &tensor) != 0) refuse_export(name, object);
+    return {nb::borrow(object), view_of(name, object, tensor), nb::borrow(source)};
+  }
+  ManagedTensor* managed = nullptr;
+  if (api.from_python(source.ptr(), &managed) != 0) refuse_export(name, object);
+  nb::capsule owner = owner_of(managed);
+  if (access == Access::write && (managed->flags & kReadOnlyFlag) != 0) refuse_read_only(name);
+  return {nb::borrow(object), view_of(name, object, managed->tensor), std::move(owner)};
+}
+
+Array borrow_by_method(std::string_view name, nb::handle object, nb::handle source, Access access) {
+  using Imported = nb::ndarray<nb::ro>;
+  auto imported = std::make_unique<Imported>();
+  if (!nb::try_cast(source, *imported, false)) refuse_export(name, object);
+  if (nb::ndarray<> writable; access == Access::write && !nb::try_cast(source, writable, false)) {
+    refuse_read_only(name);
+  }
+  const dltensor tensor{.data = const_cast<void*>(imported->data()),
+                        .device = {imported->device_type(), imported->device_id()},
+                        .ndim = static_cast<std::int32_t>(imported->ndim()),
+                        .dtype = imported->dtype(),
+                        .shape = const_cast<std::int64_t*>(imported->shape_ptr()),
+                        .strides = const_cast<std::int64_t*>(imported->stride_ptr())};
+  const View view = view_of(name, object, tensor);
+  return {nb::borrow(object), view, nb::capsule(imported.release(), [](void* pointer) noexcept {
+            delete static_cast<Imported*>(pointer);
+          })};
+}
+
+/// A result: one block, which starts with its description. The block's deleter frees all of it.
+ManagedTensor* allocate(const Layout& layout) {
+  struct Header {
+    ManagedTensor managed;
+    Shape shape;
+    Dims strides;
+  };
+  const std::int64_t size = bytes_of(layout.dtype());
+  const std::size_t bytes = layout.element_count() * size;
+  std::size_t room = bytes + kResultAlignment;
+  auto* header = new (::operator new(sizeof(Header) + room)) Header{{}, layout.shape(), {}};
+  for (const std::int64_t stride : layout.byte_strides()) header->strides.push_back(stride / size);
+  void* data = header + 1;
+  header->managed.context = header;
+  header->managed.deleter = [](ManagedTensor* self) { ::operator delete(self->context); };
+  header->managed.tensor = {.data = std::align(kResultAlignment, bytes, data, room),
+                            .device = {nb::device::cpu::value, 0},
+                            .ndim = layout.rank(),
+                            .dtype = encode(layout.dtype()),
+                            .shape = &header->shape[0],
+                            .strides = &header->strides[0]};
+  return &header->managed;
+}
+
+Array make_by_table(const Layout& layout, const ExchangeApi& api) {
+  ManagedTensor* managed = allocate(layout);  // `to_python` takes it over, even if it fails.
+  void* data = managed->tensor.data;
+  void* object = nullptr;
+  if (api.to_python(managed, &object) != 0) throw nb::python_error();
+  return {nb::steal(static_cast<PyObject*>(object)), {data, layout}};
+}
+
+/// The `from_dlpack` of the library that made `model`, or None.
+nb::object find_importer(nb::handle model) {
+  if (nb::hasattr(model, "__array_namespace__")) {
+    return nb::getattr(model.attr("__array_namespace__")(), "from_dlpack", nb::none());
+  }
+  const nb::object modules = nb::module_::import_("sys").attr("modules");
+  for (const nb::handle base : model.type().attr("__mro__")) {
+    const nb::object package = base.attr("__module__").attr("partition")(".")[0];
+    nb::object importer = nb::getattr(modules.attr("get")(package), "from_dlpack", nb::none());
+    if (!importer.is_none()) return importer;
+  }
+  return nb::none();
+}
+
+Array make_by_method(const Layout& layout, nb::handle importer) {
+  ManagedTensor* managed = allocate(layout);
+  const nb::capsule owner = owner_of(managed);
+  const dltensor& tensor = managed->tensor;
+  std::array<std::size_t, kMaxRank> shape{};
+  std::copy(layout.shape().begin(), layout.shape().end(), shape.begin());
+  nb::ndarray<nb::array_api> array(tensor.data, tensor.ndim, shape.data(), owner, tensor.strides,
+                                   tensor.dtype, tensor.device.device_type);
+  return {.object = array.cast(nb::rv_policy::reference),
+          .view = {tensor.data, layout},
+          .importer = nb::borrow(importer)};
+}
+
+}  // namespace
+
+Array borrow(std::string_view name, nb::handle object, Access access) {
+  const ExchangeApi* api = exchange_api(object);
+  if (api == nullptr && !nb::hasattr(object, "__dlpack__")) {
+    fail<TypeError>(name, " is a ", nb::inst_name(object).c_str(),
+                    ", not a NumPy or DLPack array; pass numpy.asarray(", name, ')');
+  }
+  const nb::object source = without_torch_marks(name, object, access);
+  return api != nullptr ? borrow_by_table(name, object, source, access, *api)
+                        : borrow_by_method(name, object, source, access);
+}
+
+Array make_like(nb::handle model, const Layout& layout) {
+  if (const ExchangeApi* api = exchange_api(model)) return make_by_table(layout, *api);
+  const nb::object importer = find_importer(model);
+  return importer.is_none() ? numpy::make(layout) : make_by_method(layout, importer);
+}
+
+}  // namespace ndpool::python::dlpack

@@ -1,0 +1,207 @@
+#include "operations.hpp"
+
+#include "arguments.hpp"
+#include "array.hpp"
+#include "core/fail.hpp"
+#include "geometry/resolve.hpp"
+#include "plans.hpp"
+
+namespace ndpool::python {
+namespace {
+
+using namespace nb::literals;
+using Prepared = Problem::Prepared;
+
+/// An array that a run writes: the caller's, or else a new one.
+class Destination {
+ public:
+  Destination(std::string_view name, nb::handle given) {
+    if (!given.is_none()) array_ = borrow_array(name, given, Access::write);
+  }
+
+  [[nodiscard]] std::optional<Layout> given_layout() const {
+    return array_.object.is_valid() ? std::optional(array_.view.layout) : std::nullopt;
+  }
+
+  void* data(const Array& model, const Layout& layout) {
+    if (!array_.object.is_valid()) array_ = make_array_like(model, layout);
+    return array_.view.data;
+  }
+
+  [[nodiscard]] nb::object result() const { return finish(array_); }
+
+ private:
+  Array array_;
+};
+
+const PythonSpec& to_spec(nb::handle value) {
+  const PythonSpec* spec = nullptr;
+  if (value.is_none() || !nb::try_cast(value, spec, false)) {
+    fail<TypeError>("spec is ", shown(value),
+                    "; use an ndpool.Spec, such as Spec('max', kernel=2)");
+  }
+  return *spec;
+}
+
+/// The caller's destination if there is one, which must have the shape of `dense`.
+Layout result_layout(const Problem& problem, const Layout& dense) {
+  if (!problem.result) return dense;
+  const Layout& given = *problem.result;
+  if (given.shape() != dense.shape() || given.dtype() != dense.dtype()) {
+    fail("out is ", name_of(given.dtype()), ' ', given.shape(), " but the result is ",
+         name_of(dense.dtype()), ' ', dense.shape(), "; pass an array of that type and shape");
+  }
+  return given;
+}
+
+/// Reads the input.
+Prepared prepare_forward(const Problem& problem) {
+  const Layout dense = problem.spec.output_layout(problem.first);
+  const Layout result = result_layout(problem, dense);
+  if (!problem.index_type) return {Plan::forward(problem.spec, problem.first, result), result};
+  const Layout indices =
+      problem.indices.value_or(Layout::like(problem.first, *problem.index_type, dense.shape()));
+  return {Plan::forward(problem.spec, problem.first, result, indices), result, indices};
+}
+
+/// Reads the input, the output's gradient and perhaps saved indices.
+Prepared prepare_backward(const Problem& problem) {
+  const Layout& input = problem.first;
+  const Layout& grad_output = problem.second.value();
+  const Layout result = result_layout(problem, Layout::like(input, input.dtype(), input.shape()));
+  return {problem.third
+              ? Plan::backward_from_indices(problem.spec, *problem.third, grad_output, result)
+              : Plan::backward(problem.spec, input, grad_output, result),
+          result};
+}
+
+/// Reads values and indices. The spec is the adaptive pooling that has the result's shape.
+Prepared prepare_unpool(const Problem& problem) {
+  const Layout& values = problem.first;
+  const Layout result = result_layout(problem, problem.spec.output_layout(values));
+  const Dims axes = geometry::pooled_axes(problem.spec, values.rank());
+  return {Plan::unpool(axes, values, problem.second.value(), result), result};
+}
+
+/// Reads the output's gradient and indices. The spec only chooses the axes.
+Prepared prepare_unpool_backward(const Problem& problem) {
+  const Layout& grad_output = problem.first;
+  const Layout& indices = problem.second.value();
+  const Layout result =
+      result_layout(problem, Layout::like(indices, grad_output.dtype(), indices.shape()));
+  const Dims axes = geometry::pooled_axes(problem.spec, grad_output.rank());
+  return {Plan::unpool_backward(axes, indices, grad_output, result), result};
+}
+
+nb::object pool(nb::handle x, nb::handle spec_object, nb::handle out) {
+  const auto& [spec, index_type] = to_spec(spec_object);
+  const Array input = borrow_array("x", x, Access::read_untracked);
+  const bool is_pair = index_type && PyTuple_Check(out.ptr()) && nb::len(out) == 2;
+  Destination values("out", is_pair ? nb::object(out[0]) : out);
+  Destination indices("out[1]", is_pair ? nb::object(out[1]) : nb::none());
+  const auto ready = prepared({.prepare = prepare_forward,
+                               .spec = spec,
+                               .first = input.view.layout,
+                               .result = values.given_layout(),
+                               .indices = indices.given_layout(),
+                               .index_type = index_type});
+  run(ready->plan, {.input = input.view.data,
+                    .output = values.data(input, ready->result),
+                    .indices = ready->indices ? indices.data(input, *ready->indices) : nullptr});
+  return index_type ? nb::make_tuple(values.result(), indices.result()) : values.result();
+}
+
+/// Stands in for an input whose values the gradient does not depend on.
+Array input_of_shape(nb::handle shape, const Array& grad_output, const Spec& spec,
+                     bool has_indices) {
+  if (!has_indices && spec.op != Op::avg && spec.op != Op::sum) {
+    fail<TypeError>("x is ", shown(shape), ", but this gradient depends on the input's values; ",
+                    "pass the input itself, or for max and min the saved indices");
+  }
+  const Layout& model = grad_output.view.layout;
+  return {grad_output.object, {nullptr, Layout::like(model, model.dtype(), to_shape("x", shape))}};
+}
+
+nb::object pool_backward(nb::handle x, nb::handle grad_output, nb::handle spec_object,
+                         nb::handle indices, nb::handle out) {
+  const Spec& spec = to_spec(spec_object).spec;
+  const bool has_indices = !indices.is_none();
+  const Array gradient = borrow_array("grad_output", grad_output, Access::read);
+  const Array saved = has_indices ? borrow_array("indices", indices, Access::read) : Array{};
+  const Array input = PyTuple_Check(x.ptr()) ? input_of_shape(x, gradient, spec, has_indices)
+                                             : borrow_array("x", x, Access::read);
+  Destination result("out", out);
+  const auto ready =
+      prepared({.prepare = prepare_backward,
+                .spec = spec,
+                .first = input.view.layout,
+                .second = gradient.view.layout,
+                .third = has_indices ? std::optional(saved.view.layout) : std::nullopt,
+                .result = result.given_layout()});
+  run(ready->plan, {.input = input.view.data,
+                    .saved_indices = saved.view.data,
+                    .grad_output = gradient.view.data,
+                    .grad_input = result.data(input, ready->result)});
+  return result.result();
+}
+
+/// Unpooling and its gradient each read one array through indices and write another.
+nb::object run_indexed(Prepared (*prepare)(const Problem&), const Array& source, nb::handle indices,
+                       const PerAxis& output_size, nb::handle axes, nb::handle out) {
+  const Array saved = borrow_array("indices", indices, Access::read);
+  Destination result("out", out);
+  const auto ready = prepared({.prepare = prepare,
+                               .spec = {.output_size = output_size,
+                                        .axes = to_per_axis("axes", axes).values(),
+                                        .allow_empty_windows = true},
+                               .first = source.view.layout,
+                               .second = saved.view.layout,
+                               .result = result.given_layout()});
+  const void* read = source.view.data;
+  void* written = result.data(source, ready->result);
+  Buffers buffers = prepare == prepare_unpool ? Buffers{.input = read, .output = written}
+                                              : Buffers{.grad_output = read, .grad_input = written};
+  buffers.saved_indices = saved.view.data;
+  run(ready->plan, buffers);
+  return result.result();
+}
+
+nb::object max_unpool(nb::handle values, nb::handle indices, nb::handle output_size,
+                      nb::handle axes, nb::handle out) {
+  if (output_size.is_none()) {
+    fail<TypeError>("output_size is None; give the lengths that the pooled axes had");
+  }
+  return run_indexed(prepare_unpool, borrow_array("values", values, Access::read_untracked),
+                     indices, to_sizes("output_size", output_size), axes, out);
+}
+
+nb::object max_unpool_backward(nb::handle grad_output, nb::handle indices, nb::handle axes,
+                               nb::handle out) {
+  return run_indexed(prepare_unpool_backward,
+                     borrow_array("grad_output", grad_output, Access::read), indices, 1, axes, out);
+}
+
+nb::object describe(const PythonSpec& self, nb::handle x) {
+  const Problem problem{.prepare = prepare_forward,
+                        .spec = self.spec,
+                        .first = borrow_array("x", x, Access::read).view.layout,
+                        .index_type = self.index_type};
+  return to_python(prepared(problem)->plan.describe());
+}
+
+}  // namespace
+
+void bind_operations(nb::module_& module, nb::class_<PythonSpec>& spec_type) {
+  module.def("pool", pool, "x"_a.none(), "spec"_a.none(), "out"_a.none());
+  module.def("pool_backward", pool_backward, "x"_a.none(), "grad_output"_a.none(), "spec"_a.none(),
+             "indices"_a.none(), "out"_a.none());
+  module.def("max_unpool", max_unpool, "values"_a.none(), "indices"_a.none(),
+             "output_size"_a.none(), "axes"_a.none(), "out"_a.none());
+  module.def("max_unpool_backward", max_unpool_backward, "grad_output"_a.none(), "indices"_a.none(),
+             "axes"_a.none(), "out"_a.none());
+  spec_type.def("describe", describe, "x"_a,
+                "One line that names the kernels and the instruction set that `pool` uses for `x`."
+                "\n\nIt is for people, and its form may change.");
+}
+
+}  // namespace ndpool::python

@@ -1,0 +1,41 @@
+// Remembers recent plans, and runs them without the GIL.
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "ndpool/plan.hpp"
+
+namespace ndpool::python {
+
+/// All that a plan depends on.
+struct Problem {
+  struct Prepared {
+    Plan plan;
+    /// For the arrays that the run writes: those that the caller supplied, or else dense ones.
+    Layout result;
+    std::optional<Layout> indices{};
+  };
+
+  /// Makes the plan, and so tells one operation from another.
+  Prepared (*prepare)(const Problem&);
+  Spec spec;
+  /// The arrays that the run reads, in the order that `prepare` expects.
+  Layout first;
+  std::optional<Layout> second{};
+  std::optional<Layout> third{};
+  /// The arrays that it writes, where the caller supplied them.
+  std::optional<Layout> result{};
+  std::optional<Layout> indices{};
+  std::optional<DType> index_type{};
+
+  friend bool operator==(const Problem&, const Problem&) = default;
+};
+
+/// Needs the GIL, which guards the cache.
+std::shared_ptr<const Problem::Prepared> prepared(const Problem& problem);
+
+/// Releases the GIL for the run, and lends it the calling thread's workspace.
+void run(const Plan& plan, const Buffers& buffers);
+
+}  // namespace ndpool::python

@@ -1,0 +1,223 @@
+#include "spec.hpp"
+
+#include <array>
+
+#include "arguments.hpp"
+#include "core/fail.hpp"
+#include "geometry/spec_fields.hpp"
+
+namespace ndpool::python {
+namespace {
+
+using namespace nb::literals;
+
+// Each in the order of its enum.
+constexpr std::array<std::string_view, 6> kOps{"max", "min", "avg", "sum", "lp", "blend"};
+constexpr std::array<std::string_view, 3> kRoundings{"floor", "ceil", "ceil_keep"};
+constexpr std::array<std::string_view, 3> kDivisors{"padded", "input", "kernel"};
+
+constexpr const char* kDoc = R"(Any pooling of any axes, apart from any array.
+
+A spec is immutable and hashable, and it pickles. Each keyword is also an attribute.
+
+op: "max", "min", "avg", "sum", "lp" or "blend".
+kernel, stride, padding, dilation, ceil_mode, axes, return_indices: see `max_pool`.
+count_include_pad, divisor_override: see `avg_pool`. p: see `lp_pool`. blend: see `blend_pool`.
+output_size: adaptive windows in place of `kernel`. To mix the two, give both as sequences
+    with None in one of them for each axis. None in both leaves that axis as it is.
+rounding: in place of `ceil_mode`: "floor", "ceil", or "ceil_keep", which also keeps a last
+    window that starts past the input.
+divisor: in place of `count_include_pad`: "padded", "input", or "kernel" for the whole window.
+allow_empty_windows: accept windows that hold no input cell. Their max is the lowest value, at
+    index -1, and their average is 0.
+index_dtype: int64 or int32, for `return_indices`.
+
+>>> stem = Spec("max", kernel=(3, 3), stride=2, padding=1)
+>>> stem.output_shape((1, 64, 112, 112))
+(1, 64, 56, 56)
+>>> stem
+Spec('max', kernel=(3, 3), stride=2, padding=1)
+)";
+
+Rounding to_rounding(nb::handle ceil_mode, nb::handle rounding) {
+  const bool ceil = to_flag("ceil_mode", ceil_mode);
+  if (rounding.is_none()) return ceil ? Rounding::ceil : Rounding::floor;
+  const auto named = static_cast<Rounding>(to_choice("rounding", rounding, kRoundings));
+  if (ceil && named == Rounding::floor) {
+    fail("ceil_mode is True but rounding is 'floor'; give only one of them");
+  }
+  return named;
+}
+
+void refuse_unless(bool applies, Op op, std::string_view name, nb::handle value) {
+  if (applies) return;
+  fail(name, " is ", shown(value), ", which ", name_of(op), " pooling does not use; leave it out");
+}
+
+void set_divisor(Spec& spec, nb::handle count_include_pad, nb::handle divisor_override,
+                 nb::handle divisor) {
+  const bool divides = spec.op == Op::avg || spec.op == Op::blend;
+  const bool counts_padding = to_flag("count_include_pad", count_include_pad);
+  if (divides && !counts_padding) spec.divisor = Divisor::input;
+  if (!divisor.is_none()) {
+    refuse_unless(divides, spec.op, "divisor", divisor);
+    spec.divisor = static_cast<Divisor>(to_choice("divisor", divisor, kDivisors));
+    if (!counts_padding && spec.divisor != Divisor::input) {
+      fail("count_include_pad is False but divisor is ", shown(divisor), "; give only one of them");
+    }
+  }
+  if (!divisor_override.is_none()) {
+    refuse_unless(divides, spec.op, "divisor_override", divisor_override);
+    spec.divisor = Divisor::constant;
+    spec.divisor_value = to_integer("divisor_override", divisor_override);
+  }
+}
+
+DType to_index_type(nb::handle value) {
+  if (value.is_none()) return DType::int64;
+  // Strings, NumPy's types and PyTorch's all print their name: "int32", "torch.int32".
+  const std::string text = shown(value);
+  for (const DType type : {DType::int64, DType::int32}) {
+    const std::size_t at = text.find(name_of(type));
+    if (at != std::string::npos && at > 0 && text[at - 1] != 'u') return type;
+  }
+  fail<TypeError>("index_dtype is ", text, "; use 'int64' or 'int32'");
+}
+
+void construct(PythonSpec* self, nb::handle op, nb::handle kernel, nb::handle stride,
+               nb::handle padding, nb::handle dilation, nb::handle ceil_mode, nb::handle axes,
+               nb::handle output_size, nb::handle return_indices, nb::handle count_include_pad,
+               nb::handle divisor_override, nb::handle p, nb::handle blend, nb::handle rounding,
+               nb::handle divisor, nb::handle allow_empty_windows, nb::handle index_dtype) {
+  Spec spec{.op = static_cast<Op>(to_choice("op", op, kOps)),
+            .kernel = to_sizes("kernel", kernel),
+            .stride = to_per_axis("stride", stride),
+            .padding = to_padding(padding),
+            .dilation = to_per_axis("dilation", dilation),
+            .rounding = to_rounding(ceil_mode, rounding),
+            .output_size = to_sizes("output_size", output_size),
+            .axes = to_per_axis("axes", axes).values(),
+            .p = to_real("p", p),
+            .blend = blend.is_none() ? 0.0 : to_real("blend", blend),
+            .allow_empty_windows = to_flag("allow_empty_windows", allow_empty_windows)};
+  set_divisor(spec, count_include_pad, divisor_override, divisor);
+  refuse_unless(spec.op == Op::lp || spec.p == Spec{}.p, spec.op, "p", p);
+  refuse_unless(spec.op == Op::blend || spec.blend == 0, spec.op, "blend", blend);
+  if (spec.op == Op::blend && blend.is_none()) {
+    fail("blend is not given; use a number from 0 (max) to 1 (average)");
+  }
+  const DType index_type = to_index_type(index_dtype);
+  const bool with_indices = to_flag("return_indices", return_indices);
+  refuse_unless(!with_indices || spec.op == Op::max || spec.op == Op::min, spec.op,
+                "return_indices", return_indices);
+  spec.validate();
+  new (self) PythonSpec{spec, with_indices ? std::optional(index_type) : std::nullopt};
+}
+
+/// The arguments that make this spec, in their plainest spelling and without those that have their
+/// default. Equality, hashing, printing, pickling and the attributes all rest on it.
+nb::dict keywords(const PythonSpec& self) {
+  const Spec& spec = self.spec;
+  nb::dict given;
+  const auto add = [&](const char* name, bool differs, const auto& value) {
+    if (differs) given[name] = value;
+  };
+  const nb::object padding = to_python(
+      spec.padding, std::max(spec.axes.size(), geometry::size_field(spec).values.values().size()));
+  given["op"] = to_python(name_of(spec.op));
+  add("kernel", spec.kernel.is_set(), to_python(spec.kernel));
+  add("output_size", spec.output_size.is_set(), to_python(spec.output_size));
+  add("stride", spec.stride.is_set(), to_python(spec.stride));
+  add("padding", !padding.equal(nb::int_(0)), padding);
+  add("dilation", spec.dilation.is_set() && spec.dilation != 1, to_python(spec.dilation));
+  add("ceil_mode", spec.rounding != Rounding::floor, true);
+  add("rounding", spec.rounding == Rounding::ceil_keep, "ceil_keep");
+  add("axes", !spec.axes.empty(), to_python(spec.axes));
+  if (spec.op == Op::avg || spec.op == Op::blend) {
+    add("count_include_pad", spec.divisor == Divisor::input, false);
+    add("divisor", spec.divisor == Divisor::kernel, "kernel");
+    add("divisor_override", spec.divisor == Divisor::constant, spec.divisor_value);
+  }
+  add("p", spec.op == Op::lp, spec.p);
+  add("blend", spec.op == Op::blend, spec.blend);
+  add("allow_empty_windows", spec.allow_empty_windows, true);
+  add("return_indices", self.index_type.has_value(), true);
+  add("index_dtype", self.index_type == DType::int32, "int32");
+  return given;
+}
+
+nb::object represent(const PythonSpec& self) {
+  std::string text;
+  for (const auto [name, value] : keywords(self)) {
+    text += text.empty() ? "Spec(" : concat(", ", nb::str(name).c_str(), '=');
+    text += nb::repr(value).c_str();
+  }
+  return to_python(text + ')');
+}
+
+template <class Default>
+void add_attribute(nb::class_<PythonSpec>& type, const char* name, Default fallback) {
+  type.def_prop_ro(name, [name, fallback](const PythonSpec& self) {
+    return keywords(self).attr("get")(name, fallback);
+  });
+}
+
+void add_attributes(nb::class_<PythonSpec>& type) {
+  for (const char* name :
+       {"op", "kernel", "output_size", "stride", "axes", "divisor_override", "blend"}) {
+    add_attribute(type, name, nb::handle(Py_None));
+  }
+  for (const char* name : {"ceil_mode", "allow_empty_windows", "return_indices"}) {
+    add_attribute(type, name, false);
+  }
+  add_attribute(type, "count_include_pad", true);
+  add_attribute(type, "padding", 0);
+  add_attribute(type, "dilation", 1);
+  add_attribute(type, "p", Spec{}.p);
+  add_attribute(type, "index_dtype", "int64");
+  type.def_prop_ro("rounding", [](const PythonSpec& self) {
+    return to_python(kRoundings.at(static_cast<std::size_t>(self.spec.rounding)));
+  });
+  type.def_prop_ro("divisor", [](const PythonSpec& self) -> nb::object {
+    const Spec& spec = self.spec;
+    const bool divides = spec.op == Op::avg || spec.op == Op::blend;
+    if (!divides || spec.divisor == Divisor::constant) return nb::none();
+    return to_python(kDivisors.at(static_cast<std::size_t>(spec.divisor)));
+  });
+}
+
+}  // namespace
+
+nb::class_<PythonSpec> bind_spec(nb::module_& module) {
+  nb::class_<PythonSpec> type(module, "Spec", kDoc, nb::is_final());
+  type.attr("__module__") = "ndpool";
+  type.def("__init__", construct, "op"_a.none(), "kernel"_a = nb::none(), "stride"_a = nb::none(),
+           "padding"_a.none() = 0, "dilation"_a.none() = 1, nb::kw_only(),
+           "ceil_mode"_a.none() = false, "axes"_a = nb::none(), "output_size"_a = nb::none(),
+           "return_indices"_a.none() = false, "count_include_pad"_a.none() = true,
+           "divisor_override"_a = nb::none(), "p"_a.none() = Spec{}.p, "blend"_a = nb::none(),
+           "rounding"_a = nb::none(), "divisor"_a = nb::none(),
+           "allow_empty_windows"_a.none() = false, "index_dtype"_a = nb::none());
+  type.def(
+      "output_shape",
+      [](const PythonSpec& self, nb::handle shape) {
+        return to_python(self.spec.output_shape(to_shape("shape", shape)));
+      },
+      "shape"_a, "The shape of the result for an input of `shape`.");
+  type.def(
+      "__eq__",
+      [](const PythonSpec& a, const PythonSpec& b) { return keywords(a).equal(keywords(b)); },
+      nb::is_operator());
+  type.def("__hash__",
+           [](const PythonSpec& self) { return nb::hash(nb::tuple(keywords(self).items())); });
+  type.def("__repr__", represent);
+  // A pickle holds only public names, so later releases can read it.
+  type.def("__reduce__", [](const PythonSpec& self) {
+    const nb::object partial = nb::module_::import_("functools").attr("partial");
+    return nb::make_tuple(partial(nb::type<PythonSpec>(), **keywords(self)), nb::tuple());
+  });
+  add_attributes(type);
+  return type;
+}
+
+}  // namespace ndpool::python

@@ -1,0 +1,21 @@
+// `ndpool.Spec`.
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+#include <optional>
+
+#include "ndpool/spec.hpp"
+
+namespace ndpool::python {
+
+/// In C++ a caller asks for indices by choosing a function; in Python the spec says so.
+struct PythonSpec {
+  Spec spec;
+  /// Set if `pool` returns indices too.
+  std::optional<DType> index_type;
+};
+
+nanobind::class_<PythonSpec> bind_spec(nanobind::module_& module);
+
+}  // namespace ndpool::python
