@@ -1,0 +1,84 @@
+"""The `ndpool` command. Its modules are not a public Python interface.
+
+Each subcommand is a module, listed in SUBCOMMANDS, with a one-line docstring, an
+`add_arguments(parser)` and an `execute(arguments)` that may return an exit status.
+"""
+
+import argparse
+import logging
+import os
+import re
+import signal
+import sys
+import warnings
+from collections.abc import Sequence
+from typing import NoReturn
+
+from .. import __version__
+from . import info, run
+from .messages import CommandError, printable
+
+SUBCOMMANDS = {"run": run, "info": info}
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"{self.prog}: {printable(message)}\nSee '{self.prog} --help'.\n")
+
+
+def _make_parser() -> argparse.ArgumentParser:
+    # Abbreviations would stop working as options are added.
+    parser = _Parser(prog="ndpool", description="Pool arrays and images.", allow_abbrev=False)
+    parser.add_argument("--version", action="version", version=f"ndpool {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+    for name, module in SUBCOMMANDS.items():
+        summary = module.__doc__
+        module.add_arguments(
+            commands.add_parser(name, help=summary, description=summary, allow_abbrev=False)
+        )
+    return parser
+
+
+def _attach_negative_values(words: Sequence[str]) -> list[str]:
+    """Rewrites `--axes -2,-1` as `--axes=-2,-1`, since argparse takes the value for an option."""
+    attached: list[str] = []
+    for word in words:
+        if attached and re.match(r"-\d", word) and re.fullmatch(r"--\w[\w-]*", attached[-1]):
+            attached[-1] += f"={word}"
+        else:
+            attached.append(word)
+    return attached
+
+
+def _stop(number: int, _frame: object) -> NoReturn:
+    sys.exit(128 + number)
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Runs the command and returns its exit status."""
+    words = sys.argv[1:] if argv is None else argv
+    arguments = _make_parser().parse_args(_attach_negative_values(words))
+    # Decoders warn and log about odd files, in terms that would bury the command's own message.
+    logging.basicConfig(handlers=[logging.NullHandler()])
+    # Leaving by an exception removes temporary files.
+    previous = signal.signal(signal.SIGTERM, _stop)
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            status: int | None = SUBCOMMANDS[arguments.command].execute(arguments)
+        sys.stdout.flush()
+        return status or 0
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+    except BrokenPipeError:
+        # Python flushes once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 128 + signal.SIGPIPE
+    except MemoryError:
+        problem = "there is not enough memory for the result; check the sizes"
+    except (CommandError, OSError, TypeError, ValueError) as error:
+        problem = str(error)
+    finally:
+        signal.signal(signal.SIGTERM, previous)
+    print(f"ndpool {arguments.command}: {printable(problem)}", file=sys.stderr)
+    return 1

@@ -1,0 +1,30 @@
+"""What the command tells its user."""
+
+import importlib
+from typing import Any
+
+
+class CommandError(Exception):
+    """A refusal. The message is one line that names the cause and the fix."""
+
+
+def printable(text: str) -> str:
+    """Escapes line breaks and control codes, which a file's name or contents may hold."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def reason(error: Exception) -> str:
+    """Another library's error as a short clause."""
+    text = getattr(error, "strerror", None) or str(error) or type(error).__name__
+    return text.splitlines()[0][:200].rstrip(".")
+
+
+def import_extra(module: str, extra: str, purpose: str) -> Any:
+    """Imports an optional dependency, or says which extra has it."""
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise CommandError(
+            f"{purpose} needs the module {module.partition('.')[0]}; "
+            f"install it with: pip install 'ndpool[{extra}]'"
+        ) from error

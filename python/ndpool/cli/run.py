@@ -1,0 +1,87 @@
+"""Pool a .npy file or an image."""
+
+import argparse
+import os
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import Spec, pool
+from . import files
+from .atomic import replace_files
+from .messages import CommandError, printable
+from .spec_options import add_spec_options, spec_keywords
+
+IMAGE_AXES = (0, 1)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("input", type=Path, metavar="IN", help="a .npy file or an image")
+    parser.add_argument("output", type=Path, metavar="OUT", help="its extension sets the format")
+    parser.add_argument(
+        "--indices", type=Path, metavar="FILE", help="for max and min: a .npy for the winners"
+    )
+    add_spec_options(parser)
+
+
+def execute(arguments: argparse.Namespace) -> None:
+    destinations = [path for path in (arguments.output, arguments.indices) if path is not None]
+    if len({os.path.realpath(path) for path in destinations}) < len(destinations):
+        raise CommandError(f"OUT and --indices are both {arguments.output}; give two names")
+    for path in destinations:
+        files.check_destination(path)
+    source = files.read(arguments.input)
+    spec = _make_spec(arguments, source)
+    results = _pool_contents(source, spec)
+    replace_files(
+        {
+            path: files.writer(path, replace(source, array=result))
+            for path, result in zip(destinations, results, strict=True)
+        }
+    )
+    before, after = _summary(arguments.input, source.array), _summary(arguments.output, results[0])
+    print(f"{before} -> {after}")
+
+
+def _make_spec(arguments: argparse.Namespace, source: files.Contents) -> Spec:
+    keywords = {"op": "max", **spec_keywords(arguments)}
+    size = keywords.get("kernel", keywords.get("output_size"))
+    if size is None:
+        raise CommandError("no window is given; add --kernel 2, --output-size 7 or --global")
+    if "axes" not in keywords:
+        keywords["axes"] = _default_axes(source, size)
+    return Spec(**keywords, return_indices=arguments.indices is not None)
+
+
+def _default_axes(source: files.Contents, size: object) -> tuple[int, ...] | None:
+    if source.is_image:
+        return IMAGE_AXES
+    if source.array.ndim == 1 and isinstance(size, int):
+        return (0,)
+    if source.array.ndim == 2 and isinstance(size, int):
+        raise CommandError(
+            f"the input's shape {source.array.shape} may be a plane or rows of signals; "
+            "add --axes 0,1 to pool both axes, or --axes 1 to pool along each row"
+        )
+    return None
+
+
+def _pool_contents(source: files.Contents, spec: Spec) -> tuple[NDArray[Any], ...]:
+    """The values, then the indices if the spec asks for them."""
+    array = source.array
+    if source.is_image and spec.op in ("lp", "blend") and array.dtype.kind != "f":
+        # These take floats only. A blend stays within the image's range, and a norm does not.
+        result = pool(array.astype(np.promote_types(array.dtype, np.float32)), spec)
+        if spec.op == "lp":
+            return (result,)
+        limits = np.iinfo(array.dtype)
+        return (np.rint(result).clip(limits.min, limits.max).astype(array.dtype),)
+    result = pool(array, spec)
+    return tuple(result) if spec.return_indices else (result,)
+
+
+def _summary(path: Path, array: NDArray[Any]) -> str:
+    return f"{printable(str(path))} {array.dtype.name} {array.shape}"

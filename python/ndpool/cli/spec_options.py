@@ -1,0 +1,97 @@
+"""The options that describe a pooling, for every subcommand that takes one."""
+
+import argparse
+import re
+import unicodedata
+from typing import Any
+
+# The options whose `dest` is a keyword of `Spec`.
+_KEYWORDS = (
+    "op",
+    "kernel",
+    "output_size",
+    "stride",
+    "padding",
+    "dilation",
+    "axes",
+    "ceil_mode",
+    "count_include_pad",
+    "divisor_override",
+    "p",
+    "blend",
+)
+
+
+def _entries(text: str) -> tuple[list[str], bool]:
+    """Splits 3, 3,3, 3x3, "3 3" or (3, 3). Also says whether it is a list, as "3," is."""
+    plain = unicodedata.normalize("NFKC", text).strip()
+    inner = plain[1:-1].strip() if plain[:1] + plain[-1:] in ("()", "[]") else plain
+    entries = re.split(r"\s*[,xX\N{MULTIPLICATION SIGN}]\s*|\s+", inner.removesuffix(",").strip())
+    return entries, len(entries) > 1 or inner != plain or inner.endswith(",")
+
+
+def _integer(text: str) -> int:
+    if not re.fullmatch(r"[+-]?[0-9]+", text):
+        raise ValueError(text)
+    return int(text)
+
+
+def sizes(text: str) -> int | tuple[int, ...]:
+    entries, is_list = _entries(text)
+    try:
+        values = tuple(map(_integer, entries))
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not a list of whole numbers; write 3, 3,3 or 3x3"
+        ) from None
+    return values if is_list else values[0]
+
+
+def padding(text: str) -> int | str | tuple[tuple[int, int], ...]:
+    if text.strip()[:1].isalpha():
+        return text.strip().lower().replace("-", "_")
+    if ":" not in text:
+        amounts = sizes(text)
+        return amounts if isinstance(amounts, int) else tuple((n, n) for n in amounts)
+    try:
+        sides = [entry.partition(":") for entry in _entries(text)[0]]
+        return tuple((_integer(a), _integer(b if colon else a)) for a, colon, b in sides)
+    except ValueError:
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not BEFORE:AFTER for each axis; write, for example, 0:1,0:1"
+        ) from None
+
+
+def add_spec_options(parser: argparse.ArgumentParser) -> None:
+    """An option that is not given is None, so the defaults are those of `Spec`."""
+    group = parser.add_argument_group("pooling", "Write SIZES as 3, 3,3 or 3x3.")
+    add = group.add_argument
+    add("--op", type=str.lower, help="max (the default), min, avg, sum, lp or blend")
+    kind = group.add_mutually_exclusive_group().add_argument
+    kind("--kernel", type=sizes, metavar="SIZES", help="the size of a sliding window")
+    kind("--output-size", type=sizes, metavar="SIZES", help="pool adaptively to this size")
+    kind("--global", dest="output_size", action="store_const", const=1, help="pool whole axes")
+    add("--stride", type=sizes, metavar="SIZES", help="the step between windows (default: kernel)")
+    add(
+        "--padding",
+        type=padding,
+        help="SIZES, BEFORE:AFTER per axis, valid, same, same_upper, same_lower or causal",
+    )
+    add("--dilation", type=sizes, metavar="SIZES", help="the step between a window's taps")
+    add("--axes", type=sizes, help="the pooled axes, such as 1,2 or -1")
+    add("--ceil-mode", action="store_const", const=True, help="keep a last window that overhangs")
+    add(
+        "--exclude-pad",
+        dest="count_include_pad",
+        action="store_const",
+        const=False,
+        help="do not count padding in an average",
+    )
+    add("--divisor-override", type=int, metavar="N", help="divide each sum by N, for --op avg")
+    add("--p", type=float, help="the exponent of --op lp (default: 2)")
+    add("--blend", type=float, metavar="F", help="for --op blend: from 0 (max) to 1 (average)")
+
+
+def spec_keywords(arguments: argparse.Namespace) -> dict[str, Any]:
+    """The options that were given, as keywords for `Spec`."""
+    return {name: value for name in _KEYWORDS if (value := getattr(arguments, name)) is not None}
