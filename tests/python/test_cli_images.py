@@ -1,0 +1,174 @@
+import sys
+import zlib
+from pathlib import Path
+
+import imagecodecs
+import numpy as np
+import pytest
+from PIL import Image, ImageCms, ImageOps
+
+from helpers import assert_close, assert_same, block_max, blocks
+
+ORIENTATION = 274
+
+
+def noise(dtype=np.uint8, channels=3):
+    shape = (10, 14) if channels == 1 else (10, 14, channels)
+    low, high = (
+        (-1000, 1000) if np.dtype(dtype).kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+    )
+    return np.random.default_rng(0).integers(low, high, shape).astype(dtype)
+
+
+def pooled(command, name, options=""):
+    command.succeeds(f"run '{name}' out.npy --kernel 2 {options}")
+    return np.load("out.npy")
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+@pytest.mark.parametrize("dtype", ["uint8", "uint16"])
+def test_png_keeps_its_type_and_channels(command, dtype, channels):
+    pixels = noise(dtype, channels)
+    Path("in.PNG").write_bytes(imagecodecs.png_encode(pixels))
+    command.succeeds("run in.PNG out.PNG --kernel 2x2")
+    assert_same(imagecodecs.png_decode(Path("out.PNG").read_bytes()), block_max(pixels))
+
+
+@pytest.mark.parametrize("channels", [1, 2, 3, 4])
+@pytest.mark.parametrize(
+    "dtype", ["uint8", "int8", "uint16", "int16", "int32", "float16", "float32", "float64"]
+)
+def test_every_tiff_that_is_written_is_read(command, dtype, channels):
+    pixels = noise(dtype, channels)
+    np.save("in.npy", pixels)
+    command.succeeds("run in.npy copy.tif --kernel 1 --axes 0,1")
+    assert_same(imagecodecs.tiff_decode(Path("copy.tif").read_bytes()), pixels)
+    assert_same(pooled(command, "copy.tif"), block_max(pixels))
+
+
+def test_planar_compressed_tiff(command):
+    pixels = noise(np.uint16)
+    planes = np.ascontiguousarray(np.moveaxis(pixels, -1, 0))
+    options = {"photometric": "rgb", "planarconfig": "separate", "compression": "lzw"}
+    Path("in.tif").write_bytes(imagecodecs.tiff_encode(planes, **options))
+    assert_same(pooled(command, "in.tif"), block_max(pixels))
+
+
+@pytest.mark.parametrize(("name", "stored"), [("in.pgm", "<u2"), ("in.tif", ">u2")])
+def test_16_bit_grey(command, name, stored):
+    pixels = noise(np.uint16, 1)
+    Image.fromarray(pixels.astype(stored)).save(name)
+    assert_same(pooled(command, name), block_max(pixels))
+
+
+@pytest.mark.parametrize("extension", ["bmp", "webp", "ppm", "tiff"])
+def test_other_lossless_formats(command, extension):
+    Image.fromarray(noise()).save(f"in.{extension}", lossless=True)
+    command.succeeds(f"run in.{extension} out.{extension} --kernel 2")
+    with Image.open(f"out.{extension}") as image:
+        assert_same(np.asarray(image), block_max(noise()))
+
+
+@pytest.mark.parametrize(
+    ("name", "mode", "options", "seen_as"),
+    [
+        ("in.png", "P", {}, "RGB"),
+        ("in.png", "P", {"transparency": 0}, "RGBA"),
+        ("in.gif", "P", {}, "RGB"),
+        ("in.png", "1", {}, "L"),
+        ("in.JPG", "RGB", {"progressive": True}, "RGB"),
+        ("in.jpeg", "CMYK", {}, "RGB"),
+        ("a png called.jpg", "RGB", {"format": "PNG"}, "RGB"),
+    ],
+)
+def test_colours_are_pooled_and_not_their_codes(command, name, mode, options, seen_as):
+    Image.fromarray(noise()).convert(mode).save(name, **options)
+    with Image.open(name) as image:
+        assert_same(pooled(command, name), block_max(np.asarray(image.convert(seen_as))))
+
+
+def with_chunk(png, kind, data):
+    """Inserts a chunk after the header."""
+    chunk = len(data).to_bytes(4, "big") + kind + data + zlib.crc32(kind + data).to_bytes(4, "big")
+    return png[:33] + chunk + png[33:]
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_a_rotated_image_is_pooled_upright(command, orientation):
+    image = Image.fromarray(noise())
+    exif = image.getexif()
+    exif[ORIENTATION] = orientation
+    for name in ("in.png", "in.tif"):
+        image.save(name, exif=exif)
+    with Image.open("in.png") as saved:
+        expected = block_max(np.asarray(ImageOps.exif_transpose(saved)))
+    assert expected.shape == ((7, 5, 3) if orientation > 4 else (5, 7, 3))
+    assert_same(pooled(command, "in.png"), expected)
+    assert_same(pooled(command, "in.tif"), expected)
+
+    deep = imagecodecs.png_encode(noise().astype(np.uint16))
+    Path("deep.png").write_bytes(with_chunk(deep, b"eXIf", exif.tobytes()[6:]))
+    assert_same(pooled(command, "deep.png"), expected.astype(np.uint16))
+
+
+def test_the_colour_profile_is_kept(command):
+    profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
+    Image.fromarray(noise()).save("in.png", icc_profile=profile)
+    command.succeeds("run in.png out.jpg --kernel 2")
+    with Image.open("out.jpg") as image:
+        assert (image.size, image.info["icc_profile"]) == ((7, 5), profile)
+
+
+def test_each_op_on_an_integer_image(command):
+    Image.fromarray(noise()).save("in.png")
+    windows, axes = blocks(noise().astype(np.float64)), (1, 3)
+    blend = (windows.max(axes) + windows.mean(axes)) / 2
+    assert_same(pooled(command, "in.png", "--op avg"), np.rint(windows.mean(axes)).astype("u1"))
+    assert_same(pooled(command, "in.png", "--op sum"), windows.sum(axes).astype("i8"))
+    assert_same(pooled(command, "in.png", "--op blend --blend .5"), np.rint(blend).astype("u1"))
+    assert_close(pooled(command, "in.png", "--op lp"), np.sqrt((windows**2).sum(axes)))
+
+
+@pytest.mark.parametrize(
+    ("pixels", "rest", "text"),
+    [
+        (noise(), "out.png --op sum", ".png cannot hold the result, int64 (5, 7, 3); write .npy"),
+        (noise(), "out.png --op lp", "write .tif or .npy"),
+        (noise(channels=4), "out.jpg", "write .png or .tif or .npy"),
+        (noise(np.uint16, 1), "out.jpg", "uint16"),
+    ],
+)
+def test_a_format_that_would_lose_values_is_refused(command, pixels, rest, text):
+    Image.fromarray(pixels).save("in.png")
+    command.fails(f"run in.png {rest} --kernel 2", text)
+
+
+@pytest.mark.parametrize(
+    ("data", "text"),
+    [
+        (imagecodecs.png_encode(noise())[:200], "truncated"),
+        (imagecodecs.png_encode(noise(np.uint16))[:200], "truncated"),
+        (b"not an image", "neither a .npy file nor a readable image"),
+        (b"II*\0" + bytes(range(8, 99)), "damaged"),
+        (b"P6 1 1 65535 " + bytes(6), "more than 8 bits"),
+        (b"P5 100000 100000 255 ", "too many pixels"),
+    ],
+    ids=["short", "short and deep", "text", "bad tiff", "deep ppm", "huge"],
+)
+def test_an_unreadable_image_is_refused(command, data, text):
+    Path("in.png").write_bytes(data)
+    command.fails("run in.png out.png --kernel 2", text)
+
+
+@pytest.mark.parametrize("name", ["in.gif", "in.tif"])
+def test_further_frames_are_not_dropped_silently(command, name):
+    second = Image.fromarray(noise()[::-1])
+    Image.fromarray(noise()).save(name, save_all=True, append_images=[second])
+    command.fails(f"run {name} out.png --kernel 2", "2 frames")
+
+
+@pytest.mark.parametrize("module", ["PIL.Image", "imagecodecs"])
+def test_a_missing_extra_is_named(command, monkeypatch, module):
+    Path("in.png").write_bytes(imagecodecs.png_encode(noise(np.uint16)))
+    monkeypatch.setitem(sys.modules, module, None)
+    command.fails("run in.png out.png --kernel 2", "pip install 'ndpool[images]'")

@@ -1,0 +1,66 @@
+"""The examples in the docstrings and the manual, the stub, and what importing costs."""
+
+import ast
+import doctest
+import importlib.metadata
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import ndpool
+from helpers import run_python
+
+PUBLIC = {name: getattr(ndpool, name) for name in ndpool.__all__ if not name.startswith("_")}
+
+
+def run_examples(text, name, names):
+    examples = doctest.DocTestParser().get_doctest(text, names, name, None, 0)
+    outcome = doctest.DocTestRunner().run(examples)
+    assert outcome.attempted > 0
+    assert outcome.failed == 0
+
+
+@pytest.mark.parametrize("name", ["ndpool", *PUBLIC])
+def test_docstring_examples(name):
+    run_examples(PUBLIC.get(name, ndpool).__doc__, name, {"np": np, **PUBLIC})
+
+
+def test_manual_examples():
+    text = (Path(__file__).parents[2] / "docs" / "python.md").read_text()
+    run_examples(text.replace("```", ""), "python.md", {})
+
+
+def declared(body):
+    return {
+        node.target.id if isinstance(node, ast.AnnAssign) else node.name: node
+        for node in body
+        if isinstance(node, ast.AnnAssign | ast.ClassDef | ast.FunctionDef)
+    }
+
+
+def parameters(function):
+    return [each.arg for each in function.args.args], [e.arg for e in function.args.kwonlyargs]
+
+
+def test_the_stub_matches_the_module():
+    stub = declared(ast.parse((Path(ndpool.__file__).parent / "_core.pyi").read_text()).body)
+    for owner, nodes in [(ndpool._core, stub), (ndpool.Spec, declared(stub["Spec"].body))]:
+        assert {name for name in vars(owner) if name[0] != "_"} <= set(nodes) <= set(vars(owner))
+        for name, node in nodes.items():
+            signatures = getattr(getattr(owner, name), "__nb_signature__", None)
+            if signatures and name != "__eq__":
+                # nanobind writes a default as a backslash and a number.
+                bound = ast.parse(signatures[0][0].replace("\\", "") + ": ...").body[0]
+                assert parameters(node) == parameters(bound), name
+
+
+def test_the_versions_agree():
+    assert ndpool.__version__ == importlib.metadata.version("ndpool")
+    assert ndpool.__version__ == ndpool.build_info()["version"]
+
+
+def test_no_extra_is_imported_until_it_is_used():
+    loaded = run_python("-c", "import sys, ndpool.cli; print(*sys.modules)").stdout.split()
+    assert "ndpool" in loaded
+    assert not {"PIL", "imagecodecs", "ml_dtypes", "tifffile", "torch"} & set(loaded)
