@@ -8,8 +8,8 @@ namespace ndpool::python {
 namespace {
 
 // In the order of `Padding::Mode`, then the one alias.
-constexpr std::array<std::string_view, 5> kPaddingNames{"valid", "same_upper", "same_lower",
-                                                        "causal", "same"};
+constexpr std::array<std::string_view, 7> kPaddingNames{
+    "valid", "same_upper", "same_lower", "causal", "same_undilated", "keep_length", "same"};
 
 /// An argument, for messages about it or any entry of it.
 struct Argument {

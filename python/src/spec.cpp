@@ -13,8 +13,10 @@ using namespace nb::literals;
 
 // Each in the order of its enum.
 constexpr std::array<std::string_view, 6> kOps{"max", "min", "avg", "sum", "lp", "blend"};
-constexpr std::array<std::string_view, 3> kRoundings{"floor", "ceil", "ceil_keep"};
-constexpr std::array<std::string_view, 3> kDivisors{"padded", "input", "kernel"};
+constexpr std::array<std::string_view, 4> kRoundings{"floor", "ceil", "ceil_keep", "floor_drop"};
+constexpr std::array<std::string_view, 5> kDivisors{"padded", "input", "kernel", "constant",
+                                                    "input_if_symmetric"};
+constexpr std::array<std::string_view, 3> kIndexBases{"plane", "tensor", "tensor_column_major"};
 
 constexpr const char* kDoc = R"(Any pooling of any axes, apart from any array.
 
@@ -31,6 +33,10 @@ divisor: in place of `count_include_pad`: "padded", "input", or "kernel" for the
 allow_empty_windows: accept windows that hold no input cell. Their max is the lowest value, at
     index -1, and their average is 0.
 index_dtype: int64 or int32, for `return_indices`.
+index_base: "plane", or as in ONNX "tensor" or "tensor_column_major".
+min_rank, max_rank: inputs with fewer or more axes are refused.
+
+docs/python.md lists further roundings, divisors and paddings that reproduce other frameworks.
 
 >>> stem = Spec("max", kernel=(3, 3), stride=2, padding=1)
 >>> stem.output_shape((1, 64, 112, 112))
@@ -39,12 +45,29 @@ index_dtype: int64 or int32, for `return_indices`.
 Spec('max', kernel=(3, 3), stride=2, padding=1)
 )";
 
+template <class Enum, std::size_t kCount>
+nb::object name_in(const std::array<std::string_view, kCount>& names, Enum value) {
+  return to_python(names.at(static_cast<std::size_t>(value)));
+}
+
+bool rounds_up(Rounding rounding) {
+  return rounding == Rounding::ceil || rounding == Rounding::ceil_keep;
+}
+
+bool divides(Op op) { return op == Op::avg || op == Op::blend; }
+
+int to_rank(std::string_view name, nb::handle value) {
+  const std::int64_t rank = to_integer(name, value);
+  if (rank < 0 || rank > kMaxRank) fail(name, " is ", rank, "; use 0 to ", kMaxRank);
+  return static_cast<int>(rank);
+}
+
 Rounding to_rounding(nb::handle ceil_mode, nb::handle rounding) {
   const bool ceil = to_flag("ceil_mode", ceil_mode);
   if (rounding.is_none()) return ceil ? Rounding::ceil : Rounding::floor;
   const auto named = static_cast<Rounding>(to_choice("rounding", rounding, kRoundings));
-  if (ceil && named == Rounding::floor) {
-    fail("ceil_mode is True but rounding is 'floor'; give only one of them");
+  if (ceil && !rounds_up(named)) {
+    fail("ceil_mode is True but rounding is ", shown(rounding), "; give only one of them");
   }
   return named;
 }
@@ -56,20 +79,21 @@ void refuse_unless(bool applies, Op op, std::string_view name, nb::handle value)
 
 void set_divisor(Spec& spec, nb::handle count_include_pad, nb::handle divisor_override,
                  nb::handle divisor) {
-  const bool divides = spec.op == Op::avg || spec.op == Op::blend;
   const bool counts_padding = to_flag("count_include_pad", count_include_pad);
-  if (divides && !counts_padding) spec.divisor = Divisor::input;
+  if (divides(spec.op) && !counts_padding) spec.divisor = Divisor::input;
   if (!divisor.is_none()) {
-    refuse_unless(divides, spec.op, "divisor", divisor);
+    refuse_unless(divides(spec.op), spec.op, "divisor", divisor);
     spec.divisor = static_cast<Divisor>(to_choice("divisor", divisor, kDivisors));
     if (!counts_padding && spec.divisor != Divisor::input) {
       fail("count_include_pad is False but divisor is ", shown(divisor), "; give only one of them");
     }
   }
   if (!divisor_override.is_none()) {
-    refuse_unless(divides, spec.op, "divisor_override", divisor_override);
+    refuse_unless(divides(spec.op), spec.op, "divisor_override", divisor_override);
     spec.divisor = Divisor::constant;
     spec.divisor_value = to_integer("divisor_override", divisor_override);
+  } else if (spec.divisor == Divisor::constant) {
+    fail("divisor is 'constant' but divisor_override is None; give the constant there");
   }
 }
 
@@ -88,7 +112,8 @@ void construct(PythonSpec* self, nb::handle op, nb::handle kernel, nb::handle st
                nb::handle padding, nb::handle dilation, nb::handle ceil_mode, nb::handle axes,
                nb::handle output_size, nb::handle return_indices, nb::handle count_include_pad,
                nb::handle divisor_override, nb::handle p, nb::handle blend, nb::handle rounding,
-               nb::handle divisor, nb::handle allow_empty_windows, nb::handle index_dtype) {
+               nb::handle divisor, nb::handle allow_empty_windows, nb::handle index_dtype,
+               nb::handle index_base, nb::handle min_rank, nb::handle max_rank) {
   Spec spec{.op = static_cast<Op>(to_choice("op", op, kOps)),
             .kernel = to_sizes("kernel", kernel),
             .stride = to_per_axis("stride", stride),
@@ -99,7 +124,10 @@ void construct(PythonSpec* self, nb::handle op, nb::handle kernel, nb::handle st
             .axes = to_per_axis("axes", axes).values(),
             .p = to_real("p", p),
             .blend = blend.is_none() ? 0.0 : to_real("blend", blend),
-            .allow_empty_windows = to_flag("allow_empty_windows", allow_empty_windows)};
+            .allow_empty_windows = to_flag("allow_empty_windows", allow_empty_windows),
+            .index_base = static_cast<IndexBase>(to_choice("index_base", index_base, kIndexBases)),
+            .min_rank = to_rank("min_rank", min_rank),
+            .max_rank = to_rank("max_rank", max_rank)};
   set_divisor(spec, count_include_pad, divisor_override, divisor);
   refuse_unless(spec.op == Op::lp || spec.p == Spec{}.p, spec.op, "p", p);
   refuse_unless(spec.op == Op::blend || spec.blend == 0, spec.op, "blend", blend);
@@ -130,12 +158,13 @@ nb::dict keywords(const PythonSpec& self) {
   add("stride", spec.stride.is_set(), to_python(spec.stride));
   add("padding", !padding.equal(nb::int_(0)), padding);
   add("dilation", spec.dilation.is_set() && spec.dilation != 1, to_python(spec.dilation));
-  add("ceil_mode", spec.rounding != Rounding::floor, true);
-  add("rounding", spec.rounding == Rounding::ceil_keep, "ceil_keep");
+  add("ceil_mode", rounds_up(spec.rounding), true);
+  add("rounding", spec.rounding > Rounding::ceil, name_in(kRoundings, spec.rounding));
   add("axes", !spec.axes.empty(), to_python(spec.axes));
-  if (spec.op == Op::avg || spec.op == Op::blend) {
+  if (divides(spec.op)) {
     add("count_include_pad", spec.divisor == Divisor::input, false);
-    add("divisor", spec.divisor == Divisor::kernel, "kernel");
+    add("divisor", spec.divisor > Divisor::input && spec.divisor != Divisor::constant,
+        name_in(kDivisors, spec.divisor));
     add("divisor_override", spec.divisor == Divisor::constant, spec.divisor_value);
   }
   add("p", spec.op == Op::lp, spec.p);
@@ -143,6 +172,9 @@ nb::dict keywords(const PythonSpec& self) {
   add("allow_empty_windows", spec.allow_empty_windows, true);
   add("return_indices", self.index_type.has_value(), true);
   add("index_dtype", self.index_type == DType::int32, "int32");
+  add("index_base", spec.index_base != IndexBase::plane, name_in(kIndexBases, spec.index_base));
+  add("min_rank", spec.min_rank != 0, spec.min_rank);
+  add("max_rank", spec.max_rank != kMaxRank, spec.max_rank);
   return given;
 }
 
@@ -175,14 +207,13 @@ void add_attributes(nb::class_<PythonSpec>& type) {
   add_attribute(type, "dilation", 1);
   add_attribute(type, "p", Spec{}.p);
   add_attribute(type, "index_dtype", "int64");
-  type.def_prop_ro("rounding", [](const PythonSpec& self) {
-    return to_python(kRoundings.at(static_cast<std::size_t>(self.spec.rounding)));
-  });
-  type.def_prop_ro("divisor", [](const PythonSpec& self) -> nb::object {
-    const Spec& spec = self.spec;
-    const bool divides = spec.op == Op::avg || spec.op == Op::blend;
-    if (!divides || spec.divisor == Divisor::constant) return nb::none();
-    return to_python(kDivisors.at(static_cast<std::size_t>(spec.divisor)));
+  add_attribute(type, "index_base", "plane");
+  add_attribute(type, "min_rank", 0);
+  add_attribute(type, "max_rank", kMaxRank);
+  type.def_prop_ro("rounding",
+                   [](const PythonSpec& self) { return name_in(kRoundings, self.spec.rounding); });
+  type.def_prop_ro("divisor", [](const PythonSpec& self) {
+    return divides(self.spec.op) ? name_in(kDivisors, self.spec.divisor) : nb::none();
   });
 }
 
@@ -197,7 +228,9 @@ nb::class_<PythonSpec> bind_spec(nb::module_& module) {
            "return_indices"_a.none() = false, "count_include_pad"_a.none() = true,
            "divisor_override"_a = nb::none(), "p"_a.none() = Spec{}.p, "blend"_a = nb::none(),
            "rounding"_a = nb::none(), "divisor"_a = nb::none(),
-           "allow_empty_windows"_a.none() = false, "index_dtype"_a = nb::none());
+           "allow_empty_windows"_a.none() = false, "index_dtype"_a = nb::none(),
+           "index_base"_a.none() = "plane", "min_rank"_a.none() = 0,
+           "max_rank"_a.none() = kMaxRank);
   type.def(
       "output_shape",
       [](const PythonSpec& self, nb::handle shape) {

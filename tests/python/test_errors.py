@@ -48,6 +48,8 @@ def raises(kind, text):
         ({"ceil_mode": "false"}, TypeError, "ceil_mode is 'false'; use True or False"),
         ({"ceil_mode": True, "rounding": "floor"}, ValueError, "give only one"),
         ({"count_include_pad": False, "divisor": "kernel"}, ValueError, "give only one"),
+        ({"divisor": "constant"}, ValueError, "divisor_override is None"),
+        ({"max_rank": 2**32}, ValueError, "max_rank is 4294967296"),
         ({"divisor_override": 0}, ValueError, "divisor_override"),
         ({"divisor_override": 1.5}, TypeError, "divisor_override is 1.5"),
         ({"op": "sum", "divisor_override": 2}, ValueError, "which sum pooling does not use"),
