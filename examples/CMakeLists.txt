@@ -10,7 +10,10 @@ find_package(ndpool REQUIRED)
 enable_testing()
 
 set(sources
-  quickstart.cpp)
+  burn.cpp
+  quickstart.cpp
+  tensorrt.cpp
+  tract.cpp)
 
 foreach(source IN LISTS sources)
   cmake_path(GET source STEM program)
@@ -21,3 +24,9 @@ endforeach()
 
 set_tests_properties(quickstart PROPERTIES
   PASS_REGULAR_EXPRESSION "max \\(1, 1, 2, 2\\): 5 7 13 15\naverage: 2.5 4.5 10.5 12.5\n.*refused: ")
+set_tests_properties(burn PROPERTIES
+  PASS_REGULAR_EXPRESSION "forward: 9 8\ngradient: 0 9 0 0 0 0 8 0\n")
+set_tests_properties(tensorrt PROPERTIES
+  PASS_REGULAR_EXPRESSION "type: 1 6\nlayer: 2 6\nblend: 2 7\n")
+set_tests_properties(tract PROPERTIES PASS_REGULAR_EXPRESSION
+  "twice: \\(T\\+3\\)/4, which is 25 for 100\naverage \\(3, 2\\): 1.5 15 3 30 4.5 45\n")

@@ -12,4 +12,5 @@ endfunction()
 
 add_subdirectory(oracle)
 add_subdirectory(engine)
+add_subdirectory(dialects)
 add_subdirectory(install)
