@@ -16,6 +16,7 @@ add_library(ndpool
   plan/canonical.cpp
   plan/checks.cpp
   plan/functions.cpp
+  plan/index_base.cpp
   plan/plan.cpp)
 add_library(ndpool::ndpool ALIAS ndpool)
 ndpool_project_options(ndpool)

@@ -75,6 +75,10 @@ void read_op_attributes(Fields& attributes, OperationIr& any) {
         if constexpr (TakesMax<T>) op.dilation = detail::ones<T::kSpatialAxes>();
       },
       any);
+  // Tensors come all together or not at all.
+  for (const std::string_view name : {"grad", "indices", "out", "out_indices"}) {
+    if (attributes.has(name)) attributes.require("x");
+  }
   read_op_fields(attributes, attributes.has("x") ? Source::file : Source::attributes, any);
 }
 
@@ -175,8 +179,12 @@ dialects::Layer read_op_layer(std::size_t position, Fields& attributes,
   OperationIr op = blank_op(position);
   read_op_attributes(attributes, op);
   if (release) check_release_has(*release, uses_ceil_mode(op), false);
-  const Step step = attributes.has("x") ? checked_step(op) : unchecked_step(op);
-  return {step.spec, step.out_indices.has_value()};
+  const bool has_tensors = attributes.has("x");
+  const Step step = has_tensors ? checked_step(op) : unchecked_step(op);
+  if (!step.out_indices) return {step.spec};
+  const auto type = has_tensors ? Fields(attributes.require("out_indices")).require("dtype")
+                                : attributes.find("dtype_indices");
+  return {step.spec, type ? dialects::read_index_type(*type) : ndpool::DType::int64};
 }
 
 Spec to_spec(const OperationIr& op) { return checked_step(op).spec; }

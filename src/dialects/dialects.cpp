@@ -52,6 +52,11 @@ Layer read_layer(std::string_view dialect, std::string_view layer, const Attribu
   return result;
 }
 
+DType read_index_type(const Field& field) {
+  constexpr std::array<std::string_view, 2> kNames{"I64", "I32"};
+  return field.choice(kNames) == 0 ? DType::int64 : DType::int32;
+}
+
 void place_axes(Spec& spec, int first, int count, int rank) {
   if (rank > kMaxRank) {
     fail("the layer pools ", count, " axes of an input with ", rank, ", but the limit is ",

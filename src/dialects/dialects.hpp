@@ -2,6 +2,7 @@
 // it here and list it in dialects.cpp.
 #pragma once
 
+#include <optional>
 #include <string_view>
 
 #include "dialects/fields.hpp"
@@ -21,9 +22,16 @@ struct Request {
 
 struct Layer {
   Spec spec;
-  /// Whether the framework's layer gives indices beside its values.
-  bool returns_indices = false;
+  /// Set if the framework's layer gives indices beside its values.
+  std::optional<DType> index_type{};
 };
+
+inline std::optional<DType> int64_if(bool returns_indices) {
+  return returns_indices ? std::optional(DType::int64) : std::nullopt;
+}
+
+/// The type that Burn and tract call "I64" or "I32".
+DType read_index_type(const Field& field);
 
 Layer read_burn(const Request& request);
 Layer read_keras(const Request& request);

@@ -124,7 +124,7 @@ Layer read_onnx(const Request& request) {
   spec.index_base =
       node.flag("storage_order", 8) ? IndexBase::tensor_column_major : IndexBase::tensor;
   // A node asks for Indices by naming a second output, which attributes alone cannot do.
-  return {spec, node.flag("return_indices", 8)};
+  return {spec, int64_if(node.flag("return_indices", 8))};
 }
 
 }  // namespace ndpool::dialects

@@ -111,7 +111,7 @@ Layer read_torch(const Request& request) {
     case Family::adaptive_max:
       spec.output_size = read_output_size(attributes.require("output_size"), axes);
   }
-  return {spec, spec.op == Op::max && attributes.flag("return_indices", false)};
+  return {spec, int64_if(spec.op == Op::max && attributes.flag("return_indices", false))};
 }
 
 }  // namespace ndpool::dialects

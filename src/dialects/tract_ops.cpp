@@ -98,7 +98,6 @@ namespace {
 using tract::PaddingSpec;
 
 constexpr std::array<std::string_view, 2> kLayers{"MaxPool", "SumPool"};
-constexpr std::array<std::string_view, 2> kIndexTypes{"I64", "I32"};
 
 tract::TVec<std::size_t> to_sizes(const Dims& dims) { return {dims.begin(), dims.end()}; }
 
@@ -149,8 +148,11 @@ Layer read_tract(const Request& request) {
   const bool is_max = request.layer_among(kLayers) == 0;
   const tract::PoolSpec pool_spec = read_pool_spec(attributes);
   if (is_max) {
-    const bool returns_indices = attributes.choice("with_index_outputs", kIndexTypes, -1) >= 0;
-    return {tract::MaxPool{pool_spec}.spec(), returns_indices};
+    tract::MaxPool op{pool_spec};
+    if (const auto type = attributes.find("with_index_outputs")) {
+      op.with_index_outputs = read_index_type(*type);
+    }
+    return {op.spec(), op.with_index_outputs};
   }
   // tract has no default for either flag, so each is required wherever it matters.
   const bool normalize = attributes.require("normalize").flag();

@@ -26,6 +26,12 @@ void check_has_winners(const Spec& spec) {
   }
 }
 
+void check_counts_within_planes(const Spec& spec) {
+  if (spec.index_base != IndexBase::plane) {
+    fail("index_base is not plane, so these indices give no gradient; take it from the input");
+  }
+}
+
 void check_indices(const Layout& indices, const Shape& shape) {
   if (indices.dtype() != DType::int64 && indices.dtype() != DType::int32) {
     fail<TypeError>("indices has type ", name_of(indices.dtype()), "; it must be int64 or int32");

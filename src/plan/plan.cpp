@@ -1,5 +1,6 @@
 #include "ndpool/plan.hpp"
 
+#include <optional>
 #include <vector>
 
 #include "core/dtype.hpp"
@@ -9,6 +10,7 @@
 #include "geometry/spec_fields.hpp"
 #include "plan/canonical.hpp"
 #include "plan/checks.hpp"
+#include "plan/index_base.hpp"
 
 namespace ndpool {
 namespace {
@@ -59,6 +61,7 @@ struct Plan::Impl {
     cpu::Problem problem;
     problem.kernels = &cpu::best_kernels();
     problem.spec = spec;
+    problem.spec.divisor = geometry.divisor;
     isa = problem.kernels->isa;
     std::vector<Binding> bindings;
     bool writes_something = false;
@@ -70,6 +73,9 @@ struct Plan::Impl {
       writes_something = writes_something || (role.is_written && layout.element_count() > 0);
       arrays.emplace_back(&role, Footprint(layout));
       bindings.push_back({&layout, &(problem.*role.operand)});
+      if (&role == &kIndices && spec.index_base != IndexBase::plane) {
+        rebase.emplace(spec.index_base, geometry, layout);
+      }
     }
     if (!writes_something) return;
     problem.axes = canonicalise(geometry, bindings, has_indices);
@@ -100,6 +106,7 @@ struct Plan::Impl {
   std::vector<std::pair<const Role*, Footprint>> arrays;
   cpu::JobPtr job;  ///< Null if there is nothing to write.
   int64_t scratch_bytes = 0;
+  std::optional<IndexRebase> rebase;
 };
 
 Plan::Plan(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
@@ -144,6 +151,7 @@ Plan Plan::backward_from_indices(const Spec& spec, const Layout& saved_indices,
                                  const Layout& grad_output, const Layout& grad_input) {
   const geometry::Geometry geometry = geometry::resolve(spec, grad_input.shape());
   check_has_winners(spec);
+  check_counts_within_planes(spec);
   check_differentiable("grad_output", grad_output);
   check_array("grad_output", grad_output, grad_input.dtype(), geometry.output_shape());
   check_indices(saved_indices, grad_output.shape());
@@ -188,7 +196,9 @@ void Plan::run(const Buffers& buffers, std::span<std::byte> workspace,
                const Executor& executor) const {
   impl_->check(buffers, workspace);
   const cpu::Workers workers(executor, workspace, impl_->scratch_bytes);
-  if (impl_->job) impl_->job->run(buffers, workers);
+  if (!impl_->job) return;
+  impl_->job->run(buffers, workers);
+  if (impl_->rebase) impl_->rebase->run(buffers.indices);
 }
 
 std::string Plan::describe() const {

@@ -13,12 +13,16 @@ if(reads_json)
   add_test(NAME burn_json COMMAND burn_json_test)
 endif()
 
-# A program's own objects win over those of a static library, so a build with the parser can test
-# being without it.
-if(NOT reads_json OR NOT BUILD_SHARED_LIBS)
+if(NOT reads_json)
+  ndpool_test_program(without_json_test without_json_test.cpp)
+elseif(NOT BUILD_SHARED_LIBS AND CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  # Linking the stand-in ahead of the parser tests its absence without a second build.
   ndpool_test_program(without_json_test without_json_test.cpp
     ${PROJECT_SOURCE_DIR}/src/json/absent.cpp)
   target_include_directories(without_json_test PRIVATE ${PROJECT_SOURCE_DIR}/src)
+  target_link_options(without_json_test PRIVATE LINKER:-z,muldefs)
+endif()
+if(TARGET without_json_test)
   target_link_libraries(without_json_test PRIVATE ndpool_harness)
   add_test(NAME without_json COMMAND without_json_test)
 endif()

@@ -176,15 +176,14 @@ TEST(Dialects, DisagreeOnTheIndexBase) {
       are({-1, 0, -1, 1}));
 }
 
-TEST(Dialects, GradientsDoNotDependOnTheIndexBase) {
+TEST(Dialects, OnlyGradientsFromIndicesDependOnTheIndexBase) {
   const Tensor planes = test::floats({1, 2, 2, 2}, {1, 9, 2, 3, 1, 2, 9, 3});
   const Tensor grad = test::floats({1, 2, 1, 1}, {10, 20});
   for (const int order : {0, 1}) {
     const Spec spec = kOnnx.with("kernel_shape", {2, 2}).with("storage_order", order).spec();
     const Tensor indices = pool_with_indices(planes, spec, DType::int32).indices;
     EXPECT_THAT(cells_of(pool_backward(planes, grad, spec)), are({0, 10, 0, 0, 0, 0, 20, 0}));
-    EXPECT_THAT(cells_of(pool_backward_from_indices(grad, indices, planes.shape(), spec)),
-                are({0, 10, 0, 0, 0, 0, 20, 0}));
+    EXPECT_REFUSED(pool_backward_from_indices(grad, indices, planes.shape(), spec), "index_base");
   }
 }
 
