@@ -2,10 +2,11 @@
 
 import importlib
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
-from bench.contender import Library
-from bench.layers import Layer
+from bench.contender import Form, Library
+from bench.layers import Axis, Layer
 from bench.machine import shim_path
 from bench.peers import PEERS
 from bench.peers.native import Native
@@ -37,6 +38,14 @@ def load_libraries(
     return libraries, missing
 
 
+def _evictor(floor: Library, model: Layer, threads: int) -> Form:
+    """A read of 256 MB on every thread's core, after which the caches hold nothing else."""
+    cells = 64 << 20
+    whole = Axis(cells, 1, cells, cells, 1, 0, 0)
+    layer = replace(model, batch=1, channels=1, axes=(whole,), adaptive=True)
+    return next(floor.forms(Problem(layer, Data.make(layer), channels_last=False), threads))
+
+
 def run_rows(
     work: dict[Layer, list[str]], thread_counts: list[int], loaded: dict[str, Library], passes: int
 ) -> Iterator[Row]:
@@ -59,7 +68,10 @@ def run_rows(
                     sliding=not layer.adaptive and layer.direction == "forward",
                     baseline=layer.baseline,
                 )
-                measure(row, problem, libraries, passes)
+                # Otherwise a large cache would hold part of the smaller input of each pair.
+                cold = layer.suite == "scaling"
+                evictor = _evictor(loaded["floor"], layer, threads) if cold else None
+                measure(row, problem, libraries, passes, evictor)
                 yield row
             del problem  # Free these before making the next: the largest take gigabytes.
         del data

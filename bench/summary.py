@@ -129,7 +129,7 @@ def figures(results: Results) -> Iterator[Figure]:
         for first, rows in by_layer(suite):
             title = f"{SUITES[suite]}: time of {first.layer} ÷ {first.baseline}"
             yield Figure(title, rows, over_baseline, _at_most(bound))
-            if suite == "scaling":  # Above 10 if a large cache holds part of the smaller input.
+            if suite == "scaling":
                 yield Figure("… the floor's", rows, partial(over_baseline, library="floor"))
     for first, rows in by_layer("scaling"):
         yield Figure(f"Scaling: KiB of workspace per thread, {first.layer}", rows, workspace)

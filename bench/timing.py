@@ -99,15 +99,24 @@ def _contenders_within(entries: list[_Entry], factor: float) -> list[_Entry]:
     return [e for e in entries if e.library not in PEERS or e.seconds <= limit(e)]
 
 
-def measure(row: Row, problem: Problem, libraries: dict[str, Library], passes: int) -> None:
-    """Fills in the row with each library's least time over its forms and the passes."""
+def measure(
+    row: Row, problem: Problem, libraries: dict[str, Library], passes: int, evictor: Form | None
+) -> None:
+    """Fills in the row with each library's least time over its forms and the passes.
+
+    With an evictor, a turn is one call after the evictor has run through the caches.
+    """
     entries = running = _checked_entries(libraries, problem, row)
     last: _Entry | None = None
     for number in range(passes):
         for entry in running:
             if not (last and last.thread_pool == entry.thread_pool == "OpenMP"):
                 wait_for_idle_threads()
-            entry.take_turn()
+            if evictor:
+                evictor.run(1)
+                entry.sample(1)
+            else:
+                entry.take_turn()
             last = entry
         if number < len(DROP_FACTORS):
             running = _contenders_within(running, DROP_FACTORS[number])
