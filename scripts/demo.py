@@ -111,7 +111,8 @@ def main(picture: str, file: str | None = None) -> None:
     x = np.array(array, np.promote_types(array.dtype, np.float32).name)
     axes = pooled_axes(source)
     print(f"{printable(path.name)}: {array.dtype.name} {array.shape}, pooled as {x.dtype.name}")
-    print(f"Instruction set {ndpool.build_info()['isa']}, threads {ndpool.get_num_threads()}")
+    ndpool.set_num_threads(1)
+    print(f"Instruction set {ndpool.build_info()['isa']}; one thread, as NumPy has")
     panels = {"input": x} | {title: compare(x, op, axes) for op, title in OPS.items()}
     draw(panels, axes, Path(picture))
     print(f"\nWrote {printable(picture)}")

@@ -3,6 +3,8 @@
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 export PIP_DISABLE_PIP_VERSION_CHECK=1
+# Otherwise pip's build calls the same compiler by another name, and ccache sees a different one.
+export CXX=${CXX:-c++}
 
 say() { printf '==> %s\n' "$*" >&2; }
 
@@ -52,12 +54,12 @@ use_venv() {
 }
 
 # install_ndpool [EXTRAS]: builds this checkout and installs it in the active environment, with
-# extras such as "images,demo". The scripts share build/wheel, so the engine compiles once.
+# extras such as "images,demo". The scripts share one build folder, so the engine compiles once.
 install_ndpool() {
   need_packages g++ cmake ninja-build
   say "Building and installing ndpool"
   # Isolation would put the build tools at a new path each time, and so force a full rebuild.
   python -m pip install --quiet nanobind numpy scikit-build-core
-  SKBUILD_BUILD_DIR="$ROOT/build/wheel/{wheel_tag}" \
+  SKBUILD_BUILD_DIR="$ROOT/build/wheel-{wheel_tag}" \
     python -m pip install --quiet --no-build-isolation "$ROOT${1:+[$1]}"
 }
