@@ -4,6 +4,7 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS
   src/arguments.cpp
   src/array.cpp
+  src/dialects.cpp
   src/dlpack_array.cpp
   src/module.cpp
   src/numpy_array.cpp

@@ -6,6 +6,7 @@
 #include "arguments.hpp"
 #include "array.hpp"
 #include "core/fail.hpp"
+#include "dialects.hpp"
 #include "ndpool/runtime.hpp"
 #include "operations.hpp"
 #include "spec.hpp"
@@ -53,6 +54,7 @@ void bind(nb::module_& module) {
 
   nb::class_<PythonSpec> spec_type = bind_spec(module);
   bind_operations(module, spec_type);
+  bind_dialects(module, spec_type);
   module.def("set_num_threads", set_thread_count, "n"_a.none());
   module.def("get_num_threads", get_num_threads);
   module.def("build_info", build_facts);

@@ -4,6 +4,7 @@
 
 #include "arguments.hpp"
 #include "core/fail.hpp"
+#include "dialects.hpp"
 #include "geometry/spec_fields.hpp"
 
 namespace ndpool::python {
@@ -142,42 +143,6 @@ void construct(PythonSpec* self, nb::handle op, nb::handle kernel, nb::handle st
   new (self) PythonSpec{spec, with_indices ? std::optional(index_type) : std::nullopt};
 }
 
-/// The arguments that make this spec, in their plainest spelling and without those that have their
-/// default. Equality, hashing, printing, pickling and the attributes all rest on it.
-nb::dict keywords(const PythonSpec& self) {
-  const Spec& spec = self.spec;
-  nb::dict given;
-  const auto add = [&](const char* name, bool differs, const auto& value) {
-    if (differs) given[name] = value;
-  };
-  const nb::object padding = to_python(
-      spec.padding, std::max(spec.axes.size(), geometry::size_field(spec).values.values().size()));
-  given["op"] = to_python(name_of(spec.op));
-  add("kernel", spec.kernel.is_set(), to_python(spec.kernel));
-  add("output_size", spec.output_size.is_set(), to_python(spec.output_size));
-  add("stride", spec.stride.is_set(), to_python(spec.stride));
-  add("padding", !padding.equal(nb::int_(0)), padding);
-  add("dilation", spec.dilation.is_set() && spec.dilation != 1, to_python(spec.dilation));
-  add("ceil_mode", rounds_up(spec.rounding), true);
-  add("rounding", spec.rounding > Rounding::ceil, name_in(kRoundings, spec.rounding));
-  add("axes", !spec.axes.empty(), to_python(spec.axes));
-  if (divides(spec.op)) {
-    add("count_include_pad", spec.divisor == Divisor::input, false);
-    add("divisor", spec.divisor > Divisor::input && spec.divisor != Divisor::constant,
-        name_in(kDivisors, spec.divisor));
-    add("divisor_override", spec.divisor == Divisor::constant, spec.divisor_value);
-  }
-  add("p", spec.op == Op::lp, spec.p);
-  add("blend", spec.op == Op::blend, spec.blend);
-  add("allow_empty_windows", spec.allow_empty_windows, true);
-  add("return_indices", self.index_type.has_value(), true);
-  add("index_dtype", self.index_type == DType::int32, "int32");
-  add("index_base", spec.index_base != IndexBase::plane, name_in(kIndexBases, spec.index_base));
-  add("min_rank", spec.min_rank != 0, spec.min_rank);
-  add("max_rank", spec.max_rank != kMaxRank, spec.max_rank);
-  return given;
-}
-
 nb::object represent(const PythonSpec& self) {
   std::string text;
   for (const auto [name, value] : keywords(self)) {
@@ -219,6 +184,40 @@ void add_attributes(nb::class_<PythonSpec>& type) {
 
 }  // namespace
 
+nb::dict keywords(const PythonSpec& self) {
+  const Spec& spec = self.spec;
+  nb::dict given;
+  const auto add = [&](const char* name, bool differs, const auto& value) {
+    if (differs) given[name] = value;
+  };
+  const nb::object padding = to_python(
+      spec.padding, std::max(spec.axes.size(), geometry::size_field(spec).values.values().size()));
+  given["op"] = to_python(name_of(spec.op));
+  add("kernel", spec.kernel.is_set(), to_python(spec.kernel));
+  add("output_size", spec.output_size.is_set(), to_python(spec.output_size));
+  add("stride", spec.stride.is_set(), to_python(spec.stride));
+  add("padding", !padding.equal(nb::int_(0)), padding);
+  add("dilation", spec.dilation.is_set() && spec.dilation != 1, to_python(spec.dilation));
+  add("ceil_mode", rounds_up(spec.rounding), true);
+  add("rounding", spec.rounding > Rounding::ceil, name_in(kRoundings, spec.rounding));
+  add("axes", !spec.axes.empty(), to_python(spec.axes));
+  if (divides(spec.op)) {
+    add("count_include_pad", spec.divisor == Divisor::input, false);
+    add("divisor", spec.divisor > Divisor::input && spec.divisor != Divisor::constant,
+        name_in(kDivisors, spec.divisor));
+    add("divisor_override", spec.divisor == Divisor::constant, spec.divisor_value);
+  }
+  add("p", spec.op == Op::lp, spec.p);
+  add("blend", spec.op == Op::blend, spec.blend);
+  add("allow_empty_windows", spec.allow_empty_windows, true);
+  add("return_indices", self.index_type.has_value(), true);
+  add("index_dtype", self.index_type == DType::int32, "int32");
+  add("index_base", spec.index_base != IndexBase::plane, name_in(kIndexBases, spec.index_base));
+  add("min_rank", spec.min_rank != 0, spec.min_rank);
+  add("max_rank", spec.max_rank != kMaxRank, spec.max_rank);
+  return given;
+}
+
 nb::class_<PythonSpec> bind_spec(nb::module_& module) {
   nb::class_<PythonSpec> type(module, "Spec", kDoc, nb::is_final());
   type.attr("__module__") = "ndpool";
@@ -231,12 +230,9 @@ nb::class_<PythonSpec> bind_spec(nb::module_& module) {
            "allow_empty_windows"_a.none() = false, "index_dtype"_a = nb::none(),
            "index_base"_a.none() = "plane", "min_rank"_a.none() = 0,
            "max_rank"_a.none() = kMaxRank);
-  type.def(
-      "output_shape",
-      [](const PythonSpec& self, nb::handle shape) {
-        return to_python(self.spec.output_shape(to_shape("shape", shape)));
-      },
-      "shape"_a, "The shape of the result for an input of `shape`.");
+  type.def("output_shape", output_shape, "shape"_a,
+           "The shape of the result for an input of `shape`.\n\nA length may be a name or an "
+           "expression, such as 'T' or '(T+1)//2', and then gives one.");
   type.def(
       "__eq__",
       [](const PythonSpec& a, const PythonSpec& b) { return keywords(a).equal(keywords(b)); },

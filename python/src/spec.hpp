@@ -16,6 +16,10 @@ struct PythonSpec {
   std::optional<DType> index_type;
 };
 
+/// The arguments that make this spec, in their plainest spelling and without those that have their
+/// default. Equality, hashing, printing, pickling and the attributes all rest on it.
+nanobind::dict keywords(const PythonSpec& self);
+
 nanobind::class_<PythonSpec> bind_spec(nanobind::module_& module);
 
 }  // namespace ndpool::python

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from .. import Spec, pool
 from . import files
 from .atomic import replace_files
+from .burn_config import add_config_options, config_keywords
 from .messages import CommandError, printable
 from .spec_options import add_spec_options, spec_keywords
 
@@ -25,6 +26,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--indices", type=Path, metavar="FILE", help="for max and min: a .npy for the winners"
     )
     add_spec_options(parser)
+    add_config_options(parser)
 
 
 def execute(arguments: argparse.Namespace) -> None:
@@ -47,7 +49,8 @@ def execute(arguments: argparse.Namespace) -> None:
 
 
 def _make_spec(arguments: argparse.Namespace, source: files.Contents) -> Spec:
-    keywords = {"op": "max", **spec_keywords(arguments)}
+    configured = config_keywords(arguments, is_image=source.is_image)
+    keywords = configured or {"op": "max", **spec_keywords(arguments)}
     size = keywords.get("kernel", keywords.get("output_size"))
     if size is None:
         raise CommandError("no window is given; add --kernel 2, --output-size 7 or --global")
