@@ -131,6 +131,15 @@ def test_a_tensor_gives_a_tensor(name):
     assert_same(result.double().numpy(), expected)
 
 
+def test_a_tensor_from_a_pytorch_without_dlpacks_c_table():
+    class OldTensor(torch.Tensor):
+        __dlpack_c_exchange_api__ = None
+
+    result = pool_blocks(torch.from_numpy(sample()).bfloat16().as_subclass(OldTensor))
+    assert result.dtype == torch.bfloat16
+    assert_same(result.float().numpy(), block_max(sample()))
+
+
 def test_tensors_and_arrays_mix():
     out = torch.zeros(5, 19, 3)
     assert pool_blocks(sample(), out=out) is out

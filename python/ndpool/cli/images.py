@@ -122,7 +122,7 @@ def _is_deep(image: Any) -> bool:
 def _read_plain(image: Any) -> NDArray[Any]:
     upright = _pillow("ImageOps").exif_transpose(image)
     if upright.mode[0] in "IF":
-        # Pillow widens a 16-bit PNG or PGM, depending on its release.
+        # Pillow widens a 16-bit PGM.
         pixels = np.asarray(upright)
         return pixels if image.format == "TIFF" or upright.mode == "F" else pixels.astype(np.uint16)
     mode = "L" if upright.mode in ("1", "L", "LA") else "RGB"
