@@ -39,7 +39,8 @@ enum class TensorStatus : std::int32_t { ReadOnly = 0, ReadWrite = 1, NotInit = 
 struct TensorId {
   std::uint64_t value = 0;
 
-  auto operator<=>(const TensorId&) const = default;
+  bool operator==(const TensorId&) const = default;
+  std::strong_ordering operator<=>(const TensorId& other) const { return value <=> other.value; }
 };
 
 struct TensorIr {

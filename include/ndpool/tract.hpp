@@ -160,7 +160,9 @@ struct NDPOOL_API PoolSpec {
     }
     operator const OptionalSizes&() const { return sizes_; }
     [[nodiscard]] bool has_value() const { return sizes_.has_value(); }
+    explicit operator bool() const { return has_value(); }
     const TVec<std::size_t>& operator*() const { return sizes_.value(); }
+    const TVec<std::size_t>* operator->() const { return &sizes_.value(); }
 
     bool operator==(const SizesOrOnes& other) const { return sizes_ == other.sizes_; }
     bool operator==(const OptionalSizes& other) const { return sizes_ == other; }

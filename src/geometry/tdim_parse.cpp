@@ -9,7 +9,7 @@ namespace ndpool {
 namespace {
 
 constexpr int kMaxDepth = 64;
-constexpr std::size_t kMaxLength = 1 << 16;
+constexpr std::size_t kMaxLength = 16384;
 
 /// Recursive descent, with Python's precedence.
 class Parser {
@@ -70,7 +70,7 @@ class Parser {
     const std::string_view word(rest_.begin(),
                                 std::find_if_not(rest_.begin(), rest_.end(), is_word));
     if (word.empty()) refuse("a number, or a name of ASCII letters, digits and underscores,");
-    const TDim value = is_digit(word[0]) ? number(word) : TDim::symbol(word);
+    TDim value = is_digit(word[0]) ? number(word) : TDim::symbol(word);
     rest_.remove_prefix(word.size());
     return value;
   }

@@ -187,6 +187,29 @@ TEST(Dialects, OnlyGradientsFromIndicesDependOnTheIndexBase) {
   }
 }
 
+TEST(IndexBase, CountsPlanesOnAnyAxes) {
+  const Tensor pixels = test::floats({2, 2, 2}, {1, 1, 9, 2, 2, 9, 3, 3});
+  Spec spec{.kernel = 2, .axes = {0, 1}, .index_base = IndexBase::tensor};
+  EXPECT_THAT(cells_of(pool_with_indices(pixels, spec, DType::int32).indices), are({1, 6}));
+
+  // Each plane fits int32, but the whole does not.
+  const Layout wide(DType::uint8, {1 << 15, 1 << 15, 4});
+  const Layout output = spec.output_layout(wide);
+  const Layout indices(DType::int32, output.shape());
+  EXPECT_REFUSED(Plan::forward(spec, wide, output, indices), "int32", "index_base");
+  spec.index_base = IndexBase::plane;
+  EXPECT_NO_THROW(Plan::forward(spec, wide, output, indices));
+}
+
+TEST(Spec, ChecksTheFieldsThatDialectsUse) {
+  const auto validate = [](const Spec& spec) { spec.validate(); };
+  EXPECT_REFUSED(validate({.kernel = 2, .min_rank = 4, .max_rank = 3}), "min_rank is 4");
+  EXPECT_REFUSED(validate({.kernel = 2, .index_base = IndexBase{9}}), "index_base is 9");
+  EXPECT_REFUSED(
+      validate({.kernel = 3, .padding = Padding::Mode::keep_length, .rounding = Rounding::ceil}),
+      "ceil_keep");
+}
+
 TEST(OnnxDialect, FollowsTheStandardWhereRuntimesLeaveIt) {
   const Layer same = kOnnx.with("auto_pad", "SAME_UPPER");
   EXPECT_THAT(kOnnx.with("strides", {2}).with("auto_pad", "VALID").with("ceil_mode", 1)(kFive),

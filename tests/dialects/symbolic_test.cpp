@@ -164,6 +164,7 @@ TEST_F(Symbolic, RefusesWhatItCannotHold) {
   EXPECT_REFUSED(TDim::parse("T / N"), "a positive number");
   EXPECT_REFUSED(TDim::parse("99999999999999999999"), "whole number");
   EXPECT_REFUSED(TDim::parse(std::string(1000, '(')), "nesting");
+  EXPECT_REFUSED(TDim::parse(std::string(20000, 'T')), "shorter");
   EXPECT_REFUSED(TDim::symbol("2\x1b"), "2\\x1b");
   EXPECT_REFUSED(TDim("T") / 0, "divided by 0");
   EXPECT_REFUSED(TDim("T*T").eval({{"T", int64_t{1} << 40}}), "overflows");

@@ -48,6 +48,7 @@ TEST(TractPoolSpec, StridesAndDilationsAreFieldsAndMethods) {
   EXPECT_EQ(spec.dilations(), (Sizes{1, 1}));
   EXPECT_EQ(spec.dilation(1), 1);
   EXPECT_EQ(*spec.strides, (Sizes{2, 2}));
+  EXPECT_TRUE(spec.strides && spec.strides->size() == 2 && !spec.dilations);
 
   spec.dilations = {4, 5};
   spec.strides = std::nullopt;
