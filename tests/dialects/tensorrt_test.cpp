@@ -29,7 +29,7 @@ PoolingLayer along_row(PoolingType type, int window, int pre, int post, PaddingM
 TEST(TensorRtPoolingType, IsAnOrderedHashable32BitEnum) {
   static_assert(std::is_same_v<std::underlying_type_t<PoolingType>, std::int32_t>);
   static_assert(std::is_trivially_copyable_v<PoolingType>);
-  static_assert(kMAX < kAVERAGE && (kMAX_AVERAGE_BLEND <=> kAVERAGE) > 0);
+  static_assert(kMAX < kAVERAGE && std::is_gt(kMAX_AVERAGE_BLEND <=> kAVERAGE));
   static_assert(std::clamp(kMAX_AVERAGE_BLEND, kMAX, std::max(kMAX, kAVERAGE)) == kAVERAGE);
   EXPECT_EQ((std::unordered_set{kMAX, kAVERAGE, kMAX}.size()), 2);
   EXPECT_EQ(to_pooling_type(0), kMAX);
