@@ -12,6 +12,7 @@ enable_testing()
 set(sources
   burn.cpp
   quickstart.cpp
+  stream.cpp
   tensorrt.cpp
   tract.cpp)
 
@@ -26,6 +27,8 @@ set_tests_properties(quickstart PROPERTIES
   PASS_REGULAR_EXPRESSION "max \\(1, 1, 2, 2\\): 5 7 13 15\naverage: 2.5 4.5 10.5 12.5\n.*refused: ")
 set_tests_properties(burn PROPERTIES
   PASS_REGULAR_EXPRESSION "forward: 9 8\ngradient: 0 9 0 0 0 0 8 0\n")
+set_tests_properties(stream PROPERTIES
+  PASS_REGULAR_EXPRESSION "push: 3\npush: 4 6 8\nflush: 9\npulsed, with a delay of 1: 6\n")
 set_tests_properties(tensorrt PROPERTIES
   PASS_REGULAR_EXPRESSION "type: 1 6\nlayer: 2 6\nblend: 2 7\n")
 set_tests_properties(tract PROPERTIES PASS_REGULAR_EXPRESSION

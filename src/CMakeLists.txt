@@ -4,6 +4,7 @@ add_library(ndpool
   core/overlap.cpp
   core/tensor.cpp
   core/text.cpp
+  geometry/region.cpp
   geometry/resolve.cpp
   geometry/sizes.cpp
   geometry/spec.cpp
@@ -28,6 +29,7 @@ set_target_properties(ndpool PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${P
 
 add_subdirectory(dialects)
 add_subdirectory(json)
+add_subdirectory(stream)
 set_source_files_properties(plan/build_info.cpp PROPERTIES COMPILE_DEFINITIONS
   "NDPOOL_VERSION=\"${PROJECT_VERSION}\";NDPOOL_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
 

@@ -7,4 +7,5 @@
 #include "ndpool/plan.hpp"
 #include "ndpool/runtime.hpp"
 #include "ndpool/spec.hpp"
+#include "ndpool/stream.hpp"
 #include "ndpool/symbolic.hpp"

@@ -26,12 +26,14 @@ IndexRebase::IndexRebase(IndexBase base, const geometry::Geometry& geometry, con
   }
 }
 
-void IndexRebase::run(void* indices) const {
+void IndexRebase::run(void* indices, const Dims& origin) const {
+  int64_t start = 0;
+  for (int axis = 0; axis < origin.size(); ++axis) start += origin[axis] * plane_pitches_[axis];
   auto* first = static_cast<std::byte*>(indices);
   if (indices_.dtype() == DType::int32) {
-    run_from_axis<std::int32_t>(0, first, 0);
+    run_from_axis<std::int32_t>(0, first, start);
   } else {
-    run_from_axis<int64_t>(0, first, 0);
+    run_from_axis<int64_t>(0, first, start);
   }
 }
 

@@ -12,8 +12,8 @@ class IndexRebase {
   /// `base` is not `plane`. Throws `Error` if the indices' type cannot count the whole input.
   IndexRebase(IndexBase base, const geometry::Geometry& geometry, const Layout& indices);
 
-  /// Leaves -1 as it is.
-  void run(void* indices) const;
+  /// Leaves -1 as it is. `origin` is where the indices start, if they are a part of the whole.
+  void run(void* indices, const Dims& origin = {}) const;
 
  private:
   template <class Index>

@@ -76,5 +76,25 @@ TEST(Allocation, NeverHappensInARun) {
   }
 }
 
+TEST(Allocation, NeverHappensInAPush) {
+  const Tensor zeros = Tensor::copy_of({std::vector<float>(9000).data(), {3000, 3}});
+  for (const Op op : kOps) {
+    for (const int64_t kernel : {1, 3, 500}) {
+      const Spec spec{.op = op, .kernel = kernel, .stride = 1, .axes = {0}, .blend = 0.5};
+      const auto index_type = op == Op::min ? std::optional(DType::int64) : std::nullopt;
+      Stream stream(spec, zeros.layout(), 0, {.index_type = index_type});
+      Tensor values(stream.output_layout(stream.max_outputs(3000)));
+      Tensor indices(DType::int64, values.shape());
+      const long before = allocations;
+      for (const int64_t frames : {0, 1, 3000, 1, 1, 7, 3000, 600, 1}) {
+        stream.push({zeros.values<float>().data(), {frames, 3}}, values,
+                    index_type ? View(indices) : View());
+      }
+      stream.reset();
+      ASSERT_EQ(allocations, before) << describe(spec);
+    }
+  }
+}
+
 }  // namespace
 }  // namespace ndpool::test

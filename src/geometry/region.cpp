@@ -1,0 +1,189 @@
+#include "geometry/region.hpp"
+
+#include "core/arithmetic.hpp"
+
+namespace ndpool::geometry {
+namespace {
+
+/// The largest value from `least` to `most` that `fits`, or else `least`.
+template <class Fits>
+int64_t largest(int64_t least, int64_t most, Fits fits) {
+  while (least < most) {
+    const int64_t middle = most - (most - least) / 2;
+    if (fits(middle)) {
+      least = middle;
+    } else {
+      most = middle - 1;
+    }
+  }
+  return least;
+}
+
+/// How many outputs have their own position before the input at `position`.
+int64_t outputs_before(const Windows& windows, int64_t position) {
+  if (position >= windows.inputs()) return windows.outputs();
+  if (!windows.is_sliding()) return windows_starting_before(windows, position);
+  return std::min(ceil_div(position, windows.rule().stride), windows.outputs());
+}
+
+class TileChooser {
+ public:
+  TileChooser(const Geometry& geometry, const TileLimits& limits)
+      : geometry_(geometry), limits_(limits), tile_{geometry.output_shape(), limits.order} {
+    for (int axis = 0; axis < geometry.rank; ++axis) {
+      set_outputs(axis, std::max<int64_t>(tile_.outputs[axis], 1));
+    }
+  }
+
+  TileShape choose() {
+    // Larger tiles are no faster, so the rest of the budget is used only to give up less.
+    constexpr int64_t kAmpleBytes = 32 << 20;
+    for (const Keep keep : {Keep::blocks, Keep::overlap, Keep::nothing}) {
+      budget_ = keep == Keep::blocks ? std::min(limits_.bytes, kAmpleBytes) : limits_.bytes;
+      for (const int64_t axis : limits_.order) {
+        if (!fits()) shrink(static_cast<int>(axis), keep);
+      }
+    }
+    return tile_;
+  }
+
+ private:
+  /// What a tile is not yet willing to lose, from most to least.
+  enum class Keep {
+    blocks,   ///< It is made of whole blocks.
+    overlap,  ///< It shares at most half its input with its neighbours.
+    nothing,
+  };
+
+  [[nodiscard]] bool fits() const {
+    int64_t input_bytes = limits_.input_cell_bytes;
+    int64_t output_bytes = limits_.output_cell_bytes;
+    for (int axis = 0; axis < geometry_.rank; ++axis) {
+      input_bytes = saturating_product(input_bytes, tile_.inputs[axis]);
+      output_bytes = saturating_product(output_bytes, tile_.outputs[axis]);
+    }
+    return input_bytes + output_bytes <= budget_;
+  }
+
+  void set_outputs(int axis, int64_t count) {
+    tile_.outputs[axis] = count;
+    tile_.inputs[axis] = std::max<int64_t>(geometry_.windows[axis].max_reach(count), 1);
+  }
+
+  void shrink(int axis, Keep keep) {
+    const int64_t overlapping = keep == Keep::nothing ? 1 : overlap(geometry_.windows[axis]);
+    if (const int64_t most = tile_.outputs[axis]; most > 1) {
+      const int64_t block = limits_.output_block[axis];
+      const int64_t least = round_up(overlapping, keep == Keep::blocks ? block : 1);
+      const int64_t count = largest(std::min(least, most), most, [&](int64_t tried) {
+        set_outputs(axis, tried);
+        return fits();
+      });
+      set_outputs(axis, count == most || count < block ? count : count / block * block);
+    }
+    if (tile_.outputs[axis] > 1 || fits()) return;
+    const int64_t most = tile_.inputs[axis];
+    const int64_t block = limits_.input_block[axis];
+    const int64_t count =
+        largest(keep == Keep::blocks ? std::min(block, most) : 1, most, [&](int64_t tried) {
+          tile_.inputs[axis] = tried;
+          return fits();
+        });
+    tile_.inputs[axis] = count == most || count < block ? count : count / block * block;
+  }
+
+  const Geometry& geometry_;
+  const TileLimits& limits_;
+  TileShape tile_;
+  int64_t budget_ = 0;
+};
+
+}  // namespace
+
+Region Region::at_origin(const Shape& shape) {
+  Region region{shape, shape};
+  for (int axis = 0; axis < shape.size(); ++axis) region.begin[axis] = 0;
+  return region;
+}
+
+Region input_region(const Geometry& geometry, const Region& outputs) {
+  Region inputs = outputs;
+  for (int axis = 0; axis < geometry.rank; ++axis) {
+    const Windows& windows = geometry.windows[axis];
+    if (!windows.is_identity()) inputs.set(axis, windows.reach(outputs.range(axis)));
+  }
+  return inputs;
+}
+
+int64_t windows_ending_by(const Windows& windows, int64_t received) {
+  if (!windows.is_sliding()) {
+    if (received >= windows.inputs()) return windows.outputs();
+    return static_cast<int64_t>(Int128{received} * windows.outputs() / windows.inputs());
+  }
+  const Sliding& rule = windows.rule();
+  const int64_t spare = received + rule.before - rule.span();
+  if (spare < 0) return 0;
+  return std::min((rule.stride == 1 ? spare : spare / rule.stride) + 1, windows.outputs());
+}
+
+int64_t windows_starting_before(const Windows& windows, int64_t position) {
+  if (position <= 0) return 0;
+  if (!windows.is_sliding()) {
+    const Int128 scaled = Int128{std::min(position, windows.inputs())} * windows.outputs();
+    return static_cast<int64_t>((scaled + windows.inputs() - 1) / windows.inputs());
+  }
+  const Sliding& rule = windows.rule();
+  const int64_t cells = position + rule.before;
+  return std::min(rule.stride == 1 ? cells : ceil_div(cells, rule.stride), windows.outputs());
+}
+
+int64_t first_needed(const Windows& windows, int64_t output) {
+  if (output >= windows.outputs()) return windows.inputs();
+  if (!windows.is_sliding()) return windows.reach({output, output + 1}).begin;
+  return std::max<int64_t>(output * windows.rule().stride - windows.rule().before, 0);
+}
+
+int64_t lookahead(const Windows& windows) {
+  const Sliding& rule = windows.rule();
+  const int64_t ahead = windows.is_sliding() ? rule.span() - rule.before : windows.max_reach(1);
+  return std::max<int64_t>(ahead - 1, 0);
+}
+
+int64_t overlap(const Windows& windows) {
+  if (!windows.is_sliding()) return 1;
+  const int64_t sharing = ceil_div(windows.max_reach(1), windows.rule().stride);
+  return std::max<int64_t>(std::min(sharing, windows.outputs()), 1);
+}
+
+std::optional<Windows> window_within(const Windows& windows, int64_t output, Range piece) {
+  Taps taps{};
+  windows.tabulate({output, output + 1}, piece, &taps);
+  if (taps.count == 0) return std::nullopt;
+  return Windows::sliding(
+      piece.end, 1,
+      {.kernel = taps.count, .dilation = windows.step(), .before = -(piece.begin + taps.first)});
+}
+
+std::vector<int64_t> output_chunks(const Windows& windows, std::span<const int64_t> input_chunks) {
+  if (windows.is_identity()) return {input_chunks.begin(), input_chunks.end()};
+  std::vector<int64_t> chunks;
+  int64_t position = 0;
+  int64_t done = 0;
+  for (const int64_t length : input_chunks) {
+    position += length;
+    const int64_t end = outputs_before(windows, position);
+    if (end > done) chunks.push_back(end - done);
+    done = end;
+  }
+  return chunks;
+}
+
+bool is_worth_splitting(const Windows& windows, int64_t chunk) {
+  return overlap(windows) <= 2 && windows.max_reach(1) > chunk + chunk / 2;
+}
+
+TileShape choose_tile(const Geometry& geometry, const TileLimits& limits) {
+  return TileChooser(geometry, limits).choose();
+}
+
+}  // namespace ndpool::geometry

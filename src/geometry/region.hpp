@@ -1,0 +1,72 @@
+// Which inputs a part of the output needs. Streams, Dask and tiled files all rest on this.
+// Coordinates are always the whole array's, so padding and divisors belong to its true edges and a
+// seam between two regions is never one.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "geometry/resolve.hpp"
+
+namespace ndpool::geometry {
+
+/// A box within an array.
+struct Region {
+  Dims begin;
+  Shape shape;
+
+  static Region at_origin(const Shape& shape);
+
+  [[nodiscard]] Range range(int axis) const { return {begin[axis], begin[axis] + shape[axis]}; }
+  void set(int axis, Range range) {
+    begin[axis] = range.begin;
+    shape[axis] = range.size();
+  }
+};
+
+/// The inputs that `outputs` read.
+Region input_region(const Geometry& geometry, const Region& outputs);
+
+/// How many windows end within the first `received` inputs.
+std::int64_t windows_ending_by(const Windows& windows, std::int64_t received);
+/// How many windows start before `position`.
+std::int64_t windows_starting_before(const Windows& windows, std::int64_t position);
+/// The first input that `output` or a later window may read.
+std::int64_t first_needed(const Windows& windows, std::int64_t output);
+/// The most inputs that a window reads beyond its own position, `output * inputs per output`.
+std::int64_t lookahead(const Windows& windows);
+/// About how many windows reach over one input; at least 1.
+std::int64_t overlap(const Windows& windows);
+
+/// The taps of one window that lie in `piece`, as an axis with that window alone. Null if none do.
+std::optional<Windows> window_within(const Windows& windows, std::int64_t output, Range piece);
+
+/// Chunk lengths for the outputs that follow those of the inputs.
+std::vector<std::int64_t> output_chunks(const Windows& windows,
+                                        std::span<const std::int64_t> input_chunks);
+/// Whether each window is better reduced a piece at a time than gathered from chunks this long.
+bool is_worth_splitting(const Windows& windows, std::int64_t chunk);
+
+/// What a tile may cost, and how the arrays are stored.
+struct TileLimits {
+  std::int64_t bytes;
+  std::int64_t input_cell_bytes;
+  std::int64_t output_cell_bytes;
+  /// The axes from outermost to innermost. The outer ones are cut first.
+  Dims order;
+  /// Storage is read and written in blocks of these shapes.
+  Shape input_block;
+  Shape output_block;
+};
+
+struct TileShape {
+  Shape outputs;
+  /// The most inputs to hold at once. On an axis where a window needs more, `outputs` is 1.
+  Shape inputs;
+};
+
+/// A large tile within the limits, or else a single cell.
+TileShape choose_tile(const Geometry& geometry, const TileLimits& limits);
+
+}  // namespace ndpool::geometry

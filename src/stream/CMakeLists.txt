@@ -1,0 +1,10 @@
+target_sources(ndpool PRIVATE
+  cells.cpp
+  formula.cpp
+  history.cpp
+  placement.cpp
+  pulse.cpp
+  regions.cpp
+  running.cpp
+  stream.cpp
+  timeline.cpp)

@@ -1,0 +1,35 @@
+// The recent frames of a stream, kept adjacent so that kernels can read them as one block.
+#pragma once
+
+#include "stream/formula.hpp"
+
+namespace ndpool::stream {
+
+class History {
+ public:
+  History() = default;
+  /// `inputs` are the whole stream's extents, and `slot` its axis. Fewer than `span` frames are
+  /// ever still needed.
+  History(const Extents& inputs, int slot, int64_t cell_bytes, int64_t span);
+
+  [[nodiscard]] const Block& frames() const { return frames_; }
+  /// The most frames that `append` may add. At least the span.
+  [[nodiscard]] int64_t longest_append() const { return longest_append_; }
+
+  /// Makes it hold the frames [needed, end). Those that it lacks are in `chunk`.
+  void append(const Block& chunk, int64_t needed, int64_t end);
+  void clear() { frames_.box.set(slot_, {}); }
+
+ private:
+  /// Copies `positions` from `source` to `to`.
+  void copy(const Block& source, geometry::Range positions, std::byte* to) const;
+
+  int slot_ = 0;
+  int64_t cell_bytes_ = 0;
+  int64_t longest_append_ = 0;
+  int64_t capacity_ = 0;
+  Arena memory_;
+  Block frames_;
+};
+
+}  // namespace ndpool::stream

@@ -1,0 +1,255 @@
+#include "ndpool/tract_pulse.hpp"
+#include "stream/trial.hpp"
+
+namespace ndpool::test {
+namespace {
+
+using testing::ElementsAre;
+using Mode = Padding::Mode;
+
+/// Long windows on a long last axis, so that the history wraps and the running fold is used.
+Sketch draw_signal(Random& random, int /*number*/, DType /*dtype*/) {
+  const int64_t kernel = random.pick<int64_t>({2, 3, 9, 17, 40, 130});
+  const int64_t stride = random.pick<int64_t>({1, 1, 1, 2, 3, kernel, kernel + 5});
+  const int64_t dilation = random.pick({1, 1, 1, 2, 7});
+  const int64_t height = random.pick({1, 1, 1, 2});
+  const auto side = [&] { return random.between(0, kernel); };
+  Sketch sketch{{.kernel = {height, kernel}, .stride = {1, stride}, .dilation = {1, dilation}},
+                {1, random.pick({1, 1, 2, 3, 19}), height, random.between(1, 1500)},
+                random.pick({Order::channels_first, Order::channels_last})};
+  sketch.spec.padding = random.pick<Padding>(
+      {0, Mode::causal, Mode::same_upper, Padding::sides({0, side()}, {0, side()})});
+  sketch.spec.rounding = random.pick({Rounding::floor, Rounding::ceil, Rounding::ceil_keep});
+  sketch.spec.allow_empty_windows = random.one_in(2);
+  return sketch;
+}
+
+constexpr Family kSignals{"signals", draw_signal, 0, 5, 60'000};
+
+/// Without the length where that is accepted, for the most part.
+Stream open(Trial& trial, int axis, int& unknown_lengths) {
+  const Problem& problem = trial.problem;
+  StreamOptions options{.index_type = trial.index_type()};
+  try {
+    if (!trial.random.one_in(4)) {
+      Stream stream(problem.spec, problem.full, axis, options);
+      ++unknown_lengths;
+      return stream;
+    }
+  } catch (const Error& error) {
+    EXPECT_THAT(error.what(), testing::HasSubstr("length is not given"));
+  }
+  options.length = problem.full.shape()[axis];
+  return {problem.spec, problem.full, axis, options};
+}
+
+/// Pushes the first `length` frames in random chunks, and returns how many outputs came.
+int64_t push_all(Stream& stream, Trial& trial, int axis, int64_t length) {
+  const int64_t usual = trial.random.pick<int64_t>({1, 1, 3, 20, length});
+  int64_t done = 0;
+  for (int64_t at = 0; at < length;) {
+    const int64_t most = trial.random.one_in(100) ? length : usual;
+    const int64_t frames = std::min(trial.random.between(0, most), length - at);
+    const int64_t count = stream.outputs_for(frames);
+    EXPECT_LE(count, stream.max_outputs(frames));
+    EXPECT_EQ(stream.push(slice(trial.input(), axis, at, frames),
+                          slice(trial.values(), axis, done, count),
+                          slice(trial.indices(), axis, done, count)),
+              count);
+    at += frames;
+    done += count;
+  }
+  return done;
+}
+
+void check_stream(Trial& trial, int axis, int& unknown_lengths) {
+  SCOPED_TRACE(testing::Message() << "axis " << axis);
+  Stream stream = open(trial, axis, unknown_lengths);
+  const int64_t length = trial.problem.full.shape()[axis];
+  if (trial.random.one_in(4)) {
+    push_all(stream, trial, axis, trial.random.between(0, length));
+    stream.reset();
+  }
+  const int64_t done = push_all(stream, trial, axis, length);
+  const int64_t left = trial.problem.pooled.shape()[axis] - done;
+  ASSERT_EQ(stream.outputs_left(), left);
+  EXPECT_LE(left, stream.max_outputs(0));
+  EXPECT_EQ(stream.flush(slice(trial.values(), axis, done, left),
+                         slice(trial.indices(), axis, done, left)),
+            left);
+  EXPECT_EQ(trial.fault(), "");
+}
+
+TEST(Stream, AnyChunksOfAnyAxisGiveTheWholeResult) {
+  int unknown_lengths = 0;
+  for_each_trial(kAnything, 1200, [&](Trial& trial) {
+    const auto axis = static_cast<int>(trial.random.between(0, trial.problem.full.rank() - 1));
+    check_stream(trial, axis, unknown_lengths);
+  });
+  EXPECT_GT(unknown_lengths, 400);
+}
+
+TEST(Stream, LongWindowsInAnyChunksGiveTheWholeResult) {
+  int unknown_lengths = 0;
+  for_each_trial(kSignals, 400, [&](Trial& trial) { check_stream(trial, 3, unknown_lengths); });
+  EXPECT_GT(unknown_lengths, 200);
+}
+
+/// A stream of single floats.
+class Signal {
+ public:
+  explicit Signal(const Spec& spec, const StreamOptions& options = {})
+      : stream(spec, Layout(DType::float32, {0}), 0, options) {}
+
+  std::vector<float> push(const std::vector<float>& samples) {
+    const auto frames = static_cast<int64_t>(samples.size());
+    std::vector<float> outputs(stream.outputs_for(frames));
+    stream.push({samples.data(), {frames}}, view(outputs));
+    return outputs;
+  }
+
+  std::vector<float> flush() {
+    std::vector<float> outputs(stream.outputs_left());
+    stream.flush(view(outputs));
+    return outputs;
+  }
+
+  Stream stream;
+
+ private:
+  static View view(std::vector<float>& cells) {
+    return {cells.data(), {static_cast<int64_t>(cells.size())}};
+  }
+};
+
+TEST(Stream, GivesEachOutputAsSoonAsItsWindowIsComplete) {
+  Signal mean({.op = Op::avg,
+               .kernel = {3},
+               .stride = 2,
+               .padding = 1,
+               .rounding = Rounding::ceil,
+               .divisor = Divisor::input});
+  EXPECT_EQ(mean.stream.latency(), 1);
+  EXPECT_THAT(mean.push({2}), ElementsAre());
+  EXPECT_THAT(mean.push({4}), ElementsAre(3));
+  EXPECT_THAT(mean.push({}), ElementsAre());
+  EXPECT_THAT(mean.push({6, 8}), ElementsAre(6));
+  EXPECT_THAT(mean.flush(), ElementsAre(8));
+  EXPECT_THAT(mean.flush(), ElementsAre());
+  EXPECT_TRUE(refuses([&] { mean.push({1}); }, {"flushed", "reset"}));
+}
+
+TEST(Stream, TooShortForAWindowGivesNothing) {
+  Signal peak({.kernel = {3}});
+  EXPECT_THAT(peak.push({1, 2}), ElementsAre());
+  EXPECT_THAT(peak.flush(), ElementsAre());
+}
+
+TEST(Stream, ForgetsAHugeSampleOnceItLeavesTheWindow) {
+  Signal mean({.op = Op::avg, .kernel = {100}, .stride = 1});
+  mean.push({1e30F, INFINITY, NAN});
+  for (int i = 0; i < 99; ++i) mean.push({0.25F});
+  for (int i = 0; i < 300; ++i) ASSERT_THAT(mean.push({0.25F}), ElementsAre(0.25F));
+}
+
+// A broadcast chunk with a long stride takes a stream past 2^32 frames in no time.
+TEST(Stream, CountsIndicesBeyond32Bits) {
+  constexpr int64_t kStride = int64_t{1} << 33;
+  const Spec spec{.kernel = {2}, .stride = kStride};
+  const std::array<float, 2> samples{0, 1};
+  const ConstView zeros(samples.data(), {kStride}, {0});
+  Tensor value(DType::float32, {1});
+  Tensor index(DType::int64, {1});
+  Stream stream(spec, zeros.layout, 0, {.index_type = DType::int64});
+  stream.push(zeros, value, index);
+  stream.push({samples.data(), {2}}, value, index);
+  EXPECT_EQ(index.values<int64_t>()[0], kStride + 1);
+
+  Stream narrow(spec, zeros.layout, 0, {.index_type = DType::int32});
+  EXPECT_TRUE(refuses([&] { narrow.push(zeros, value, index); }, {"int32", "use int64"}));
+}
+
+TEST(Stream, RefusesWhatNeedsTheLength) {
+  const auto needs_length = [](const Spec& spec, const char* reason) {
+    return refuses(
+        [&] {
+          Stream(spec, Layout(DType::float32, {4, 4}), 1, {.index_type = DType::int64});
+        },
+        {"length is not given", reason});
+  };
+  EXPECT_TRUE(needs_length({.output_size = {3}}, "adaptive"));
+  EXPECT_TRUE(needs_length({.kernel = {3}, .stride = 2, .padding = Mode::same_upper}, "'same'"));
+  EXPECT_TRUE(needs_length({.kernel = {2, 2}}, "row-major indices"));
+  EXPECT_TRUE(needs_length({.kernel = {2}, .index_base = IndexBase::tensor}, "whole tensor"));
+}
+
+TEST(Stream, HoldsToAGivenLength) {
+  Signal halves({.op = Op::avg, .output_size = {2}}, {.length = 3});
+  EXPECT_THAT(halves.push({1, 3}), ElementsAre(2));
+  EXPECT_TRUE(refuses([&] { halves.flush(); }, {"length is 3", "only 2"}));
+  EXPECT_TRUE(refuses([&] { halves.push({5, 7}); }, {"length is 3"}));
+  EXPECT_THAT(halves.push({5}), ElementsAre(4));
+}
+
+TEST(Stream, RefusesBadArraysAndCarriesOn) {
+  Signal sum({.op = Op::sum, .kernel = {2}});
+  sum.push({1});
+  Tensor floats(DType::float32, {3});
+  Tensor one(DType::float32, {1});
+  Tensor doubles(DType::float64, {3});
+  Tensor plane(DType::float32, {3, 2});
+  EXPECT_TRUE(refuses<TypeError>([&] { sum.stream.push(doubles, floats); }, {"chunk", "float64"}));
+  EXPECT_TRUE(refuses([&] { sum.stream.push(plane, floats); }, {"chunk has shape (3, 2)"}));
+  EXPECT_TRUE(refuses([&] { sum.stream.push(floats, one); }, {"room for 1", "gives 2"}));
+  EXPECT_TRUE(refuses([&] { sum.stream.push(floats, floats); }, {"output overlaps chunk"}));
+  EXPECT_TRUE(refuses([&] { sum.stream.push(one, floats, doubles); }, {"no index_type"}));
+  EXPECT_THAT(sum.push({2}), ElementsAre(3));
+
+  EXPECT_TRUE(refuses([&] { Stream({.kernel = {2}}, one.layout(), 1); }, {"axis is 1"}));
+  EXPECT_TRUE(refuses([&] { Signal({.kernel = {2}, .padding = 2}); }, {"no input cell"}));
+}
+
+TEST(Pulse, StreamsAPaddedAverageInCeilModeInPulsesOfAnyLength) {
+  tract::PoolSpec spec(tract::DataFormat::HWC, {3}, tract::PaddingSpec::Explicit({1}, {1}, true));
+  spec.strides = {2};
+  const tract::SumPool op{spec, false, true};
+  tract::PulsedPool pulsed(op, {DType::float32, {"S", 2}}, 0);
+  Tensor input = random_tensor(DType::float32, {12, 2}, Data::ties);
+  Tensor output(DType::float32, {7, 2});
+  int64_t done = 0;
+  for (int64_t at = 0; at < 12; at += 3) {
+    done += pulsed.push(slice(input, 0, at, 3), slice(output, 0, done, 7 - done));
+  }
+  EXPECT_EQ(done + pulsed.flush(slice(output, 0, done, 7 - done)), 7);
+  const Tensor whole = op.eval(input)[0];
+  EXPECT_THAT(cells_of(output), testing::Pointwise(testing::DoubleNear(1e-6), cells_of(whole)));
+}
+
+TEST(Pulse, ReportsHowFarTheOutputLags) {
+  for (std::size_t kernel = 1; kernel < 7; ++kernel) {
+    for (std::size_t stride = 1; stride < 5; ++stride) {
+      for (std::size_t before = 0; before < kernel; ++before) {
+        tract::PoolSpec spec(tract::DataFormat::CHW, {kernel},
+                             tract::PaddingSpec::Explicit({before}, {0}, false));
+        spec.strides = {stride};
+        const tract::PulsedPool pulsed(tract::MaxPool{spec}, {DType::float32, {1, "S"}}, 1);
+        for (const std::size_t lag : {0, 1, 5}) {
+          const auto frames = static_cast<int64_t>(20 * stride - lag);
+          EXPECT_EQ(pulsed.delay(lag), 20 - pulsed.outputs_for(frames));
+        }
+      }
+    }
+  }
+}
+
+TEST(Pulse, RefusesASecondSymbol) {
+  const tract::MaxPool op{{tract::DataFormat::CHW, {3}}};
+  EXPECT_TRUE(refuses(
+      [&] {
+        tract::PulsedPool(op, {DType::float32, {"C", "S"}}, 1);
+      },
+      {"axis 0 is C"}));
+}
+
+}  // namespace
+}  // namespace ndpool::test
