@@ -10,7 +10,9 @@ nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS
   src/numpy_array.cpp
   src/operations.cpp
   src/plans.cpp
-  src/spec.cpp)
+  src/regions.cpp
+  src/spec.cpp
+  src/streams.cpp)
 ndpool_project_options(_core)
 target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(_core PRIVATE NDPOOL_PACKAGE_VERSION="${PROJECT_VERSION}")

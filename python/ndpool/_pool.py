@@ -1,5 +1,6 @@
 """Pooling by a `Spec`, unpooling, and their gradients."""
 
+import sys
 from typing import Any
 
 from . import _core
@@ -11,12 +12,21 @@ def pool(x: Array, spec: Spec, *, out: Array | tuple[Array, Array] | None = None
     """Pools `x` as `spec` says. Every other pooling function comes through here.
 
     Returns an array of the same kind and memory order as `x`, or (values, indices) if the spec has
-    `return_indices`. `out` receives the values, or is a pair that receives both.
+    `return_indices`. `out` receives the values, or is a pair that receives both. The result for a
+    Dask array is a lazy Dask array.
 
     >>> pool(np.array([1, 5, 2, 4]), Spec("max", kernel=(2,)))
     array([5, 4])
     """
-    return _core.pool(x, spec, out)
+    try:
+        return _core.pool(x, spec, out)
+    except TypeError:
+        # Asking only now keeps the test off the path of small calls.
+        if not isinstance(x, getattr(sys.modules.get("dask.array"), "Array", ())):
+            raise
+    from . import _dask
+
+    return _dask.pool(x, spec, out)
 
 
 def pool_backward(

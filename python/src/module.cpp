@@ -9,7 +9,9 @@
 #include "dialects.hpp"
 #include "ndpool/runtime.hpp"
 #include "operations.hpp"
+#include "regions.hpp"
 #include "spec.hpp"
+#include "streams.hpp"
 
 namespace ndpool::python {
 namespace {
@@ -54,6 +56,8 @@ void bind(nb::module_& module) {
 
   nb::class_<PythonSpec> spec_type = bind_spec(module);
   bind_operations(module, spec_type);
+  bind_regions(module);
+  bind_streams(module);
   bind_dialects(module, spec_type);
   module.def("set_num_threads", set_thread_count, "n"_a.none());
   module.def("get_num_threads", get_num_threads);

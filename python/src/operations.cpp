@@ -34,15 +34,6 @@ class Destination {
   Array array_;
 };
 
-const PythonSpec& to_spec(nb::handle value) {
-  const PythonSpec* spec = nullptr;
-  if (value.is_none() || !nb::try_cast(value, spec, false)) {
-    fail<TypeError>("spec is ", shown(value),
-                    "; use an ndpool.Spec, such as Spec('max', kernel=2)");
-  }
-  return *spec;
-}
-
 /// The caller's destination if there is one, which must have the shape of `dense`.
 Layout result_layout(const Problem& problem, const Layout& dense) {
   if (!problem.result) return dense;

@@ -68,13 +68,14 @@ std::shared_ptr<const Problem::Prepared> prepared(const Problem& problem) {
   return made;
 }
 
+ReleasedGil release_gil() { return {PyEval_SaveThread(), retake_gil}; }
+
 void run(const Plan& plan, const Buffers& buffers) {
   thread_local Workspace kept;
   Workspace temporary;
   const std::size_t size = plan.workspace_size();
   const std::span<std::byte> workspace = (size <= kMostKeptBytes ? kept : temporary).at_least(size);
-  const std::unique_ptr<PyThreadState, decltype(&retake_gil)> released(PyEval_SaveThread(),
-                                                                       retake_gil);
+  const ReleasedGil released = release_gil();
   plan.run(buffers, workspace);
 }
 

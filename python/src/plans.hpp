@@ -1,6 +1,8 @@
 // Remembers recent plans, and runs them without the GIL.
 #pragma once
 
+#include <Python.h>
+
 #include <memory>
 #include <optional>
 
@@ -34,6 +36,10 @@ struct Problem {
 
 /// Needs the GIL, which guards the cache.
 std::shared_ptr<const Problem::Prepared> prepared(const Problem& problem);
+
+/// The GIL is taken again when this goes.
+using ReleasedGil = std::unique_ptr<PyThreadState, void (*)(PyThreadState*)>;
+ReleasedGil release_gil();
 
 /// Releases the GIL for the run, and lends it the calling thread's workspace.
 void run(const Plan& plan, const Buffers& buffers);

@@ -218,6 +218,15 @@ nb::dict keywords(const PythonSpec& self) {
   return given;
 }
 
+const PythonSpec& to_spec(nb::handle value) {
+  const PythonSpec* spec = nullptr;
+  if (value.is_none() || !nb::try_cast(value, spec, false)) {
+    fail<TypeError>("spec is ", shown(value),
+                    "; use an ndpool.Spec, such as Spec('max', kernel=2)");
+  }
+  return *spec;
+}
+
 nb::class_<PythonSpec> bind_spec(nb::module_& module) {
   nb::class_<PythonSpec> type(module, "Spec", kDoc, nb::is_final());
   type.attr("__module__") = "ndpool";

@@ -20,6 +20,9 @@ struct PythonSpec {
 /// default. Equality, hashing, printing, pickling and the attributes all rest on it.
 nanobind::dict keywords(const PythonSpec& self);
 
+/// Throws `TypeError` unless `value` is one.
+const PythonSpec& to_spec(nanobind::handle value);
+
 nanobind::class_<PythonSpec> bind_spec(nanobind::module_& module);
 
 }  // namespace ndpool::python

@@ -126,7 +126,7 @@ def test_a_link_and_its_targets_permissions_survive(command):
         (f"{RUN} --kernel 3 --indices ./out.npy", "give two names"),
         (f"{RUN} --kernel 3 --indices winners.png", "cannot write winners.png"),
         (f"{RUN} --kernel 3 '--\x1b[2J'", r"--\x1b[2J"),
-        (f"{RUN} --output-size {2**26}", "not enough memory"),
+        (f"{RUN} --output-size {2**26}", "GiB free; check the sizes"),
         (
             "run 'no\n\x1b[31m.npy' out.npy --kernel 3",
             r"cannot read no\n\x1b[31m.npy: No such file",

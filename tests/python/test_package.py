@@ -26,9 +26,10 @@ def test_docstring_examples(name):
     run_examples(PUBLIC.get(name, ndpool).__doc__, name, {"np": np, **PUBLIC})
 
 
-def test_manual_examples():
-    text = (Path(__file__).parents[2] / "docs" / "python.md").read_text()
-    run_examples(text.replace("```", ""), "python.md", {})
+@pytest.mark.parametrize("page", ["python.md", "streams.md", "dask.md"])
+def test_manual_examples(page):
+    text = (Path(__file__).parents[2] / "docs" / page).read_text()
+    run_examples(text.replace("```", ""), page, {})
 
 
 def declared(body):
@@ -45,7 +46,9 @@ def parameters(function):
 
 def test_the_stub_matches_the_module():
     stub = declared(ast.parse((Path(ndpool.__file__).parent / "_core.pyi").read_text()).body)
-    for owner, nodes in [(ndpool._core, stub), (ndpool.Spec, declared(stub["Spec"].body))]:
+    classes = [ndpool.Spec, ndpool.Stream, ndpool._core.Regions]
+    members = [(each, declared(stub[each.__name__].body)) for each in classes]
+    for owner, nodes in [(ndpool._core, stub), *members]:
         assert {name for name in vars(owner) if name[0] != "_"} <= set(nodes) <= set(vars(owner))
         for name, node in nodes.items():
             signatures = getattr(getattr(owner, name), "__nb_signature__", None)
@@ -63,4 +66,5 @@ def test_the_versions_agree():
 def test_no_extra_is_imported_until_it_is_used():
     loaded = run_python("-c", "import sys, ndpool.cli; print(*sys.modules)").stdout.split()
     assert "ndpool" in loaded
-    assert not {"PIL", "imagecodecs", "ml_dtypes", "tifffile", "torch"} & set(loaded)
+    extras = {"PIL", "dask", "imagecodecs", "ml_dtypes", "tifffile", "torch", "zarr"}
+    assert not extras & set(loaded)

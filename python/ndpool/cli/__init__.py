@@ -12,13 +12,13 @@ import signal
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from .. import __version__
-from . import info, run
+from . import info, run, stream
 from .messages import CommandError, printable
 
-SUBCOMMANDS = {"run": run, "info": info}
+SUBCOMMANDS = {"run": run, "stream": stream, "info": info}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -61,7 +61,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Decoders warn and log about odd files, in terms that would bury the command's own message.
     logging.basicConfig(handlers=[logging.NullHandler()])
     # Leaving by an exception removes temporary files.
-    previous = signal.signal(signal.SIGTERM, _stop)
+    previous: dict[int, Any] = {signal.SIGTERM: signal.signal(signal.SIGTERM, _stop)}
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As nohup sets it.
+        previous[signal.SIGHUP] = signal.signal(signal.SIGHUP, _stop)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -79,6 +81,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (CommandError, OSError, TypeError, ValueError) as error:
         problem = str(error)
     finally:
-        signal.signal(signal.SIGTERM, previous)
+        for number, handler in previous.items():
+            signal.signal(number, handler)
     print(f"ndpool {arguments.command}: {printable(problem)}", file=sys.stderr)
     return 1

@@ -1,9 +1,12 @@
-"""Replaces files whole or not at all."""
+"""Replaces files and folders whole or not at all."""
 
+import ctypes
 import os
 import secrets
 import shutil
-from collections.abc import Callable, Mapping
+import signal
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
@@ -24,28 +27,103 @@ def check_replaceable(path: Path) -> None:
 
 
 def replace_files(writers: Mapping[Path, Writer]) -> None:
-    """Writes each file beside its target, and renames none until all are on the disk.
+    """Writes each file beside its target, and renames none until all are on the disk."""
+    with replacing(writers) as drafts:
+        for path, write in writers.items():
+            with writing(path), drafts[path].open("wb") as file:
+                write(file)
 
-    A symbolic link is followed, and an existing file's permissions are kept.
+
+@contextmanager
+def replacing(paths: Iterable[Path]) -> Iterator[dict[Path, Path]]:
+    """Gives a draft beside each path, to be made a file or a folder. If all goes well, they take
+    the paths' places.
+
+    A symbolic link is followed, and existing permissions are kept.
     """
-    targets = {path: Path(os.path.realpath(path)) for path in writers}
+    targets = {path: Path(os.path.realpath(path)) for path in paths}
     drafts = {
         path: target.with_name(f".ndpool-{secrets.token_hex(8)}.tmp")
         for path, target in targets.items()
     }
     try:
-        for path, write in writers.items():
-            with drafts[path].open("xb") as file:
-                if targets[path].exists():
-                    shutil.copymode(targets[path], drafts[path])
-                write(file)
-                file.flush()
-                os.fsync(file.fileno())
+        for path, target in targets.items():
+            with writing(path):
+                _inherit_permissions(target, drafts[path])
+        yield drafts
         for path, draft in drafts.items():
-            draft.replace(targets[path])
+            with writing(path):
+                _sync(draft)
+        with uninterrupted():
+            for path, draft in drafts.items():
+                with writing(path):
+                    _take_place(draft, targets[path])
+    finally:
+        with uninterrupted():
+            for draft in drafts.values():
+                if draft.is_dir():
+                    shutil.rmtree(draft)
+                elif draft.exists():
+                    draft.unlink()
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Names `path` in the system's errors."""
+    try:
+        yield
     except OSError as error:
         raise CommandError(f"cannot write {path}: {reason(error)}") from error
+
+
+@contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Holds back Ctrl-C and termination until the block ends."""
+    held: list[int] = []
+    handlers = {
+        number: signal.signal(number, lambda caught, _frame: held.append(caught))
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    }
+    try:
+        yield
     finally:
-        for draft in drafts.values():
-            if draft.exists():
-                draft.unlink()
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if held:
+            signal.raise_signal(held[0])
+
+
+def _inherit_permissions(target: Path, draft: Path) -> None:
+    if target.exists():
+        (draft.mkdir if target.is_dir() else draft.touch)(exist_ok=False)
+        shutil.copymode(target, draft)
+
+
+def _sync(draft: Path) -> None:
+    for path in draft.rglob("*") if draft.is_dir() else [draft]:
+        if path.is_file():
+            with path.open("rb") as file:
+                os.fsync(file.fileno())
+
+
+def _take_place(draft: Path, target: Path) -> None:
+    """A folder that was at `target` ends up at `draft`."""
+    if not target.is_dir():
+        draft.replace(target)
+    elif not _exchange(draft, target):
+        aside = draft.with_suffix(".old")
+        target.rename(aside)
+        try:
+            draft.rename(target)
+        except OSError:
+            aside.rename(target)
+            raise
+        aside.rename(draft)
+
+
+def _exchange(first: Path, second: Path) -> bool:
+    """Swaps two names in one step, where the system and the file system can."""
+    current_folder, exchange = -100, 2  # AT_FDCWD and RENAME_EXCHANGE.
+    rename = getattr(ctypes.CDLL(None), "renameat2", None)
+    names = (current_folder, bytes(first), current_folder, bytes(second))
+    return rename is not None and rename(*names, exchange) == 0

@@ -9,14 +9,17 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from . import images
+from . import images, zarr_store
 from .atomic import Writer, check_replaceable
 from .messages import CommandError, reason
 
 
 @dataclass(frozen=True)
 class Contents:
-    """For an image, `array` is (height, width) or (height, width, channels)."""
+    """For an image, `array` is (height, width) or (height, width, channels).
+
+    A Zarr array stays on the disk, and has only the attributes of a NumPy one.
+    """
 
     array: NDArray[Any]
     is_image: bool = False
@@ -25,8 +28,12 @@ class Contents:
 
 def read(path: Path) -> Contents:
     try:
+        if path.is_dir() and zarr_store.is_zarr(path):
+            return Contents(zarr_store.open_array(path))
         if path.exists() and not path.is_file():
-            raise CommandError("it is not a regular file; give a .npy file or an image")
+            raise CommandError(
+                "it is not a regular file; give a .npy file, a Zarr array or an image"
+            )
         with path.open("rb") as file:
             start = file.read(len(np.lib.format.MAGIC_PREFIX))
         if start == np.lib.format.MAGIC_PREFIX:
@@ -72,11 +79,14 @@ def _write_npy(array: NDArray[Any], file: BinaryIO) -> None:
 
 
 def check_destination(path: Path) -> None:
+    if zarr_store.names_zarr(path):
+        zarr_store.check_destination(path)
+        return
     check_replaceable(path)
     if path.suffix.lower() not in (".npy", *images.FORMATS):
         raise CommandError(
             f"cannot write {path}: its extension names no format; "
-            f"end it with .npy, {', '.join(images.FORMATS)}"
+            f"end it with .npy, {', '.join(images.FORMATS)} or .zarr"
         )
 
 

@@ -1,4 +1,4 @@
-"""Pool a .npy file or an image."""
+"""Pool a .npy file, a Zarr array or an image."""
 
 import argparse
 import os
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import Spec, pool
-from . import files
+from . import files, tiled
 from .atomic import replace_files
 from .burn_config import add_config_options, config_keywords
 from .messages import CommandError, printable
@@ -20,11 +20,12 @@ IMAGE_AXES = (0, 1)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("input", type=Path, metavar="IN", help="a .npy file or an image")
+    parser.add_argument("input", type=Path, metavar="IN", help="a .npy file, Zarr array or image")
     parser.add_argument("output", type=Path, metavar="OUT", help="its extension sets the format")
     parser.add_argument(
         "--indices", type=Path, metavar="FILE", help="for max and min: a .npy for the winners"
     )
+    tiled.add_memory_option(parser)
     add_spec_options(parser)
     add_config_options(parser)
 
@@ -37,14 +38,18 @@ def execute(arguments: argparse.Namespace) -> None:
         files.check_destination(path)
     source = files.read(arguments.input)
     spec = _make_spec(arguments, source)
-    results = _pool_contents(source, spec)
-    replace_files(
-        {
-            path: files.writer(path, replace(source, array=result))
-            for path, result in zip(destinations, results, strict=True)
-        }
-    )
-    before, after = _summary(arguments.input, source.array), _summary(arguments.output, results[0])
+    if tiled.is_needed(source, spec, destinations, arguments.memory):
+        values = tiled.run(source, spec, destinations, arguments.memory)
+    else:
+        results = _pool_contents(source, spec)
+        values = results[0]
+        replace_files(
+            {
+                path: files.writer(path, replace(source, array=result))
+                for path, result in zip(destinations, results, strict=True)
+            }
+        )
+    before, after = _summary(arguments.input, source.array), _summary(arguments.output, values)
     print(f"{before} -> {after}")
 
 

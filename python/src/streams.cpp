@@ -1,0 +1,169 @@
+#include "streams.hpp"
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "arguments.hpp"
+#include "array.hpp"
+#include "core/fail.hpp"
+#include "ndpool/stream.hpp"
+#include "plans.hpp"
+#include "spec.hpp"
+#include "stream/timeline.hpp"
+
+namespace ndpool::python {
+namespace {
+
+using namespace nb::literals;
+using std::int64_t;
+
+constexpr const char* kDoc = R"(Pools an array that arrives in chunks along `axis`.
+
+The results of every `push` and of `flush`, joined along `axis`, are those of `pool` on all the
+chunks joined. The first chunk sets the type and the lengths of the other axes.
+
+length: the total along `axis`. Adaptive windows and strided "same" padding need it.
+
+>>> stream = Stream(Spec("max", kernel=(3,), stride=1, padding=1), axis=0)
+>>> stream.push(np.array([1, 5]))
+array([5])
+>>> stream.push(np.array([2, 0, 3]))
+array([5, 5, 3])
+>>> stream.flush()
+array([3])
+)";
+
+/// A C++ stream is made for one type and shape, so it is opened by the first chunk.
+class PythonStream {
+ public:
+  PythonStream(nb::handle spec, nb::handle axis, nb::handle length) : spec_(to_spec(spec)) {
+    const int64_t given = to_integer("axis", axis);
+    if (given < -kMaxRank || given >= kMaxRank) {
+      fail("axis is ", given, ", but an array has at most ", kMaxRank, " axes");
+    }
+    axis_ = static_cast<int>(given);
+    if (!length.is_none()) length_ = to_integer("length", length);
+    readings_ = stream::readings_of_axis(spec_.spec, axis_, length_);
+  }
+
+  nb::object push(nb::handle chunk) {
+    const Array input = borrow_array("chunk", chunk, Access::read_untracked);
+    const Turn turn(is_busy_);
+    const Layout& layout = input.view.layout;
+    std::optional<Stream> opened;
+    if (!stream_)
+      opened.emplace(spec_.spec, layout, axis_, StreamOptions{length_, spec_.index_type});
+    Stream& stream = opened ? *opened : *stream_;
+
+    // A chunk of the wrong rank is refused by the push.
+    const int axis = axis_ < 0 ? axis_ + layout.rank() : axis_;
+    const int64_t frames = axis >= 0 && axis < layout.rank() ? layout.shape()[axis] : 0;
+    nb::object result = collect(
+        stream, input, stream.outputs_for(frames),
+        [&](const View& values, const View& indices) { stream.push(input.view, values, indices); });
+    if (opened) {
+      model_ = {finish(make_array_like(input, stream.output_layout(0))), {}};
+      stream_ = std::move(opened);
+    }
+    return result;
+  }
+
+  nb::object flush() {
+    const Turn turn(is_busy_);
+    if (stream_) {
+      return collect(
+          *stream_, model_, stream_->outputs_left(),
+          [&](const View& values, const View& indices) { stream_->flush(values, indices); });
+    }
+    if (length_.value_or(0) > 0) fail("the stream's length is ", *length_, " but no frame came");
+    const nb::object none = numpy::make(Layout(DType::float32, {0})).object;
+    if (!spec_.index_type) return none;
+    return nb::make_tuple(none, numpy::make(Layout(*spec_.index_type, {0})).object);
+  }
+
+  void reset() {
+    const Turn turn(is_busy_);
+    stream_.reset();
+  }
+
+  int64_t outputs_for(nb::handle frames) {
+    const int64_t count = to_integer("frames", frames);
+    return ask([count](const Stream& stream) { return stream.outputs_for(count); });
+  }
+  int64_t latency() {
+    return ask([](const Stream& stream) { return stream.latency(); });
+  }
+
+ private:
+  /// Kernels run without the GIL, so a second thread could otherwise enter.
+  class Turn {
+   public:
+    explicit Turn(bool& is_busy) : is_busy_(is_busy) {
+      if (is_busy) fail("another thread is using this stream; give each thread its own");
+      is_busy = true;
+    }
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
+    ~Turn() { is_busy_ = false; }
+
+   private:
+    bool& is_busy_;
+  };
+
+  template <class Fill>
+  [[nodiscard]] nb::object collect(const Stream& stream, const Array& model, int64_t count,
+                                   Fill fill) const {
+    const Layout layout = stream.output_layout(count);
+    const Array values = make_array_like(model, layout);
+    Array indices;
+    if (spec_.index_type) {
+      indices = make_array_like(model, Layout::like(layout, *spec_.index_type, layout.shape()));
+    }
+    {
+      const ReleasedGil released = release_gil();
+      fill(values.view, indices.view);
+    }
+    return spec_.index_type ? nb::make_tuple(finish(values), finish(indices)) : finish(values);
+  }
+
+  template <class Question>
+  int64_t ask(Question question) {
+    const Turn turn(is_busy_);
+    if (stream_) return question(*stream_);
+    if (readings_.size() > 1) {
+      fail("which window lies along axis ", axis_, " depends on the chunks' rank; push one first, ",
+           "even an empty one, or give the spec its axes");
+    }
+    return question(Stream(readings_.front(), Layout(DType::float32, {0}), 0, {length_}));
+  }
+
+  PythonSpec spec_;
+  int axis_ = 0;
+  std::optional<int64_t> length_;
+  std::vector<Spec> readings_;
+  std::optional<Stream> stream_;
+  /// An empty array of the chunks' kind.
+  Array model_;
+  bool is_busy_ = false;
+};
+
+}  // namespace
+
+void bind_streams(nb::module_& module) {
+  nb::class_<PythonStream> type(module, "Stream", kDoc, nb::is_final());
+  type.attr("__module__") = "ndpool";
+  type.def(nb::init<nb::handle, nb::handle, nb::handle>(), "spec"_a.none(), "axis"_a.none(),
+           nb::kw_only(), "length"_a = nb::none());
+  type.def("push", &PythonStream::push, "chunk"_a.none(),
+           "The outputs that `chunk` completes, or (values, indices) with `return_indices`.");
+  type.def("flush", &PythonStream::flush,
+           "Ends the stream, and gives the outputs whose windows reach past its end.");
+  type.def("reset", &PythonStream::reset, "Forgets all chunks and starts again.");
+  type.def("outputs_for", &PythonStream::outputs_for, "frames"_a.none(),
+           "How many outputs a chunk of this length would give now.");
+  type.def_prop_ro("latency", &PythonStream::latency,
+                   "Output i comes with frame i * stride + latency.");
+}
+
+}  // namespace ndpool::python

@@ -1,0 +1,172 @@
+"""`ndpool run` a tile at a time."""
+
+import os
+import pty
+import resource
+import signal
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+import ndpool
+from conftest import folder_contents
+from helpers import BFLOAT16, DTYPES, assert_same, run_python
+from ndpool.cli import atomic, files, tiled
+from problems import examples, problems
+
+zarr = pytest.importorskip("zarr")
+
+X = np.random.default_rng(0).integers(0, 999, (60, 70)).astype(np.float32)
+WINDOW = "--kernel 3,3 --stride 2 --padding 1 --memory 32K"
+EXPECTED = ndpool.max_pool(X, (3, 3), 2, 1)
+SUFFIXES = [".npy", ".zarr"]
+
+
+def save(path, array, chunks=None):
+    if Path(path).suffix == ".npy":
+        np.save(path, array)
+    else:
+        zarr.create_array(path, data=array, chunks=chunks or (16,) * array.ndim)
+
+
+def load(path):
+    return np.load(path) if Path(path).suffix == ".npy" else zarr.open_array(path, mode="r")[:]
+
+
+@examples(120)
+@given(problems([each for each in DTYPES if each != BFLOAT16]), st.data())
+def test_any_budget_gives_the_whole_result(problem, data):
+    suffixes = st.sampled_from([".npy"] * 5 + [".zarr"])
+    chunks = tuple(data.draw(st.integers(-(-length // 3), length)) for length in problem.x.shape)
+    memory = data.draw(st.integers(2, 12)) * problem.x.nbytes + 512
+    stored = problem.x.astype(problem.x.dtype.newbyteorder(data.draw(st.sampled_from("<>"))))
+    with tempfile.TemporaryDirectory() as folder:
+        names = ["in", "values", "indices"][: 2 + problem.spec.return_indices]
+        source, *results = (Path(folder, name + data.draw(suffixes)) for name in names)
+        save(source, stored, chunks)
+        tiled.run(files.read(source), problem.spec, results, memory)
+        problem.check([load(path) for path in results])
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_out_may_be_in(command, suffix):
+    save(f"x{suffix}", X)
+    assert "float32 (30, 35)" in command.succeeds(f"run x{suffix} x{suffix} {WINDOW}")
+    assert_same(load(f"x{suffix}"), EXPECTED)
+    assert list(Path().iterdir()) == [Path(f"x{suffix}")]
+
+
+def test_a_folder_is_replaced_where_names_cannot_be_swapped(command, monkeypatch):
+    monkeypatch.setattr(atomic, "_exchange", lambda *_: False)
+    test_out_may_be_in(command, ".zarr")
+
+
+@pytest.mark.parametrize("options", [{"zarr_format": 2}, {"dimension_names": ("y", "x")}])
+def test_a_zarr_result_follows_its_input(command, options):
+    zarr.create_array("in.zarr", data=X, chunks=(20, 10), **options)
+    command.succeeds(f"run in.zarr out.zarr {WINDOW} --memory 1M")
+    result = zarr.open_array("out.zarr")
+    assert result.chunks == (10, 5)
+    assert all(getattr(result.metadata, name) == value for name, value in options.items())
+
+
+def test_zarr_and_images_convert(command):
+    save("in.zarr", X.astype(np.uint8))
+    command.succeeds(f"run in.zarr small.png {WINDOW}")
+    command.succeeds("run small.png out.zarr --kernel 1")
+    expected = ndpool.max_pool(X.astype(np.uint8), (3, 3), 2, 1)
+    assert_same(np.asarray(Image.open("small.png")), expected)
+    assert_same(load("out.zarr"), expected)
+
+
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_an_empty_batch(command, suffix):
+    save(f"in{suffix}", np.zeros((0, 8), np.int8))
+    command.succeeds(f"run in{suffix} out.zarr --kernel 2,")
+    assert load("out.zarr").shape == (0, 4)
+
+
+def test_refusals(command):
+    save("in.zarr", X)
+    zarr.create_group("group.zarr").create_array("level0", data=X)
+    Path("notes.zarr").mkdir()
+    Path("notes.zarr/thesis.txt").write_text("not an array")
+    command.fails(f"run group.zarr out.npy {WINDOW}", "such as group.zarr/level0")
+    command.fails(f"run in.zarr group.zarr {WINDOW}", "not a Zarr array")
+    command.fails(f"run in.zarr notes.zarr {WINDOW}", "not a Zarr array")
+    command.fails(f"run in.zarr out.png {WINDOW}", "cannot write out.png")
+    command.fails(f"run in.zarr out.npy {WINDOW} --memory 1K", "raise --memory")
+    command.fails(f"run in.zarr out.npy {WINDOW} --memory lots", "write 512M")
+    command.fails("run in.zarr out.zarr --output-size 67108864,67108864", "GiB free")
+    Path("in.zarr/c/3/3").write_bytes(b"damage")
+    command.fails(f"run in.zarr out.zarr {WINDOW}", "damaged")
+    Path("in.zarr/zarr.json").write_text("{")
+    command.fails(f"run in.zarr out.zarr {WINDOW}", "metadata is damaged")
+
+
+@pytest.fixture(params=SUFFIXES)
+def overwrite(request, command, rng):
+    """A line that would replace an earlier result, and must then leave all as it was."""
+    np.save("in.npy", rng.random((200, 200)))
+    save(f"out{request.param}", X)
+    before = (sorted(Path().iterdir()), folder_contents())
+    yield f"run in.npy out{request.param} --kernel 2,2 --memory 1M"
+    assert (sorted(Path().iterdir()), folder_contents()) == before
+
+
+def test_a_full_disk_keeps_the_old_output(overwrite):
+    finished = run_python(
+        *f"-B -m ndpool {overwrite}".split(),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)),
+    )
+    assert finished.returncode == 1
+    assert finished.stderr == f"ndpool run: cannot write {overwrite.split()[2]}: File too large\n"
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_between_tiles_keeps_the_old_output(command, overwrite, monkeypatch, number):
+    pool_tile = tiled._pool_tile
+
+    def interrupted(regions, reader, outputs, *others):
+        if outputs[0].start > 0:
+            signal.raise_signal(number)
+        return pool_tile(regions, reader, outputs, *others)
+
+    monkeypatch.setattr(tiled, "_pool_tile", interrupted)
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    status = command.status(overwrite)
+    signal.signal(signal.SIGINT, previous)
+    assert status == 128 + number
+
+
+def test_a_terminal_gets_a_progress_bar(command):
+    np.save("in.npy", X)
+    screen, terminal = pty.openpty()
+    words = [sys.executable, *f"-m ndpool run in.npy out.npy {WINDOW}".split()]
+    subprocess.run(words, stderr=terminal, stdout=subprocess.DEVNULL, check=True)
+    shown = os.read(screen, 1 << 16).decode()
+    os.close(screen)
+    os.close(terminal)
+    assert "]   0%" in shown
+    assert "#] 100%" in shown
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the peak from /proc")
+@pytest.mark.parametrize("options", ["--kernel 8,8", "--global --axes 0,1"])
+def test_a_file_eight_times_the_budget_stays_near_it(command, options):
+    # A sparse file, which takes no disk.
+    np.lib.format.open_memmap("in.npy", "w+", np.float32, (8192, 16384))[-1, -1] = 7
+    code = (
+        "import sys; from ndpool.cli import main; main(sys.argv[1:]);"
+        "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
+    )
+    finished = run_python("-c", code, *f"run in.npy out.npy {options} --memory 64M".split())
+    assert int(finished.stdout.split()[-1]) < 96 << 10
+    assert np.load("out.npy")[-1, -1] == 7

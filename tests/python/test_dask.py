@@ -1,0 +1,91 @@
+import dask.array as da
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster
+from hypothesis import given
+from hypothesis import strategies as st
+
+import ndpool
+from helpers import assert_close, assert_same
+from problems import as_tuple, chunkings, examples, problems
+
+
+def checked(lazy):
+    """The computed array, once each block has been held to its declared shape and type."""
+    blocks = da.compute(*lazy.to_delayed().ravel(), scheduler="synchronous")
+    for index, block in zip(np.ndindex(lazy.numblocks), blocks, strict=True):
+        assert block.shape == tuple(c[i] for c, i in zip(lazy.chunks, index, strict=True))
+        assert block.dtype == lazy.dtype
+    return lazy.compute(scheduler="synchronous")
+
+
+@examples(150)
+@given(problems(), st.data())
+def test_any_chunks_give_the_whole_result(problem, data):
+    most = (12, 5, 2)[problem.x.ndim - 1]
+    chunks = tuple(data.draw(chunkings(length, most)) for length in problem.x.shape)
+    lazy = ndpool.pool(da.from_array(problem.x, chunks=chunks), problem.spec)
+    problem.check([checked(each) for each in as_tuple(lazy)])
+
+
+def test_nothing_is_computed_until_asked():
+    def broken(_block):
+        raise RuntimeError("computed")
+
+    x = da.zeros((2, 3, 40, 40), chunks=(1, 3, 20, 10)).map_blocks(broken, meta=np.empty((0,) * 4))
+    lazy = ndpool.max_pool(x, 3, stride=2, padding=1)
+    assert lazy.chunks == ((1, 1), (3,), (10, 10), (5, 5, 5, 5))
+    assert lazy.name == ndpool.max_pool(x, 3, stride=2, padding=1).name
+    assert lazy.name != ndpool.min_pool(x, 3, stride=2, padding=1).name
+    with pytest.raises(RuntimeError, match="computed"):
+        lazy.compute()
+
+
+def test_global_pooling_never_gathers_its_input(rng):
+    x = rng.integers(0, 255, (1, 2, 40, 40), np.uint8)
+    chunked = da.from_array(x, chunks=(1, 2, 4, 4))
+    lazy = ndpool.global_avg_pool(chunked)
+    needs = lazy.dask.get_all_dependencies().values()
+    assert max(sum(key[0] == chunked.name for key in keys) for keys in needs) == 1
+    assert_same(checked(lazy), ndpool.global_avg_pool(x))
+
+
+def test_an_empty_batch():
+    assert checked(ndpool.max_pool(da.zeros((0, 3, 8), chunks=3), 2)).shape == (0, 3, 4)
+
+
+def test_refusals():
+    x = da.arange(8, chunks=3)
+    with pytest.raises(ValueError, match="no window fits"):
+        ndpool.max_pool(x, (9,))
+    with pytest.raises(ValueError, match="compute_chunk_sizes"):
+        ndpool.max_pool(x[x > 2], (2,))
+    with pytest.raises(TypeError, match="lazy"):
+        ndpool.max_pool(x, (2,), out=np.empty(4))
+    with pytest.raises(TypeError, match="complex"):
+        ndpool.max_pool(x * 1j, (2,))
+    with pytest.raises(TypeError, match="masked"):
+        ndpool.max_pool(da.ma.masked_less(x, 2), (2,)).compute()
+
+
+def test_zarr_to_zarr_on_worker_processes(rng, tmp_path):
+    zarr = pytest.importorskip("zarr")
+    x = rng.standard_normal((3, 90, 64)).astype(np.float32)
+    zarr.create_array(tmp_path / "in.zarr", data=x, chunks=(2, 20, 16))
+    spec = ndpool.Spec("avg", (3, 5), 2, (1, 2), count_include_pad=False)
+    options = {"n_workers": 2, "threads_per_worker": 1, "host": "127.0.0.1", "scheduler_port": 0}
+    with (
+        LocalCluster(
+            **options,
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+            local_directory=tmp_path,
+        ) as cluster,
+        Client(cluster),
+    ):
+        source = da.from_zarr(tmp_path / "in.zarr")
+        ndpool.pool(source, spec).to_zarr(tmp_path / "out.zarr")
+        peaks = da.compute(*ndpool.global_max_pool(source, axes=(1, 2), return_indices=True))
+    assert_close(zarr.open_array(tmp_path / "out.zarr")[:], ndpool.pool(x, spec), scale=4)
+    assert_same(peaks[0].ravel(), x.max(axis=(1, 2)))
+    assert_same(peaks[1].ravel(), x.reshape(3, -1).argmax(axis=1))
