@@ -19,6 +19,10 @@ find_package(OpenMP REQUIRED COMPONENTS CXX)
 ndpool_contender(ndpool ndpool::ndpool)
 ndpool_contender(floor OpenMP::OpenMP_CXX)
 
+add_executable(bench_stream native/stream.cpp)
+ndpool_project_options(bench_stream)
+target_link_libraries(bench_stream PRIVATE ndpool::ndpool)
+
 find_package(dnnl 3 CONFIG QUIET)
 if(dnnl_FOUND)
   # Its OpenMP calls resolve to the runtime that oneDNN itself loads.
