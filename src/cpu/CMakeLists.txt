@@ -4,11 +4,13 @@ target_sources(ndpool PRIVATE
   jobs/backward.cpp
   jobs/bands.cpp
   jobs/forward.cpp
+  jobs/gather.cpp
   jobs/indexed.cpp
   jobs/scatter.cpp
   map.cpp
   passes/choose.cpp
-  passes/fold_pass.cpp
+  passes/kernel_call.cpp
+  passes/kernel_passes.cpp
   passes/sequence.cpp
   passes/slide_pass.cpp
   passes/transposed_pass.cpp

@@ -9,6 +9,8 @@ struct Axes {
   std::array<geometry::Windows, kAxes> windows{};
   /// What a step along the axis adds to an index; 0 outside the plane.
   Extents index_pitch{};
+  /// The plane's axes in the caller's order, which breaks ties. Larger is further out.
+  Extents plane_depth{};
 
   [[nodiscard]] bool is_pooled(int axis) const { return !windows[axis].is_identity(); }
 
@@ -39,6 +41,17 @@ struct Axes {
     Axes result = *this;
     for (geometry::Windows& axis : result.windows) axis = axis.transposed();
     return result;
+  }
+
+  /// Whether the axes of the plane are just the pooled ones, and lie in memory in the caller's
+  /// order.
+  [[nodiscard]] bool has_plain_plane() const {
+    int64_t depth = kAxes;
+    for (int axis = 0; axis < kAxes; ++axis) {
+      if (is_pooled(axis) != (plane_depth[axis] != 0) || plane_depth[axis] > depth) return false;
+      if (is_pooled(axis)) depth = plane_depth[axis];
+    }
+    return true;
   }
 
   /// The number of distinct indices.

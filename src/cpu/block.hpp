@@ -53,12 +53,18 @@ struct Box {
   }
 };
 
+struct IndexArray;
+
 /// The cells of `box`, in an array or in scratch memory. Coordinates are always the whole array's,
 /// so code that works on a block needs no offsets. Inputs are blocks too, and are only read.
 struct Block {
   std::byte* data = nullptr;  ///< The cell at `box.begin`.
   Box box;
   Extents stride{};  ///< In bytes.
+  /// Part of an array that is too large for the caches, and so worth prefetching.
+  bool is_cold = false;
+  /// The indices that go with these values, for kernels that handle both.
+  IndexArray* indices = nullptr;
 
   [[nodiscard]] Block part(const Box& inner) const {
     if (data == nullptr) return {nullptr, inner, stride};
@@ -66,7 +72,7 @@ struct Block {
     for (int axis = 0; axis < kAxes; ++axis) {
       offset += (inner.begin[axis] - box.begin[axis]) * stride[axis];
     }
-    return {data + offset, inner, stride};
+    return {data + offset, inner, stride, is_cold, indices};
   }
 };
 

@@ -30,6 +30,13 @@ Extents Divisors::table_size(const Box& outputs) const {
   return size;
 }
 
+float Divisors::of_first_window() const {
+  auto divisor = static_cast<float>(constant_);
+  for (const geometry::Windows& windows : axes_.windows)
+    divisor *= static_cast<float>(windows.divisor(0, rule_));
+  return divisor;
+}
+
 int64_t Divisors::scratch_bytes(const Extents& outputs) const {
   Extents size = table_size({{}, axes_.outputs()});
   for (int axis = 0; axis < kAxes; ++axis) size[axis] = std::min(size[axis], outputs[axis]);

@@ -14,6 +14,9 @@ class Divisors {
   /// The factor that belongs to no axis.
   [[nodiscard]] int64_t constant() const { return constant_; }
 
+  [[nodiscard]] bool is_uniform() const { return volume(table_size({{}, axes_.outputs()})) == 1; }
+  [[nodiscard]] float of_first_window() const;
+
   [[nodiscard]] int64_t scratch_bytes(const Extents& outputs) const;
   /// The table has entries only along axes on which the divisor varies within `outputs`.
   SideOperand tabulate(const Box& outputs, Scratch& scratch) const;

@@ -55,6 +55,15 @@ struct Loop {
   int64_t dst;
 };
 
+/// Sliding windows, for kernels that use no table, relative to the call's first positions. For
+/// `spread` they are the forward windows, whose inputs are the call's outputs.
+struct SlidingRule {
+  int64_t start;   ///< Of the first window; negative within the padding.
+  int64_t length;  ///< The number of source positions.
+  int64_t kernel;  ///< For any windows, the most taps.
+  int64_t stride;
+};
+
 /// A loop over the windows of one axis.
 struct WindowLoop {
   int64_t count;
@@ -63,6 +72,19 @@ struct WindowLoop {
   int64_t src;            ///< Between input positions.
   int64_t tap;            ///< Between taps.
   int64_t dst;
+  int64_t index;  ///< What one position of the plane adds to an index.
+  int64_t step;   ///< See `Windows::step` and `Windows::period`.
+  int64_t period;
+  SlidingRule rule;
+};
+
+/// Indices that lie as some float32 values do: the index of the value at `values + offset` is at
+/// `indices + offset * scale`.
+struct IndexArray {
+  const std::byte* values;
+  std::byte* indices;
+  int64_t scale;   ///< 1 for int32 and 2 for int64.
+  int64_t landed;  ///< Gradient kernels add how many values they placed.
 };
 
 /// Pools up to three axes at once; an unused one has a single window of one tap.
@@ -77,13 +99,11 @@ struct FoldArgs {
   int64_t cells;
   /// Multiplies the axes' factors to give the divisor; 0 means no division.
   float divisor;
-  /// `scan` only: see `Windows::step` and `Windows::period`.
-  int64_t step;
-  int64_t period;
-  /// `carry` and `rows` only, which use no table for the width: the first window's start and the
-  /// number of input positions, both counted from `src`.
-  int64_t start;
-  int64_t length;
+  /// How far ahead of each load to prefetch; 0 if the source is likely to be in a cache.
+  int64_t prefetch;
+  /// Kernels with indices only. `first_index` is that of the plane's first cell in this call.
+  IndexArray* indices;
+  int64_t first_index;
 };
 
 /// Combines several displaced copies of each row.
@@ -112,6 +132,21 @@ inline constexpr RowPattern kRowPatterns[] = {
 inline constexpr int kRowPatternCount = sizeof(kRowPatterns) / sizeof(RowPattern);
 inline constexpr int kCommonRowPatternCount = 4;
 
+/// A small square window that has a `strips` or `spread` kernel.
+struct SquarePattern {
+  int kernel;
+  int stride;
+};
+
+inline constexpr SquarePattern kSquarePatterns[] = {{2, 2}, {3, 2}, {3, 1}, {5, 1}};
+inline constexpr int kSquarePatternCount = sizeof(kSquarePatterns) / sizeof(SquarePattern);
+/// `strips` takes rows of up to this many vectors of outputs.
+inline constexpr int kMaxStrips = 12;
+
+/// `fold` and `sweep` have unrolled forms for windows of these numbers of taps; 0 is any number.
+inline constexpr int kUnrolledTaps[] = {0, 4, 9, 1, 2, 3, 8};
+inline constexpr int kUnrolledTapsCount = sizeof(kUnrolledTaps) / sizeof(int);
+
 /// Vectors of width divisors that `rows` reads: the first, the interior and the last two.
 inline constexpr int kRowDivisorVectors = 4;
 
@@ -119,12 +154,18 @@ inline constexpr int kRowDivisorVectors = 4;
 struct FoldKernels {
   int cell_bytes;  ///< In the source and the destination.
   int lanes;       ///< Cells in a vector.
-  FoldFn fold;
+  FoldFn fold[kUnrolledTapsCount];
+  FoldFn sweep[kUnrolledTapsCount];
   FoldFn long_fold;
   FoldFn runs;
+  FoldFn short_runs;
   FoldFn carry3;
   FoldFn carry5;
   FoldFn rows[kRowPatternCount];
+  FoldFn strips[kSquarePatternCount];
+  FoldFn strip_winners[kSquarePatternCount];
+  FoldFn spread[kSquarePatternCount];
+  FoldFn repeat;
   // Reducers only.
   FoldFn scan;
   void (*slide)(const SlideArgs&);
@@ -202,6 +243,9 @@ struct Kernels {
   const FoldKernels* (*reducer)(Reducer);
   /// Null if the op has no kernels that read and write this type directly.
   const FoldKernels* (*fused)(Op, DType);
+  /// For float32 with indices: a quick max or min that writes them, and a gradient that reads them.
+  const FoldKernels* (*winners)(bool is_min);
+  const FoldKernels* (*winner_gradient)();
   const TypeMaps* (*maps)(DType);
   void (*transpose)(int cell_bytes, const TransposeArgs&);
   void (*permute_words)(const PermuteArgs&);

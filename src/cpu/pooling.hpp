@@ -13,7 +13,10 @@ class Pooling {
  public:
   Pooling(const Kernels& kernels, const Axes& axes, const Recipes& recipes,
           const BlockStrides& strides) {
-    for (const Recipe& recipe : recipes) routes_.emplace_back(kernels, axes, recipe, strides);
+    for (const Recipe& recipe : recipes) {
+      routes_.emplace_back(kernels, axes, recipe, strides);
+      if (recipe.is_fused_or_skipped && !routes_.back().is_fused()) routes_.pop_back();
+    }
   }
 
   /// See `Route::run`. It must be called within a `FloatScope`.

@@ -33,11 +33,11 @@ Recipes quick_then_careful(Recipe quick, unsigned failure_flags, const Recipe& c
   return flags_work() ? Recipes{quick, careful} : Recipes{careful};
 }
 
-/// Each axis adds a chain of roundings. 128 of them are within the promised 1e-5.
+/// Each axis adds a chain of roundings.
 bool float32_sums_suffice(const Axes& axes) {
   int64_t roundings = 0;
   for (const int64_t taps : axes.max_taps()) roundings += std::min<int64_t>(taps - 1, kMaxChain);
-  return roundings <= 128;
+  return roundings <= kMaxRoundings;
 }
 
 Reducer exact_extreme(DType dtype, bool is_min) {
@@ -93,7 +93,7 @@ Recipes Cookbook::extreme(bool is_min, DType output) const {
   return quick_then_careful(quick, FloatScope::kInvalid, exact);
 }
 
-Recipes Cookbook::extreme_with_indices(DType index_type) const {
+Recipes Cookbook::extreme_with_indices(DType index_type, bool lie_alike) const {
   const TypeMaps& values = maps(input_);
   const bool is_narrow = values.to_key != nullptr && axes_.plane_cells() <= int64_t{1}
                                                                                 << kKeyIndexBits;
@@ -104,7 +104,16 @@ Recipes Cookbook::extreme_with_indices(DType index_type) const {
   keyed.write_indices =
       Map{is_narrow ? maps(index_type).key_index : maps(index_type).wide_key_index,
           keyed.reducer->cell_bytes, bytes_of(index_type), is_float(input_) ? 1.0 : 0.0};
-  return {keyed};
+  if (input_ != DType::float32 || !is_narrow || !lie_alike || !axes_.has_plain_plane())
+    return {keyed};
+  for (const geometry::Windows& windows : axes_.windows) {
+    if (windows.first_empty() >= 0) return {keyed};
+  }
+  Recipe direct = keyed;
+  direct.name = "float32";
+  direct.fused = kernels_.winners(spec_.op == Op::min);
+  direct.is_fused_or_skipped = true;
+  return quick_then_careful(direct, FloatScope::kInvalid, keyed);
 }
 
 Recipe Cookbook::sum_in(DType sum, bool averages, DType output) const {
@@ -152,7 +161,8 @@ Recipes Cookbook::spread(bool averages, DType output) const {
     summed.read.kernel = is_single ? maps(input_).to_f32 : maps(input_).to_f64;
     summed.divisors.emplace(axes_, spec_, is_single ? DType::float32 : DType::float64);
     summed.divides_on_read = true;
-    summed.fused = nullptr;
+    // Where all windows have one divisor, it may as well be applied last.
+    if (!summed.divisors->is_uniform()) summed.fused = nullptr;
   }
   return recipes;
 }

@@ -10,11 +10,16 @@
 
 namespace ndpool::cpu {
 
+/// A float32 sum that is rounded at most this often is within the promised 1e-5.
+inline constexpr int kMaxRoundings = 128;
+
 struct Recipe {
   std::string_view name;
   const FoldKernels* reducer = nullptr;
   /// Kernels that do all three steps at once, for the windows that they take. May be null.
   const FoldKernels* fused = nullptr;
+  /// The recipe differs from the next one only in `fused`.
+  bool is_fused_or_skipped = false;
   Map read;
   Map write;
   /// Set if cells are keys; `read` then takes each cell's index.
@@ -39,7 +44,8 @@ class Cookbook {
 
   /// Max or min. `output` is the input's type, or for floats its wide type.
   [[nodiscard]] Recipes extreme(bool is_min, DType output) const;
-  [[nodiscard]] Recipes extreme_with_indices(DType index_type) const;
+  /// `lie_alike` says that the values and the indices have the same strides, in elements.
+  [[nodiscard]] Recipes extreme_with_indices(DType index_type, bool lie_alike) const;
   [[nodiscard]] Recipes sum_or_average(bool averages, DType output) const;
   /// The gradient of the above, to be run over transposed windows.
   [[nodiscard]] Recipes spread(bool averages, DType output) const;

@@ -3,27 +3,6 @@
 #include "cpu/tiles.hpp"
 
 namespace ndpool::cpu {
-namespace {
-
-/// Whether kernels can work on a block with these strides where it lies.
-bool is_packed(const PassContext& context, const Extents* strides) {
-  if (strides == nullptr) return true;
-  const int64_t channels = context.axes.windows[kChannel].inputs();
-  const int64_t cell = context.rule->cell_bytes;
-  if (channels > 1 && (*strides)[kChannel] != cell) return false;
-  const bool spans_positions = context.has_few_channels() || channels == 1;
-  return !spans_positions || (*strides)[kChannel - 1] == channels * cell;
-}
-
-AxisList pooled_axes(const Axes& axes) {
-  AxisList list;
-  for (int axis = 0; axis < kAxes; ++axis) {
-    if (axes.is_pooled(axis)) list.push_back(axis);
-  }
-  return list;
-}
-
-}  // namespace
 
 Route::Route(const Kernels& kernels, const Axes& axes, const Recipe& recipe,
              const BlockStrides& strides)
@@ -56,17 +35,19 @@ void Route::choose_passes_for(PassContext& context, const BlockStrides& strides)
   const Extents inputs = axes_.inputs();
   const Extents outputs = axes_.outputs();
   passes_ = choose_passes(context, pooled, inputs);
-  stages_input_ = recipe_.read.kernel != nullptr || !is_packed(context, strides.src);
-  stages_output_ = recipe_.write.kernel != nullptr || !is_packed(context, strides.dst);
+  stages_input_ = recipe_.read.kernel != nullptr || !context.is_packed(strides.src);
+  stages_output_ = recipe_.write.kernel != nullptr || !context.is_packed(strides.dst);
   if (recipe_.fused == nullptr) return;
 
   PassContext direct{axes_, context.kernels, recipe_.fused};
-  if (recipe_.divisors) {
+  if (recipe_.divides_on_read) {
+    direct.divisor_constant = recipe_.divisors->of_first_window();
+  } else if (recipe_.divisors) {
     direct.divisor = recipe_.divisors->rule();
     direct.divisor_constant = static_cast<float>(recipe_.divisors->constant());
   }
-  const PassPtr fused = choose_fused_pass(direct, pooled);
-  if (!fused || !is_packed(direct, strides.src) || !is_packed(direct, strides.dst)) return;
+  const PassPtr fused = choose_fused_pass(direct);
+  if (!fused || !direct.is_packed(strides.src) || !direct.is_packed(strides.dst)) return;
   constexpr double kMapCyclesPerVector = 3;
   const int64_t mapped =
       (stages_input_ ? volume(inputs) : 0) + (stages_output_ ? volume(outputs) : 0);
@@ -77,6 +58,7 @@ void Route::choose_passes_for(PassContext& context, const BlockStrides& strides)
   passes_ = fused;
   stages_input_ = stages_output_ = false;
   recipe_.divisors.reset();
+  is_fused_ = true;
 }
 
 int Route::choose_chunk(const TileNeeds& needs) {
@@ -108,14 +90,18 @@ void Route::run(const Block& src, const Block& dst, const Block& indices, Scratc
 
 void Route::run_tile(const Block& src, const Block& dst, const Block& indices,
                      Scratch scratch) const {
-  if (!stages_output_) return reduce(src, dst, scratch);
+  if (!stages_output_) {
+    if (!recipe_.write_indices) return reduce(src, dst, scratch);
+    IndexArray array{dst.data, indices.data, recipe_.write_indices->dst_bytes / 4, 0};
+    Block values = dst;
+    values.indices = &array;
+    return reduce(src, values, scratch);
+  }
   const Block cells = scratch.take(dst.box, recipe_.reducer->cell_bytes);
   reduce(src, cells, scratch);
   const bool divides = recipe_.divisors && !recipe_.divides_on_read;
-  if (dst.data != nullptr) {
-    recipe_.write.apply(cells, dst,
-                        divides ? recipe_.divisors->tabulate(dst.box, scratch) : SideOperand{});
-  }
+  recipe_.write.apply(cells, dst,
+                      divides ? recipe_.divisors->tabulate(dst.box, scratch) : SideOperand{});
   if (recipe_.write_indices) recipe_.write_indices->apply(cells, indices);
 }
 

@@ -20,11 +20,12 @@ class Route {
         const BlockStrides& strides);
 
   /// Computes `dst.box`, which may have any size, a tile at a time. `src` holds at least the cells
-  /// that it reads. A block without data is not written.
+  /// that it reads.
   void run(const Block& src, const Block& dst, const Block& indices, Scratch scratch) const;
 
   [[nodiscard]] const Extents& tile() const { return tile_; }
   [[nodiscard]] int64_t scratch_bytes() const { return scratch_bytes_; }
+  [[nodiscard]] bool is_fused() const { return is_fused_; }
   [[nodiscard]] unsigned failure_flags() const { return recipe_.failure_flags; }
   [[nodiscard]] std::string describe() const;
 
@@ -38,6 +39,7 @@ class Route {
   Axes axes_;
   Recipe recipe_;
   PassPtr passes_;
+  bool is_fused_ = false;
   bool stages_input_ = false;
   bool stages_output_ = false;
   Extents tile_{};

@@ -57,9 +57,8 @@ Extents choose_tile(const Axes& axes, const TileNeeds& needs, const FoldKernels&
     for (int axis = 0; axis < kAxes && bytes_from(0) > attempt.budget_bytes; ++axis) {
       const int64_t before = tile[axis];
       if (before == 1) continue;
-      int64_t least = std::max(
-          needs.least[axis],
-          saturating_product(attempt.least_halos, axes.windows[axis].max_overlapping() - 1));
+      int64_t least = std::max(needs.least[axis],
+                               saturating_product(attempt.least_halos, axes.windows[axis].halo()));
       least = shrink(axis, std::max<int64_t>(least, 1), axis, attempt.least_run_bytes);
       tile[axis] = before;
       const int64_t limit = shrink(axis, least, 0, attempt.budget_bytes);

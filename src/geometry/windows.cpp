@@ -91,6 +91,7 @@ Windows Windows::adaptive(int64_t inputs, int64_t outputs) {
 Windows Windows::transposed() const {
   // Adaptive windows are the cells that two partitions of one interval share, which is symmetric.
   if (kind_ == Kind::adaptive) return adaptive(outputs_, inputs_);
+  if (kind_ == Kind::transposed_sliding) return sliding(outputs_, inputs_, rule_);
   if (rule_.stride == 1) return sliding(outputs_, inputs_, mirrored(rule_));
   Windows windows = *this;
   windows.kind_ = Kind::transposed_sliding;
@@ -106,9 +107,11 @@ std::optional<Spread> Windows::as_spread() const {
   return is_sliding() ? Spread{rule_, 1} : Spread{mirrored(rule_), rule_.stride};
 }
 
-int64_t Windows::transposed_reach() const {
-  if (kind_ == Kind::transposed_sliding) return std::min(rule_.span(), outputs_);
-  return inputs_ == 0 ? 0 : transposed().max_reach(1);
+int64_t Windows::halo() const {
+  const int64_t shared = std::max<int64_t>(max_reach(1) - 1, 0);
+  if (kind_ == Kind::adaptive) return 0;
+  return std::min(is_sliding() ? shared / rule_.stride : saturating_product(shared, rule_.stride),
+                  outputs_ - 1);
 }
 
 bool Windows::is_global() const {
@@ -141,10 +144,19 @@ Taps Windows::transposed_taps(int64_t output) const {
 
 void Windows::tabulate(Range outputs, Range inputs, Taps* table) const {
   if (kind_ == Kind::sliding) {
-    const Sliding rule = rule_;
-    int64_t first = outputs.begin * rule.stride - rule.before - inputs.begin;
-    for (int64_t i = 0; i < outputs.size(); ++i, first += rule.stride) {
-      table[i] = clip(first, rule.kernel, rule.dilation, inputs.size());
+    // The same windows over just these inputs; most need no clipping.
+    Windows local = *this;
+    local.inputs_ = inputs.size();
+    local.outputs_ = outputs.size();
+    local.rule_.before += inputs.begin - outputs.begin * rule_.stride;
+    const Sliding rule = local.rule_;
+    const Range whole = outputs.size() > 8 ? local.interior() : Range{};
+    for (int64_t i = whole.begin; i < whole.end; ++i)
+      table[i] = {i * rule.stride - rule.before, rule.kernel};
+    for (const Range ends : {Range{0, whole.begin}, Range{whole.end, outputs.size()}}) {
+      for (int64_t i = ends.begin; i < ends.end; ++i) {
+        table[i] = clip(i * rule.stride - rule.before, rule.kernel, rule.dilation, inputs.size());
+      }
     }
     return;
   }
@@ -204,6 +216,13 @@ int64_t Windows::max_reach(int64_t output_count) const {
     cells = scale(output_count, inputs_, outputs_ - 1, outputs_) + 1;
   }
   return std::min(cells, inputs_);
+}
+
+Range Windows::interior() const {
+  const Range whole{
+      std::max<int64_t>(ceil_div(rule_.before, rule_.stride), 0),
+      std::min(floor_div(inputs_ + rule_.before - rule_.span(), rule_.stride) + 1, outputs_)};
+  return whole.size() > 0 ? whole : Range{};
 }
 
 int64_t Windows::first_empty() const {

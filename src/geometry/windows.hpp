@@ -54,7 +54,7 @@ class Windows {
   /// Whether `rule()` describes the windows.
   [[nodiscard]] bool is_sliding() const { return kind_ == Kind::sliding; }
   [[nodiscard]] const Sliding& rule() const { return rule_; }
-  /// Sliding windows, transposed or not, in that form.
+  /// Sliding windows, transposed or not, as a `Spread`.
   [[nodiscard]] std::optional<Spread> as_spread() const;
   [[nodiscard]] bool is_identity() const { return is_identity_; }
   /// One window that is exactly the whole input.
@@ -69,15 +69,15 @@ class Windows {
   [[nodiscard]] std::int64_t period() const { return period_; }
   /// An upper bound on the taps of a window.
   [[nodiscard]] std::int64_t max_taps() const;
-  /// About how many consecutive windows reach over one input cell.
-  [[nodiscard]] std::int64_t max_overlapping() const {
-    return std::max<std::int64_t>(transposed_reach(), 1);
-  }
+  /// About how many outputs' worth of input two adjacent ranges of outputs share.
+  [[nodiscard]] std::int64_t halo() const;
 
   /// A range of inputs that holds every tap of `outputs`. May be empty.
   [[nodiscard]] Range reach(Range outputs) const;
   /// An upper bound on the size of `reach` for this many adjacent outputs.
   [[nodiscard]] std::int64_t max_reach(std::int64_t output_count) const;
+  /// The sliding windows that lie wholly within the input.
+  [[nodiscard]] Range interior() const;
   /// The first output whose window holds no input cell, or -1. Not for transposed windows.
   [[nodiscard]] std::int64_t first_empty() const;
 
@@ -104,7 +104,6 @@ class Windows {
   enum class Kind { sliding, adaptive, transposed_sliding };
 
   [[nodiscard]] Taps transposed_taps(std::int64_t output) const;
-  [[nodiscard]] std::int64_t transposed_reach() const;
 
   Kind kind_ = Kind::sliding;
   bool is_identity_ = true;

@@ -11,14 +11,23 @@ namespace {
 using cpu::kChannel;
 using geometry::Windows;
 
-Dims index_pitches(const geometry::Geometry& geometry) {
-  Dims pitches = geometry.output_shape();
-  int64_t pitch = 1;
+/// See `cpu::Axes::index_pitch` and `plane_depth`.
+struct PlanePosition {
+  int64_t pitch = 0;
+  int64_t depth = 0;
+};
+
+bool is_trivial(const Windows& windows) { return windows.is_identity() && windows.inputs() == 1; }
+
+std::array<PlanePosition, kMaxRank> plane_positions(const geometry::Geometry& geometry) {
+  std::array<PlanePosition, kMaxRank> positions{};
+  PlanePosition next{1, 1};
   for (int axis = geometry.rank - 1; axis >= 0; --axis) {
-    pitches[axis] = geometry.pooled[axis] ? pitch : 0;
-    if (geometry.pooled[axis]) pitch *= std::max<int64_t>(geometry.windows[axis].inputs(), 1);
+    if (!geometry.pooled[axis] || is_trivial(geometry.windows[axis])) continue;
+    positions[axis] = next;
+    next = {next.pitch * std::max<int64_t>(geometry.windows[axis].inputs(), 1), next.depth + 1};
   }
-  return pitches;
+  return positions;
 }
 
 /// Two axes as one, if their windows allow it.
@@ -37,20 +46,22 @@ cpu::Axes canonicalise(const geometry::Geometry& geometry, std::span<const Bindi
                        bool has_indices) {
   cpu::Axes axes;
   for (const auto& [layout, operand] : arrays) {
-    *operand = {layout->dtype(), cpu::filled(1), cpu::filled(bytes_of(layout->dtype()))};
+    *operand = {layout->dtype(), cpu::filled(1), cpu::filled(bytes_of(layout->dtype())),
+                layout->element_count() * bytes_of(layout->dtype()) > cpu::kCachedBytes};
   }
-  const Dims pitches = index_pitches(geometry);
+  const auto positions = plane_positions(geometry);
   const Dims order = memory_order(*arrays.front().layout);
 
   int slot = cpu::kAxes;  // The outermost one in use; axes are placed from the innermost out.
   for (int i = order.size() - 1; i >= 0; --i) {
     const auto axis = static_cast<int>(order[i]);
     const Windows& windows = geometry.windows[axis];
-    if (windows.is_identity() && windows.inputs() == 1) continue;
-    const int64_t pitch = has_indices ? pitches[axis] : 0;
+    if (is_trivial(windows)) continue;
+    const auto [pitch, depth] = has_indices ? positions[axis] : PlanePosition{};
 
     std::optional<Windows> both;
-    if (slot < cpu::kAxes && pitch == axes.index_pitch[slot] * axes.windows[slot].inputs()) {
+    if (slot < cpu::kAxes &&
+        depth == (axes.plane_depth[slot] == 0 ? 0 : axes.plane_depth[slot] + 1)) {
       const int64_t channels = axes.windows[kChannel].inputs();
       both = merged(windows, axes.windows[slot],
                     slot == kChannel - 1 && channels > 1 && channels < 16);
@@ -63,6 +74,7 @@ cpu::Axes canonicalise(const geometry::Geometry& geometry, std::span<const Bindi
     }
     if (both) {
       axes.windows[slot] = *both;
+      axes.plane_depth[slot] = depth;
       for (const auto& [layout, operand] : arrays) operand->size[slot] *= layout->shape()[axis];
       continue;
     }
@@ -70,6 +82,7 @@ cpu::Axes canonicalise(const geometry::Geometry& geometry, std::span<const Bindi
     slot -= slot == cpu::kAxes && !windows.is_identity() ? 2 : 1;
     axes.windows[slot] = windows;
     axes.index_pitch[slot] = pitch;
+    axes.plane_depth[slot] = depth;
     for (const auto& [layout, operand] : arrays) {
       operand->size[slot] = layout->shape()[axis];
       // The stride of a single cell means nothing; make it look contiguous.

@@ -54,7 +54,7 @@ class WinnerGradient final : public Job {
       : Job(problem),
         transposed_(problem.axes.transposed()),
         index_type_(problem.axes.plane_cells() <= INT32_MAX ? DType::int32 : DType::int64),
-        winners_(*problem.kernels, problem.axes, cookbook.extreme_with_indices(index_type_),
+        winners_(*problem.kernels, problem.axes, cookbook.extreme_with_indices(index_type_, true),
                  {&problem.input.stride}),
         scatter_(problem, Scatter::Mode::add, Scatter::Search::windows, problem.grad_input.dtype,
                  index_type_, problem.spec.op == Op::blend ? nullptr : &problem.grad_input),
@@ -74,7 +74,9 @@ class WinnerGradient final : public Job {
     const Block grad_input = problem_.grad_input.at(buffers.grad_input);
     workers.for_each(tiling_, [&](const Box& tile, Scratch scratch) {
       const Block indices = scratch.take(transposed_.reach(tile), bytes_of(index_type_));
-      winners_.run(input, {nullptr, indices.box}, scratch, indices);
+      Scratch spare = scratch;
+      const Block values = spare.take(indices.box, bytes_of(problem_.input.dtype));
+      winners_.run(input, values, spare, indices);
       if (!spread_) {
         scatter_.run(grad_output, indices, grad_input.part(tile), scratch);
         return;
@@ -96,8 +98,10 @@ class WinnerGradient final : public Job {
       bytes = 2 * Scratch::cost(volume(scatter_.band()), mix_.src_bytes) +
               std::max(bytes, spread_->scratch_bytes());
     }
-    return Scratch::cost(volume(transposed_.max_reach(tile_)), bytes_of(index_type_)) +
-           std::max(bytes, winners_.scratch_bytes());
+    const int64_t outputs = volume(transposed_.max_reach(tile_));
+    return Scratch::cost(outputs, bytes_of(index_type_)) +
+           std::max(bytes, Scratch::cost(outputs, bytes_of(problem_.input.dtype)) +
+                               winners_.scratch_bytes());
   }
 
   [[nodiscard]] std::string describe() const override {

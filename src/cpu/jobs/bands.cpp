@@ -10,7 +10,7 @@ Bands::Bands(const Axes& axes, int64_t budget_cells)
     : index_pitch_(axes.index_pitch), inputs_(axes.inputs()), size_(inputs_) {
   std::iota(order_.begin(), order_.end(), 0);
   const auto rank = [&](int axis) {
-    if (index_pitch_[axis] != 0) return std::pair{1, -index_pitch_[axis]};
+    if (index_pitch_[axis] != 0) return std::pair{1, -axes.plane_depth[axis]};
     return std::pair{axis == kChannel ? 2 : 0, int64_t{0}};
   };
   std::stable_sort(order_.begin(), order_.end(), [&](int a, int b) { return rank(a) < rank(b); });
@@ -34,7 +34,7 @@ Bands::Bands(const Axes& axes, int64_t budget_cells)
       // Bands look at every output whose window meets them, so they should be longer than windows.
       const geometry::Windows& windows = axes.windows[axis];
       const bool rows_are_huge = volume(size_) / size_[axis] > limit_cells;
-      const int64_t span = windows.max_overlapping() > 1 ? windows.max_reach(1) : 1;
+      const int64_t span = windows.halo() > 0 ? windows.max_reach(1) : 1;
       cut(axis, rows_are_huge ? 1 : saturating_product(4, span - 1) + 1, budget_cells, 1);
       may_cut_plane = size_[axis] == 1;
     }

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "core/dtype.hpp"
+#include "cpu/jobs/gather.hpp"
 #include "cpu/jobs/job.hpp"
 #include "cpu/jobs/scatter.hpp"
 #include "cpu/tiles.hpp"
@@ -14,8 +15,9 @@ int64_t read_index(const std::byte* from, DType dtype) {
   return dtype == DType::int32 ? read<std::int32_t>(from) : read<int64_t>(from);
 }
 
-/// Runs a scatter over all of `dst`, and returns how many values landed.
-int64_t scatter_all(const Scatter& scatter, const Tiling& tiling, const Block& values,
+/// Runs a `Scatter` or a `Gather` over all of `dst`, and returns how many values landed.
+template <class Sender>
+int64_t scatter_all(const Sender& scatter, const Tiling& tiling, const Block& values,
                     const Block& indices, const Block& dst, const Workers& workers) {
   std::atomic<int64_t> landed = 0;
   workers.for_each(tiling, [&](const Box& band, Scratch scratch) {
@@ -29,10 +31,11 @@ class BackwardFromIndices final : public Job {
  public:
   explicit BackwardFromIndices(const Problem& problem)
       : Job(problem),
+        gather_(Gather::make(problem)),
         near_(scatter(problem, Scatter::Search::windows)),
         anywhere_(scatter(problem, Scatter::Search::planes)),
         anywhere_tiling_(problem.grad_input.size, anywhere_.band(), problem.bytes()) {
-    tiling_ = {problem.grad_input.size, near_.band(), problem.bytes()};
+    tiling_ = {problem.grad_input.size, gather_ ? gather_->tile() : near_.band(), problem.bytes()};
   }
 
   void run(const Buffers& buffers, const Workers& workers) const override {
@@ -40,16 +43,22 @@ class BackwardFromIndices final : public Job {
     const Block grad_output = problem_.grad_output.at(buffers.grad_output);
     const Block grad_input = problem_.grad_input.at(buffers.grad_input);
     const int64_t expected = validate_indices(problem_, indices, workers);
+    const int64_t landed =
+        gather_ ? scatter_all(*gather_, tiling_, grad_output, indices, grad_input, workers)
+                : scatter_all(near_, tiling_, grad_output, indices, grad_input, workers);
     // Some value goes missing only if its index lies outside its own window.
-    if (scatter_all(near_, tiling_, grad_output, indices, grad_input, workers) != expected) {
+    if (landed != expected) {
       scatter_all(anywhere_, anywhere_tiling_, grad_output, indices, grad_input, workers);
     }
   }
 
   [[nodiscard]] int64_t scratch_bytes() const override {
-    return std::max(near_.scratch_bytes(), anywhere_.scratch_bytes());
+    return std::max(gather_ ? gather_->scratch_bytes() : near_.scratch_bytes(),
+                    anywhere_.scratch_bytes());
   }
-  [[nodiscard]] std::string describe() const override { return "scatter"; }
+  [[nodiscard]] std::string describe() const override {
+    return gather_ ? gather_->describe() : "scatter";
+  }
 
  private:
   static Scatter scatter(const Problem& problem, Scatter::Search search) {
@@ -61,6 +70,7 @@ class BackwardFromIndices final : public Job {
             &problem.grad_input};
   }
 
+  std::optional<Gather> gather_;
   Scatter near_;
   Scatter anywhere_;
   Tiling anywhere_tiling_;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "core/dtype.hpp"
 #include "cpu/axes.hpp"
 #include "cpu/kernel_api.hpp"
 #include "cpu/workers.hpp"
@@ -11,18 +12,28 @@
 
 namespace ndpool::cpu {
 
+/// Measured: prefetching slows the reading of a smaller array, and speeds up that of a larger one.
+inline constexpr int64_t kCachedBytes = 10 << 20;
+
 /// One of a problem's arrays, without its address.
 struct Operand {
   DType dtype = DType::float32;
   Extents size{};
   Extents stride{};
+  bool is_cold = false;
 
   [[nodiscard]] Block at(const void* data) const {
-    return {static_cast<std::byte*>(const_cast<void*>(data)), {{}, size}, stride};
+    return {static_cast<std::byte*>(const_cast<void*>(data)), {{}, size}, stride, is_cold};
   }
-  [[nodiscard]] int64_t bytes() const {
-    return volume(size) * static_cast<int64_t>(size_of(dtype));
+  /// Whether both have the same strides, counted in elements.
+  [[nodiscard]] bool lies_like(const Operand& other) const {
+    for (int axis = 0; axis < kAxes; ++axis) {
+      if (stride[axis] * bytes_of(other.dtype) != other.stride[axis] * bytes_of(dtype))
+        return false;
+    }
+    return true;
   }
+  [[nodiscard]] int64_t bytes() const { return volume(size) * bytes_of(dtype); }
 };
 
 /// Operands are named as in `Buffers`; those that a job does not use are empty.

@@ -36,7 +36,7 @@ float read_float16(const std::byte* from) {
 }
 
 // Scalar on purpose: scatter instructions are no faster, and cannot add to one cell twice.
-template <class Index, auto kRead, bool kAdds>
+template <class Index, class Cell, auto kRead, bool kAdds>
 int64_t scatter(const Scatter::Args& args) {
   const Scatter::Args a = args;
   const auto count = static_cast<std::uint64_t>(a.interval.size());
@@ -53,35 +53,50 @@ int64_t scatter(const Scatter::Args& args) {
         continue;
       }
       std::byte* cell = plane + j * a.inner.stride[2] + place * a.stride_per_index;
-      auto result = kRead(value + j * a.inner.stride[0]);
-      if constexpr (kAdds) result += read<decltype(result)>(cell);
+      Cell result = kRead(value + j * a.inner.stride[0]);
+      if constexpr (kAdds) result += read<Cell>(cell);
       std::memcpy(cell, &result, sizeof result);
     }
   }
   return a.outer.count * a.inner.count - missed;
 }
 
+template <class Index, class Sum>
+Kernel adding_kernel(DType value) {
+  if (value == DType::bfloat16) return scatter<Index, Sum, read_bfloat16, true>;
+  if (value == DType::float16) return scatter<Index, Sum, read_float16, true>;
+  return value == DType::float32 ? scatter<Index, Sum, read<float>, true>
+                                 : scatter<Index, double, read<double>, true>;
+}
+
+template <class Index, class Bits>
+constexpr Kernel kAssigningKernel = scatter<Index, Bits, read<Bits>, false>;
+
 template <class Index>
-Kernel find_kernel(Scatter::Mode mode, DType dtype) {
+Kernel find_kernel(Scatter::Mode mode, DType value, DType cell) {
   if (mode == Scatter::Mode::add) {
-    if (dtype == DType::bfloat16) return scatter<Index, read_bfloat16, true>;
-    if (dtype == DType::float16) return scatter<Index, read_float16, true>;
-    return dtype == DType::float32 ? scatter<Index, read<float>, true>
-                                   : scatter<Index, read<double>, true>;
+    return cell == DType::float32 ? adding_kernel<Index, float>(value)
+                                  : adding_kernel<Index, double>(value);
   }
-  switch (size_of(dtype)) {
-    case 1: return scatter<Index, read<std::uint8_t>, false>;
-    case 2: return scatter<Index, read<std::uint16_t>, false>;
-    case 4: return scatter<Index, read<std::uint32_t>, false>;
-    default: return scatter<Index, read<std::uint64_t>, false>;
+  switch (size_of(value)) {
+    case 1: return kAssigningKernel<Index, std::uint8_t>;
+    case 2: return kAssigningKernel<Index, std::uint16_t>;
+    case 4: return kAssigningKernel<Index, std::uint32_t>;
+    default: return kAssigningKernel<Index, std::uint64_t>;
   }
 }
 
+/// The type of a band's cells. One that many windows can add to is a double.
+DType cell_type(const Axes& transposed, Scatter::Mode mode, DType value) {
+  if (mode == Scatter::Mode::assign) return value;
+  return volume(transposed.max_taps()) > kMaxRoundings ? DType::float64 : wide_type(value);
+}
+
 /// From a band in scratch memory to the destination.
-Map write_map(const Problem& problem, Scatter::Mode mode, DType dtype, bool to_scratch) {
-  const DType cell = mode == Scatter::Mode::add ? wide_type(dtype) : dtype;
-  if (cell == dtype || to_scratch) return {nullptr, bytes_of(cell), bytes_of(cell)};
-  return {problem.kernels->maps(dtype)->from_f32, bytes_of(cell), bytes_of(dtype)};
+Map write_map(const Kernels& kernels, DType cell, DType result) {
+  const TypeMaps& maps = *kernels.maps(result);
+  const MapFn convert = cell == DType::float32 ? maps.from_f32 : maps.from_f64;
+  return {cell == result ? nullptr : convert, bytes_of(cell), bytes_of(result)};
 }
 
 /// Whether values can go straight to the destination, which then needs contiguous runs to clear.
@@ -107,9 +122,11 @@ Scatter::Scatter(const Problem& problem, Mode mode, Search search, DType value_t
                  DType index_type, const Operand* destination)
     : transposed_(problem.axes.transposed()),
       search_(search),
-      kernel_(index_type == DType::int32 ? find_kernel<std::int32_t>(mode, value_type)
-                                         : find_kernel<int64_t>(mode, value_type)),
-      write_(write_map(problem, mode, value_type, destination == nullptr)),
+      cell_type_(cell_type(transposed_, mode, value_type)),
+      kernel_((index_type == DType::int32 ? find_kernel<std::int32_t>
+                                          : find_kernel<int64_t>)(mode, value_type, cell_type_)),
+      write_(write_map(*problem.kernels, cell_type_,
+                       destination != nullptr ? value_type : wide_type(value_type))),
       is_in_place_(can_work_in_place(problem.axes, write_, destination)),
       bands_(problem.axes, band_budget(problem.axes, search, is_in_place_)) {}
 

@@ -32,6 +32,7 @@ class Scatter {
 
   Axes transposed_;
   Search search_;
+  DType cell_type_;
   int64_t (*kernel_)(const Args&);
   Map write_;
   bool is_in_place_;

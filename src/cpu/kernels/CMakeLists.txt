@@ -1,7 +1,9 @@
 # Builds this folder once for an instruction set, in a namespace of that name.
 function(ndpool_add_isa isa)
   set(target ndpool_${isa})
-  add_library(${target} OBJECT fold_tables.cpp map_tables.cpp rearrange.cpp survey.cpp table.cpp)
+  add_library(${target} OBJECT
+    float32_tables.cpp fused_tables.cpp map_tables.cpp reducer_tables.cpp
+    winner_tables.cpp rearrange.cpp survey.cpp table.cpp)
   ndpool_project_options(${target})
   target_include_directories(${target} PRIVATE
     ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)

@@ -6,24 +6,34 @@
 
 namespace ndpool::cpu::NDPOOL_ISA {
 
-/// Windows of at most `kMaxChain` taps, reduced in registers.
-template <class Rule>
+/// Windows of at most `kMaxChain` taps, reduced in registers. Those of N taps are unrolled.
+template <class Rule, int N>
 void fold(const FoldArgs& args) {
   const WindowLoop width = args.width;
+  const int64_t ahead = args.prefetch;
   const bool divides = Rule::kSumsFloats && args.divisor != 0;
-  const Stretch<Rule, 4> stretch(args.cells);
+  const Stretch<Rule> stretch(args.cells);
+  TapList list;
   for_each_line<Rule>(args, [&](const Line& line) NDPOOL_INLINE_LAMBDA {
-    const ListedRows rows(args, line);
-    for (int64_t x = 0; x < width.count; ++x) {
-      const Taps taps = width.taps[x];
+    list.update(args, line);
+    const int64_t rows = list.rows();
+    const auto pool = [&]<class Window>(int64_t x, const Window& taps) NDPOOL_INLINE_LAMBDA {
+      const std::byte* src = line.src + width.taps[x].first * width.src;
+      std::byte* dst = line.dst + x * width.dst;
       const float divisor = divides ? line.divisor * width.divisors[x] : 1;
-      stretch.each([&](auto columns, int64_t at, const auto& lanes) NDPOOL_INLINE_LAMBDA {
-        const int64_t start = taps.first * width.src + at;
-        rows.each([&](const std::byte* row) NDPOOL_INLINE_LAMBDA {
-          for (int64_t t = 0; t < taps.count; ++t) columns.add(row + start + t * width.tap, lanes);
-        });
-        columns.write(line.dst + x * width.dst + at, lanes, divides, divisor);
-      });
+      stretch.template each<Window::kVectors>(
+          [&](auto columns, int64_t at, const auto& lanes) NDPOOL_INLINE_LAMBDA {
+            columns.add_window(src + at, taps, lanes, ahead);
+            columns.write(dst + at, lanes, divides, divisor);
+          });
+    };
+    for (int64_t x = 0; x < width.count; ++x) {
+      if constexpr (N > 0) {
+        const FixedTaps<N> fixed(list);
+        for (; x < width.count && rows * width.taps[x].count == N; ++x) pool(x, fixed);
+        if (x == width.count) break;
+      }
+      pool(x, AnyTaps{list.offsets(), rows * width.taps[x].count});
     }
   });
 }
@@ -35,35 +45,79 @@ class Panel {
  public:
   static constexpr int64_t kMaxCells = int64_t{Rule::kCells} * 8192 / kVectorBytes;
 
-  explicit Panel(int64_t cells) : cells_(cells), stretch_(cells) {
-    for (int64_t i = 0; i * Rule::kCells < cells; ++i) totals_[i].clear();
+  Panel(int64_t cells, int64_t ahead)
+      : vectors_((cells + Rule::kCells - 1) / Rule::kCells), ahead_(ahead), stretch_(cells) {
+    for (int64_t i = 0; i < vectors_; ++i) chains_[i] = Rule::identity();
   }
 
   void add(const std::byte* first, int64_t count, int64_t pitch) {
-    for (int64_t done = 0; done < count; done += kTapsPerSweep) {
-      const int64_t taps = lesser(count - done, kTapsPerSweep);
-      stretch_.each([&](auto columns, int64_t at, const auto& lanes) NDPOOL_INLINE_LAMBDA {
-        for (int64_t t = done; t < done + taps; ++t) columns.add(first + t * pitch + at, lanes);
-        Total<Rule>* total = totals_ + at / kBytes<Raw>;
-        NDPOOL_UNROLL
-        for (const auto& chain : columns.v) total++->add(chain);
-      });
-    }
+    const Stretch<Rule> stretch = stretch_;
+    const int64_t ahead = ahead_;
+    const auto sweep = [&](const std::byte* src, const auto& taps) NDPOOL_INLINE_LAMBDA {
+      stretch.template each<2>(
+          [&](auto columns, int64_t at, const auto& lanes) NDPOOL_INLINE_LAMBDA {
+            columns.add_window(src + at, taps, lanes, ahead);
+            V* chain = chains_ + static_cast<std::uint64_t>(at) / sizeof(Raw);
+            NDPOOL_UNROLL
+            for (const V& sum : columns.v) {
+              *chain = Rule::combine(*chain, sum);
+              ++chain;
+            }
+          });
+      if (Rule::kSumsFloats && ++sweeps_ % (kMaxChain - kTapsPerSweep) == 0) settle();
+    };
+    int64_t done = 0;
+    for (; done + kTapsPerSweep <= count; done += kTapsPerSweep)
+      sweep(first + done * pitch, EvenTaps<kTapsPerSweep>{pitch});
+    if (done < count) sweep(first + done * pitch, EvenTaps<0>{pitch, count - done});
   }
 
-  void write(std::byte* dst, bool divides, float divisor) const {
-    for (int64_t i = 0; i * Rule::kCells < cells_; ++i) {
-      Rule::part(cells_ - i * Rule::kCells)
-          .store(dst + i * kBytes<Raw>, finish<Rule>(totals_[i].value(), divides, divisor));
-    }
+  void write(std::byte* dst, bool divides, float divisor) {
+    if (has_settled_) settle();
+    stretch_.template each<1>([&](auto column, int64_t at, const auto& lanes) NDPOOL_INLINE_LAMBDA {
+      const int64_t i = at / kBytes<Raw>;
+      column.v[0] = has_settled_ ? totals_[i].value() : chains_[i];
+      column.write(dst + at, lanes, divides, divisor);
+    });
   }
 
  private:
+  using V = typename Rule::V;
   using Raw = typename Rule::Raw;
-  static constexpr int64_t kTapsPerSweep = 16;
+  static constexpr int kTapsPerSweep = 8;
 
-  int64_t cells_;
-  Stretch<Rule, 4> stretch_;
+  /// N taps, or `count` if N is 0.
+  template <int N>
+  struct EvenTaps {
+    int64_t pitch;
+    int64_t count = N;
+
+    template <class Visit>
+    NDPOOL_INLINE void each(Visit visit) const {
+      if constexpr (N == 0) {
+        for (int64_t i = 0; i < count; ++i) visit(i * pitch);
+      } else {
+        NDPOOL_UNROLL
+        for (int i = 0; i < N; ++i) visit(i * pitch);
+      }
+    }
+  };
+
+  void settle() {
+    for (int64_t i = 0; i < vectors_; ++i) {
+      if (!has_settled_) totals_[i].clear();
+      totals_[i].add(chains_[i]);
+      chains_[i] = Rule::identity();
+    }
+    has_settled_ = true;
+  }
+
+  int64_t vectors_;
+  int64_t ahead_;
+  Stretch<Rule> stretch_;
+  std::uint64_t sweeps_ = 0;
+  bool has_settled_ = false;
+  V chains_[kMaxCells / Rule::kCells];
   Total<Rule> totals_[kMaxCells / Rule::kCells];
 };
 
@@ -75,7 +129,7 @@ void long_fold(const FoldArgs& args) {
   for_each_line<Rule>(args, [&](const Line& line) {
     for (int64_t x = 0; x < width.count; ++x) {
       for (int64_t cell = 0; cell < args.cells; cell += Panel<Rule>::kMaxCells) {
-        Panel<Rule> panel(lesser(args.cells - cell, Panel<Rule>::kMaxCells));
+        Panel<Rule> panel(lesser(args.cells - cell, Panel<Rule>::kMaxCells), args.prefetch);
         const int64_t at = cell * Rule::kCellBytes;
         const std::byte* src = line.src + width.taps[x].first * width.src + at;
         for (int64_t z = 0; z < line.depth_taps; ++z) {

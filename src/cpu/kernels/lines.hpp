@@ -11,7 +11,9 @@ struct Line {
   std::byte* dst;
   int64_t depth_taps;
   int64_t height_taps;
-  float divisor;  ///< Without the width's factor.
+  float divisor;      ///< Without the width's factor.
+  int64_t src_index;  ///< At `src`, if the source is the plane that indices count in.
+  int64_t dst_index;  ///< At `dst`, if the destination is.
 };
 
 template <class Rule, class Body>
@@ -28,13 +30,15 @@ NDPOOL_INLINE void for_each_line(const FoldArgs& args, Body body) {
       for (int64_t y = 0; y < height.count; ++y) {
         const Taps high = height.taps[y];
         body(Line{src + high.first * height.src, dst + y * height.dst, deep.count, high.count,
-                  divides ? divisor * height.divisors[y] : 1});
+                  divides ? divisor * height.divisors[y] : 1,
+                  args.first_index + deep.first * args.depth.index + high.first * height.index,
+                  args.first_index + z * args.depth.index + y * height.index});
       }
     }
   }
 }
 
-// The input rows of a line come in two forms with one interface. `each` visits their addresses.
+// The input rows of a line come in three forms with one interface. `each` visits their addresses.
 
 /// A count known at compile time, so the loop unrolls.
 template <int N>
@@ -46,6 +50,18 @@ struct FixedRows {
   NDPOOL_INLINE void each(Visit visit) const {
     NDPOOL_UNROLL
     for (int i = 0; i < N; ++i) visit(first + i * pitch);
+  }
+};
+
+/// Any count, evenly spaced.
+struct SpacedRows {
+  const std::byte* first;
+  int64_t pitch;
+  int64_t count;
+
+  template <class Visit>
+  NDPOOL_INLINE void each(Visit visit) const {
+    for (int64_t i = 0; i < count; ++i) visit(first + i * pitch);
   }
 };
 
@@ -68,6 +84,67 @@ struct ListedRows {
   }
 };
 
+/// The offsets of a window's taps from its first, a column of rows at a time. So those of a window
+/// that is cut short along the width are a prefix.
+class TapList {
+ public:
+  NDPOOL_INLINE void update(const FoldArgs& args, const Line& line) {
+    if (line.depth_taps != depth_taps_ || line.height_taps != height_taps_) rebuild(args, line);
+  }
+
+  [[nodiscard]] int64_t rows() const { return depth_taps_ * height_taps_; }
+  [[nodiscard]] const int64_t* offsets() const { return offsets_; }
+
+ private:
+  [[gnu::noinline]] void rebuild(const FoldArgs& args, const Line& line) {
+    depth_taps_ = line.depth_taps;
+    height_taps_ = line.height_taps;
+    int64_t* next = offsets_;
+    for (int64_t x = 0; x < args.width.rule.kernel; ++x) {
+      for (int64_t z = 0; z < depth_taps_; ++z) {
+        for (int64_t y = 0; y < height_taps_; ++y) {
+          *next++ = z * args.depth.tap + y * args.height.tap + x * args.width.tap;
+        }
+      }
+    }
+  }
+
+  int64_t depth_taps_ = -1;
+  int64_t height_taps_ = -1;
+  int64_t offsets_[kMaxChain]{};
+};
+
+/// The first `count` taps of a list.
+struct AnyTaps {
+  static constexpr int kVectors = 4;
+  const int64_t* offsets;
+  int64_t count;
+
+  template <class Visit>
+  NDPOOL_INLINE void each(Visit visit) const {
+    for (int64_t i = 0; i < count; ++i) visit(offsets[i]);
+  }
+};
+
+/// The first N, held in registers. That many loads fill a loop, so a cache line at a time will do.
+template <int N>
+struct FixedTaps {
+  static constexpr int kVectors = 64 / kVectorBytes;
+  int64_t offsets[greater(N, 1)];
+
+  NDPOOL_INLINE explicit FixedTaps(const TapList& list) {
+    NDPOOL_UNROLL
+    for (int i = 1; i < N; ++i) offsets[i] = list.offsets()[i];
+  }
+
+  template <class Visit>
+  NDPOOL_INLINE void each(Visit visit) const {
+    visit(0);
+    NDPOOL_UNROLL
+    for (int i = 1; i < N; ++i) visit(offsets[i]);
+  }
+};
+
 /// U adjacent vectors of cells that are reduced together, to hide latency and loop overhead.
 template <class Rule, int U>
 struct Columns {
@@ -87,6 +164,16 @@ struct Columns {
     }
   }
 
+  /// Adds every tap of a window, and prefetches `ahead` of each unless that is 0.
+  template <class Window, class Lanes>
+  NDPOOL_INLINE void add_window(const std::byte* src, const Window& taps, const Lanes& lanes,
+                                int64_t ahead) {
+    taps.each([&](int64_t tap) NDPOOL_INLINE_LAMBDA { add(src + tap, lanes); });
+    if (ahead == 0) return;
+    taps.each([&](int64_t tap)
+                  NDPOOL_INLINE_LAMBDA { prefetch<U * kBytes<Raw>>(src + tap, ahead); });
+  }
+
   NDPOOL_INLINE void add(const Columns& other) {
     NDPOOL_UNROLL
     for (int u = 0; u < U; ++u) v[u] = Rule::combine(v[u], other.v[u]);
@@ -103,7 +190,7 @@ struct Columns {
 
 /// Cuts a contiguous stretch of cells into groups of U vectors, single vectors and a tail, and
 /// calls `body(columns, byte_offset, lanes)` for each with cleared `Columns`.
-template <class Rule, int U>
+template <class Rule>
 class Stretch {
  public:
   explicit Stretch(int64_t cells)
@@ -111,11 +198,13 @@ class Stretch {
         tail_(Rule::part(cells % Rule::kCells)),
         has_tail_(cells % Rule::kCells != 0) {}
 
-  template <class Body>
+  template <int U, class Body>
   NDPOOL_INLINE void each(Body body) const {
     int64_t at = 0;
     for (; at + U * kStep <= whole_bytes_; at += U * kStep) body(cleared<U>(), at, Whole<Raw>{});
-    for (; at < whole_bytes_; at += kStep) body(cleared<1>(), at, Whole<Raw>{});
+    if constexpr (U > 1) {
+      for (; at < whole_bytes_; at += kStep) body(cleared<1>(), at, Whole<Raw>{});
+    }
     if (has_tail_) body(cleared<1>(), at, tail_);
   }
 

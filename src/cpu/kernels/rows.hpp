@@ -17,16 +17,17 @@ template <class Rule, int K, int S, int kBefore>
 class RowPooler {
  public:
   explicit RowPooler(const FoldArgs& args)
-      : origin_((args.start + kBefore) * Rule::kCellBytes),
-        row_bytes_(args.length * Rule::kCellBytes),
+      : origin_((args.width.rule.start + kBefore) * Rule::kCellBytes),
+        ahead_(args.prefetch),
+        row_bytes_(args.width.rule.length * Rule::kCellBytes),
         divides_(Rule::kSumsFloats && args.divisor != 0),
-        whole_groups_((args.length - args.start - kBefore) / (S * kCells)),
+        whole_groups_((args.width.rule.length - args.width.rule.start - kBefore) / (S * kCells)),
         whole_outputs_(args.width.count / kCells),
         output_vectors_((args.width.count + kCells - 1) / kCells),
         skipped_divisors_(greater<int64_t>(0, output_vectors_ - kRowDivisorVectors)),
         divisors_(reinterpret_cast<const std::byte*>(args.width.divisors)),
         output_tail_(Rule::part(args.width.count % kCells)) {
-    const int64_t rest = (args.length - args.start - kBefore) % (S * kCells);
+    const int64_t rest = (args.width.rule.length - args.width.rule.start - kBefore) % (S * kCells);
     for (int i = 0; i < S; ++i) {
       input_tail_[i] = Rule::part(rest - i * kCells);
       input_tail_lanes_[i] = Part<V>(rest - i * kCells);
@@ -37,8 +38,7 @@ class RowPooler {
   NDPOOL_INLINE void pool(const Line& line, const Rows& rows) const {
     Phases previous = lead_in(rows);
     Phases current = kLooksAhead ? read(rows, 0) : previous;
-    for (int64_t g = 0; g < output_vectors_; ++g) {
-      const Phases next = read(rows, kLooksAhead ? g + 1 : g);
+    const auto step = [&](int64_t g, const Phases& next) NDPOOL_INLINE_LAMBDA {
       if (!kLooksAhead) current = next;
       const V result = [&]<int... J>(std::integer_sequence<int, J...>) NDPOOL_INLINE_LAMBDA {
         V sum = tap<0>(previous, current, next);
@@ -46,9 +46,22 @@ class RowPooler {
         return sum;
       }
       (std::make_integer_sequence<int, K - 1>{});
-      write(line, g, result);
       previous = current;
       current = next;
+      return finish_vector(line, g, result);
+    };
+
+    int64_t g = 0;
+    for (const int64_t end = lesser(whole_groups_ - kLead, whole_outputs_); g < end; ++g) {
+      store(line.dst + g * kBytes<Raw>, step(g, read_whole(rows, g + kLead)));
+    }
+    for (; g < output_vectors_; ++g) {
+      const Raw raw = step(g, read(rows, g + kLead));
+      if (g < whole_outputs_) {
+        store(line.dst + g * kBytes<Raw>, raw);
+      } else {
+        output_tail_.store(line.dst + g * kBytes<Raw>, raw);
+      }
     }
   }
 
@@ -61,6 +74,7 @@ class RowPooler {
   };
   static constexpr int kCells = Rule::kCells;
   static constexpr bool kLooksAhead = K - kBefore > S;
+  static constexpr int kLead = kLooksAhead ? 1 : 0;
 
   NDPOOL_INLINE static Phases split(const Group& group) {
     return [&]<int... P>(std::integer_sequence<int, P...>) NDPOOL_INLINE_LAMBDA {
@@ -90,14 +104,31 @@ class RowPooler {
   }
 
   template <class Rows>
-  NDPOOL_INLINE Phases read(const Rows& rows, int64_t g) const {
+  NDPOOL_INLINE void prefetch_group(const Rows& rows, int64_t at) const {
+    if (ahead_ == 0) return;
+    rows.each([&](const std::byte* row)
+                  NDPOOL_INLINE_LAMBDA { prefetch<S * kBytes<Raw>>(row, at + ahead_); });
+  }
+
+  template <class Rows>
+  NDPOOL_INLINE Phases read_whole(const Rows& rows, int64_t g) const {
     const int64_t at = origin_ + g * S * kBytes<Raw>;
     Group group;
     group.clear();
-    if (g < whole_groups_) {
-      rows.each([&](const std::byte* row)
-                    NDPOOL_INLINE_LAMBDA { group.add(row + at, Whole<Raw>{}); });
-    } else if (g == whole_groups_) {
+    rows.each([&](const std::byte* row)
+                  NDPOOL_INLINE_LAMBDA { group.add(row + at, Whole<Raw>{}); });
+    prefetch_group(rows, at);
+    return split(group);
+  }
+
+  template <class Rows>
+  NDPOOL_INLINE Phases read(const Rows& rows, int64_t g) const {
+    if (g < whole_groups_) return read_whole(rows, g);
+    const int64_t at = origin_ + g * S * kBytes<Raw>;
+    Group group;
+    group.clear();
+    if (g == whole_groups_) {
+      prefetch_group(rows, at);
       rows.each([&](const std::byte* row) NDPOOL_INLINE_LAMBDA {
         NDPOOL_UNROLL
         for (int i = 0; i < S; ++i) {
@@ -123,21 +154,17 @@ class RowPooler {
     }
   }
 
-  NDPOOL_INLINE void write(const Line& line, int64_t g, V result) const {
+  NDPOOL_INLINE Raw finish_vector(const Line& line, int64_t g, V result) const {
     Native<float> divisors{};
     if (divides_) {
       const int64_t slot = greater(lesser<int64_t>(g, 1), g - skipped_divisors_);
       divisors = load<Native<float>>(divisors_ + slot * kVectorBytes) * line.divisor;
     }
-    const Raw raw = finish<Rule>(result, divides_, divisors);
-    if (g < whole_outputs_) {
-      store(line.dst + g * kBytes<Raw>, raw);
-    } else {
-      output_tail_.store(line.dst + g * kBytes<Raw>, raw);
-    }
+    return finish<Rule>(result, divides_, divisors);
   }
 
   int64_t origin_;  // Where the first group starts in a row.
+  int64_t ahead_;
   int64_t row_bytes_;
   bool divides_;
   int64_t whole_groups_;

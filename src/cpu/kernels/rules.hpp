@@ -9,6 +9,8 @@
 
 namespace ndpool::cpu::NDPOOL_ISA {
 
+using Floats = Native<float>;
+
 template <class Lane, int kLanesInCell = 1>
 struct Cells {
   using V = Native<Lane>;

@@ -68,8 +68,8 @@ class Running {
 template <class Rule, int U, class Lanes>
 void scan_strands(const FoldArgs& args, const Strands<U> strands, const Lanes lanes) {
   const WindowLoop width = args.width;
-  const int64_t step = args.step;
-  const int64_t period = args.period;
+  const int64_t step = args.width.step;
+  const int64_t period = args.width.period;
   const std::byte* const src = args.src;
   std::byte* const dst = args.dst;
   const auto last_tap = [&](int64_t x) {

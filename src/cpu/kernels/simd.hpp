@@ -94,11 +94,16 @@ NDPOOL_INLINE V lane_numbers() {
   (std::make_integer_sequence<int, kLanes<V>>{});
 }
 
-/// Touches no memory that the program can observe, so the address may lie outside any array.
+/// Fetches `bytes` bytes into the second-level cache, which measures faster than the first. Nothing
+/// is accessed, so the address may lie outside any array.
+template <int kBytesToFetch>
 NDPOOL_INLINE void prefetch(const std::byte* base, int64_t offset) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic must stay within an array.
-  __builtin_prefetch(
-      reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(base) + offset));
+  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(base) + offset;
+  NDPOOL_UNROLL
+  for (int at = 0; at < kBytesToFetch; at += 64) {
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic must stay within an array.
+    __builtin_prefetch(reinterpret_cast<const void*>(address + at), 0, 2);
+  }
 }
 
 /// The processor's own max or min of native vectors. Given a NaN it either returns one, or returns

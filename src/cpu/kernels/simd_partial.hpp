@@ -10,6 +10,7 @@ template <class V>
 struct Whole {
   NDPOOL_INLINE V load(const std::byte* from) const { return NDPOOL_ISA::load<V>(from); }
   NDPOOL_INLINE void store(std::byte* to, V v) const { NDPOOL_ISA::store(to, v); }
+  NDPOOL_INLINE V select(V inside, V /*outside*/) const { return inside; }
 };
 
 /// The first `count` of up to eight bytes, by two reads that may overlap. Little-endian.
@@ -35,6 +36,11 @@ inline void store_first_bytes(std::byte* to, std::uint64_t bytes, int count) {
   }
 }
 
+/// Whether one instruction loads any chosen lanes of a V.
+template <class V>
+inline constexpr bool kHasMaskedLoad = kVectorBytes == 64 ||
+                                       (sizeof(V) == 32 && sizeof(LaneOf<V>) >= 4);
+
 /// The first `count` lanes; the count is clamped to the vector. Loads set the others to zero.
 template <class V>
 class Part {
@@ -49,6 +55,9 @@ class Part {
     mask_ = lane_numbers<Bytes>() < splat<Bytes>(static_cast<std::int8_t>(bytes_));
 #endif
   }
+
+  /// Lanes [first, end), for `select`, and for `load` and `store_span` where `kHasMaskedLoad`.
+  Part(int64_t first, int64_t end) : Part(end) { mask_ &= ~Part(first).mask_; }
 
 #if defined(__AVX512BW__)
   NDPOOL_INLINE V load(const std::byte* from) const {
@@ -78,6 +87,8 @@ class Part {
     }
   }
 
+  NDPOOL_INLINE void store_span(std::byte* to, V v) const { store(to, v); }
+
   /// These lanes from `inside` and the others from `outside`. For native vectors.
   NDPOOL_INLINE V select(V inside, V outside) const {
     const auto in = bits_as<__m512i>(inside);
@@ -103,6 +114,16 @@ class Part {
   // In pieces even with AVX2, whose masked store is microcoded on AMD.
   NDPOOL_INLINE void store(std::byte* to, V v) const {
     store_pieces<sizeof(V)>(to, bits_as<Bytes>(v), bytes_);
+  }
+
+  NDPOOL_INLINE void store_span(std::byte* to, V v) const {
+#if defined(__AVX2__)
+    if (mask_[0] == 0 && bytes_ > 0) {
+      return _mm256_maskstore_ps(reinterpret_cast<float*>(to), bits_as<__m256i>(mask_),
+                                 bits_as<__m256>(v));
+    }
+#endif
+    store(to, v);
   }
 
   /// These lanes from `inside` and the others from `outside`.

@@ -100,6 +100,13 @@ NDPOOL_INLINE V phase(const V* v) {
   }
 }
 
+/// The lower (0) or upper (1) half of [a0 b0 a1 b1 ...].
+template <int kHalf, class V>
+NDPOOL_INLINE V interleave(V a, V b) {
+  return shuffle<kLanes<V>>(
+      a, b, [](int i) { return kHalf * kLanes<V> / 2 + i / 2 + i % 2 * kLanes<V>; });
+}
+
 /// Within each 16-byte block, interleaves the lower (0) or upper (1) halves of a and b.
 template <int kHalf, class V>
 NDPOOL_INLINE V interleave_in_blocks(V a, V b) {

@@ -9,11 +9,11 @@ namespace ndpool::cpu::NDPOOL_ISA {
 template <class Rule>
 void slide(const SlideArgs& args) {
   const SlideArgs a = args;
-  const Stretch<Rule, 4> stretch(a.cells);
+  const Stretch<Rule> stretch(a.cells);
   for (int64_t row = 0; row < a.rows.count; ++row) {
     const std::byte* src = a.src + row * a.rows.src;
     std::byte* dst = a.dst + row * a.rows.dst;
-    stretch.each([&](auto columns, int64_t at, const auto& lanes) NDPOOL_INLINE_LAMBDA {
+    stretch.template each<4>([&](auto columns, int64_t at, const auto& lanes) NDPOOL_INLINE_LAMBDA {
       for (int t = 0; t < a.offset_count; ++t) columns.add(src + at + a.offsets[t], lanes);
       columns.write(dst + at, lanes, false, 1);
     });
@@ -22,7 +22,7 @@ void slide(const SlideArgs& args) {
 
 template <class Rule>
 void fill_identity(std::byte* dst, int64_t cells) {
-  Stretch<Rule, 4>(cells).each(
+  Stretch<Rule>(cells).template each<4>(
       [&](auto columns, int64_t at, const auto& lanes)
           NDPOOL_INLINE_LAMBDA { columns.write(dst + at, lanes, false, 1); });
 }

@@ -12,6 +12,8 @@ extern constinit const Kernels kKernels{
     .vector_bytes = kVectorBytes,
     .reducer = reducer_kernels,
     .fused = fused_kernels,
+    .winners = winner_kernels,
+    .winner_gradient = winner_gradient_kernels,
     .maps = type_maps,
     .transpose = transpose,
     .permute_words = permute_words,

@@ -6,7 +6,10 @@
 namespace ndpool::cpu::NDPOOL_ISA {
 
 const FoldKernels* reducer_kernels(Reducer reducer);
+const FoldKernels* float32_kernels(Reducer reducer);
 const FoldKernels* fused_kernels(Op op, DType dtype);
+const FoldKernels* winner_kernels(bool is_min);
+const FoldKernels* winner_gradient_kernels();
 const TypeMaps* type_maps(DType dtype);
 void transpose(int cell_bytes, const TransposeArgs& args);
 void permute_words(const PermuteArgs& args);

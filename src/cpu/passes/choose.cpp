@@ -30,23 +30,29 @@ Extents after_pooling(const PassContext& context, const AxisList& axes, Extents 
   return size;
 }
 
-Cheapest fusable_passes(const PassContext& context, const AxisList& axes, const Extents& src) {
+Cheapest kernel_passes(const PassContext& context, const AxisList& axes, const Extents& src) {
   Cheapest cheapest(src, after_pooling(context, axes, src));
-  for (const FoldKind kind : {FoldKind::fold, FoldKind::carry, FoldKind::rows, FoldKind::runs}) {
-    cheapest.offer(make_fold_pass(context, axes, kind));
-  }
+  for (PassPtr& pass : make_kernel_passes(context, axes)) cheapest.offer(std::move(pass));
   return cheapest;
 }
 
 PassPtr single_pass(const PassContext& context, const AxisList& axes, const Extents& src) {
-  Cheapest cheapest = fusable_passes(context, axes, src);
-  cheapest.offer(make_fold_pass(context, axes, FoldKind::scan));
+  Cheapest cheapest = kernel_passes(context, axes, src);
+
   cheapest.offer(make_slide_pass(context, axes));
   cheapest.offer(make_transposed_pass(context, axes));
   return cheapest.get();
 }
 
 }  // namespace
+
+AxisList pooled_axes(const Axes& axes) {
+  AxisList list;
+  for (int axis = 0; axis < kAxes; ++axis) {
+    if (axes.is_pooled(axis)) list.push_back(axis);
+  }
+  return list;
+}
 
 PassPtr choose_passes(const PassContext& context, const AxisList& axes, const Extents& src) {
   const Extents dst = after_pooling(context, axes, src);
@@ -79,8 +85,8 @@ PassPtr choose_passes(const PassContext& context, const AxisList& axes, const Ex
   return best_for_prefix.back();
 }
 
-PassPtr choose_fused_pass(const PassContext& context, const AxisList& axes) {
-  return fusable_passes(context, axes, context.axes.inputs()).get();
+PassPtr choose_fused_pass(const PassContext& context) {
+  return kernel_passes(context, pooled_axes(context.axes), context.axes.inputs()).get();
 }
 
 }  // namespace ndpool::cpu

@@ -46,6 +46,8 @@ using PassPtr = std::shared_ptr<const Pass>;
 /// Axis numbers, outermost first.
 using AxisList = std::vector<int>;
 
+AxisList pooled_axes(const Axes& axes);
+
 /// What all the passes of one problem share.
 struct PassContext {
   Axes axes;
@@ -54,6 +56,15 @@ struct PassContext {
   /// For a pass that pools every axis and divides as it stores; 0 means no division.
   float divisor_constant = 0;
   Divisor divisor = Divisor::constant;
+
+  /// Whether kernels can work on a block with these strides where it lies. Null stands for dense.
+  [[nodiscard]] bool is_packed(const Extents* strides) const {
+    if (strides == nullptr) return true;
+    const int64_t channels = axes.windows[kChannel].inputs();
+    if (channels > 1 && (*strides)[kChannel] != rule->cell_bytes) return false;
+    return !(has_few_channels() || channels == 1) ||
+           (*strides)[kChannel - 1] == channels * rule->cell_bytes;
+  }
 
   /// Whether there are too few channels to fill a vector, so that lanes must also run along the
   /// innermost pooled axis. Blocks must then be contiguous across both.
@@ -69,11 +80,11 @@ inline double vectors_in(int64_t cells, int64_t lanes) {
   return static_cast<double>(ceil_div(cells, lanes));
 }
 
+/// Every single kernel call that can pool `axes`, of which there are at most three.
+std::vector<PassPtr> make_kernel_passes(const PassContext& context, const AxisList& axes);
+
 // Each of these gives null if it cannot pool those axes.
 
-enum class FoldKind { fold, carry, scan, rows, runs };
-/// One call of a pooling kernel, on up to three axes.
-PassPtr make_fold_pass(const PassContext& context, const AxisList& axes, FoldKind kind);
 /// The contiguous axis, by displaced loads from a padded copy of a few rows.
 PassPtr make_slide_pass(const PassContext& context, const AxisList& axes);
 /// The innermost axes, with rows transposed into lanes.
@@ -84,7 +95,7 @@ PassPtr make_sequence(PassPtr first, PassPtr second, const AxisList& second_axes
 
 /// The cheapest passes that pool `axes` of a block of size `src`.
 PassPtr choose_passes(const PassContext& context, const AxisList& axes, const Extents& src);
-/// The cheapest single kernel call that does so, or null.
-PassPtr choose_fused_pass(const PassContext& context, const AxisList& axes);
+/// The cheapest single kernel call that pools every axis, or null.
+PassPtr choose_fused_pass(const PassContext& context);
 
 }  // namespace ndpool::cpu

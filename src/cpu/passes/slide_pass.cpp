@@ -216,9 +216,9 @@ class SlidePass final : public Pass {
     args.src = level;
     args.dst = scratch.take(windows, pitch);
     args.batch = {1, 0, 0};
-    args.width = {windows, table, nullptr, pitch, pitch, pitch};
+    args.width = {windows, table, nullptr, pitch, pitch, pitch, 0, 1, 1, {}};
     args.cells = top_gap_;
-    args.step = args.period = 1;
+
     rule_->scan(args);
     return args.dst;
   }
@@ -245,7 +245,7 @@ PassPtr make_slide_pass(const PassContext& context, const AxisList& axes) {
   constexpr int64_t kMaxStride = 64;
   const Sliding& rule = spread->rule;
   const bool is_modest =
-      rule.stride * spread->spacing <= kMaxStride && rule.span() / 4 <= windows.outputs() + 1024;
+      rule.stride * spread->spacing <= kMaxStride && rule.span() / 4 <= std::min(windows.outputs(), windows.inputs()) + 1024;
   return is_modest ? std::make_shared<SlidePass>(context, *spread) : nullptr;
 }
 

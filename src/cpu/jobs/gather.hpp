@@ -1,0 +1,35 @@
+#pragma once
+
+#include <optional>
+
+#include "cpu/jobs/job.hpp"
+#include "cpu/passes/pass.hpp"
+
+namespace ndpool::cpu {
+
+/// The vector counterpart of `Scatter` for float32 gradients and small windows: each input cell
+/// looks at the windows that hold it, and takes the gradients whose index names it.
+class Gather {
+ public:
+  /// Empty if the problem has no such kernel, or a scatter would be faster.
+  static std::optional<Gather> make(const Problem& problem);
+
+  /// Fills `dst.box`. Returns how many values landed.
+  int64_t run(const Block& values, const Block& indices, const Block& dst, Scratch scratch) const;
+
+  [[nodiscard]] const Extents& tile() const { return tile_; }
+  [[nodiscard]] int64_t scratch_bytes() const {
+    return pass_->scratch_bytes(transposed_.max_reach(tile_), tile_);
+  }
+  [[nodiscard]] std::string describe() const { return "gather by " + pass_->describe(); }
+
+ private:
+  Gather(const PassContext& context, PassPtr pass, DType index_type);
+
+  Axes transposed_;
+  PassPtr pass_;
+  int64_t index_scale_;
+  Extents tile_{};
+};
+
+}  // namespace ndpool::cpu

@@ -1,0 +1,79 @@
+// Instantiates the pooling kernels of a rule. Each use costs build time on every instruction set.
+#pragma once
+
+#include "cpu/kernels/carry.hpp"
+#include "cpu/kernels/fold.hpp"
+#include "cpu/kernels/rows.hpp"
+#include "cpu/kernels/runs.hpp"
+#include "cpu/kernels/scan.hpp"
+#include "cpu/kernels/slide.hpp"
+#include "cpu/kernels/spread.hpp"
+#include "cpu/kernels/strips.hpp"
+#include "cpu/kernels/sweep.hpp"
+#include "cpu/kernels/tables.hpp"
+
+namespace ndpool::cpu::NDPOOL_ISA {
+
+/// How many special cases a rule gets.
+enum class Effort { general, common, full };
+
+/// Calls `visit.operator()<i>()` for each i below N.
+template <int N, class Visit>
+constexpr void for_each_constant(Visit visit) {
+  [&]<int... I>(std::integer_sequence<int, I...>) { (visit.template operator()<I>(), ...); }
+  (std::make_integer_sequence<int, N>{});
+}
+
+template <class Rule, Effort kEffort>
+constexpr void add_special_cases(FoldKernels& kernels) {
+  constexpr bool kIsFull = kEffort == Effort::full;
+  constexpr int kCommonUnrolledTaps = 3;
+  for_each_constant<kIsFull ? kUnrolledTapsCount : kCommonUnrolledTaps>(
+      [&]<int I>() { kernels.fold[I] = fold<Rule, kUnrolledTaps[I]>; });
+  for_each_constant<kCommonUnrolledTaps>(
+      [&]<int I>() { kernels.sweep[I] = sweep<Rule, kUnrolledTaps[I]>; });
+  for_each_constant<kIsFull ? kRowPatternCount : kCommonRowPatternCount>([&]<int I>() {
+    kernels.rows[I] =
+        rows<Rule, kRowPatterns[I].kernel, kRowPatterns[I].stride, kRowPatterns[I].before>;
+  });
+  if constexpr (kHasMaskedLoad<typename Rule::Raw>) {
+    for_each_constant<kSquarePatternCount>([&]<int I>() {
+      kernels.strips[I] = strips<Rule, kSquarePatterns[I].kernel, kSquarePatterns[I].stride>;
+    });
+  }
+  if constexpr (sizeof(LaneOf<typename Rule::V>) == 4) kernels.short_runs = short_runs<Rule>;
+  kernels.carry3 = carry<Rule, 3>;
+  if constexpr (kIsFull) kernels.carry5 = carry<Rule, 5>;
+}
+
+template <class Rule, Effort kEffort = Effort::general>
+constexpr FoldKernels kFused = [] {
+  FoldKernels kernels{};
+  kernels.cell_bytes = Rule::kCellBytes;
+  kernels.lanes = Rule::kCells;
+  kernels.fold[0] = fold<Rule, 0>;
+  kernels.long_fold = long_fold<Rule>;
+  kernels.runs = runs<Rule>;
+  if constexpr (kEffort != Effort::general) add_special_cases<Rule, kEffort>(kernels);
+  return kernels;
+}();
+
+template <class Reduce, Effort kEffort = Effort::general>
+constexpr FoldKernels kReducer = [] {
+  using Rule = Plain<Reduce>;
+  FoldKernels kernels = kFused<Rule, kEffort>;
+  kernels.scan = scan<Rule>;
+  kernels.slide = slide<Rule>;
+  kernels.fill_identity = fill_identity<Rule>;
+  if constexpr (Rule::kSumsFloats) {
+    kernels.repeat = repeat;
+    if constexpr (kHasMaskedLoad<Floats>) {
+      for_each_constant<2>([&]<int I>() {  // At stride 1, transposed windows simply slide.
+        kernels.spread[I] = spread<kSquarePatterns[I].kernel, kSquarePatterns[I].stride, false>;
+      });
+    }
+  }
+  return kernels;
+}();
+
+}  // namespace ndpool::cpu::NDPOOL_ISA

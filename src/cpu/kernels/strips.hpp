@@ -1,0 +1,157 @@
+// Small square windows on narrow planes, where `rows` would spend its time on the ends of rows.
+// A strip is a few columns of outputs whose taps lie within S vectors. Its masks are the same on
+// every row, so the walk down it has nothing to decide, and rows that windows share stay in
+// registers. For K = 3 and S = 1, with - for a masked lane:
+//
+//     rows, reduced  [- 0 1 2]
+//     shifted        [0 1 2 -]
+//     shifted twice  [1 2 - -]    the first two lanes are outputs 0 and 1
+#pragma once
+
+#include "cpu/kernels/lines.hpp"
+
+namespace ndpool::cpu::NDPOOL_ISA {
+
+/// Which lanes of a strip's vectors are real.
+template <class Rule, int K, int S>
+struct Strip {
+  using V = typename Rule::V;
+  using Raw = typename Rule::Raw;
+  static constexpr int kOutputs = Rule::kCells - (K - 1) / S;
+
+  Strip() = default;
+  Strip(const WindowLoop& width, int64_t first_output)
+      : start(width.rule.start + first_output * S),
+        outputs(Rule::part(lesser<int64_t>(width.count - first_output, kOutputs))) {
+    for (int i = 0; i < S; ++i) {
+      const int64_t at = start + i * Rule::kCells;
+      inputs[i] = Part<Raw>(-at, width.rule.length - at);
+      input_lanes[i] = Part<V>(-at, width.rule.length - at);
+    }
+  }
+
+  /// Vector i of a row. Padding reads as zero until `pad`.
+  NDPOOL_INLINE V read(const std::byte* row, int i) const {
+    return Rule::decode(inputs[i].load(row + start * Rule::kCellBytes + i * kBytes<Raw>));
+  }
+
+  NDPOOL_INLINE V pad(V v, int i) const {
+    return Rule::kSumsFloats ? v : input_lanes[i].select(v, Rule::identity());
+  }
+
+  /// Lane o holds tap J of the strip's output o.
+  template <int J>
+  NDPOOL_INLINE static V tap(const V* row) {
+    const V cells = phase<S, J % S>(row);
+    return shift<J / S>(cells, Rule::identity());
+  }
+
+  int64_t start;
+  Part<Raw> outputs;
+  Part<Raw> inputs[S];
+  Part<V> input_lanes[S];
+};
+
+template <class Rule, int K, int S>
+NDPOOL_INLINE typename Rule::V pool_across(const typename Rule::V* row) {
+  using Taps = Strip<Rule, K, S>;
+  auto result = Rule::combine(Taps::template tap<0>(row), Taps::template tap<1>(row));
+  if constexpr (K == 5) result = Rule::combine(result, shift<2>(result, Rule::identity()));
+  if constexpr (K > 2) result = Rule::combine(result, Taps::template tap<K - 1>(row));
+  return result;
+}
+
+/// One strip of one plane. `planes` are the windows' taps in depth.
+template <class Rule, int K, int S, class Planes>
+NDPOOL_INLINE void walk_strip(const FoldArgs& args, const Strip<Rule, K, S> strip,
+                              const Planes& planes, std::byte* dst, Floats divisors) {
+  using Row = Columns<Rule, S>;
+  const WindowLoop height = args.height;
+  const int64_t length = args.height.rule.length;
+  const int64_t ahead = args.prefetch;
+  const bool divides = Rule::kSumsFloats && args.divisor != 0;
+  int64_t position = args.height.rule.start;
+  int64_t offset = position * height.src;
+
+  const auto next_row = [&](bool is_real) NDPOOL_INLINE_LAMBDA {
+    Row row;
+    row.clear();
+    if (is_real) {
+      planes.each([&](const std::byte* plane) NDPOOL_INLINE_LAMBDA {
+        NDPOOL_UNROLL
+        for (int i = 0; i < S; ++i) {
+          const auto cells = strip.read(plane + offset, i);
+          row.v[i] = std::is_same_v<Planes, FixedRows<1>> ? cells : Rule::combine(row.v[i], cells);
+        }
+        if (ahead != 0)
+          prefetch<S * kBytes<typename Rule::Raw>>(plane,
+                                                   offset + strip.start * Rule::kCellBytes + ahead);
+      });
+    }
+    ++position;
+    offset += height.src;
+    return row;
+  };
+
+  Row window[K];
+  NDPOOL_UNROLL
+  for (int i = S; i < K; ++i) window[i] = next_row(position >= 0 && position < length);
+
+  const auto step = [&](int64_t y, bool is_interior) NDPOOL_INLINE_LAMBDA {
+    NDPOOL_UNROLL
+    for (int i = 0; i < K; ++i)
+      window[i] = i + S < K ? window[i + S] : next_row(is_interior || position < length);
+    Row column = window[0];
+    NDPOOL_UNROLL
+    for (int i = 1; i < K; ++i) column.add(window[i]);
+    NDPOOL_UNROLL
+    for (int i = 0; i < S; ++i) column.v[i] = strip.pad(column.v[i], i);
+    strip.outputs.store(dst, finish<Rule>(pool_across<Rule, K, S>(column.v), divides,
+                                          divides ? divisors * height.divisors[y] : divisors));
+    dst += height.dst;
+  };
+  int64_t y = 0;
+  for (const int64_t end = lesser(height.count, (length - position) / S); y < end; ++y)
+    step(y, true);
+  for (; y < height.count; ++y) step(y, false);
+}
+
+/// The padding above is at most K - S rows.
+template <class Rule, int K, int S>
+void strips(const FoldArgs& given) {
+  using Lanes = Strip<Rule, K, S>;
+  const FoldArgs args = given;
+  const bool divides = Rule::kSumsFloats && args.divisor != 0;
+  Lanes masks[kMaxStrips];
+  Floats divisors[kMaxStrips];
+  int count = 0;
+  for (int64_t x = 0; x < args.width.count; x += Lanes::kOutputs, ++count) {
+    masks[count] = Lanes(args.width, x);
+    const Part<Floats> lanes(args.width.count - x);
+    divisors[count] = splat<Floats>(1);
+    if (divides) {
+      const Floats factors =
+          lanes.load(reinterpret_cast<const std::byte*>(args.width.divisors + x));
+      divisors[count] = lanes.select(factors, divisors[count]) * args.divisor;
+    }
+  }
+
+  for (int64_t b = 0; b < args.batch.count; ++b) {
+    for (int64_t z = 0; z < args.depth.count; ++z) {
+      const Taps deep = args.depth.taps[z];
+      const std::byte* src = args.src + b * args.batch.src + deep.first * args.depth.src;
+      for (int i = 0; i < count; ++i) {
+        std::byte* dst = args.dst + b * args.batch.dst + z * args.depth.dst +
+                         i * Lanes::kOutputs * Rule::kCellBytes;
+        const Floats divisor = divides ? divisors[i] * args.depth.divisors[z] : divisors[i];
+        if (deep.count == 1) {
+          walk_strip(args, masks[i], FixedRows<1>{src, 0}, dst, divisor);
+        } else {
+          walk_strip(args, masks[i], SpacedRows{src, args.depth.tap, deep.count}, dst, divisor);
+        }
+      }
+    }
+  }
+}
+
+}  // namespace ndpool::cpu::NDPOOL_ISA

@@ -1,0 +1,41 @@
+// The kernels that write or follow indices.
+#include "cpu/kernels/fold_tables.hpp"
+#include "cpu/kernels/winners.hpp"
+
+namespace ndpool::cpu::NDPOOL_ISA {
+namespace {
+
+constexpr FoldKernels with_fold(FoldFn kernel) {
+  FoldKernels kernels{};
+  kernels.cell_bytes = sizeof(float);
+  kernels.lanes = kLanes<Floats>;
+  kernels.fold[0] = kernel;
+  return kernels;
+}
+
+template <bool kMax>
+constexpr FoldKernels kWinners = [] {
+  FoldKernels kernels = with_fold(fold_winners<kMax>);
+  for_each_constant<kHasMaskedLoad<Floats> ? kSquarePatternCount : 0>([&]<int I>() {
+    kernels.strip_winners[I] =
+        strip_winners<kMax, kSquarePatterns[I].kernel, kSquarePatterns[I].stride>;
+  });
+  return kernels;
+}();
+
+constexpr FoldKernels kWinnerGradient = [] {
+  FoldKernels kernels = with_fold(fold_gradients);
+  for_each_constant<kHasMaskedLoad<Floats> ? kSquarePatternCount : 0>([&]<int I>() {
+    kernels.spread[I] = spread<kSquarePatterns[I].kernel, kSquarePatterns[I].stride, true>;
+  });
+  return kernels;
+}();
+
+}  // namespace
+
+const FoldKernels* winner_kernels(bool is_min) {
+  return is_min ? &kWinners<false> : &kWinners<true>;
+}
+const FoldKernels* winner_gradient_kernels() { return &kWinnerGradient; }
+
+}  // namespace ndpool::cpu::NDPOOL_ISA

@@ -1,0 +1,316 @@
+// The list of pooling kernels: when each applies, what it costs and what it asks of a tile.
+// Costs are cycles, fitted to measurements.
+#include <cmath>
+#include <optional>
+
+#include "cpu/passes/kernel_call.hpp"
+
+namespace ndpool::cpu {
+namespace {
+
+using geometry::Sliding;
+using geometry::Windows;
+using Width = KernelCall::Width;
+
+/// A block as a kernel sees it.
+struct Work {
+  double lines;    ///< Rows of outputs along the width.
+  double inputs;   ///< Along the width.
+  double outputs;  ///< Along the width.
+  double cells;    ///< Inside the width.
+  double lanes;
+  double taps;    ///< In a window.
+  double kernel;  ///< Taps along the width.
+  double stride;
+
+  [[nodiscard]] double rows() const { return taps / kernel; }
+  [[nodiscard]] double vectors() const { return std::ceil(cells / lanes); }
+  /// How many strips that many outputs make.
+  [[nodiscard]] double strips(double count) const {
+    return std::ceil(count / (lanes - std::floor((kernel - 1) / stride)));
+  }
+};
+
+struct Candidate {
+  const char* name;
+  FoldFn kernel;
+  Width width;
+  double (*cost)(const Work&);
+  /// It is inefficient on fewer outputs along the width.
+  int64_t least_outputs = 1;
+};
+
+class KernelPass : public Pass {
+ public:
+  KernelPass(const PassContext& context, const AxisList& axes, const Candidate& candidate,
+             const Work& window)
+      : call_(context, axes, candidate.kernel, candidate.width),
+        candidate_(candidate),
+        axes_(axes),
+        max_taps_(context.axes.max_taps()),
+        width_axis_(axes.empty() ? 0 : axes.back()),
+        window_(window) {}
+
+  void run(const Block& src, const Block& dst, Scratch scratch) const override {
+    call_(src, dst, scratch);
+  }
+
+  [[nodiscard]] int64_t scratch_bytes(const Extents& /*src*/, const Extents& dst) const override {
+    return call_.scratch_bytes(dst);
+  }
+
+  [[nodiscard]] double cost(const Extents& src, const Extents& dst) const override {
+    Work work = window_;
+    work.lines = static_cast<double>(volume(dst, 0, width_axis_));
+    work.inputs = static_cast<double>(src[width_axis_]);
+    work.outputs = static_cast<double>(dst[width_axis_]);
+    work.cells = static_cast<double>(volume(dst, width_axis_ + 1));
+    constexpr double kCyclesPerCall = 150;
+    return kCyclesPerCall + candidate_.cost(work);
+  }
+
+  void add_needs(const Extents& /*outputs*/, TileNeeds& needs) const override {
+    needs.least[width_axis_] = std::max(needs.least[width_axis_], candidate_.least_outputs);
+    if (!call_.uses_table()) {
+      for (const int axis : axes_) needs.whole_windows[axis] = true;
+    }
+  }
+
+  [[nodiscard]] std::string describe() const override {
+    std::string text = candidate_.name;
+    for (const int axis : axes_) text += concat(axis == axes_.front() ? ' ' : 'x', max_taps_[axis]);
+    return text;
+  }
+
+ private:
+  KernelCall call_;
+  Candidate candidate_;
+  AxisList axes_;
+  Extents max_taps_;
+  int width_axis_;
+  Work window_;
+};
+
+/// `sweep` takes the windows that are whole along the width, and `fold` those at the two ends.
+class SweepPass final : public KernelPass {
+ public:
+  SweepPass(const PassContext& context, const AxisList& axes, const Candidate& candidate,
+            const Work& window)
+      : KernelPass(context, axes, candidate, window),
+        ends_(context, axes, context.rule->fold[0], Width::table),
+        interior_(context.axes.windows[kAxis].interior()),
+        end_outputs_(context.axes.windows[kAxis].outputs() - interior_.size()),
+        cycles_per_end_(window.taps * 1.5 + 20) {}
+
+  void run(const Block& src, const Block& dst, Scratch scratch) const override {
+    const auto [begin, end] = dst.box.range(kAxis);
+    const std::array cuts{begin, std::clamp(interior_.begin, begin, end),
+                          std::clamp(interior_.end, begin, end), end};
+    for (const int piece : {1, 0, 2}) {
+      Box box = dst.box;
+      box.set(kAxis, {cuts[piece], cuts[piece + 1]});
+      if (box.size[kAxis] == 0) continue;
+      if (piece == 1) {
+        KernelPass::run(src, dst.part(box), scratch);
+      } else {
+        ends_(src, dst.part(box), scratch);
+      }
+    }
+  }
+
+  [[nodiscard]] int64_t scratch_bytes(const Extents& src, const Extents& dst) const override {
+    Extents ends = dst;
+    ends[kAxis] = std::min(dst[kAxis], end_outputs_);
+    return std::max(KernelPass::scratch_bytes(src, dst), ends_.scratch_bytes(ends));
+  }
+
+  [[nodiscard]] double cost(const Extents& src, const Extents& dst) const override {
+    return KernelPass::cost(src, dst) + static_cast<double>(volume(dst, 0, kAxis)) *
+                                            static_cast<double>(end_outputs_) * cycles_per_end_;
+  }
+
+ private:
+  static constexpr int kAxis = kChannel - 1;
+
+  KernelCall ends_;
+  geometry::Range interior_;
+  int64_t end_outputs_;
+  double cycles_per_end_;
+};
+
+/// The rule of `windows` if they slide, are undilated and each hold an input cell.
+std::optional<Sliding> plain_rule(const Windows& windows) {
+  const bool is_plain = windows.is_sliding() && windows.step() == 1 && windows.first_empty() < 0;
+  return is_plain ? std::optional(windows.rule()) : std::nullopt;
+}
+
+/// The kernel in `table` for this window, or null.
+FoldFn for_square(const FoldFn* table, const std::optional<Sliding>& rule) {
+  for (int i = 0; i < kSquarePatternCount && rule; ++i) {
+    if (rule->kernel == kSquarePatterns[i].kernel && rule->stride == kSquarePatterns[i].stride)
+      return table[i];
+  }
+  return nullptr;
+}
+
+FoldFn for_row(const FoldFn* table, const std::optional<Sliding>& rule) {
+  for (int i = 0; i < kRowPatternCount && rule; ++i) {
+    const auto [kernel, stride, before] = kRowPatterns[i];
+    if (rule->kernel == kernel && rule->stride == stride && rule->before == before) return table[i];
+  }
+  return nullptr;
+}
+
+FoldFn for_taps(const FoldFn* table, int64_t taps) {
+  for (int i = 1; i < kUnrolledTapsCount; ++i) {
+    if (kUnrolledTaps[i] == taps && table[i] != nullptr) return table[i];
+  }
+  return table[0];
+}
+
+class Catalogue {
+ public:
+  Catalogue(const PassContext& context, const AxisList& axes)
+      : context_(context),
+        rule_(*context.rule),
+        axes_(axes),
+        width_(context.axes.windows[axes.empty() ? kChannel : axes.back()]) {
+    for (const int axis : axes) {
+      taps_ =
+          saturating_product(taps_, std::max<int64_t>(context.axes.windows[axis].max_taps(), 1));
+    }
+    window_.lanes = rule_.lanes;
+    window_.taps = static_cast<double>(taps_);
+    window_.kernel = static_cast<double>(std::max<int64_t>(width_.max_taps(), 1));
+    window_.stride = width_.is_sliding() ? static_cast<double>(width_.rule().stride) : 1;
+
+    offer_across_memory();
+    if (axes.empty() || axes.back() != kChannel - 1 || !context.has_few_channels()) return;
+    offer_sweep();
+    if (context.axes.windows[kChannel].inputs() != 1) return;
+    offer_runs();
+    if (taps_ > kMaxChain) return;
+    offer_small_windows();
+    offer_gradients();
+  }
+
+  std::vector<PassPtr> passes;
+
+ private:
+  template <class Made = KernelPass>
+  void offer(const Candidate& candidate) {
+    if (candidate.kernel != nullptr)
+      passes.push_back(std::make_shared<Made>(context_, axes_, candidate, window_));
+  }
+
+  void offer_across_memory() {
+    if (taps_ > kMaxChain) {
+      offer({"long fold", rule_.long_fold, Width::table, [](const Work& w) {
+               return w.lines * w.outputs * (w.vectors() * (w.taps + 4) + 2 * w.taps + 30);
+             }});
+    } else {
+      offer({"fold", for_taps(rule_.fold, taps_), Width::table, [](const Work& w) {
+               return w.lines * w.outputs * (w.vectors() * (w.taps * 0.8 + 1) + w.taps / 2 + 6);
+             }});
+    }
+    // A scan costs the same for one window as for all those that overlap it.
+    if (axes_.size() == 1 && context_.divisor_constant == 0) {
+      offer({"scan", rule_.scan, Width::table,
+             [](const Work& w) {
+               const double strands =
+                   w.cells < w.lanes ? 3 * w.lines : std::max(w.lines * w.vectors(), 4.0);
+               return strands * (3.5 * w.inputs + 4 * w.outputs);
+             },
+             width_.halo() + 1});
+    }
+    const std::optional<Sliding> sliding = plain_rule(width_);
+    if (sliding && sliding->stride == 1 && (sliding->kernel == 3 || sliding->kernel == 5) &&
+        taps_ <= kMaxChain) {
+      offer({"carry", sliding->kernel == 3 ? rule_.carry3 : rule_.carry5, Width::rule,
+             [](const Work& w) {
+               return w.lines * (w.outputs + w.kernel) *
+                      (w.vectors() * (w.rows() + w.kernel / 3 + 0.5) + 3);
+             },
+             8 * sliding->kernel});
+    }
+  }
+
+  void offer_sweep() {
+    const bool has_word_lanes = rule_.lanes * 4 == context_.kernels->vector_bytes;
+    if (!width_.is_sliding() || taps_ > kMaxChain || width_.interior().size() == 0) return;
+    if (width_.rule().stride > (has_word_lanes ? kMaxChain : 1)) return;
+    offer<SweepPass>(
+        {"sweep", for_taps(rule_.sweep, taps_), Width::interior_rule, [](const Work& w) {
+           const double positions =
+               w.stride == 1 ? w.lanes / w.cells
+                             : 1 + std::floor((w.lanes - w.cells) / (w.cells * w.stride));
+           return w.lines *
+                  (15 + std::ceil(w.outputs / positions) * (w.taps + (w.stride == 1 ? 1 : 2)));
+         }});
+  }
+
+  void offer_runs() {
+    if (axes_.size() != 1 || width_.step() != 1) return;
+    offer({"runs", rule_.runs, Width::table,
+           [](const Work& w) { return w.lines * w.outputs * (w.taps / w.lanes + 14); }});
+    if (width_.outputs() == 1 && taps_ <= (kMaxChain - 8) * rule_.lanes) {
+      offer({"short runs", rule_.short_runs, Width::table,
+             [](const Work& w) { return w.lines * (w.taps / w.lanes + 4); }});
+    }
+  }
+
+  void offer_small_windows() {
+    const std::optional<Sliding> across = plain_rule(width_);
+    offer({"rows", for_row(rule_.rows, across), Width::row_rule, [](const Work& w) {
+             return w.lines * (12 + std::ceil(w.outputs / w.lanes) *
+                                        (w.stride * w.rows() + w.kernel / 2 + 1));
+           }});
+    if (context_.axes.index_pitch[kChannel - 1] == 1) {
+      offer({"strips", for_square(rule_.strip_winners, across), Width::rule,
+             [](const Work& w) { return w.lines * w.strips(w.outputs) * (2 * w.taps + 8); }});
+    }
+    if (axes_.size() < 2 || !across) return;
+    const std::optional<Sliding> down = plain_rule(context_.axes.windows[axes_[axes_.size() - 2]]);
+    if (!down || down->kernel != across->kernel || down->stride != across->stride ||
+        down->before > down->kernel - down->stride ||
+        window_.strips(static_cast<double>(width_.outputs())) > kMaxStrips) {
+      return;
+    }
+    offer({"strips", for_square(rule_.strips, across), Width::rule, [](const Work& w) {
+             const double strips = w.strips(w.outputs);
+             const double loads = w.stride * w.stride * w.rows() / w.kernel;
+             return w.lines * strips * (1.5 * loads + w.kernel + strips / 2);
+           }});
+  }
+
+  void offer_gradients() {
+    if (width_.inputs() == 1 && axes_.size() == 1 && context_.divisor_constant == 0 &&
+        width_.transposed().is_global()) {
+      offer({"repeat", rule_.repeat, Width::interior_rule,
+             [](const Work& w) { return w.lines * (3 + w.outputs / w.lanes); }});
+    }
+    const bool is_transposed = !width_.is_sliding() || width_.rule().stride == 1;
+    if (axes_.size() > 2 || !is_transposed || context_.divisor_constant != 0) return;
+    offer({"spread", for_square(rule_.spread, plain_rule(width_.transposed())), Width::forward_rule,
+           [](const Work& w) {
+             return w.lines * (4 + std::ceil(w.inputs / (w.lanes - w.kernel + 1)) *
+                                       (2 * w.rows() + w.kernel + 4));
+           }});
+  }
+
+  const PassContext& context_;
+  const FoldKernels& rule_;
+  const AxisList& axes_;
+  Windows width_;
+  int64_t taps_ = 1;
+  Work window_{};
+};
+
+}  // namespace
+
+std::vector<PassPtr> make_kernel_passes(const PassContext& context, const AxisList& axes) {
+  if (axes.size() > 3) return {};
+  return Catalogue(context, axes).passes;
+}
+
+}  // namespace ndpool::cpu
