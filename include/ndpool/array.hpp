@@ -12,26 +12,13 @@
 #include <string_view>
 #include <type_traits>
 
+#include "ndpool/enums.hpp"
 #include "ndpool/error.hpp"
 #include "ndpool/export.h"
 
 namespace ndpool {
 
 inline constexpr int kMaxRank = 8;
-
-enum class DType : std::int32_t {
-  float32 = 0,
-  float64 = 1,
-  float16 = 2,
-  bfloat16 = 3,
-  int8 = 4,
-  uint8 = 5,
-  int16 = 6,
-  uint16 = 7,
-  int32 = 8,
-  int64 = 9,
-  boolean = 10,
-};
 
 /// Bytes per element.
 NDPOOL_API std::size_t size_of(DType dtype);

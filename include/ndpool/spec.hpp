@@ -12,8 +12,6 @@
 
 namespace ndpool {
 
-enum class Op : std::int32_t { max = 0, min = 1, avg = 2, sum = 3, lp = 4, blend = 5 };
-
 /// What happens when the last window would reach past the padded input.
 enum class Rounding : std::int32_t {
   floor = 0,      ///< It is left out.

@@ -7,6 +7,7 @@ target_sources(ndpool PRIVATE
   jobs/gather.cpp
   jobs/indexed.cpp
   jobs/scatter.cpp
+  jobs/split.cpp
   map.cpp
   passes/choose.cpp
   passes/kernel_call.cpp

@@ -43,15 +43,14 @@ struct Axes {
     return result;
   }
 
-  /// Whether the axes of the plane are just the pooled ones, and lie in memory in the caller's
-  /// order.
+  /// Whether the axes of the plane lie in memory in the caller's order, outside the channels.
   [[nodiscard]] bool has_plain_plane() const {
     int64_t depth = kAxes;
     for (int axis = 0; axis < kAxes; ++axis) {
-      if (is_pooled(axis) != (plane_depth[axis] != 0) || plane_depth[axis] > depth) return false;
-      if (is_pooled(axis)) depth = plane_depth[axis];
+      if (plane_depth[axis] > depth) return false;
+      if (plane_depth[axis] != 0) depth = plane_depth[axis];
     }
-    return true;
+    return plane_depth[kChannel] == 0;
   }
 
   /// The number of distinct indices.

@@ -16,6 +16,9 @@ inline constexpr int kAxes = kMaxRank + 1;
 /// The last axis is never pooled. It has length 1 if the array's innermost axis is pooled.
 inline constexpr int kChannel = kAxes - 1;
 
+/// Measured: prefetching slows the reading of a smaller array, and speeds up that of a larger one.
+inline constexpr int64_t kCachedBytes = 10 << 20;
+
 using Extents = std::array<int64_t, kAxes>;
 
 constexpr Extents filled(int64_t value) {

@@ -8,7 +8,7 @@
 #include <cstdint>
 
 #include "geometry/taps.hpp"
-#include "ndpool/spec.hpp"
+#include "ndpool/enums.hpp"
 
 namespace ndpool::cpu {
 
@@ -112,7 +112,7 @@ struct SlideArgs {
   std::byte* dst;
   Loop rows;
   int64_t cells;
-  const int64_t* offsets;
+  const int64_t* offsets;  ///< The first is 0.
   int offset_count;
 };
 
@@ -165,6 +165,7 @@ struct FoldKernels {
   FoldFn strips[kSquarePatternCount];
   FoldFn strip_winners[kSquarePatternCount];
   FoldFn spread[kSquarePatternCount];
+  FoldFn carry_gradients[kSquarePatternCount];
   FoldFn repeat;
   // Reducers only.
   FoldFn scan;

@@ -28,6 +28,7 @@ class Pooling {
     }
   }
 
+  [[nodiscard]] const std::vector<Route>& routes() const { return routes_; }
   [[nodiscard]] const Extents& tile() const { return routes_.front().tile(); }
   [[nodiscard]] int64_t scratch_bytes() const {
     return std::max(routes_.front().scratch_bytes(), routes_.back().scratch_bytes());

@@ -4,18 +4,29 @@
 
 namespace ndpool::cpu {
 
+namespace {
+
+AxisList pooled_axes(const Axes& axes) {
+  AxisList list;
+  for (int axis = 0; axis < kAxes; ++axis) {
+    if (axes.is_pooled(axis)) list.push_back(axis);
+  }
+  return list;
+}
+
+}  // namespace
+
 Route::Route(const Kernels& kernels, const Axes& axes, const Recipe& recipe,
              const BlockStrides& strides)
     : axes_(axes), recipe_(recipe) {
   PassContext context{axes, &kernels, recipe.reducer};
   choose_passes_for(context, strides);
 
-  TileNeeds needs;
-  passes_->add_needs(axes.outputs(), needs);
+  passes_->add_needs(axes.outputs(), needs_);
   const bool is_buffered =
       stages_input_ || stages_output_ || passes_->buffered_cells(axes.inputs(), axes.outputs()) > 0;
-  tile_ = choose_tile(axes, needs, *context.rule, is_buffered);
-  const int halvings = choose_chunk(needs);
+  tile_ = choose_tile(axes, needs_, *context.rule, is_buffered);
+  const int halvings = choose_chunk();
   is_chunked_ = halvings > 0;
   stages_output_ = stages_output_ || is_chunked_;
 
@@ -61,7 +72,7 @@ void Route::choose_passes_for(PassContext& context, const BlockStrides& strides)
   is_fused_ = true;
 }
 
-int Route::choose_chunk(const TileNeeds& needs) {
+int Route::choose_chunk() {
   constexpr int64_t kBudgetBytes = 128 << 10;
   chunk_ = axes_.max_reach(tile_);
   const auto buffered = [&](const Extents& chunk) {
@@ -70,8 +81,8 @@ int Route::choose_chunk(const TileNeeds& needs) {
   int halvings = 0;
   for (int axis = 0; axis < kChannel; ++axis) {
     // Each half yields a whole tile, so halving pays only while the input is much the longer.
-    while (buffered(chunk_) > kBudgetBytes / recipe_.reducer->cell_bytes &&
-           !needs.whole_windows[axis] && chunk_[axis] > (tile_[axis] == 1 ? 1 : 4 * tile_[axis])) {
+    while (buffered(chunk_) > kBudgetBytes / recipe_.reducer->cell_bytes && can_cut(axis) &&
+           chunk_[axis] > (tile_[axis] == 1 ? 1 : 4 * tile_[axis])) {
       Extents half = chunk_;
       half[axis] = ceil_div(half[axis], 2);
       if (buffered(half) == buffered(chunk_)) break;
@@ -99,6 +110,17 @@ void Route::run_tile(const Block& src, const Block& dst, const Block& indices,
   }
   const Block cells = scratch.take(dst.box, recipe_.reducer->cell_bytes);
   reduce(src, cells, scratch);
+  write(cells, dst, indices, scratch);
+}
+
+void Route::combine(const Block& cells, const Block& others) const {
+  const std::array<int64_t, 2> both{0, others.data - cells.data};
+  recipe_.reducer->slide(
+      {cells.data, cells.data, {1, 0, 0}, volume(cells.box.size), both.data(), 2});
+}
+
+void Route::write(const Block& cells, const Block& dst, const Block& indices,
+                  Scratch scratch) const {
   const bool divides = recipe_.divisors && !recipe_.divides_on_read;
   recipe_.write.apply(cells, dst,
                       divides ? recipe_.divisors->tabulate(dst.box, scratch) : SideOperand{});
@@ -115,9 +137,7 @@ void Route::reduce(const Block& src, const Block& cells, Scratch scratch) const 
     const Block others = scratch.take(cells.box, recipe_.reducer->cell_bytes);
     half.set(axis, {half.range(axis).end, end});
     reduce(src.part(half), others, scratch);
-    const std::array<int64_t, 2> both{0, others.data - cells.data};
-    recipe_.reducer->slide(
-        {cells.data, cells.data, {1, 0, 0}, volume(cells.box.size), both.data(), 2});
+    combine(cells, others);
     return;
   }
 

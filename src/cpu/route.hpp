@@ -23,6 +23,14 @@ class Route {
   /// that it reads.
   void run(const Block& src, const Block& dst, const Block& indices, Scratch scratch) const;
 
+  // The steps of `run` on one tile, for a recipe without fused kernels. `cells` are dense.
+  void reduce(const Block& src, const Block& cells, Scratch scratch) const;
+  void combine(const Block& cells, const Block& others) const;
+  void write(const Block& cells, const Block& dst, const Block& indices, Scratch scratch) const;
+
+  [[nodiscard]] int64_t cell_bytes() const { return recipe_.reducer->cell_bytes; }
+  /// Whether `reduce` can take parts of windows on this axis.
+  [[nodiscard]] bool can_cut(int axis) const { return !needs_.whole_windows[axis]; }
   [[nodiscard]] const Extents& tile() const { return tile_; }
   [[nodiscard]] int64_t scratch_bytes() const { return scratch_bytes_; }
   [[nodiscard]] bool is_fused() const { return is_fused_; }
@@ -32,9 +40,8 @@ class Route {
  private:
   void choose_passes_for(PassContext& context, const BlockStrides& strides);
   /// Returns how many times a tile's input may be halved.
-  int choose_chunk(const TileNeeds& needs);
+  int choose_chunk();
   void run_tile(const Block& src, const Block& dst, const Block& indices, Scratch scratch) const;
-  void reduce(const Block& src, const Block& cells, Scratch scratch) const;
 
   Axes axes_;
   Recipe recipe_;
@@ -42,6 +49,7 @@ class Route {
   bool is_fused_ = false;
   bool stages_input_ = false;
   bool stages_output_ = false;
+  TileNeeds needs_;
   Extents tile_{};
   /// The largest input that goes through the passes at once. A tile with more is cut in halves,
   /// whose results are combined, so a huge window needs no more memory than a small one.

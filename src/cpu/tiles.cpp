@@ -33,6 +33,11 @@ Extents choose_tile(const Axes& axes, const TileNeeds& needs, const FoldKernels&
                     bool is_buffered) {
   const Extents outputs = axes.outputs();
   Extents tile = outputs;
+  // From memory, long runs matter more than the first-level cache does.
+  if (volume(axes.inputs()) <= kCachedBytes / rule.cell_bytes) {
+    for (int axis = 0; axis < kAxes; ++axis)
+      tile[axis] = balanced_extent(outputs[axis], needs.most[axis]);
+  }
   const auto bytes_from = [&](int axis) {
     const int64_t cells = std::max(volume(axes.max_reach(tile), axis), volume(tile, axis));
     return saturating_product(cells, rule.cell_bytes);

@@ -37,6 +37,9 @@ class Workers {
   /// Throws `Error` if the executor is invalid or the workspace too small for one thread.
   Workers(const Executor& executor, std::span<std::byte> workspace, int64_t bytes_each);
 
+  /// The first thread's scratch memory, for work before and after `for_each`.
+  [[nodiscard]] Scratch first_scratch() const { return {workspace_, bytes_each_}; }
+
   /// Calls `visit(tile, scratch)` for every tile. Each thread takes a run of adjacent tiles.
   template <class Visit>
   void for_each(const Tiling& tiling, Visit visit) const {

@@ -11,6 +11,9 @@ namespace {
 using cpu::kChannel;
 using geometry::Windows;
 
+/// Above this, the cost of starting a row no longer matters, and separate rows can be transposed.
+constexpr int64_t kSmallKernel = 4;
+
 /// See `cpu::Axes::index_pitch` and `plane_depth`.
 struct PlanePosition {
   int64_t pitch = 0;
@@ -31,9 +34,17 @@ std::array<PlanePosition, kMaxRank> plane_positions(const geometry::Geometry& ge
 }
 
 /// Two axes as one, if their windows allow it.
-std::optional<Windows> merged(const Windows& outer, const Windows& inner, bool has_few_channels) {
+std::optional<Windows> merged(const Windows& outer, const Windows& inner, bool has_few_channels,
+                              bool has_indices) {
   const int64_t length = outer.inputs() * inner.inputs();
   if (outer.is_identity() && inner.is_identity()) return Windows::identity(length);
+  // Windows that tile their axis run on from one row or plane into the next.
+  const geometry::Sliding& rule = inner.rule();
+  if (outer.is_identity() && !has_indices && inner.is_sliding() && inner.outputs() > 1 &&
+      rule.kernel <= kSmallKernel && rule.before == 0 && rule.span() <= rule.stride &&
+      Int128{inner.outputs()} * rule.stride == inner.inputs()) {
+    return Windows::sliding(length, outer.outputs() * inner.outputs(), rule);
+  }
   // Apart, the outer axis is folded in whole rows, which fill vectors when a pixel does not.
   if (outer.is_global() && inner.is_global() && !has_few_channels)
     return Windows::adaptive(length, 1);
@@ -64,7 +75,7 @@ cpu::Axes canonicalise(const geometry::Geometry& geometry, std::span<const Bindi
         depth == (axes.plane_depth[slot] == 0 ? 0 : axes.plane_depth[slot] + 1)) {
       const int64_t channels = axes.windows[kChannel].inputs();
       both = merged(windows, axes.windows[slot],
-                    slot == kChannel - 1 && channels > 1 && channels < 16);
+                    slot == kChannel - 1 && channels > 1 && channels < 16, has_indices);
     }
     for (const auto& [layout, operand] : arrays) {
       if (both && layout->shape()[axis] > 1 &&

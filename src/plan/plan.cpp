@@ -133,18 +133,19 @@ Plan Plan::forward(const Spec& spec, const Layout& input, const Layout& output,
       [](const cpu::Problem& problem) { return cpu::make_forward(problem, true); }));
 }
 
-Plan Plan::backward(const Spec& given, const Layout& input, const Layout& grad_output,
+Plan Plan::backward(const Spec& spec, const Layout& input, const Layout& grad_output,
                     const Layout& grad_input) {
-  const geometry::Geometry geometry = geometry::resolve(given, input.shape());
+  const geometry::Geometry geometry = geometry::resolve(spec, input.shape());
   check_differentiable("input", input);
   check_array("grad_output", grad_output, input.dtype(), geometry.output_shape());
   check_array("grad_input", grad_input, input.dtype(), input.shape());
-  const Spec spec = simplified(given);
-  const bool is_linear = spec.op == Op::avg || spec.op == Op::sum;
+  const Spec simple = simplified(spec);
+  const bool is_linear = simple.op == Op::avg || simple.op == Op::sum;
   std::vector<Array> arrays{{kGradInput, grad_input}, {kGradOutput, grad_output}};
   if (!is_linear) arrays.push_back({kInput, input});
-  return Plan(std::make_shared<Impl>(concat(name_of(given.op), " backward"), spec, geometry, arrays,
-                                     !is_linear && spec.op != Op::lp, cpu::make_backward));
+  return Plan(std::make_shared<Impl>(concat(name_of(spec.op), " backward"), simple, geometry,
+                                     arrays, !is_linear && simple.op != Op::lp,
+                                     cpu::make_backward));
 }
 
 Plan Plan::backward_from_indices(const Spec& spec, const Layout& saved_indices,

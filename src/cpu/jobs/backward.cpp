@@ -74,9 +74,7 @@ class WinnerGradient final : public Job {
     const Block grad_input = problem_.grad_input.at(buffers.grad_input);
     workers.for_each(tiling_, [&](const Box& tile, Scratch scratch) {
       const Block indices = scratch.take(transposed_.reach(tile), bytes_of(index_type_));
-      Scratch spare = scratch;
-      const Block values = spare.take(indices.box, bytes_of(problem_.input.dtype));
-      winners_.run(input, values, spare, indices);
+      find_winners(input, indices, scratch);
       if (!spread_) {
         scatter_.run(grad_output, indices, grad_input.part(tile), scratch);
         return;
@@ -100,7 +98,7 @@ class WinnerGradient final : public Job {
     }
     const int64_t outputs = volume(transposed_.max_reach(tile_));
     return Scratch::cost(outputs, bytes_of(index_type_)) +
-           std::max(bytes, Scratch::cost(outputs, bytes_of(problem_.input.dtype)) +
+           std::max(bytes, 2 * Scratch::cost(volume(winners_.tile()), sizeof(int64_t)) +
                                winners_.scratch_bytes());
   }
 
@@ -109,6 +107,18 @@ class WinnerGradient final : public Job {
   }
 
  private:
+  /// A piece at a time, as the values that come with them are not wanted.
+  void find_winners(const Block& input, const Block& indices, Scratch scratch) const {
+    const int64_t index_bytes = bytes_of(index_type_);
+    for_each_tile(indices.box, winners_.tile(), [&](const Box& piece) {
+      Scratch rest = scratch;
+      const Block values = rest.take(piece, bytes_of(problem_.input.dtype));
+      const Block found = rest.take(piece, index_bytes);
+      winners_.run(input, values, rest, found);
+      Map{nullptr, index_bytes, index_bytes}.apply(found, indices.part(piece));
+    });
+  }
+
   Axes transposed_;
   DType index_type_;
   Pooling winners_;

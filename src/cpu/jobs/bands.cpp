@@ -35,7 +35,7 @@ Bands::Bands(const Axes& axes, int64_t budget_cells)
       const geometry::Windows& windows = axes.windows[axis];
       const bool rows_are_huge = volume(size_) / size_[axis] > limit_cells;
       const int64_t span = windows.halo() > 0 ? windows.max_reach(1) : 1;
-      cut(axis, rows_are_huge ? 1 : saturating_product(4, span - 1) + 1, budget_cells, 1);
+      cut(axis, rows_are_huge ? 1 : saturating_product(2, span - 1) + 1, budget_cells, 1);
       may_cut_plane = size_[axis] == 1;
     }
   }

@@ -83,7 +83,9 @@ JobPtr make_forward(const Problem& problem, bool with_indices) {
     if (op == Op::max || op == Op::min) return cookbook.extreme(op == Op::min, output);
     return op == Op::lp ? cookbook.lp() : cookbook.sum_or_average(op == Op::avg, output);
   }();
-  return std::make_unique<Forward>(problem, recipes);
+  JobPtr whole = std::make_unique<Forward>(problem, recipes);
+  JobPtr split = whole->tiling().count() == 1 ? make_split_forward(problem, recipes) : nullptr;
+  return split ? std::move(split) : std::move(whole);
 }
 
 }  // namespace ndpool::cpu

@@ -7,13 +7,11 @@
 #include "core/dtype.hpp"
 #include "cpu/axes.hpp"
 #include "cpu/kernel_api.hpp"
+#include "cpu/recipe.hpp"
 #include "cpu/workers.hpp"
 #include "ndpool/plan.hpp"
 
 namespace ndpool::cpu {
-
-/// Measured: prefetching slows the reading of a smaller array, and speeds up that of a larger one.
-inline constexpr int64_t kCachedBytes = 10 << 20;
 
 /// One of a problem's arrays, without its address.
 struct Operand {
@@ -74,6 +72,8 @@ using JobPtr = std::unique_ptr<const Job>;
 // The array that a job writes is not empty. Blend's factor is neither 0 nor 1.
 
 JobPtr make_forward(const Problem& problem, bool with_indices);
+/// Null if the problem cannot be split, or is too small to gain.
+JobPtr make_split_forward(const Problem& problem, Recipes recipes);
 JobPtr make_backward(const Problem& problem);
 JobPtr make_backward_from_indices(const Problem& problem);
 /// For these two, the windows only give sizes: their inputs are the unpooled array's.

@@ -37,7 +37,8 @@ inline constexpr T kLowest = std::is_floating_point_v<T> ? -std::numeric_limits<
 template <class V>
 NDPOOL_INLINE V round_small(V v) {
   constexpr LaneOf<V> kShift = sizeof(LaneOf<V>) == 4 ? 0x1.8p23 : 0x1.8p52;
-  return v + kShift - kShift;
+  const V shifted = v + kShift;
+  return shifted - kShift;
 }
 
 template <class V>
@@ -77,6 +78,8 @@ NDPOOL_INLINE Vec<Stored<T>, kLanes<V>> narrow(V wide) {
     return float_to_bfloat16(convert<float>(wide));
   } else if constexpr (kIsFloat<T> || std::is_integral_v<Wide>) {
     return convert<Stored<T>>(wide);
+  } else if constexpr (sizeof(T) == 1 && std::is_same_v<V, Native<float>>) {
+    return round_to_bytes<T>(wide);
   } else if constexpr (sizeof(T) < sizeof(Wide)) {
     return convert<Stored<T>>(round_small(clamp(wide, kLowest<Stored<T>>, kHighest<Stored<T>>)));
   } else {

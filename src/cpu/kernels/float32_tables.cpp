@@ -5,9 +5,9 @@ namespace ndpool::cpu::NDPOOL_ISA {
 
 const FoldKernels* float32_kernels(Reducer reducer) {
   switch (reducer) {
-    case Reducer::quick_max_f32: return &kReducer<QuickExtreme<float, true>, Effort::full>;
-    case Reducer::quick_min_f32: return &kReducer<QuickExtreme<float, false>, Effort::common>;
-    case Reducer::add_f32: return &kReducer<Add<float>, Effort::full>;
+    case Reducer::quick_max_f32: return &kReducer<QuickExtreme<float, true>, kBusiest>;
+    case Reducer::quick_min_f32: return &kReducer<QuickExtreme<float, false>, kBusy>;
+    case Reducer::add_f32: return &kReducer<Add<float>, kBusiest>;
     default: return nullptr;
   }
 }

@@ -29,7 +29,7 @@ void fold(const FoldArgs& args) {
     };
     for (int64_t x = 0; x < width.count; ++x) {
       if constexpr (N > 0) {
-        const FixedTaps<N> fixed(list);
+        const FixedTaps<N> fixed(list.offsets());
         for (; x < width.count && rows * width.taps[x].count == N; ++x) pool(x, fixed);
         if (x == width.count) break;
       }
@@ -125,11 +125,14 @@ class Panel {
 template <class Rule>
 void long_fold(const FoldArgs& args) {
   const WindowLoop& width = args.width;
+  // The next sweep reads the next row, if windows have several.
+  const int64_t ahead =
+      args.prefetch != 0 && args.height.rule.kernel > 1 ? args.height.tap : args.prefetch;
   const bool divides = Rule::kSumsFloats && args.divisor != 0;
   for_each_line<Rule>(args, [&](const Line& line) {
     for (int64_t x = 0; x < width.count; ++x) {
       for (int64_t cell = 0; cell < args.cells; cell += Panel<Rule>::kMaxCells) {
-        Panel<Rule> panel(lesser(args.cells - cell, Panel<Rule>::kMaxCells), args.prefetch);
+        Panel<Rule> panel(lesser(args.cells - cell, Panel<Rule>::kMaxCells), ahead);
         const int64_t at = cell * Rule::kCellBytes;
         const std::byte* src = line.src + width.taps[x].first * width.src + at;
         for (int64_t z = 0; z < line.depth_taps; ++z) {

@@ -17,6 +17,11 @@ namespace ndpool::cpu::NDPOOL_ISA {
 /// How many special cases a rule gets.
 enum class Effort { general, common, full };
 
+// Processors with nothing but SSE2 are too rare to earn the build time of every case.
+inline constexpr bool kIsLegacy = kVectorBytes == 16 && kRegisters == 16;
+inline constexpr Effort kBusiest = kIsLegacy ? Effort::common : Effort::full;
+inline constexpr Effort kBusy = kIsLegacy ? Effort::general : Effort::common;
+
 /// Calls `visit.operator()<i>()` for each i below N.
 template <int N, class Visit>
 constexpr void for_each_constant(Visit visit) {
@@ -63,7 +68,7 @@ constexpr FoldKernels kReducer = [] {
   using Rule = Plain<Reduce>;
   FoldKernels kernels = kFused<Rule, kEffort>;
   kernels.scan = scan<Rule>;
-  kernels.slide = slide<Rule>;
+  kernels.slide = slide<Rule, kEffort == Effort::full>;
   kernels.fill_identity = fill_identity<Rule>;
   if constexpr (Rule::kSumsFloats) {
     kernels.repeat = repeat;

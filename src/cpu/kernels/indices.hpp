@@ -64,23 +64,4 @@ class IndexAccess {
   IndexArray array_;
 };
 
-/// Adds a gradient where its index is the wanted one, and counts those.
-class Claims {
- public:
-  NDPOOL_INLINE Floats add(Floats sum, Floats gradient, Indices index, Indices wanted) {
-    const Indices matches = index == wanted;
-    counts_ = matches ? counts_ + 1 : counts_;
-    return matches ? sum + gradient : sum;
-  }
-
-  [[nodiscard]] NDPOOL_INLINE int64_t total() const {
-    int64_t total = 0;
-    for (int i = 0; i < kLanes<Indices>; ++i) total += counts_[i];
-    return total;
-  }
-
- private:
-  Indices counts_{};
-};
-
 }  // namespace ndpool::cpu::NDPOOL_ISA

@@ -126,15 +126,16 @@ struct AnyTaps {
   }
 };
 
-/// The first N, held in registers. That many loads fill a loop, so a cache line at a time will do.
+/// The first N, held in registers; the very first must be 0. That many loads fill a loop, so a
+/// cache line at a time will do.
 template <int N>
 struct FixedTaps {
   static constexpr int kVectors = 64 / kVectorBytes;
-  int64_t offsets[greater(N, 1)];
+  int64_t offsets[N];
 
-  NDPOOL_INLINE explicit FixedTaps(const TapList& list) {
+  NDPOOL_INLINE explicit FixedTaps(const int64_t* list) {
     NDPOOL_UNROLL
-    for (int i = 1; i < N; ++i) offsets[i] = list.offsets()[i];
+    for (int i = 1; i < N; ++i) offsets[i] = list[i];
   }
 
   template <class Visit>

@@ -20,7 +20,7 @@ struct Ranking {
       const Vec<Real, N> value = widen<T, Real>(stored);
       // Subtracting from zero, like adding to it, turns -0 into +0, so that the two tie.
       const Vec<Real, N> oriented = is_min ? Real{0} - value : Real{0} + value;
-      return value == value ? flip_negatives(bits_as<Ranks>(oriented)) : splat<Ranks>(kNan);
+      return is_number(value) ? flip_negatives(bits_as<Ranks>(oriented)) : splat<Ranks>(kNan);
     } else {
       return widen<T, Rank>(stored) ^ (is_min ? -1 : 0);
     }

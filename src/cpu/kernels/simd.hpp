@@ -87,6 +87,12 @@ NDPOOL_INLINE V splat(LaneOf<V> value) {
   return value - V{};
 }
 
+/// All ones in the lanes that are not NaN.
+template <class V>
+NDPOOL_INLINE auto is_number(V v) {
+  return v == v;  // NOLINT(misc-redundant-expression)
+}
+
 /// {0, 1, 2, ...}
 template <class V>
 NDPOOL_INLINE V lane_numbers() {
@@ -94,15 +100,17 @@ NDPOOL_INLINE V lane_numbers() {
   (std::make_integer_sequence<int, kLanes<V>>{});
 }
 
-/// Fetches `bytes` bytes into the second-level cache, which measures faster than the first. Nothing
-/// is accessed, so the address may lie outside any array.
-template <int kBytesToFetch>
+/// Data from memory measures faster when fetched into the second level only.
+enum class Cache { second_level = 2, first_level = 3 };
+
+/// Nothing is accessed, so the address may lie outside any array.
+template <int kBytesToFetch, Cache kInto = Cache::second_level>
 NDPOOL_INLINE void prefetch(const std::byte* base, int64_t offset) {
   const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(base) + offset;
   NDPOOL_UNROLL
   for (int at = 0; at < kBytesToFetch; at += 64) {
-    // NOLINTNEXTLINE(performance-no-int-to-ptr): pointer arithmetic must stay within an array.
-    __builtin_prefetch(reinterpret_cast<const void*>(address + at), 0, 2);
+    const auto* line = reinterpret_cast<const void*>(address + at);  // NOLINT(*-int-to-ptr)
+    __builtin_prefetch(line, 0, static_cast<int>(kInto));
   }
 }
 
@@ -151,6 +159,26 @@ NDPOOL_INLINE V exact_extreme(V a, V b) {
   }
 #endif
   return quick_extreme<kMax>(a, b);
+}
+
+/// Adds `addend` in the lanes where a equals b, and their number to `count`. Counting in a scalar
+/// register keeps that work off the vector units.
+NDPOOL_INLINE Native<float> add_where_equal(Native<float> sum, Native<float> addend,
+                                            Native<std::int32_t> a, Native<std::int32_t> b,
+                                            int64_t& count) {
+#if defined(__AVX512BW__)
+  const __mmask16 equal = _mm512_cmpeq_epi32_mask(bits_as<__m512i>(a), bits_as<__m512i>(b));
+  count += __builtin_popcount(equal);
+  return _mm512_mask_add_ps(sum, equal, sum, addend);
+#else
+  const Native<std::int32_t> equal = a == b;
+#if defined(__AVX2__)
+  count += __builtin_popcount(_mm256_movemask_ps(bits_as<__m256>(equal)));
+#else
+  count -= equal[0] + equal[1] + equal[2] + equal[3];
+#endif
+  return sum + bits_as<Native<float>>(bits_as<Native<std::int32_t>>(addend) & equal);
+#endif
 }
 
 template <class V>

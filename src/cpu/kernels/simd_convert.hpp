@@ -50,9 +50,7 @@ NDPOOL_INLINE Vec<To, kLanes<V>> convert(V v) {
     }
   }
 #endif
-  if constexpr (!kIntegers && std::is_integral_v<From> && sizeof(From) < 4) {
-    return convert<To>(convert<std::int32_t>(v));
-  } else if constexpr (!kIntegers && std::is_integral_v<To> && sizeof(To) < 4) {
+  if constexpr (!kIntegers && lesser(sizeof(From), sizeof(To)) < 4) {
     return convert<To>(convert<std::int32_t>(v));
   } else if constexpr (kIntegers && sizeof(To) >= 4 * sizeof(From)) {
     return convert<To>(
@@ -65,6 +63,34 @@ NDPOOL_INLINE Vec<To, kLanes<V>> convert(V v) {
   }
 }
 
+/// Floats below 2^31 as bytes: rounded to nearest even, and saturated.
+template <class Byte>
+NDPOOL_INLINE Vec<Byte, kVectorBytes / 4> round_to_bytes(Native<float> v) {
+  using Result = Vec<Byte, kVectorBytes / 4>;
+  constexpr bool kSigned = std::is_signed_v<Byte>;
+#if defined(__AVX512BW__)
+  const __m512i words = _mm512_cvtps_epi32(v);
+  return bits_as<Result>(kSigned ? _mm512_cvtsepi32_epi8(words)
+                                 : _mm512_cvtusepi32_epi8(_mm512_max_epi32(words, __m512i{})));
+#elif defined(__SSE2__)
+#if defined(__AVX2__)
+  const __m256i words = _mm256_cvtps_epi32(v);
+  const __m128i halves =
+      _mm_packs_epi32(_mm256_castsi256_si128(words), _mm256_extracti128_si256(words, 1));
+#else
+  const __m128i halves = _mm_packs_epi32(_mm_cvtps_epi32(v), __m128i{});
+#endif
+  const __m128i bytes =
+      kSigned ? _mm_packs_epi16(halves, halves) : _mm_packus_epi16(halves, halves);
+  return load<Result>(reinterpret_cast<const std::byte*>(&bytes));
+#else
+  v = quick_extreme<true>(v, splat<Native<float>>(kSigned ? -128 : 0));
+  v = quick_extreme<false>(v, splat<Native<float>>(kSigned ? 127 : 255));
+  const Native<float> shifted = v + 0x1.8p23F;
+  return bits_as<Result>(convert<Byte>(shifted - 0x1.8p23F));
+#endif
+}
+
 template <class V, int N = kLanes<V>>
 NDPOOL_INLINE Vec<float, N> bfloat16_to_float(V bits) {
   return bits_as<Vec<float, N>>(convert<std::uint32_t>(bits) << 16);
@@ -75,7 +101,7 @@ template <class V, int N = kLanes<V>>
 NDPOOL_INLINE Vec<std::uint16_t, N> float_to_bfloat16(V v) {
   const auto bits = bits_as<Vec<std::uint32_t, N>>(v);
   const auto rounded = bits + 0x7fff + (bits >> 16 & 1);
-  return convert<std::uint16_t>((v == v ? rounded : bits | 0x400000) >> 16);
+  return convert<std::uint16_t>((is_number(v) ? rounded : bits | 0x400000) >> 16);
 }
 
 template <class V, int N = kLanes<V>>
@@ -107,7 +133,7 @@ NDPOOL_INLINE Vec<std::uint16_t, N> float_to_float16(V v) {
   const Words normal = (bits - (112U << 23) + 0xfff + (bits >> 13 & 1)) >> 13;
   // Next to 0.5, floats are spaced as subnormal halves are, so the addition does the rounding.
   const Words subnormal = bits_as<Words>(magnitude + 0.5F) - 0x3f000000;
-  const Words special = v == v ? splat<Words>(0x7c00) : splat<Words>(0x7e00);
+  const Words special = is_number(v) ? splat<Words>(0x7c00) : splat<Words>(0x7e00);
   const Words finite = magnitude < 0x1p-14F ? subnormal : normal;
   return convert<std::uint16_t>(sign | (magnitude < 65536.0F ? finite : special));
 }

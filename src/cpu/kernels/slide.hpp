@@ -5,19 +5,32 @@
 
 namespace ndpool::cpu::NDPOOL_ISA {
 
-/// One tap may be the destination itself.
-template <class Rule>
+/// One tap may be the destination itself. With `kUnrolls`, common counts are unrolled.
+template <class Rule, bool kUnrolls>
 void slide(const SlideArgs& args) {
   const SlideArgs a = args;
   const Stretch<Rule> stretch(a.cells);
-  for (int64_t row = 0; row < a.rows.count; ++row) {
-    const std::byte* src = a.src + row * a.rows.src;
-    std::byte* dst = a.dst + row * a.rows.dst;
-    stretch.template each<4>([&](auto columns, int64_t at, const auto& lanes) NDPOOL_INLINE_LAMBDA {
-      for (int t = 0; t < a.offset_count; ++t) columns.add(src + at + a.offsets[t], lanes);
-      columns.write(dst + at, lanes, false, 1);
-    });
+  const auto pool = [&](const auto& taps) NDPOOL_INLINE_LAMBDA {
+    for (int64_t row = 0; row < a.rows.count; ++row) {
+      const std::byte* src = a.src + row * a.rows.src;
+      std::byte* dst = a.dst + row * a.rows.dst;
+      stretch.template each<4>([&](auto columns, int64_t at, const auto& lanes)
+                                   NDPOOL_INLINE_LAMBDA {
+                                     columns.add_window(src + at, taps, lanes, 0);
+                                     columns.write(dst + at, lanes, false, 1);
+                                   });
+    }
+  };
+  if constexpr (kUnrolls) {
+    switch (a.offset_count) {
+      case 1: return pool(FixedTaps<1>(a.offsets));
+      case 3: return pool(FixedTaps<3>(a.offsets));
+      case 4: return pool(FixedTaps<4>(a.offsets));
+      case 5: return pool(FixedTaps<5>(a.offsets));
+      default: break;
+    }
   }
+  pool(AnyTaps{a.offsets, a.offset_count});
 }
 
 template <class Rule>

@@ -6,6 +6,13 @@
 
 namespace ndpool::cpu::NDPOOL_ISA {
 
+/// The last window that starts at or before the call's first input.
+template <int S>
+NDPOOL_INLINE int64_t last_window_from_start(const WindowLoop& width) {
+  const int64_t start = width.rule.start;
+  return start > 0 ? -((start + S - 1) / S) : -start / S;
+}
+
 /// A strip of inputs, and the vector of windows that read them.
 template <int K, int S>
 struct SpreadStrip {
@@ -47,7 +54,7 @@ void spread(const FoldArgs& given) {
   using Strip = SpreadStrip<K, S>;
   const FoldArgs args = given;
   const IndexAccess indices(kByIndex ? *args.indices : IndexArray{});
-  Claims claims;
+  int64_t landed = 0;
 
   const auto fill = [&](const Line& line, const Strip& strip) NDPOOL_INLINE_LAMBDA {
     Floats taps[K]{};
@@ -59,8 +66,8 @@ void spread(const FoldArgs& given) {
         index = indices.load(row, strip.windows) - splat_index(line.dst_index);
       NDPOOL_UNROLL
       for (int j = 0; j < (kByIndex ? K : 1); ++j) {
-        taps[j] =
-            kByIndex ? claims.add(taps[j], gradient, index, strip.claimed[j]) : taps[j] + gradient;
+        taps[j] = kByIndex ? add_where_equal(taps[j], gradient, index, strip.claimed[j], landed)
+                           : taps[j] + gradient;
       }
     }
     Floats phases[S]{};
@@ -77,9 +84,8 @@ void spread(const FoldArgs& given) {
     }
   };
 
-  // From the last window that starts at or before the first input.
   const int64_t start = args.width.rule.start;
-  int64_t window = start > 0 ? -((start + S - 1) / S) : -start / S;
+  int64_t window = last_window_from_start<S>(args.width);
   while (start + window * S < args.width.count) {
     Strip group[kMaxStrips];
     int count = 0;
@@ -90,7 +96,7 @@ void spread(const FoldArgs& given) {
       for (int i = 0; i < count; ++i) fill(line, group[i]);
     });
   }
-  if constexpr (kByIndex) args.indices->landed += claims.total();
+  if constexpr (kByIndex) args.indices->landed += landed;
 }
 
 /// Fills each row with its one source cell: the gradient of a global sum.

@@ -12,6 +12,9 @@
 
 namespace ndpool::cpu::NDPOOL_ISA {
 
+/// About how much input the strips of a plane work through before any of them moves on.
+inline constexpr int kBandBytes = 8 << 10;
+
 /// Which lanes of a strip's vectors are real.
 template <class Rule, int K, int S>
 struct Strip {
@@ -61,16 +64,18 @@ NDPOOL_INLINE typename Rule::V pool_across(const typename Rule::V* row) {
   return result;
 }
 
-/// One strip of one plane. `planes` are the windows' taps in depth.
-template <class Rule, int K, int S, class Planes>
+/// One strip of the lines [y, end). `planes` are the windows' taps in depth. Of the S vectors in a
+/// row only the first `kLoaded` hold cells.
+template <int kLoaded, class Rule, int K, int S, class Planes>
 NDPOOL_INLINE void walk_strip(const FoldArgs& args, const Strip<Rule, K, S> strip,
-                              const Planes& planes, std::byte* dst, Floats divisors) {
+                              const Planes& planes, std::byte* dst, Floats divisors, int64_t y,
+                              int64_t end) {
   using Row = Columns<Rule, S>;
   const WindowLoop height = args.height;
   const int64_t length = args.height.rule.length;
   const int64_t ahead = args.prefetch;
   const bool divides = Rule::kSumsFloats && args.divisor != 0;
-  int64_t position = args.height.rule.start;
+  int64_t position = height.rule.start + y * S;
   int64_t offset = position * height.src;
 
   const auto next_row = [&](bool is_real) NDPOOL_INLINE_LAMBDA {
@@ -79,13 +84,18 @@ NDPOOL_INLINE void walk_strip(const FoldArgs& args, const Strip<Rule, K, S> stri
     if (is_real) {
       planes.each([&](const std::byte* plane) NDPOOL_INLINE_LAMBDA {
         NDPOOL_UNROLL
-        for (int i = 0; i < S; ++i) {
+        for (int i = 0; i < kLoaded; ++i) {
           const auto cells = strip.read(plane + offset, i);
           row.v[i] = std::is_same_v<Planes, FixedRows<1>> ? cells : Rule::combine(row.v[i], cells);
         }
-        if (ahead != 0)
-          prefetch<S * kBytes<typename Rule::Raw>>(plane,
-                                                   offset + strip.start * Rule::kCellBytes + ahead);
+        // Hardware cannot foresee this order, so even data in a cache is worth fetching early.
+        constexpr int kRowBytes = kLoaded * kBytes<typename Rule::Raw>;
+        const int64_t at = offset + strip.start * Rule::kCellBytes;
+        if (ahead != 0) {
+          prefetch<kRowBytes>(plane, at + ahead);
+        } else {
+          prefetch<kRowBytes, Cache::first_level>(plane, at + kBandBytes);
+        }
       });
     }
     ++position;
@@ -97,7 +107,7 @@ NDPOOL_INLINE void walk_strip(const FoldArgs& args, const Strip<Rule, K, S> stri
   NDPOOL_UNROLL
   for (int i = S; i < K; ++i) window[i] = next_row(position >= 0 && position < length);
 
-  const auto step = [&](int64_t y, bool is_interior) NDPOOL_INLINE_LAMBDA {
+  const auto step = [&](bool is_interior) NDPOOL_INLINE_LAMBDA {
     NDPOOL_UNROLL
     for (int i = 0; i < K; ++i)
       window[i] = i + S < K ? window[i + S] : next_row(is_interior || position < length);
@@ -105,15 +115,14 @@ NDPOOL_INLINE void walk_strip(const FoldArgs& args, const Strip<Rule, K, S> stri
     NDPOOL_UNROLL
     for (int i = 1; i < K; ++i) column.add(window[i]);
     NDPOOL_UNROLL
-    for (int i = 0; i < S; ++i) column.v[i] = strip.pad(column.v[i], i);
+    for (int i = 0; i < S; ++i)
+      column.v[i] = i < kLoaded ? strip.pad(column.v[i], i) : Rule::identity();
     strip.outputs.store(dst, finish<Rule>(pool_across<Rule, K, S>(column.v), divides,
                                           divides ? divisors * height.divisors[y] : divisors));
     dst += height.dst;
   };
-  int64_t y = 0;
-  for (const int64_t end = lesser(height.count, (length - position) / S); y < end; ++y)
-    step(y, true);
-  for (; y < height.count; ++y) step(y, false);
+  for (const int64_t whole = lesser(end, y + (length - position) / S); y < whole; ++y) step(true);
+  for (; y < end; ++y) step(false);
 }
 
 /// The padding above is at most K - S rows.
@@ -136,20 +145,34 @@ void strips(const FoldArgs& given) {
     }
   }
 
+  // Strips take turns on a band of lines, so that memory is still read nearly in order.
+  const int64_t band = count == 1 ? args.height.count : kBandBytes / (count * S * S * kVectorBytes);
+  const bool is_half_empty =
+      S == 2 && args.width.rule.length - args.width.rule.start <= Rule::kCells;
+  const auto pool_plane = [&](const std::byte* src, int64_t depth_taps, std::byte* dst,
+                              float factor) NDPOOL_INLINE_LAMBDA {
+    for (int64_t y = 0; y < args.height.count; y += band) {
+      const int64_t end = lesser(y + band, args.height.count);
+      for (int i = 0; i < count; ++i) {
+        std::byte* first = dst + y * args.height.dst + i * Lanes::kOutputs * Rule::kCellBytes;
+        const Floats divisor = divides ? divisors[i] * factor : divisors[i];
+        if (depth_taps != 1) {
+          walk_strip<S>(args, masks[i], SpacedRows{src, args.depth.tap, depth_taps}, first, divisor,
+                        y, end);
+        } else if (is_half_empty) {
+          walk_strip<1>(args, masks[i], FixedRows<1>{src, 0}, first, divisor, y, end);
+        } else {
+          walk_strip<S>(args, masks[i], FixedRows<1>{src, 0}, first, divisor, y, end);
+        }
+      }
+    }
+  };
   for (int64_t b = 0; b < args.batch.count; ++b) {
     for (int64_t z = 0; z < args.depth.count; ++z) {
       const Taps deep = args.depth.taps[z];
-      const std::byte* src = args.src + b * args.batch.src + deep.first * args.depth.src;
-      for (int i = 0; i < count; ++i) {
-        std::byte* dst = args.dst + b * args.batch.dst + z * args.depth.dst +
-                         i * Lanes::kOutputs * Rule::kCellBytes;
-        const Floats divisor = divides ? divisors[i] * args.depth.divisors[z] : divisors[i];
-        if (deep.count == 1) {
-          walk_strip(args, masks[i], FixedRows<1>{src, 0}, dst, divisor);
-        } else {
-          walk_strip(args, masks[i], SpacedRows{src, args.depth.tap, deep.count}, dst, divisor);
-        }
-      }
+      pool_plane(args.src + b * args.batch.src + deep.first * args.depth.src, deep.count,
+                 args.dst + b * args.batch.dst + z * args.depth.dst,
+                 divides ? args.depth.divisors[z] : 1);
     }
   }
 }

@@ -83,7 +83,7 @@ void sweep(const FoldArgs& args) {
     list.update(args, line);
     const int64_t count = list.rows() * args.width.rule.kernel;
     if constexpr (N > 0) {
-      if (count == N) return pool(FixedTaps<N>(list));
+      if (count == N) return pool(FixedTaps<N>(list.offsets()));
     }
     pool(AnyTaps{list.offsets(), count});
   });

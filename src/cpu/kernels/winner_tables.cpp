@@ -25,6 +25,10 @@ constexpr FoldKernels kWinners = [] {
 
 constexpr FoldKernels kWinnerGradient = [] {
   FoldKernels kernels = with_fold(fold_gradients);
+  for_each_constant<kSquarePatternCount>([&]<int I>() {
+    kernels.carry_gradients[I] =
+        carry_gradients<kSquarePatterns[I].kernel, kSquarePatterns[I].stride>;
+  });
   for_each_constant<kHasMaskedLoad<Floats> ? kSquarePatternCount : 0>([&]<int I>() {
     kernels.spread[I] = spread<kSquarePatterns[I].kernel, kSquarePatterns[I].stride, true>;
   });

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "cpu/kernels/indices.hpp"
+#include "cpu/kernels/spread.hpp"
 #include "cpu/kernels/strips.hpp"
 
 namespace ndpool::cpu::NDPOOL_ISA {
@@ -117,7 +118,7 @@ inline void fold_gradients(const FoldArgs& given) {
   const Stretch<Rule> stretch(args.cells);
   const IndexLanes<Part> tail = index_lanes(0, args.cells % Rule::kCells);
   const IndexAccess indices(*args.indices);
-  Claims claims;
+  int64_t landed = 0;
   TapList list;
   for_each_line<Rule>(args, [&](const Line& line) NDPOOL_INLINE_LAMBDA {
     list.update(args, line);
@@ -125,22 +126,78 @@ inline void fold_gradients(const FoldArgs& given) {
       const AnyTaps taps{list.offsets(), list.rows() * width.taps[x].count};
       const std::byte* src = line.src + width.taps[x].first * width.src;
       const Indices own = splat_index(line.dst_index + x * width.index);
-      stretch.each<4>([&]<int U>(Columns<Rule, U> sums, int64_t at,
-                                 const auto& lanes) NDPOOL_INLINE_LAMBDA {
-        const auto& real = matching(lanes, tail);
-        const Indices wanted = real.narrow.select(own, splat<Indices>(kNowhere));
-        taps.each([&](int64_t tap) NDPOOL_INLINE_LAMBDA {
-          NDPOOL_UNROLL
-          for (int u = 0; u < U; ++u) {
-            const std::byte* cell = src + tap + at + u * kVectorBytes;
-            sums.v[u] = claims.add(sums.v[u], lanes.load(cell), indices.load(cell, real), wanted);
-          }
-        });
-        sums.write(line.dst + x * width.dst + at, lanes, false, 1);
-      });
+      stretch.each<4>(
+          [&]<int U>(Columns<Rule, U> sums, int64_t at, const auto& lanes) NDPOOL_INLINE_LAMBDA {
+            const auto& real = matching(lanes, tail);
+            const Indices wanted = real.narrow.select(own, splat<Indices>(kNowhere));
+            taps.each([&](int64_t tap) NDPOOL_INLINE_LAMBDA {
+              NDPOOL_UNROLL
+              for (int u = 0; u < U; ++u) {
+                const std::byte* cell = src + tap + at + u * kVectorBytes;
+                sums.v[u] = add_where_equal(sums.v[u], lanes.load(cell), indices.load(cell, real),
+                                            wanted, landed);
+              }
+            });
+            sums.write(line.dst + x * width.dst + at, lanes, false, 1);
+          });
     }
   });
-  args.indices->landed += claims.total();
+  args.indices->landed += landed;
+}
+
+/// `fold_gradients` for windows of K taps at stride S. It walks the windows, not the inputs, so
+/// each gradient and index is loaded once for all its taps; open inputs are carried in registers.
+template <int K, int S>
+void carry_gradients(const FoldArgs& given) {
+  using Rule = Plain<Add<float>>;
+  constexpr int kVectors = kRegisters >= 8 * K ? 4 : 2;
+  const FoldArgs args = given;
+  const WindowLoop& width = args.width;
+  const Stretch<Rule> stretch(args.cells);
+  const IndexLanes<Part> tail = index_lanes(0, args.cells % Rule::kCells);
+  const IndexAccess indices(*args.indices);
+  const auto is_below = [](int64_t value, int64_t end) {
+    return static_cast<std::uint64_t>(value) < static_cast<std::uint64_t>(end);
+  };
+  int64_t landed = 0;
+  for_each_line<Rule>(args, [&](const Line& line) NDPOOL_INLINE_LAMBDA {
+    stretch.each<kVectors>([&]<int U>(const Columns<Rule, U> empty, int64_t at,
+                                      const auto& lanes) NDPOOL_INLINE_LAMBDA {
+      const auto& real = matching(lanes, tail);
+      Columns<Rule, U> open[K];
+      NDPOOL_UNROLL
+      for (auto& input : open) input = empty;
+      int64_t window = lesser<int64_t>(0, last_window_from_start<S>(width));
+      for (int64_t x = width.rule.start + window * S; x < width.count; x += S, ++window) {
+        Indices wanted[K];
+        NDPOOL_UNROLL
+        for (int j = 0; j < K; ++j) {
+          const int64_t index =
+              is_below(x + j, width.count) ? line.dst_index + (x + j) * width.index : kNowhere;
+          wanted[j] = real.narrow.select(splat_index(index), splat<Indices>(kNowhere));
+        }
+        for (int64_t y = 0; y < (is_below(window, width.rule.length) ? line.height_taps : 0); ++y) {
+          NDPOOL_UNROLL
+          for (int u = 0; u < U; ++u) {
+            const std::byte* cell =
+                line.src + y * args.height.tap + window * width.src + at + u * kVectorBytes;
+            const Floats gradient = lanes.load(cell);
+            const Indices index = indices.load(cell, real);
+            NDPOOL_UNROLL
+            for (int j = 0; j < K; ++j)
+              open[j].v[u] = add_where_equal(open[j].v[u], gradient, index, wanted[j], landed);
+          }
+        }
+        NDPOOL_UNROLL
+        for (int j = 0; j < K; ++j) {
+          if (j < S && is_below(x + j, width.count))
+            open[j].write(line.dst + (x + j) * width.dst + at, lanes, false, 1);
+          open[j] = j + S < K ? open[j + S] : empty;
+        }
+      }
+    });
+  });
+  args.indices->landed += landed;
 }
 
 }  // namespace ndpool::cpu::NDPOOL_ISA

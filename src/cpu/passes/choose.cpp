@@ -46,14 +46,6 @@ PassPtr single_pass(const PassContext& context, const AxisList& axes, const Exte
 
 }  // namespace
 
-AxisList pooled_axes(const Axes& axes) {
-  AxisList list;
-  for (int axis = 0; axis < kAxes; ++axis) {
-    if (axes.is_pooled(axis)) list.push_back(axis);
-  }
-  return list;
-}
-
 PassPtr choose_passes(const PassContext& context, const AxisList& axes, const Extents& src) {
   const Extents dst = after_pooling(context, axes, src);
   // Inner axes are the dear ones, so they are pooled where the data is smallest.
@@ -86,7 +78,12 @@ PassPtr choose_passes(const PassContext& context, const AxisList& axes, const Ex
 }
 
 PassPtr choose_fused_pass(const PassContext& context) {
-  return kernel_passes(context, pooled_axes(context.axes), context.axes.inputs()).get();
+  // A kernel that handles indices must know every axis of the plane, pooled or not.
+  AxisList axes;
+  for (int axis = 0; axis < kChannel; ++axis) {
+    if (context.axes.is_pooled(axis) || context.axes.plane_depth[axis] != 0) axes.push_back(axis);
+  }
+  return kernel_passes(context, axes, context.axes.inputs()).get();
 }
 
 }  // namespace ndpool::cpu

@@ -12,12 +12,15 @@ constexpr Taps kOneTap{0, 1};
 constexpr float kOne = 1;
 constexpr WindowLoop kUnusedAxis{1, &kOneTap, &kOne, 0, 0, 0, 0, 1, 1, {0, 1, 1, 1}};
 
-/// Far enough to cover the latency of memory. If rows are short, it is a whole number of lines, so
-/// that each row fetches one that a later line will read.
+/// Far enough to cover the latency of memory. Where planes or rows are short, it is a whole number
+/// of the steps between windows, so that each tap fetches what that tap will read later.
 int64_t prefetch_distance(const FoldArgs& args) {
-  constexpr int64_t kDistance = 4096;
-  const int64_t line = args.height.src * args.height.rule.stride;
-  return line > 0 && line <= 8 * kDistance ? round_up(kDistance, line) : kDistance;
+  constexpr int64_t kDistance = 16 << 10;
+  for (const WindowLoop* loop : {&args.depth, &args.height}) {
+    const int64_t step = loop->src * loop->rule.stride;
+    if (step > 0 && step <= 8 * kDistance) return round_up(kDistance, step);
+  }
+  return kDistance;
 }
 
 }  // namespace
@@ -53,7 +56,7 @@ void KernelCall::operator()(const Block& src, const Block& dst, Scratch scratch)
       *loops[i] = kUnusedAxis;
       continue;
     }
-    describe_axis(axes_[i], i == 0 ? width_ : Width::table, src, dst, scratch, *loops[i]);
+    describe_axis(axes_[i], form_of(i), src, dst, scratch, *loops[i]);
     args.first_index += plane.begin[axes_[i].number] * axes_[i].index_pitch;
   }
   args.divisor = divisor_constant_;
@@ -131,8 +134,9 @@ const float* KernelCall::tabulate_divisors(const Windows& windows, Width width, 
 
 int64_t KernelCall::scratch_bytes(const Extents& dst) const {
   int64_t bytes = 0;
-  for (const Axis& axis : axes_) {
-    const Width width = &axis == &axes_.front() ? width_ : Width::table;
+  for (std::size_t i = 0; i < axes_.size(); ++i) {
+    const Axis& axis = axes_[i];
+    const Width width = form_of(i);
     if (width == Width::table) bytes += Scratch::cost(dst[axis.number], sizeof(Taps));
     if (divisor_constant_ != 0)
       bytes += Scratch::cost(divisor_count(width, dst[axis.number]), sizeof(float));

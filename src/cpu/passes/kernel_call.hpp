@@ -11,6 +11,7 @@ class KernelCall {
   enum class Width {
     table,          ///< Taps and divisors for each window.
     rule,           ///< A `SlidingRule`, and divisors for each window.
+    square_rule,    ///< The same, for the height too.
     row_rule,       ///< A `SlidingRule`, and `kRowDivisorVectors` vectors of divisors.
     interior_rule,  ///< A `SlidingRule`, and one divisor.
     forward_rule,   ///< The `SlidingRule` of the windows before they were transposed.
@@ -31,6 +32,9 @@ class KernelCall {
     int64_t index_pitch;
   };
 
+  [[nodiscard]] Width form_of(std::size_t axis) const {
+    return axis == 0 || (axis == 1 && width_ == Width::square_rule) ? width_ : Width::table;
+  }
   void describe_axis(const Axis& axis, Width width, const Block& src, const Block& dst,
                      Scratch& scratch, WindowLoop& loop) const;
   [[nodiscard]] int64_t divisor_count(Width width, int64_t outputs) const;

@@ -49,7 +49,18 @@ class KernelPass : public Pass {
         axes_(axes),
         max_taps_(context.axes.max_taps()),
         width_axis_(axes.empty() ? 0 : axes.back()),
-        window_(window) {}
+        window_(window) {
+    // A line shares input rows with the next, which should find them in the first-level cache.
+    constexpr double kCacheBytes = 32 << 10;
+    if (axes.size() > 1 && context.axes.windows[axes[axes.size() - 2]].halo() > 0) {
+      const int64_t position_bytes =
+          volume(context.axes.inputs(), width_axis_ + 1) * context.rule->cell_bytes;
+      const double fitting =
+          kCacheBytes / (window.rows() * window.stride * static_cast<double>(position_bytes + 1));
+      if (fitting >= 3 * window.kernel / window.stride)
+        most_outputs_ = static_cast<int64_t>(fitting);
+    }
+  }
 
   void run(const Block& src, const Block& dst, Scratch scratch) const override {
     call_(src, dst, scratch);
@@ -69,8 +80,14 @@ class KernelPass : public Pass {
     return kCyclesPerCall + candidate_.cost(work);
   }
 
-  void add_needs(const Extents& /*outputs*/, TileNeeds& needs) const override {
+  void add_needs(const Extents& outputs, TileNeeds& needs) const override {
     needs.least[width_axis_] = std::max(needs.least[width_axis_], candidate_.least_outputs);
+    if (most_outputs_ < outputs[width_axis_] && outputs[kChannel] > 1) {
+      constexpr int64_t kLinesPerTile = 16;
+      int64_t& lines = needs.least[axes_[axes_.size() - 2]];
+      lines = std::max(lines, kLinesPerTile);
+      needs.most[width_axis_] = most_outputs_;
+    }
     if (!call_.uses_table()) {
       for (const int axis : axes_) needs.whole_windows[axis] = true;
     }
@@ -89,6 +106,7 @@ class KernelPass : public Pass {
   Extents max_taps_;
   int width_axis_;
   Work window_;
+  int64_t most_outputs_ = kMaxExtent;
 };
 
 /// `sweep` takes the windows that are whole along the width, and `fold` those at the two ends.
@@ -203,10 +221,22 @@ class Catalogue {
       passes.push_back(std::make_shared<Made>(context_, axes_, candidate, window_));
   }
 
+  /// The windows that these are the transpose of, if a gradient kernel can take them.
+  [[nodiscard]] std::optional<Sliding> forward_rule() const {
+    const bool is_transposed = !width_.is_sliding() || width_.rule().stride == 1;
+    if (axes_.empty() || axes_.size() > 2 || !is_transposed || context_.divisor_constant != 0)
+      return std::nullopt;
+    return plain_rule(width_.transposed());
+  }
+
   void offer_across_memory() {
+    offer({"carry", for_square(rule_.carry_gradients, forward_rule()), Width::forward_rule,
+           [](const Work& w) {
+             return w.lines * (w.inputs + 1) * (w.vectors() * w.rows() * (w.kernel / 2 + 1) + 4);
+           }});
     if (taps_ > kMaxChain) {
       offer({"long fold", rule_.long_fold, Width::table, [](const Work& w) {
-               return w.lines * w.outputs * (w.vectors() * (w.taps + 4) + 2 * w.taps + 30);
+               return w.lines * w.outputs * (w.vectors() * (w.taps * 0.8 + 4) + w.taps + 30);
              }});
     } else {
       offer({"fold", for_taps(rule_.fold, taps_), Width::table, [](const Work& w) {
@@ -276,7 +306,7 @@ class Catalogue {
         window_.strips(static_cast<double>(width_.outputs())) > kMaxStrips) {
       return;
     }
-    offer({"strips", for_square(rule_.strips, across), Width::rule, [](const Work& w) {
+    offer({"strips", for_square(rule_.strips, across), Width::square_rule, [](const Work& w) {
              const double strips = w.strips(w.outputs);
              const double loads = w.stride * w.stride * w.rows() / w.kernel;
              return w.lines * strips * (1.5 * loads + w.kernel + strips / 2);
@@ -289,12 +319,11 @@ class Catalogue {
       offer({"repeat", rule_.repeat, Width::interior_rule,
              [](const Work& w) { return w.lines * (3 + w.outputs / w.lanes); }});
     }
-    const bool is_transposed = !width_.is_sliding() || width_.rule().stride == 1;
-    if (axes_.size() > 2 || !is_transposed || context_.divisor_constant != 0) return;
-    offer({"spread", for_square(rule_.spread, plain_rule(width_.transposed())), Width::forward_rule,
+
+    offer({"spread", for_square(rule_.spread, forward_rule()), Width::forward_rule,
            [](const Work& w) {
              return w.lines * (4 + std::ceil(w.inputs / (w.lanes - w.kernel + 1)) *
-                                       (2 * w.rows() + w.kernel + 4));
+                                       ((2 + w.kernel) * w.rows() + w.kernel + 4));
            }});
   }
 

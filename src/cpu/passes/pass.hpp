@@ -15,6 +15,8 @@ namespace ndpool::cpu {
 struct TileNeeds {
   /// It is inefficient on fewer outputs than this.
   Extents least = filled(1);
+  /// It loses the first-level cache on more outputs than this.
+  Extents most = filled(kMaxExtent);
   /// It works on this many outputs at a time.
   Extents granule = filled(1);
   /// On these axes its source must hold whole windows.
@@ -45,8 +47,6 @@ class Pass {
 using PassPtr = std::shared_ptr<const Pass>;
 /// Axis numbers, outermost first.
 using AxisList = std::vector<int>;
-
-AxisList pooled_axes(const Axes& axes);
 
 /// What all the passes of one problem share.
 struct PassContext {

@@ -174,12 +174,15 @@ class SlidePass final : public Pass {
     std::array<int64_t, kMaxOffsets> offsets;
     int offset_count = 0;
     const std::byte* level = padded;
+    const std::byte* first = nullptr;              // The first tap.
     int64_t cells = rows.count * rows.src / cell;  // How many of the level's cells are valid.
     int64_t gap = window_.dilation * channels_;
     int64_t covered = 0;
     const auto use_taps = [&](int64_t count) {
-      for (int64_t i = 0; i < count; ++i, covered += gap)
-        offsets[offset_count++] = level - padded + covered * cell;
+      for (int64_t i = 0; i < count; ++i, covered += gap) {
+        if (offset_count == 0) first = level;
+        offsets[offset_count++] = level - first + covered * cell;
+      }
     };
 
     for (const auto [loose, radix] : levels_) {
@@ -197,12 +200,12 @@ class SlidePass final : public Pass {
     use_taps(scans() ? 1 : top_taps_);
 
     if (window_.stride == 1) {
-      rule_->slide({padded, dst, rows, outputs * channels_, offsets.data(), offset_count});
+      rule_->slide({first, dst, rows, outputs * channels_, offsets.data(), offset_count});
       return;
     }
     const int64_t results = rows.count * rows.src / cell - (window_.span() - 1) * channels_;
     std::byte* const all = scratch.take(results, cell);
-    rule_->slide({padded, all, {1, 0, 0}, results, offsets.data(), offset_count});
+    rule_->slide({first, all, {1, 0, 0}, results, offsets.data(), offset_count});
     respacer_.run(all, dst, rows, outputs);
   }
 
@@ -244,8 +247,8 @@ PassPtr make_slide_pass(const PassContext& context, const AxisList& axes) {
   // The padded rows must stay in proportion to the output, however large the parameters are.
   constexpr int64_t kMaxStride = 64;
   const Sliding& rule = spread->rule;
-  const bool is_modest =
-      rule.stride * spread->spacing <= kMaxStride && rule.span() / 4 <= std::min(windows.outputs(), windows.inputs()) + 1024;
+  const bool is_modest = rule.stride * spread->spacing <= kMaxStride &&
+                         rule.span() / 4 <= std::min(windows.outputs(), windows.inputs()) + 1024;
   return is_modest ? std::make_shared<SlidePass>(context, *spread) : nullptr;
 }
 
