@@ -29,4 +29,8 @@ foreach(isa IN LISTS instruction_sets)
   set_tests_properties(engine.${isa} PROPERTIES
     ENVIRONMENT NDPOOL_MAX_ISA=${isa}
     SKIP_RETURN_CODE 77)
+  if(TARGET ndpool_${isa} AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+    add_test(NAME isolation.${isa} COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DISA=${isa}
+      "-DOBJECTS=$<TARGET_OBJECTS:ndpool_${isa}>" -P ${CMAKE_CURRENT_SOURCE_DIR}/check_isolation.cmake)
+  endif()
 endforeach()

@@ -16,7 +16,7 @@ Bands::Bands(const Axes& axes, int64_t budget_cells)
   std::stable_sort(order_.begin(), order_.end(), [&](int a, int b) { return rank(a) < rank(b); });
 
   // Beyond this a band is cut even where that makes its neighbours look at the same outputs.
-  const int64_t limit_cells = std::max<int64_t>(budget_cells, 1 << 19);
+  const int64_t limit_cells = std::max<int64_t>(budget_cells, 1 << 18);
   const auto cut = [&](int axis, int64_t least, int64_t budget, int64_t granule) {
     const int64_t others = volume(size_) / size_[axis];
     size_[axis] = balanced_extent(size_[axis], std::max(budget / others, least), granule);
@@ -33,9 +33,9 @@ Bands::Bands(const Axes& axes, int64_t budget_cells)
     } else if (may_cut_plane) {
       // Bands look at every output whose window meets them, so they should be longer than windows.
       const geometry::Windows& windows = axes.windows[axis];
-      const bool rows_are_huge = volume(size_) / size_[axis] > limit_cells;
       const int64_t span = windows.halo() > 0 ? windows.max_reach(1) : 1;
-      cut(axis, rows_are_huge ? 1 : saturating_product(2, span - 1) + 1, budget_cells, 1);
+      const int64_t affordable = std::max<int64_t>(limit_cells / (volume(size_) / size_[axis]), 1);
+      cut(axis, std::min(2 * span - 1, affordable), budget_cells, 1);
       may_cut_plane = size_[axis] == 1;
     }
   }

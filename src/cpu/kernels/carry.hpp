@@ -11,7 +11,7 @@ void carry(const FoldArgs& args) {
   constexpr int kVectors = K * 4 + 2 <= kRegisters ? 4 : 2;
   const WindowLoop width = args.width;
   const int64_t start = args.width.rule.start;
-  const auto length = static_cast<std::uint64_t>(args.width.rule.length);
+  const int64_t length = width.rule.length;
   const bool divides = Rule::kSumsFloats && args.divisor != 0;
   const Stretch<Rule> stretch(args.cells);
 
@@ -25,7 +25,7 @@ void carry(const FoldArgs& args) {
           for (int64_t x = 1 - K; x < width.count; ++x) {
             const int64_t position = start + x + K - 1;
             auto column = empty;
-            if (static_cast<std::uint64_t>(position) < length) {
+            if (is_below(position, length)) {
               rows.each([&](const std::byte* row) NDPOOL_INLINE_LAMBDA {
                 column.add(row + position * width.src + at, lanes);
               });

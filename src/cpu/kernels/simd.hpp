@@ -65,6 +65,11 @@ NDPOOL_INLINE constexpr T greater(T a, T b) {
   return b > a ? b : a;
 }
 
+/// 0 <= value < end, in one comparison.
+NDPOOL_INLINE bool is_below(int64_t value, int64_t end) {
+  return static_cast<std::uint64_t>(value) < static_cast<std::uint64_t>(end);
+}
+
 template <class To, class From>
 NDPOOL_INLINE To bits_as(From from) {
   return __builtin_bit_cast(To, from);
@@ -161,25 +166,39 @@ NDPOOL_INLINE V exact_extreme(V a, V b) {
   return quick_extreme<kMax>(a, b);
 }
 
-/// Adds `addend` in the lanes where a equals b, and their number to `count`. Counting in a scalar
-/// register keeps that work off the vector units.
-NDPOOL_INLINE Native<float> add_where_equal(Native<float> sum, Native<float> addend,
-                                            Native<std::int32_t> a, Native<std::int32_t> b,
-                                            int64_t& count) {
+/// Adds floats in the lanes where two integers are equal, and remembers which lanes ever were.
+class Matcher {
+ public:
+  using Integers = Native<std::int32_t>;
+
 #if defined(__AVX512BW__)
-  const __mmask16 equal = _mm512_cmpeq_epi32_mask(bits_as<__m512i>(a), bits_as<__m512i>(b));
-  count += __builtin_popcount(equal);
-  return _mm512_mask_add_ps(sum, equal, sum, addend);
+  NDPOOL_INLINE void add(Native<float>& sum, Native<float> addend, Integers a, Integers b) {
+    const __mmask16 equal = _mm512_cmpeq_epi32_mask(bits_as<__m512i>(a), bits_as<__m512i>(b));
+    matched_ = _kor_mask16(matched_, equal);
+    sum = _mm512_mask_add_ps(sum, equal, sum, addend);
+  }
+  [[nodiscard]] NDPOOL_INLINE int count() const { return __builtin_popcount(matched_); }
+
+ private:
+  __mmask16 matched_ = 0;
 #else
-  const Native<std::int32_t> equal = a == b;
+  NDPOOL_INLINE void add(Native<float>& sum, Native<float> addend, Integers a, Integers b) {
+    const Integers equal = a == b;
+    matched_ |= equal;
+    sum += bits_as<Native<float>>(bits_as<Integers>(addend) & equal);
+  }
+  [[nodiscard]] NDPOOL_INLINE int count() const {
 #if defined(__AVX2__)
-  count += __builtin_popcount(_mm256_movemask_ps(bits_as<__m256>(equal)));
+    return __builtin_popcount(_mm256_movemask_ps(bits_as<__m256>(matched_)));
 #else
-  count -= equal[0] + equal[1] + equal[2] + equal[3];
+    return -(matched_[0] + matched_[1] + matched_[2] + matched_[3]);
 #endif
-  return sum + bits_as<Native<float>>(bits_as<Native<std::int32_t>>(addend) & equal);
+  }
+
+ private:
+  Integers matched_{};
 #endif
-}
+};
 
 template <class V>
 NDPOOL_INLINE V square_root(V v) {

@@ -2,15 +2,15 @@
 #pragma once
 
 #include "cpu/kernels/indices.hpp"
-#include "cpu/kernels/lines.hpp"
+#include "cpu/kernels/strips.hpp"
 
 namespace ndpool::cpu::NDPOOL_ISA {
 
-/// The last window that starts at or before the call's first input.
+/// The last window that starts at or before an input.
 template <int S>
-NDPOOL_INLINE int64_t last_window_from_start(const WindowLoop& width) {
-  const int64_t start = width.rule.start;
-  return start > 0 ? -((start + S - 1) / S) : -start / S;
+NDPOOL_INLINE int64_t last_window_from(const WindowLoop& axis, int64_t input) {
+  const int64_t distance = input - axis.rule.start;
+  return (distance < 0 ? distance - (S - 1) : distance) / S;
 }
 
 /// A strip of inputs, and the vector of windows that read them.
@@ -46,55 +46,98 @@ struct SpreadStrip {
   Indices claimed[K];
 };
 
-/// `strips` run backwards. Lanes are windows, and each tap gathers what they send to it: every
-/// gradient, or with `kByIndex` those whose index names the tap. Shifts then line the taps up by
-/// the input that they read, and at stride 2 the even and odd inputs are interleaved.
+/// `strips` run backwards, down one strip of the input rows [first, end). Lanes are windows, and
+/// each tap gathers what they send to it: every gradient, or with `kByIndex` those whose index
+/// names the tap. When a row has heard from all its windows, shifts line its taps up by the input
+/// that they read, and at stride 2 the even and odd inputs are interleaved.
+/// Returns how many indices found their tap.
+template <int K, int S, bool kByIndex>
+NDPOOL_INLINE int64_t spread_down(const FoldArgs& args, const SpreadStrip<K, S> strip,
+                                  const IndexAccess& indices, const std::byte* src, std::byte* dst,
+                                  int64_t first, int64_t end) {
+  constexpr int kLeadIn = SpreadStrip<K, S>::kLeadIn;
+  constexpr int kTaps = kByIndex ? K : 1;  // Without indices all taps of a row get the same.
+  const WindowLoop& height = args.height;
+  src += strip.first_lane * kBytes<float>;
+  dst += strip.position * kBytes<float>;
+
+  const auto write = [&](int64_t y, const Floats* taps) NDPOOL_INLINE_LAMBDA {
+    Floats phases[S]{};
+    [&]<int... J>(std::integer_sequence<int, J...>) NDPOOL_INLINE_LAMBDA {
+      ((phases[J % S] += shift<kLeadIn - J / S>(taps[J % kTaps], Floats{})), ...);
+    }
+    (std::make_integer_sequence<int, K>{});
+    std::byte* row = dst + y * height.dst;
+    prefetch<S * kVectorBytes, Cache::first_level>(row, kBandBytes);
+    if constexpr (S == 1) {
+      strip.inputs[0].store_span(row, phases[0]);
+    } else {
+      strip.inputs[0].store_span(row, interleave<0>(phases[0], phases[1]));
+      strip.inputs[1].store_span(row + kVectorBytes, interleave<1>(phases[0], phases[1]));
+    }
+  };
+
+  int64_t landed = 0;
+  Floats open[K][kTaps]{};
+  int64_t window = last_window_from<S>(height, first) - kLeadIn;
+  for (int64_t y = height.rule.start + window * S; y < end; y += S, ++window) {
+    if (is_below(window, height.rule.length)) {
+      const std::byte* row = src + window * height.src;
+      Floats gradient = strip.windows.values.load(row);
+      if constexpr (kByIndex) {
+        constexpr int64_t kForeignRow = -(int64_t{1} << kKeyIndexBits);
+        const Indices index = indices.load(row, strip.windows);
+        Matcher matcher;
+        NDPOOL_UNROLL
+        for (int i = 0; i < K; ++i) {
+          const bool is_own = is_below(y + i - first, end - first);
+          const Indices in_row =
+              index - splat_index(is_own ? args.first_index + (y + i) * height.index : kForeignRow);
+          NDPOOL_UNROLL
+          for (int j = 0; j < K; ++j) matcher.add(open[i][j], gradient, in_row, strip.claimed[j]);
+        }
+        landed += matcher.count();
+      } else {
+        if (args.divisor != 0) gradient /= args.divisor;
+        NDPOOL_UNROLL
+        for (auto& taps : open) taps[0] += gradient;
+      }
+    }
+    NDPOOL_UNROLL
+    for (int i = 0; i < K; ++i) {
+      if (i < S && is_below(y + i - first, end - first)) write(y + i, open[i]);
+      NDPOOL_UNROLL
+      for (int j = 0; j < kTaps; ++j) open[i][j] = i + S < K ? open[i + S][j] : Floats{};
+    }
+  }
+  return landed;
+}
+
+/// For square windows on two axes.
 template <int K, int S, bool kByIndex>
 void spread(const FoldArgs& given) {
   using Strip = SpreadStrip<K, S>;
   const FoldArgs args = given;
   const IndexAccess indices(kByIndex ? *args.indices : IndexArray{});
-  int64_t landed = 0;
-
-  const auto fill = [&](const Line& line, const Strip& strip) NDPOOL_INLINE_LAMBDA {
-    Floats taps[K]{};
-    for (int64_t y = 0; y < line.height_taps; ++y) {
-      const std::byte* row = line.src + y * args.height.tap + strip.first_lane * kBytes<float>;
-      const Floats gradient = strip.windows.values.load(row);
-      Indices index{};
-      if constexpr (kByIndex)
-        index = indices.load(row, strip.windows) - splat_index(line.dst_index);
-      NDPOOL_UNROLL
-      for (int j = 0; j < (kByIndex ? K : 1); ++j) {
-        taps[j] = kByIndex ? add_where_equal(taps[j], gradient, index, strip.claimed[j], landed)
-                           : taps[j] + gradient;
-      }
-    }
-    Floats phases[S]{};
-    [&]<int... J>(std::integer_sequence<int, J...>) NDPOOL_INLINE_LAMBDA {
-      ((phases[J % S] += shift<Strip::kLeadIn - J / S>(taps[kByIndex ? J : 0], Floats{})), ...);
-    }
-    (std::make_integer_sequence<int, K>{});
-    std::byte* dst = line.dst + strip.position * kBytes<float>;
-    if constexpr (S == 1) {
-      strip.inputs[0].store_span(dst, phases[0]);
-    } else {
-      strip.inputs[0].store_span(dst, interleave<0>(phases[0], phases[1]));
-      strip.inputs[1].store_span(dst + kVectorBytes, interleave<1>(phases[0], phases[1]));
-    }
+  const auto is_needed = [&](int64_t window) {
+    return args.width.rule.start + window * S < args.width.count;
   };
-
-  const int64_t start = args.width.rule.start;
-  int64_t window = last_window_from_start<S>(args.width);
-  while (start + window * S < args.width.count) {
+  int64_t landed = 0;
+  for (int64_t window = last_window_from<S>(args.width, 0); is_needed(window);) {
     Strip group[kMaxStrips];
     int count = 0;
-    for (; count < kMaxStrips && start + window * S < args.width.count; window += Strip::kWindows) {
+    for (; count < kMaxStrips && is_needed(window); window += Strip::kWindows)
       group[count++] = Strip(args.width, window);
+    const int64_t band = greater(kBandBytes / (count * S * kVectorBytes), 4 * K);
+    for (int64_t b = 0; b < args.batch.count; ++b) {
+      for (int64_t y = 0; y < args.height.count; y += band) {
+        for (int i = 0; i < count; ++i) {
+          landed += spread_down<K, S, kByIndex>(
+              args, group[i], indices, args.src + b * args.batch.src, args.dst + b * args.batch.dst,
+              y, lesser(y + band, args.height.count));
+        }
+      }
     }
-    for_each_line<Cells<float>>(args, [&](const Line& line) NDPOOL_INLINE_LAMBDA {
-      for (int i = 0; i < count; ++i) fill(line, group[i]);
-    });
   }
   if constexpr (kByIndex) args.indices->landed += landed;
 }

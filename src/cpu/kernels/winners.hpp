@@ -134,8 +134,9 @@ inline void fold_gradients(const FoldArgs& given) {
               NDPOOL_UNROLL
               for (int u = 0; u < U; ++u) {
                 const std::byte* cell = src + tap + at + u * kVectorBytes;
-                sums.v[u] = add_where_equal(sums.v[u], lanes.load(cell), indices.load(cell, real),
-                                            wanted, landed);
+                Matcher matcher;
+                matcher.add(sums.v[u], lanes.load(cell), indices.load(cell, real), wanted);
+                landed += matcher.count();
               }
             });
             sums.write(line.dst + x * width.dst + at, lanes, false, 1);
@@ -156,9 +157,6 @@ void carry_gradients(const FoldArgs& given) {
   const Stretch<Rule> stretch(args.cells);
   const IndexLanes<Part> tail = index_lanes(0, args.cells % Rule::kCells);
   const IndexAccess indices(*args.indices);
-  const auto is_below = [](int64_t value, int64_t end) {
-    return static_cast<std::uint64_t>(value) < static_cast<std::uint64_t>(end);
-  };
   int64_t landed = 0;
   for_each_line<Rule>(args, [&](const Line& line) NDPOOL_INLINE_LAMBDA {
     stretch.each<kVectors>([&]<int U>(const Columns<Rule, U> empty, int64_t at,
@@ -167,7 +165,7 @@ void carry_gradients(const FoldArgs& given) {
       Columns<Rule, U> open[K];
       NDPOOL_UNROLL
       for (auto& input : open) input = empty;
-      int64_t window = lesser<int64_t>(0, last_window_from_start<S>(width));
+      int64_t window = lesser<int64_t>(0, last_window_from<S>(width, 0));
       for (int64_t x = width.rule.start + window * S; x < width.count; x += S, ++window) {
         Indices wanted[K];
         NDPOOL_UNROLL
@@ -183,9 +181,10 @@ void carry_gradients(const FoldArgs& given) {
                 line.src + y * args.height.tap + window * width.src + at + u * kVectorBytes;
             const Floats gradient = lanes.load(cell);
             const Indices index = indices.load(cell, real);
+            Matcher matcher;
             NDPOOL_UNROLL
-            for (int j = 0; j < K; ++j)
-              open[j].v[u] = add_where_equal(open[j].v[u], gradient, index, wanted[j], landed);
+            for (int j = 0; j < K; ++j) matcher.add(open[j].v[u], gradient, index, wanted[j]);
+            landed += matcher.count();
           }
         }
         NDPOOL_UNROLL

@@ -89,7 +89,7 @@ void KernelCall::describe_axis(const Axis& axis, Width width, const Block& src, 
   loop.index = axis.index_pitch;
   loop.period = windows.period();
 
-  const bool is_forward = width == Width::forward_rule;
+  const bool is_forward = width == Width::forward_rule || width == Width::forward_square_rule;
   const geometry::Sliding rule = is_forward ? windows.transposed().rule() : windows.rule();
   loop.rule = {0, inputs.size(), axis.max_taps, 1};
   if (is_forward || windows.is_sliding()) {
@@ -110,7 +110,7 @@ void KernelCall::describe_axis(const Axis& axis, Width width, const Block& src, 
 
 int64_t KernelCall::divisor_count(Width width, int64_t outputs) const {
   if (width == Width::row_rule) return kRowDivisorVectors * rule_->lanes;
-  return width == Width::interior_rule || width == Width::forward_rule ? 1 : outputs;
+  return width == Width::interior_rule ? 1 : outputs;
 }
 
 const float* KernelCall::tabulate_divisors(const Windows& windows, Width width, Range outputs,

@@ -9,12 +9,13 @@ class KernelCall {
  public:
   /// How a kernel learns about the innermost of its axes.
   enum class Width {
-    table,          ///< Taps and divisors for each window.
-    rule,           ///< A `SlidingRule`, and divisors for each window.
-    square_rule,    ///< The same, for the height too.
-    row_rule,       ///< A `SlidingRule`, and `kRowDivisorVectors` vectors of divisors.
-    interior_rule,  ///< A `SlidingRule`, and one divisor.
-    forward_rule,   ///< The `SlidingRule` of the windows before they were transposed.
+    table,                ///< Taps and divisors for each window.
+    rule,                 ///< A `SlidingRule`, and divisors for each window.
+    square_rule,          ///< The same, for the height too.
+    row_rule,             ///< A `SlidingRule`, and `kRowDivisorVectors` vectors of divisors.
+    interior_rule,        ///< A `SlidingRule`, and one divisor.
+    forward_rule,         ///< The `SlidingRule` of the windows before they were transposed.
+    forward_square_rule,  ///< The same, for the height too.
   };
 
   KernelCall(const PassContext& context, const AxisList& axes, FoldFn kernel, Width width);
@@ -33,7 +34,10 @@ class KernelCall {
   };
 
   [[nodiscard]] Width form_of(std::size_t axis) const {
-    return axis == 0 || (axis == 1 && width_ == Width::square_rule) ? width_ : Width::table;
+    return axis == 0 || (axis == 1 &&
+                         (width_ == Width::square_rule || width_ == Width::forward_square_rule))
+               ? width_
+               : Width::table;
   }
   void describe_axis(const Axis& axis, Width width, const Block& src, const Block& dst,
                      Scratch& scratch, WindowLoop& loop) const;

@@ -222,15 +222,14 @@ class Catalogue {
   }
 
   /// The windows that these are the transpose of, if a gradient kernel can take them.
-  [[nodiscard]] std::optional<Sliding> forward_rule() const {
-    const bool is_transposed = !width_.is_sliding() || width_.rule().stride == 1;
-    if (axes_.empty() || axes_.size() > 2 || !is_transposed || context_.divisor_constant != 0)
-      return std::nullopt;
-    return plain_rule(width_.transposed());
+  [[nodiscard]] std::optional<Sliding> forward_rule(const Windows& windows) const {
+    const bool is_transposed = !windows.is_sliding() || windows.rule().stride == 1;
+    if (axes_.empty() || axes_.size() > 2 || !is_transposed) return std::nullopt;
+    return plain_rule(windows.transposed());
   }
 
   void offer_across_memory() {
-    offer({"carry", for_square(rule_.carry_gradients, forward_rule()), Width::forward_rule,
+    offer({"carry", for_square(rule_.carry_gradients, forward_rule(width_)), Width::forward_rule,
            [](const Work& w) {
              return w.lines * (w.inputs + 1) * (w.vectors() * w.rows() * (w.kernel / 2 + 1) + 4);
            }});
@@ -320,11 +319,16 @@ class Catalogue {
              [](const Work& w) { return w.lines * (3 + w.outputs / w.lanes); }});
     }
 
-    offer({"spread", for_square(rule_.spread, forward_rule()), Width::forward_rule,
-           [](const Work& w) {
-             return w.lines * (4 + std::ceil(w.inputs / (w.lanes - w.kernel + 1)) *
-                                       ((2 + w.kernel) * w.rows() + w.kernel + 4));
-           }});
+    // Its one divisor must be the whole of it.
+    if (axes_.size() != 2 || context_.divisor != Divisor::constant) return;
+    const std::optional<Sliding> across = forward_rule(width_);
+    const std::optional<Sliding> down = forward_rule(context_.axes.windows[axes_.front()]);
+    if (!across || !down || down->kernel != across->kernel || down->stride != across->stride)
+      return;
+    offer(
+        {"spread", for_square(rule_.spread, across), Width::forward_square_rule, [](const Work& w) {
+           return w.lines * std::ceil(w.inputs / (w.lanes - w.kernel + 1)) * (w.taps + 6);
+         }});
   }
 
   const PassContext& context_;
