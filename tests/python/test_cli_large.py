@@ -68,7 +68,13 @@ def test_a_folder_is_replaced_where_names_cannot_be_swapped(command, monkeypatch
     test_out_may_be_in(command, ".zarr")
 
 
-@pytest.mark.parametrize("options", [{"zarr_format": 2}, {"dimension_names": ("y", "x")}])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"zarr_format": 2, "attributes": {"_ARRAY_DIMENSIONS": ["y", "x"]}},
+        {"dimension_names": ("y", "x")},
+    ],
+)
 def test_a_zarr_result_follows_its_input(command, options):
     zarr.create_array("in.zarr", data=X, chunks=(20, 10), **options)
     command.succeeds(f"run in.zarr out.zarr {WINDOW} --memory 1M")

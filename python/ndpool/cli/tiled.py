@@ -21,7 +21,7 @@ from .progress import progress_bar
 
 # What the interpreter and its modules take before any data is read. Measured.
 BASE_BYTES = 36 << 20
-ZARR_BYTES = 36 << 20
+ZARR_BYTES = 40 << 20
 # The size of a new Zarr chunk's input and output, where IN has no chunks to follow.
 CHUNK_BYTES = 8 << 20
 # A compressed result is attempted unless it would have to shrink more than this to fit the disk.
@@ -118,7 +118,7 @@ def _plan(
             "twice that; raise --memory"
         )
     writes_zarr = any(map(zarr_store.names_zarr, destinations))
-    reserved = BASE_BYTES + 4 * reader.decoding_bytes
+    reserved = BASE_BYTES + 6 * reader.decoding_bytes
     if writes_zarr or reader.decoding_bytes:
         reserved += ZARR_BYTES
     budget = _working_bytes(memory, reserved)

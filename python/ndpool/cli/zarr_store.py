@@ -87,6 +87,8 @@ class Writer:
     ) -> None:
         zarr = _zarr()
         metadata = getattr(source, "metadata", None)
+        # Format 2 has no field for axis names, so xarray keeps them in an attribute.
+        names = getattr(source, "attrs", {}).get("_ARRAY_DIMENSIONS")
         with atomic.uninterrupted():
             self.array = zarr.create_array(
                 zarr.storage.LocalStore(draft),
@@ -95,6 +97,7 @@ class Writer:
                 chunks=tuple(chunks),
                 zarr_format=getattr(metadata, "zarr_format", 3),
                 dimension_names=getattr(metadata, "dimension_names", None),
+                attributes={"_ARRAY_DIMENSIONS": names} if names else None,
             )
 
     def write(self, region: Region, values: NDArray[Any]) -> None:
