@@ -14,7 +14,7 @@ Formula::Formula(const cpu::Axes& axes, const Spec& spec, DType input,
   const cpu::Cookbook cookbook(cpu::best_kernels(), axes, plain, input);
   const DType output = result_type(spec.op, input);
   if (index_type) {
-    terms_ = {cookbook.extreme_with_indices(*index_type)};
+    terms_ = {cookbook.extreme_with_indices(*index_type, /*lie_alike=*/false)};
   } else if (plain.op == Op::max || plain.op == Op::min) {
     terms_ = {cookbook.extreme(spec.op == Op::min, output)};
   } else if (spec.op == Op::lp) {
