@@ -70,12 +70,15 @@ struct Block {
   IndexArray* indices = nullptr;
 
   [[nodiscard]] Block part(const Box& inner) const {
-    if (data == nullptr) return {nullptr, inner, stride};
-    int64_t offset = 0;
+    Block block(*this);
+    // One axis at a time: wide loads of a box that was just written would stall.
+#pragma GCC unroll 9
     for (int axis = 0; axis < kAxes; ++axis) {
-      offset += (inner.begin[axis] - box.begin[axis]) * stride[axis];
+      const int64_t begin = inner.begin[axis];
+      block.data += (begin - box.begin[axis]) * stride[axis];
+      block.box.set(axis, {begin, begin + inner.size[axis]});
     }
-    return {data + offset, inner, stride, is_cold, indices};
+    return block;
   }
 };
 

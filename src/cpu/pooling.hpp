@@ -7,6 +7,8 @@
 
 namespace ndpool::cpu {
 
+inline constexpr Block kNoIndices{};
+
 /// One pooling, exact for every input: a quick route, and a careful one where that can fail.
 /// Jobs are built from these.
 class Pooling {
@@ -20,7 +22,8 @@ class Pooling {
   }
 
   /// See `Route::run`. It must be called within a `FloatScope`.
-  void run(const Block& src, const Block& dst, Scratch scratch, const Block& indices = {}) const {
+  void run(const Block& src, const Block& dst, Scratch scratch,
+           const Block& indices = kNoIndices) const {
     for (const Route& route : routes_) {
       FloatScope::clear(route.failure_flags());
       route.run(src, dst, indices, scratch);

@@ -23,9 +23,9 @@ Route::Route(const Kernels& kernels, const Axes& axes, const Recipe& recipe,
   choose_passes_for(context, strides);
 
   passes_->add_needs(axes.outputs(), needs_);
-  const bool is_buffered =
-      stages_input_ || stages_output_ || passes_->buffered_cells(axes.inputs(), axes.outputs()) > 0;
-  tile_ = choose_tile(axes, needs_, *context.rule, is_buffered);
+  tile_ = choose_tile(axes, needs_, *context.rule, [&](const Extents& tile) {
+    return std::max(stages_output_ ? volume(tile) : 0, buffered_cells(axes.max_reach(tile), tile));
+  });
   const int halvings = choose_chunk();
   is_chunked_ = halvings > 0;
   stages_output_ = stages_output_ || is_chunked_;
@@ -64,7 +64,10 @@ void Route::choose_passes_for(PassContext& context, const BlockStrides& strides)
       (stages_input_ ? volume(inputs) : 0) + (stages_output_ ? volume(outputs) : 0);
   const double separate_cost = passes_->cost(inputs, outputs) +
                                kMapCyclesPerVector * vectors_in(mapped, context.rule->lanes);
-  if (fused->cost(inputs, outputs) > separate_cost) return;
+  // A gradient's source may be so much the smaller that dividing it first is cheaper.
+  const double division =
+      recipe_.divides_on_read ? vectors_in(volume(outputs), context.rule->lanes) / 2 : 0;
+  if (fused->cost(inputs, outputs) + division > separate_cost) return;
   context = direct;
   passes_ = fused;
   stages_input_ = stages_output_ = false;
@@ -72,12 +75,14 @@ void Route::choose_passes_for(PassContext& context, const BlockStrides& strides)
   is_fused_ = true;
 }
 
+int64_t Route::buffered_cells(const Extents& src, const Extents& dst) const {
+  return std::max(stages_input_ ? volume(src) : 0, passes_->buffered_cells(src, dst));
+}
+
 int Route::choose_chunk() {
   constexpr int64_t kBudgetBytes = 128 << 10;
   chunk_ = axes_.max_reach(tile_);
-  const auto buffered = [&](const Extents& chunk) {
-    return std::max(stages_input_ ? volume(chunk) : 0, passes_->buffered_cells(chunk, tile_));
-  };
+  const auto buffered = [&](const Extents& chunk) { return buffered_cells(chunk, tile_); };
   int halvings = 0;
   for (int axis = 0; axis < kChannel; ++axis) {
     // Each half yields a whole tile, so halving pays only while the input is much the longer.
@@ -94,16 +99,20 @@ int Route::choose_chunk() {
 }
 
 void Route::run(const Block& src, const Block& dst, const Block& indices, Scratch scratch) const {
-  for_each_tile(dst.box, tile_, [&](const Box& tile) {
-    run_tile(src.part(axes_.reach(tile)), dst.part(tile), indices.part(tile), scratch);
-  });
+  bool is_one_tile = true;
+  for (int axis = 0; axis < kAxes; ++axis)
+    is_one_tile &= dst.box.size[axis] > 0 && dst.box.size[axis] <= tile_[axis];
+  if (is_one_tile) return run_tile(src, dst, indices, scratch);
+  for_each_tile(dst.box, tile_,
+                [&](const Box& tile) { run_tile(src, dst.part(tile), indices, scratch); });
 }
 
-void Route::run_tile(const Block& src, const Block& dst, const Block& indices,
+void Route::run_tile(const Block& inputs, const Block& dst, const Block& indices,
                      Scratch scratch) const {
+  const Block src = inputs.part(axes_.reach(dst.box));
   if (!stages_output_) {
     if (!recipe_.write_indices) return reduce(src, dst, scratch);
-    IndexArray array{dst.data, indices.data, recipe_.write_indices->dst_bytes / 4, 0};
+    IndexArray array{dst.data, indices.part(dst.box).data, recipe_.write_indices->dst_bytes / 4, 0};
     Block values = dst;
     values.indices = &array;
     return reduce(src, values, scratch);
@@ -124,7 +133,7 @@ void Route::write(const Block& cells, const Block& dst, const Block& indices,
   const bool divides = recipe_.divisors && !recipe_.divides_on_read;
   recipe_.write.apply(cells, dst,
                       divides ? recipe_.divisors->tabulate(dst.box, scratch) : SideOperand{});
-  if (recipe_.write_indices) recipe_.write_indices->apply(cells, indices);
+  if (recipe_.write_indices) recipe_.write_indices->apply(cells, indices.part(dst.box));
 }
 
 void Route::reduce(const Block& src, const Block& cells, Scratch scratch) const {

@@ -39,9 +39,10 @@ class Route {
 
  private:
   void choose_passes_for(PassContext& context, const BlockStrides& strides);
+  [[nodiscard]] int64_t buffered_cells(const Extents& src, const Extents& dst) const;
   /// Returns how many times a tile's input may be halved.
   int choose_chunk();
-  void run_tile(const Block& src, const Block& dst, const Block& indices, Scratch scratch) const;
+  void run_tile(const Block& inputs, const Block& dst, const Block& indices, Scratch scratch) const;
 
   Axes axes_;
   Recipe recipe_;

@@ -1,7 +1,5 @@
 #include "cpu/tiles.hpp"
 
-#include <span>
-
 namespace ndpool::cpu {
 namespace {
 
@@ -13,13 +11,18 @@ struct Attempt {
   int64_t least_halos;      ///< Outputs along an axis, as a multiple of those that share a cell.
 };
 
-constexpr std::array<Attempt, 1> kDirect{{{128 << 10, 16 << 10, 0}}};
-constexpr std::array<Attempt, 4> kBuffered{{
-    {48 << 10, 4 << 10, 6},
+constexpr std::array<Attempt, 4> kForBuffers{{
+    {32 << 10, 4 << 10, 6},
     {128 << 10, 256, 6},
     {512 << 10, 256, 3},
     {2 << 20, 64, 1},
 }};
+
+/// Tiles should be many enough to share out, and large enough to hide the cost of starting one.
+Attempt for_sharing(int64_t total_bytes, bool is_buffered) {
+  return {std::clamp<int64_t>(total_bytes / 8, 128 << 10, 512 << 10), 16 << 10,
+          is_buffered ? 6 : 0};
+}
 
 }  // namespace
 
@@ -30,49 +33,54 @@ int64_t balanced_extent(int64_t length, int64_t limit, int64_t granule) {
 }
 
 Extents choose_tile(const Axes& axes, const TileNeeds& needs, const FoldKernels& rule,
-                    bool is_buffered) {
+                    const BufferedCells& buffered_cells) {
   const Extents outputs = axes.outputs();
   Extents tile = outputs;
-  // From memory, long runs matter more than the first-level cache does.
-  if (volume(axes.inputs()) <= kCachedBytes / rule.cell_bytes) {
-    for (int axis = 0; axis < kAxes; ++axis)
-      tile[axis] = balanced_extent(outputs[axis], needs.most[axis]);
-  }
-  const auto bytes_from = [&](int axis) {
-    const int64_t cells = std::max(volume(axes.max_reach(tile), axis), volume(tile, axis));
-    return saturating_product(cells, rule.cell_bytes);
+  const auto touched_from = [&](int axis) {
+    return saturating_product(std::max(volume(axes.max_reach(tile), axis), volume(tile, axis)),
+                              rule.cell_bytes);
   };
-  // The largest extent of an axis, from `least` up, at which that many bytes are within `budget`.
-  const auto shrink = [&](int axis, int64_t least, int first_axis, int64_t budget) {
-    int64_t most = tile[axis];
+  const auto touched = [&] { return touched_from(0); };
+  const auto buffered = [&] { return saturating_product(buffered_cells(tile), rule.cell_bytes); };
+
+  // The largest extent of an axis, from `least` up to its present one, that keeps within `budget`.
+  const auto largest = [&](int axis, int64_t least, const auto& bytes, int64_t budget) {
+    const int64_t present = tile[axis];
+    int64_t most = present;
     for (least = std::min(least, most); least < most;) {
       tile[axis] = most - (most - least) / 2;
-      if (bytes_from(first_axis) <= budget) {
+      if (bytes() <= budget) {
         least = tile[axis];
       } else {
         most = tile[axis] - 1;
       }
     }
+    tile[axis] = present;
     return least;
   };
 
   const int vector_axis = outputs[kChannel] == 1 ? kChannel - 1 : kChannel;
-  for (const Attempt& attempt :
-       is_buffered ? std::span<const Attempt>(kBuffered) : std::span<const Attempt>(kDirect)) {
-    for (int axis = 0; axis < kAxes && bytes_from(0) > attempt.budget_bytes; ++axis) {
-      const int64_t before = tile[axis];
-      if (before == 1) continue;
-      int64_t least = std::max(needs.least[axis],
-                               saturating_product(attempt.least_halos, axes.windows[axis].halo()));
-      least = shrink(axis, std::max<int64_t>(least, 1), axis, attempt.least_run_bytes);
-      tile[axis] = before;
-      const int64_t limit = shrink(axis, least, 0, attempt.budget_bytes);
-      const int64_t granule = std::max<int64_t>(
-          needs.granule[axis],
-          axis == vector_axis ? rule.lanes * (limit < 4 * rule.lanes ? 1 : 4) : 1);
-      tile[axis] = limit == before ? before : balanced_extent(outputs[axis], limit, granule);
+  const auto shrink = [&](const Attempt& attempt, const auto& bytes) {
+    for (int axis = 0; axis < kAxes && bytes() > attempt.budget_bytes; ++axis) {
+      if (tile[axis] == 1) continue;
+      const int64_t for_halo = saturating_product(attempt.least_halos, axes.windows[axis].halo());
+      const int64_t least = largest(
+          axis, std::max(needs.least[axis], for_halo), [&] { return touched_from(axis); },
+          attempt.least_run_bytes);
+      const int64_t limit = largest(axis, least, bytes, attempt.budget_bytes);
+      const int64_t vectors = limit < 4 * rule.lanes ? 1 : 4;
+      const int64_t granule =
+          std::max(needs.granule[axis], axis == vector_axis ? vectors * rule.lanes : 1);
+      if (limit < tile[axis]) tile[axis] = balanced_extent(outputs[axis], limit, granule);
     }
-  }
+  };
+
+  const int64_t total = touched();
+  // From memory, long runs matter more than the first-level cache does.
+  for (int axis = 0; axis < kAxes && total <= kCachedBytes; ++axis)
+    tile[axis] = balanced_extent(outputs[axis], needs.most[axis]);
+  shrink(for_sharing(total, buffered() > 0), touched);
+  for (const Attempt& attempt : kForBuffers) shrink(attempt, buffered);
   return tile;
 }
 

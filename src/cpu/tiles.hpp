@@ -1,14 +1,19 @@
 // Chooses how much of a problem is worked on at a time.
 #pragma once
 
+#include <functional>
+
 #include "cpu/passes/pass.hpp"
 
 namespace ndpool::cpu {
 
-/// The size of an output tile. `is_buffered` says whether its cells pass through scratch memory,
-/// in which case it should fit a cache and not waste much on the halo that neighbours share.
+/// The most cells that an output tile of a given size holds in scratch memory at once.
+using BufferedCells = std::function<int64_t(const Extents& tile)>;
+
+/// The size of an output tile. Its buffers should fit a cache, and it should not waste much on the
+/// halo that it shares with its neighbours.
 Extents choose_tile(const Axes& axes, const TileNeeds& needs, const FoldKernels& rule,
-                    bool is_buffered);
+                    const BufferedCells& buffered_cells);
 
 /// At most `limit`, but cutting `length` into an even number of like pieces, so that two threads
 /// get equal shares. A multiple of `granule` if that is no larger.

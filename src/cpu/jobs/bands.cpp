@@ -21,13 +21,14 @@ Bands::Bands(const Axes& axes, int64_t budget_cells)
     const int64_t others = volume(size_) / size_[axis];
     size_[axis] = balanced_extent(size_[axis], std::max(budget / others, least), granule);
   };
-  constexpr int64_t kFewestChannels = 64;
+  constexpr int64_t kMostChannels = 256;
+  if (index_pitch_[kChannel] == 0 && volume(size_) > budget_cells)
+    cut(kChannel, kMostChannels, 0, 16);
   bool may_cut_plane = true;
   for (const int axis : order_) {
     if (volume(size_) <= budget_cells) break;
-    if (axis == kChannel) {
-      if (index_pitch_[axis] == 0 || may_cut_plane)
-        cut(axis, kFewestChannels, 4 * budget_cells, 16);
+    if (axis == kChannel && index_pitch_[axis] == 0) {
+      cut(axis, kMostChannels / 4, 4 * budget_cells, 16);
     } else if (index_pitch_[axis] == 0) {
       cut(axis, 1, budget_cells, 1);
     } else if (may_cut_plane) {
@@ -35,7 +36,9 @@ Bands::Bands(const Axes& axes, int64_t budget_cells)
       const geometry::Windows& windows = axes.windows[axis];
       const int64_t span = windows.halo() > 0 ? windows.max_reach(1) : 1;
       const int64_t affordable = std::max<int64_t>(limit_cells / (volume(size_) / size_[axis]), 1);
-      cut(axis, std::min(2 * span - 1, affordable), budget_cells, 1);
+      // If it cannot come near that, it is cut further in, which bounds what its windows span.
+      cut(axis, affordable < ceil_div(span, 4) ? 1 : std::min(2 * span - 1, affordable),
+          budget_cells, 1);
       may_cut_plane = size_[axis] == 1;
     }
   }

@@ -17,9 +17,10 @@ class Forward final : public Job {
   void run(const Buffers& buffers, const Workers& workers) const override {
     const Block input = problem_.input.at(buffers.input);
     const Block output = problem_.output.at(buffers.output);
-    const Block indices = problem_.indices.at(buffers.indices);
+
     workers.for_each(tiling_, [&](const Box& tile, Scratch scratch) {
-      pooling_.run(input, output.part(tile), scratch, indices);
+      if (!has_indices_) return pooling_.run(input, output.part(tile), scratch);
+      pooling_.run(input, output.part(tile), scratch, problem_.indices.at(buffers.indices));
     });
   }
 
@@ -28,6 +29,7 @@ class Forward final : public Job {
 
  private:
   Pooling pooling_;
+  bool has_indices_ = problem_.indices.bytes() > 0;
 };
 
 class Blend final : public Job {

@@ -27,7 +27,7 @@ Gather::Gather(const PassContext& context, PassPtr pass, DType index_type)
     : transposed_(context.axes), pass_(std::move(pass)), index_scale_(bytes_of(index_type) / 4) {
   TileNeeds needs;
   pass_->add_needs(transposed_.outputs(), needs);
-  tile_ = choose_tile(transposed_, needs, *context.rule, false);
+  tile_ = choose_tile(transposed_, needs, *context.rule, [](const Extents&) { return 0; });
 }
 
 int64_t Gather::run(const Block& values, const Block& indices, const Block& dst,

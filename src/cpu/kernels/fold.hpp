@@ -38,6 +38,8 @@ void fold(const FoldArgs& args) {
   });
 }
 
+inline constexpr int kTapsPerSweep = 8;
+
 /// One long window over a panel of cells. It sweeps the whole panel for a few taps at a time, so
 /// memory is read in a few forward streams however far apart the taps are.
 template <class Rule>
@@ -84,7 +86,6 @@ class Panel {
  private:
   using V = typename Rule::V;
   using Raw = typename Rule::Raw;
-  static constexpr int kTapsPerSweep = 8;
 
   /// N taps, or `count` if N is 0.
   template <int N>
@@ -125,9 +126,11 @@ class Panel {
 template <class Rule>
 void long_fold(const FoldArgs& args) {
   const WindowLoop& width = args.width;
-  // The next sweep reads the next row, if windows have several.
-  const int64_t ahead =
-      args.prefetch != 0 && args.height.rule.kernel > 1 ? args.height.tap : args.prefetch;
+  // Prefetch what the next sweep reads: the next row of the window, or else its next taps.
+  const int64_t next = args.height.rule.kernel > 1
+                           ? args.height.tap
+                           : greater(args.prefetch, kTapsPerSweep * width.tap);
+  const int64_t ahead = args.prefetch != 0 ? next : 0;
   const bool divides = Rule::kSumsFloats && args.divisor != 0;
   for_each_line<Rule>(args, [&](const Line& line) {
     for (int64_t x = 0; x < width.count; ++x) {

@@ -39,13 +39,21 @@ NDPOOL_INLINE const IndexLanes<Part>& matching(const Part<Floats>& /*lanes*/,
   return tail;
 }
 
+NDPOOL_INLINE int64_t total(Indices counts) {
+  int64_t sum = 0;
+  for (int i = 0; i < kLanes<Indices>; ++i) sum += counts[i];
+  return sum;
+}
+
+/// `kScale` is `IndexArray::scale`, or 0 to look at that on every access.
+template <int kScale = 0>
 class IndexAccess {
  public:
   explicit IndexAccess(const IndexArray& array) : array_(array) {}
 
   template <class Lanes>
   NDPOOL_INLINE Indices load(const std::byte* values, const Lanes& lanes) const {
-    if (array_.scale == 1) return lanes.narrow.load(array_.indices + (values - array_.values));
+    if (scale() == 1) return lanes.narrow.load(array_.indices + (values - array_.values));
     const std::byte* at = array_.indices + (values - array_.values) * 2;
     return alternate<0>(bits_as<Indices>(lanes.lower.load(at)),
                         bits_as<Indices>(lanes.upper.load(at + kVectorBytes)));
@@ -53,14 +61,23 @@ class IndexAccess {
 
   template <class Lanes>
   NDPOOL_INLINE void store(const std::byte* values, const Lanes& lanes, Indices indices) const {
-    if (array_.scale == 1)
-      return lanes.narrow.store(array_.indices + (values - array_.values), indices);
+    if (scale() == 1) return lanes.narrow.store(array_.indices + (values - array_.values), indices);
     std::byte* at = array_.indices + (values - array_.values) * 2;
     lanes.lower.store(at, convert<int64_t>(lower_half(indices)));
     lanes.upper.store(at + kVectorBytes, convert<int64_t>(upper_half(indices)));
   }
 
+  /// Prefetches N vectors of values, `ahead` bytes on, and their indices.
+  template <int N, Cache kInto = Cache::second_level>
+  NDPOOL_INLINE void prefetch_both(const std::byte* values, int64_t ahead) const {
+    prefetch<N * kVectorBytes, kInto>(values, ahead);
+    prefetch<2 * N * kVectorBytes, kInto>(array_.indices,
+                                          (values - array_.values + ahead) * scale());
+  }
+
  private:
+  [[nodiscard]] NDPOOL_INLINE int64_t scale() const { return kScale != 0 ? kScale : array_.scale; }
+
   IndexArray array_;
 };
 

@@ -174,26 +174,28 @@ class Matcher {
 #if defined(__AVX512BW__)
   NDPOOL_INLINE void add(Native<float>& sum, Native<float> addend, Integers a, Integers b) {
     const __mmask16 equal = _mm512_cmpeq_epi32_mask(bits_as<__m512i>(a), bits_as<__m512i>(b));
-    matched_ = _kor_mask16(matched_, equal);
+    matched_ = is_first_ ? equal : _kor_mask16(matched_, equal);
+    is_first_ = false;
     sum = _mm512_mask_add_ps(sum, equal, sum, addend);
   }
-  [[nodiscard]] NDPOOL_INLINE int count() const { return __builtin_popcount(matched_); }
+  /// Adds 1 in those lanes.
+  NDPOOL_INLINE void count(Integers& counts) const {
+    const auto before = bits_as<__m512i>(counts);
+    counts =
+        bits_as<Integers>(_mm512_mask_add_epi32(before, matched_, before, _mm512_set1_epi32(1)));
+  }
 
  private:
   __mmask16 matched_ = 0;
+  bool is_first_ = true;
 #else
   NDPOOL_INLINE void add(Native<float>& sum, Native<float> addend, Integers a, Integers b) {
     const Integers equal = a == b;
     matched_ |= equal;
     sum += bits_as<Native<float>>(bits_as<Integers>(addend) & equal);
   }
-  [[nodiscard]] NDPOOL_INLINE int count() const {
-#if defined(__AVX2__)
-    return __builtin_popcount(_mm256_movemask_ps(bits_as<__m256>(matched_)));
-#else
-    return -(matched_[0] + matched_[1] + matched_[2] + matched_[3]);
-#endif
-  }
+  /// Adds 1 in those lanes.
+  NDPOOL_INLINE void count(Integers& counts) const { counts -= matched_; }
 
  private:
   Integers matched_{};

@@ -50,11 +50,11 @@ struct SpreadStrip {
 /// each tap gathers what they send to it: every gradient, or with `kByIndex` those whose index
 /// names the tap. When a row has heard from all its windows, shifts line its taps up by the input
 /// that they read, and at stride 2 the even and odd inputs are interleaved.
-/// Returns how many indices found their tap.
+/// Returns how many indices found their tap, lane by lane.
 template <int K, int S, bool kByIndex>
-NDPOOL_INLINE int64_t spread_down(const FoldArgs& args, const SpreadStrip<K, S> strip,
-                                  const IndexAccess& indices, const std::byte* src, std::byte* dst,
-                                  int64_t first, int64_t end) {
+NDPOOL_INLINE Indices spread_down(const FoldArgs& args, const SpreadStrip<K, S> strip,
+                                  const IndexAccess<>& indices, const std::byte* src,
+                                  std::byte* dst, int64_t first, int64_t end) {
   constexpr int kLeadIn = SpreadStrip<K, S>::kLeadIn;
   constexpr int kTaps = kByIndex ? K : 1;  // Without indices all taps of a row get the same.
   const WindowLoop& height = args.height;
@@ -77,7 +77,7 @@ NDPOOL_INLINE int64_t spread_down(const FoldArgs& args, const SpreadStrip<K, S> 
     }
   };
 
-  int64_t landed = 0;
+  Indices landed{};
   Floats open[K][kTaps]{};
   int64_t window = last_window_from<S>(height, first) - kLeadIn;
   for (int64_t y = height.rule.start + window * S; y < end; y += S, ++window) {
@@ -87,6 +87,7 @@ NDPOOL_INLINE int64_t spread_down(const FoldArgs& args, const SpreadStrip<K, S> 
       if constexpr (kByIndex) {
         constexpr int64_t kForeignRow = -(int64_t{1} << kKeyIndexBits);
         const Indices index = indices.load(row, strip.windows);
+        indices.prefetch_both<1, Cache::first_level>(row, kBandBytes / 4);
         Matcher matcher;
         NDPOOL_UNROLL
         for (int i = 0; i < K; ++i) {
@@ -96,8 +97,9 @@ NDPOOL_INLINE int64_t spread_down(const FoldArgs& args, const SpreadStrip<K, S> 
           NDPOOL_UNROLL
           for (int j = 0; j < K; ++j) matcher.add(open[i][j], gradient, in_row, strip.claimed[j]);
         }
-        landed += matcher.count();
+        matcher.count(landed);
       } else {
+        prefetch<kVectorBytes, Cache::first_level>(row, kBandBytes / 4);
         if (args.divisor != 0) gradient /= args.divisor;
         NDPOOL_UNROLL
         for (auto& taps : open) taps[0] += gradient;
@@ -118,11 +120,11 @@ template <int K, int S, bool kByIndex>
 void spread(const FoldArgs& given) {
   using Strip = SpreadStrip<K, S>;
   const FoldArgs args = given;
-  const IndexAccess indices(kByIndex ? *args.indices : IndexArray{});
+  const IndexAccess<> indices(kByIndex ? *args.indices : IndexArray{});
   const auto is_needed = [&](int64_t window) {
     return args.width.rule.start + window * S < args.width.count;
   };
-  int64_t landed = 0;
+  Indices landed{};
   for (int64_t window = last_window_from<S>(args.width, 0); is_needed(window);) {
     Strip group[kMaxStrips];
     int count = 0;
@@ -139,18 +141,29 @@ void spread(const FoldArgs& given) {
       }
     }
   }
-  if constexpr (kByIndex) args.indices->landed += landed;
+  if constexpr (kByIndex) args.indices->landed += total(landed);
 }
 
-/// Fills each row with its one source cell: the gradient of a global sum.
-inline void repeat(const FoldArgs& args) {
-  const Loop batch = args.batch;
-  const Stretch<Plain<Add<float>>> stretch(args.width.count);
-  for (int64_t b = 0; b < batch.count; ++b) {
-    const auto value = splat<Floats>(load<float>(args.src + b * batch.src));
-    std::byte* dst = args.dst + b * batch.dst;
-    stretch.each<1>([&](auto /*columns*/, int64_t at, const auto& lanes)
-                        NDPOOL_INLINE_LAMBDA { lanes.store(dst + at, value); });
+/// The gradient of a global sum: each output along the width is a copy of the one source position.
+inline void repeat(const FoldArgs& given) {
+  const FoldArgs args = given;
+  const bool is_contiguous = args.cells == 1 && args.width.dst == kBytes<float>;
+  const Stretch<Plain<Add<float>>> stretch(is_contiguous ? args.width.count : args.cells);
+  for (int64_t b = 0; b < args.batch.count; ++b) {
+    const std::byte* src = args.src + b * args.batch.src;
+    std::byte* dst = args.dst + b * args.batch.dst;
+    if (is_contiguous) {
+      const auto value = splat<Floats>(load<float>(src));
+      stretch.each<1>([&](auto /*columns*/, int64_t at, const auto& lanes)
+                          NDPOOL_INLINE_LAMBDA { lanes.store(dst + at, value); });
+      continue;
+    }
+    for (int64_t x = 0; x < args.width.count; ++x, dst += args.width.dst) {
+      stretch.each<2>([&](auto columns, int64_t at, const auto& lanes) NDPOOL_INLINE_LAMBDA {
+        columns.add(src + at, lanes);
+        columns.write(dst + at, lanes, false, 1);
+      });
+    }
   }
 }
 

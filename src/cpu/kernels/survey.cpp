@@ -11,27 +11,22 @@ IndexSurvey survey(const std::byte* first, int64_t count, int64_t step, int64_t 
   const auto last = static_cast<Index>(lesser<int64_t>(limit - 1, kHighest<Index>));
   IndexSurvey found{0, -1};
   int64_t i = 0;
-  // Nearly always all is in order, and one test of a block shows it.
-  constexpr int64_t kBlock = 16 * kLanes<V>;
-  while (i < count) {
-    if (step == kBytes<Index> && i + kBlock <= count) {
-      V unusual{};
-      for (int64_t at = 0; at < kBlock; at += kLanes<V>) {
-        const V indices = load<V>(first + (i + at) * step);
-        unusual |= indices | (indices > last);
-      }
-      Index any = 0;
-      for (int lane = 0; lane < kLanes<V>; ++lane) any |= unusual[lane];
-      if (any >= 0) {
-        i += kBlock;
-        continue;
-      }
+  // Nearly always all is in order, and the vectors show it at once.
+  if (step == kBytes<Index>) {
+    using Unsigned = Native<std::make_unsigned_t<Index>>;
+    V signs{};  // Of each index, and of its distance below the last.
+    for (; i + kLanes<V> <= count; i += kLanes<V>) {
+      const V indices = load<V>(first + i * kBytes<Index>);
+      signs |= indices | bits_as<V>(bits_as<Unsigned>(splat<V>(last)) - bits_as<Unsigned>(indices));
     }
-    for (const int64_t end = lesser(i + kBlock, count); i < end; ++i) {
-      const auto index = load<Index>(first + i * step);
-      found.skipped += index == -1 ? 1 : 0;
-      if (index < -1 || index > last) found.offender = index;
+    for (int lane = 0; lane < kLanes<V>; ++lane) {
+      if (signs[lane] < 0) i = 0;
     }
+  }
+  for (; i < count; ++i) {
+    const auto index = load<Index>(first + i * step);
+    found.skipped += index == -1 ? 1 : 0;
+    if (index < -1 || index > last) found.offender = index;
   }
   return found;
 }

@@ -35,7 +35,7 @@ void fold_winners(const FoldArgs& given) {
   const WindowLoop& width = args.width;
   const Stretch<Rule> stretch(args.cells);
   const IndexLanes<Part> tail = index_lanes(0, args.cells % Rule::kCells);
-  const IndexAccess indices(*args.indices);
+  const IndexAccess<> indices(*args.indices);
   for_each_line<Rule>(args, [&](const Line& line) NDPOOL_INLINE_LAMBDA {
     for (int64_t x = 0; x < width.count; ++x) {
       const Taps taps = width.taps[x];
@@ -58,6 +58,7 @@ void fold_winners(const FoldArgs& given) {
               }
             });
             std::byte* dst = line.dst + x * width.dst + at;
+            if (args.prefetch != 0) indices.template prefetch_both<U>(dst, args.prefetch / 4);
             best.write(dst, lanes, false, 1);
             NDPOOL_UNROLL
             for (int u = 0; u < U; ++u)
@@ -73,7 +74,7 @@ void strip_winners(const FoldArgs& given) {
   using Rule = Plain<QuickExtreme<float, kMax>>;
   using Lanes = Strip<Rule, K, S>;
   const FoldArgs args = given;
-  const IndexAccess indices(*args.indices);
+  const IndexAccess<> indices(*args.indices);
   for (int64_t first = 0; first < args.width.count; first += kMaxStrips * Lanes::kOutputs) {
     Lanes strips[kMaxStrips];
     IndexLanes<Part> stored[kMaxStrips];
@@ -103,6 +104,7 @@ void strip_winners(const FoldArgs& given) {
           (std::make_integer_sequence<int, K>{});
         });
         std::byte* dst = line.dst + (first + i * Lanes::kOutputs) * kBytes<float>;
+        if (args.prefetch != 0) indices.template prefetch_both<1>(dst, args.prefetch / 4);
         strip.outputs.store(dst, best);
         indices.store(dst, stored[i], where + starts);
       }
@@ -117,8 +119,8 @@ inline void fold_gradients(const FoldArgs& given) {
   const WindowLoop& width = args.width;
   const Stretch<Rule> stretch(args.cells);
   const IndexLanes<Part> tail = index_lanes(0, args.cells % Rule::kCells);
-  const IndexAccess indices(*args.indices);
-  int64_t landed = 0;
+  const IndexAccess<> indices(*args.indices);
+  Indices landed{};
   TapList list;
   for_each_line<Rule>(args, [&](const Line& line) NDPOOL_INLINE_LAMBDA {
     list.update(args, line);
@@ -136,28 +138,29 @@ inline void fold_gradients(const FoldArgs& given) {
                 const std::byte* cell = src + tap + at + u * kVectorBytes;
                 Matcher matcher;
                 matcher.add(sums.v[u], lanes.load(cell), indices.load(cell, real), wanted);
-                landed += matcher.count();
+                matcher.count(landed);
               }
             });
             sums.write(line.dst + x * width.dst + at, lanes, false, 1);
           });
     }
   });
-  args.indices->landed += landed;
+  args.indices->landed += total(landed);
 }
 
 /// `fold_gradients` for windows of K taps at stride S. It walks the windows, not the inputs, so
 /// each gradient and index is loaded once for all its taps; open inputs are carried in registers.
-template <int K, int S>
+template <int K, int S, int kScale = 2>
 void carry_gradients(const FoldArgs& given) {
+  if (given.indices->scale != kScale) return carry_gradients<K, S, 3 - kScale>(given);
   using Rule = Plain<Add<float>>;
   constexpr int kVectors = kRegisters >= 8 * K ? 4 : 2;
   const FoldArgs args = given;
   const WindowLoop& width = args.width;
   const Stretch<Rule> stretch(args.cells);
   const IndexLanes<Part> tail = index_lanes(0, args.cells % Rule::kCells);
-  const IndexAccess indices(*args.indices);
-  int64_t landed = 0;
+  const IndexAccess<kScale> indices(*args.indices);
+  Indices landed{};
   for_each_line<Rule>(args, [&](const Line& line) NDPOOL_INLINE_LAMBDA {
     stretch.each<kVectors>([&]<int U>(const Columns<Rule, U> empty, int64_t at,
                                       const auto& lanes) NDPOOL_INLINE_LAMBDA {
@@ -167,6 +170,11 @@ void carry_gradients(const FoldArgs& given) {
       for (auto& input : open) input = empty;
       int64_t window = lesser<int64_t>(0, last_window_from<S>(width, 0));
       for (int64_t x = width.rule.start + window * S; x < width.count; x += S, ++window) {
+        if (args.prefetch != 0) {
+          indices.template prefetch_both<U>(line.src + window * width.src + at, args.prefetch / 4);
+          for (int j = 0; j < S; ++j)
+            prefetch<U * kVectorBytes>(line.dst, (x + j) * width.dst + at + args.prefetch);
+        }
         Indices wanted[K];
         NDPOOL_UNROLL
         for (int j = 0; j < K; ++j) {
@@ -184,7 +192,7 @@ void carry_gradients(const FoldArgs& given) {
             Matcher matcher;
             NDPOOL_UNROLL
             for (int j = 0; j < K; ++j) matcher.add(open[j].v[u], gradient, index, wanted[j]);
-            landed += matcher.count();
+            matcher.count(landed);
           }
         }
         NDPOOL_UNROLL
@@ -196,7 +204,7 @@ void carry_gradients(const FoldArgs& given) {
       }
     });
   });
-  args.indices->landed += landed;
+  args.indices->landed += total(landed);
 }
 
 }  // namespace ndpool::cpu::NDPOOL_ISA

@@ -60,7 +60,7 @@ void KernelCall::operator()(const Block& src, const Block& dst, Scratch scratch)
     args.first_index += plane.begin[axes_[i].number] * axes_[i].index_pitch;
   }
   args.divisor = divisor_constant_;
-  args.prefetch = src.is_cold ? prefetch_distance(args) : 0;
+  args.prefetch = src.is_cold || dst.is_cold ? prefetch_distance(args) : 0;
 
   Nest<2> nest;
   for (const int axis : other_axes_)

@@ -209,7 +209,7 @@ class Catalogue {
     offer_runs();
     if (taps_ > kMaxChain) return;
     offer_small_windows();
-    offer_gradients();
+    offer_spread();
   }
 
   std::vector<PassPtr> passes;
@@ -229,6 +229,12 @@ class Catalogue {
   }
 
   void offer_across_memory() {
+    if (width_.inputs() == 1 && axes_.size() == 1 && context_.divisor_constant == 0 &&
+        width_.transposed().is_global()) {
+      offer({"repeat", rule_.repeat, Width::interior_rule, [](const Work& w) {
+               return w.lines * (3 + w.outputs * (w.cells == 1 ? 1 / w.lanes : w.vectors() + 2));
+             }});
+    }
     offer({"carry", for_square(rule_.carry_gradients, forward_rule(width_)), Width::forward_rule,
            [](const Work& w) {
              return w.lines * (w.inputs + 1) * (w.vectors() * w.rows() * (w.kernel / 2 + 1) + 4);
@@ -312,13 +318,7 @@ class Catalogue {
            }});
   }
 
-  void offer_gradients() {
-    if (width_.inputs() == 1 && axes_.size() == 1 && context_.divisor_constant == 0 &&
-        width_.transposed().is_global()) {
-      offer({"repeat", rule_.repeat, Width::interior_rule,
-             [](const Work& w) { return w.lines * (3 + w.outputs / w.lanes); }});
-    }
-
+  void offer_spread() {
     // Its one divisor must be the whole of it.
     if (axes_.size() != 2 || context_.divisor != Divisor::constant) return;
     const std::optional<Sliding> across = forward_rule(width_);
@@ -327,7 +327,8 @@ class Catalogue {
       return;
     offer(
         {"spread", for_square(rule_.spread, across), Width::forward_square_rule, [](const Work& w) {
-           return w.lines * std::ceil(w.inputs / (w.lanes - w.kernel + 1)) * (w.taps + 6);
+           return w.lines * std::ceil(w.inputs / (w.lanes - w.kernel + 1)) *
+                  (w.taps * w.kernel / 3 + 6);
          }});
   }
 

@@ -60,14 +60,16 @@ class TransposedPass final : public Pass {
   }
 
   [[nodiscard]] double cost(const Extents& src, const Extents& dst) const override {
-    constexpr double kCyclesPerVector = 3;
+    // A group of long rows leaves the cache, or cuts the tile into short runs.
+    const bool are_rows_long = volume(src, first_axis_) > (128 << 10) / (group_rows_ * cell_bytes_);
+    const double cycles_per_vector = are_rows_long ? 6 : 3;
     constexpr double kCyclesPerGroup = 400;
     const int64_t rows = std::max<int64_t>(rows_in(dst), 1);
     const double squares =
         vectors_in(rows, lanes_) * (vectors_in(volume(src, first_axis_), lanes_) +
                                     vectors_in(volume(dst, first_axis_), lanes_));
     return vectors_in(volume(dst, 0, first_axis_), rows) *
-           (kCyclesPerGroup + squares * lanes_ * kCyclesPerVector +
+           (kCyclesPerGroup + squares * lanes_ * cycles_per_vector +
             inner_->cost(transposed(src, rows), transposed(dst, rows)));
   }
 
