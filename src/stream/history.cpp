@@ -16,6 +16,7 @@ History::History(const Extents& inputs, int slot, int64_t cell_bytes, int64_t sp
   // With this much room, frames that move to the front never land on one another.
   capacity_ = std::min(2 * span + longest_append_, inputs[slot]);
   memory_ = Arena(Scratch::cost(capacity_, frame_bytes));
+  has_adjacent_frames_ = cpu::volume(size, 0, slot) == 1;
   size[slot] = capacity_;
   frames_ = {memory_.data(), {{}, size}, cpu::dense_strides(size, cell_bytes)};
   clear();
@@ -33,8 +34,20 @@ void History::append(const Block& chunk, int64_t needed, int64_t end) {
   frames_.box.set(slot_, {held.begin, end});
 }
 
+bool History::is_like_frames(const Block& source) const {
+  return std::equal(source.stride.begin() + slot_, source.stride.end(),
+                    frames_.stride.begin() + slot_);
+}
+
 void History::copy(const Block& source, Range positions, std::byte* to) const {
   if (positions.size() == 0) return;
+  // For a few samples, walking a block costs far more than the copy.
+  if (has_adjacent_frames_ && is_like_frames(source)) {
+    const int64_t pitch = frames_.stride[slot_];
+    std::memcpy(to, source.data + (positions.begin - source.box.begin[slot_]) * pitch,
+                positions.size() * pitch);
+    return;
+  }
   Block destination{to, frames_.box, frames_.stride};
   destination.box.set(slot_, positions);
   cpu::Map{nullptr, cell_bytes_, cell_bytes_}.apply(source.part(destination.box), destination);

@@ -21,6 +21,7 @@ class History {
   void clear() { frames_.box.set(slot_, {}); }
 
  private:
+  [[nodiscard]] bool is_like_frames(const Block& source) const;
   /// Copies `positions` from `source` to `to`.
   void copy(const Block& source, geometry::Range positions, std::byte* to) const;
 
@@ -28,6 +29,8 @@ class History {
   int64_t cell_bytes_ = 0;
   int64_t longest_append_ = 0;
   int64_t capacity_ = 0;
+  /// No axis lies outside the stream's, so that any run of frames is one run of bytes.
+  bool has_adjacent_frames_ = false;
   Arena memory_;
   Block frames_;
 };

@@ -32,6 +32,8 @@ class Port {
   }
 
  private:
+  static constexpr int64_t kLeastColdBytes = 4 << 10;
+
   void adopt(const Layout& layout, const Placement& placement) {
     if (layout.dtype() != model_.dtype()) {
       fail<TypeError>(name_, " has type ", name_of(layout.dtype()), "; in this stream it must be ",
@@ -50,6 +52,8 @@ class Port {
     footprint_ = Footprint(layout);
     block_ = placement.block({static_cast<const void*>(nullptr), layout}, Region::at_origin(shape));
     const int64_t cell = bytes_of(layout.dtype());
+    // A chunk is new to the process, and most likely to the caches too.
+    block_.is_cold = !is_written_ && layout.element_count() * cell >= kLeastColdBytes;
     is_packed_ = block_.stride[cpu::kChannel] == cell &&
                  block_.stride[cpu::kChannel - 1] == cell * block_.box.size[cpu::kChannel];
     // Where the stream's axis is innermost and not pooled, rows may have any pitch.

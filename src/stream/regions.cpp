@@ -130,12 +130,14 @@ void RegionPooling::pool(const ConstView& input, const Region& outputs, const Vi
   if (cell_count(outputs) == 0) return;
 
   const Setup setup(*this, outputs, memory_order(input.layout));
-  const Block src = setup.placement.block(input, inputs);
+  const int64_t input_bytes = cell_count(inputs) * bytes_of(dtype_);
+  Block src = setup.placement.block(input, inputs);
+  src.is_cold = input_bytes > cpu::kCachedBytes;
   const Block dst = setup.placement.block(values, outputs);
   const Block winners = setup.placement.block(indices, outputs);
   BoxPooling pooling = plan_boxes(setup.formula, setup.axes, {&src.stride, &dst.stride});
 
-  const cpu::Tiling tiling(dst.box.size, pooling.tile(), cell_count(inputs) * bytes_of(dtype_));
+  const cpu::Tiling tiling(dst.box.size, pooling.tile(), input_bytes);
   const int threads = std::min(executor.threads == 0 ? get_num_threads() : executor.threads,
                                tiling.useful_threads());
   const std::size_t bytes = cpu::Workers::workspace_size(threads, pooling.scratch_bytes());
