@@ -15,10 +15,10 @@ std::optional<Gather> Gather::make(const Problem& problem) {
     return std::nullopt;
   }
   PassPtr pass = choose_fused_pass(context);
-  // In the units of `Pass::cost`, which counts one cycle for a tap where a gather takes about two.
+  // `Pass::cost` counts a cycle for a tap, where a gather takes about two.
   const double scatter_cost = 3 * static_cast<double>(volume(problem.grad_output.size)) +
                               2 * vectors_in(volume(problem.grad_input.size), context.rule->lanes);
-  if (!pass || pass->cost(problem.grad_output.size, problem.grad_input.size) > scatter_cost)
+  if (!pass || 2 * pass->cost(problem.grad_output.size, problem.grad_input.size) > scatter_cost)
     return std::nullopt;
   return Gather(context, std::move(pass), problem.indices.dtype);
 }

@@ -22,6 +22,7 @@ struct Work {
   double taps;    ///< In a window.
   double kernel;  ///< Taps along the width.
   double stride;
+  double partial_load;  ///< The extra cycles to load part of a vector.
 
   [[nodiscard]] double rows() const { return taps / kernel; }
   [[nodiscard]] double vectors() const { return std::ceil(cells / lanes); }
@@ -198,6 +199,9 @@ class Catalogue {
           saturating_product(taps_, std::max<int64_t>(context.axes.windows[axis].max_taps(), 1));
     }
     window_.lanes = rule_.lanes;
+    const int vector_bytes = context.kernels->vector_bytes;
+    const bool has_masks = vector_bytes == 64 || (vector_bytes == 32 && rule_.cell_bytes >= 4);
+    window_.partial_load = has_masks ? 0 : 15;
     window_.taps = static_cast<double>(taps_);
     window_.kernel = static_cast<double>(std::max<int64_t>(width_.max_taps(), 1));
     window_.stride = width_.is_sliding() ? static_cast<double>(width_.rule().stride) : 1;
@@ -245,7 +249,9 @@ class Catalogue {
              }});
     } else {
       offer({"fold", for_taps(rule_.fold, taps_), Width::table, [](const Work& w) {
-               return w.lines * w.outputs * (w.vectors() * (w.taps * 0.8 + 1) + w.taps / 2 + 6);
+               const double tail = std::fmod(w.cells, w.lanes) == 0 ? 0 : w.partial_load / 2;
+               return w.lines * w.outputs *
+                      (w.vectors() * (w.taps * 0.8 + 1) + w.taps * (0.5 + tail) + 6);
              }});
     }
     // A scan costs the same for one window as for all those that overlap it.
@@ -297,8 +303,10 @@ class Catalogue {
   void offer_small_windows() {
     const std::optional<Sliding> across = plain_rule(width_);
     offer({"rows", for_row(rule_.rows, across), Width::row_rule, [](const Work& w) {
-             return w.lines * (12 + std::ceil(w.outputs / w.lanes) *
-                                        (w.stride * w.rows() + w.kernel / 2 + 1));
+             const double tail = std::fmod(w.inputs, w.stride * w.lanes) == 0 ? 0 : w.partial_load;
+             return w.lines *
+                    (12 + tail * w.stride * w.rows() +
+                     std::ceil(w.outputs / w.lanes) * (w.stride * w.rows() + w.kernel / 2 + 1));
            }});
     if (context_.axes.index_pitch[kChannel - 1] == 1) {
       offer({"strips", for_square(rule_.strip_winners, across), Width::rule,
