@@ -75,6 +75,12 @@ Recipe Cookbook::recipe(std::string_view name, Reducer reducer, MapFn read, MapF
   return recipe;
 }
 
+Recipes Cookbook::values(DType output) const {
+  const Op op = spec_.op;
+  if (op == Op::max || op == Op::min) return extreme(op == Op::min, output);
+  return op == Op::lp ? lp() : sum_or_average(op == Op::avg, output);
+}
+
 Recipes Cookbook::extreme(bool is_min, DType output) const {
   if (is_half(output)) {
     Recipe ordered = recipe("int16 order", Reducer::max_i16, maps(input_).to_order,

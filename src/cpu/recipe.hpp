@@ -42,6 +42,8 @@ class Cookbook {
   /// `axes` are the forward windows.
   Cookbook(const Kernels& kernels, const Axes& axes, const Spec& spec, DType input);
 
+  /// The spec's op, which is not blend.
+  [[nodiscard]] Recipes values(DType output) const;
   /// Max or min. `output` is the input's type, or for floats its wide type.
   [[nodiscard]] Recipes extreme(bool is_min, DType output) const;
   /// `lie_alike` says that the values and the indices have the same strides, in elements.

@@ -36,6 +36,12 @@ DType result_type(Op op, DType input) {
                   " input; convert it to a float type");
 }
 
+Spec simplified(Spec spec) {
+  if (spec.op == Op::blend && (spec.blend == 0 || spec.blend == 1))
+    spec.op = spec.blend == 0 ? Op::max : Op::avg;
+  return spec;
+}
+
 namespace geometry {
 
 Field size_field(const Spec& spec) {

@@ -15,6 +15,9 @@ std::string_view name_of(Op op);
 /// Throws `TypeError` unless `op` takes `input`.
 DType result_type(Op op, DType input);
 
+/// A blend at either end is exactly that op, even where the other would be infinite.
+Spec simplified(Spec spec);
+
 namespace geometry {
 
 struct Field {

@@ -43,13 +43,6 @@ struct Array {
   const Layout& layout;
 };
 
-/// A blend at either end is exactly that op, even where the other would be infinite.
-Spec simplified(Spec spec) {
-  if (spec.op == Op::blend && (spec.blend == 0 || spec.blend == 1))
-    spec.op = spec.blend == 0 ? Op::max : Op::avg;
-  return spec;
-}
-
 }  // namespace
 
 struct Plan::Impl {

@@ -8,19 +8,13 @@ namespace ndpool::stream {
 
 Formula::Formula(const cpu::Axes& axes, const Spec& spec, DType input,
                  std::optional<DType> index_type) {
-  Spec plain = spec;
-  if (spec.op == Op::blend && spec.blend == 0) plain.op = Op::max;
-  if (spec.op == Op::blend && spec.blend == 1) plain.op = Op::avg;
+  const Spec plain = simplified(spec);
   const cpu::Cookbook cookbook(cpu::best_kernels(), axes, plain, input);
   const DType output = result_type(spec.op, input);
   if (index_type) {
     terms_ = {cookbook.extreme_with_indices(*index_type, /*lie_alike=*/false)};
-  } else if (plain.op == Op::max || plain.op == Op::min) {
-    terms_ = {cookbook.extreme(spec.op == Op::min, output)};
-  } else if (spec.op == Op::lp) {
-    terms_ = {cookbook.lp()};
   } else if (plain.op != Op::blend) {
-    terms_ = {cookbook.sum_or_average(spec.op != Op::sum, output)};
+    terms_ = {cookbook.values(output)};
   } else {
     const DType wide = cpu::wide_type(input);
     terms_ = {cookbook.extreme(false, wide), cookbook.sum_or_average(true, wide)};

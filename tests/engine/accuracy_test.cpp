@@ -76,6 +76,13 @@ TEST(Accuracy, AByteSumPassesThirtyTwoBits) {
   EXPECT_THAT(cells_of(pool(input, {.op = Op::avg, .output_size = 1})), ElementsAre(255));
 }
 
+// The weights are near 2^-800, far below the exponent of a cell of zero bytes.
+TEST(Accuracy, StridedLpGradientOfHugeValuesIsFinite) {
+  const Spec spec{.op = Op::lp, .kernel = {8}, .stride = 2, .padding = 3, .p = 7.25};
+  EXPECT_TRUE(pools_well(spec, Values::filled(DType::float32, {41}, 0x1p125L),
+                         Order::channels_first, Pass::backward));
+}
+
 TEST(Accuracy, BackwardAccumulatesWide) {
   const Spec spec{.op = Op::avg, .output_size = {600, 700}};
   for (const DType dtype : kFloatTypes) {

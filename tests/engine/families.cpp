@@ -254,6 +254,29 @@ Spec any_windows(Random& random, const Shape& shape, const Dims& axes) {
   return spec;
 }
 
+/// Tiny axes lost in their padding, so that whole tiles and passes have nothing to read.
+Sketch draw_empty_windows(Random& random, int /*number*/, DType /*dtype*/) {
+  const Order order = any_order(random);
+  const auto rank = static_cast<int>(random.between(1, 5));
+  Dims kernel;
+  Dims stride;
+  Dims before;
+  Dims after;
+  for (int i = 0; i < rank; ++i) {
+    kernel.push_back(random.between(1, 4));
+    stride.push_back(random.between(1, 5));
+    before.push_back(random.between(0, 5));
+    after.push_back(random.pick({0, 0, 1, 5}));
+  }
+  const Spec spec{.kernel = kernel,
+                  .stride = stride,
+                  .padding = Padding::sides(before, after),
+                  .dilation = random.between(1, 2),
+                  .rounding = any_rounding(random),
+                  .allow_empty_windows = true};
+  return {spec, batch_of(random, 2, random.pick({1, 3, 20}), rank, 1, 3), order};
+}
+
 constexpr std::array kFamilies{
     Family{"every_width", draw_every_width, 2700, 10, 40'000},
     Family{"every_channel_count", draw_every_channel_count, 1080, 10, 40'000},
@@ -261,6 +284,7 @@ constexpr std::array kFamilies{
     Family{"adaptive", draw_adaptive, 500, 5, 40'000},
     Family{"small_planes", draw_small_planes, 400, 8, 80'000},
     Family{"anything", draw_anything, 2500, 1, 30'000},
+    Family{"empty_windows", draw_empty_windows, 600, 5, 30'000},
     Family{"large_windows", draw_large_windows, 300, 5, 1'000'000},
     Family{"long_signals", draw_long_signals, 30, 5, 4'000'000},
     Family{"many_tiles", draw_many_tiles, 40, 4, 12'000'000},

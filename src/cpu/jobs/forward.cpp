@@ -78,13 +78,10 @@ JobPtr make_forward(const Problem& problem, bool with_indices) {
   const DType output = problem.output.dtype;
   const Cookbook cookbook(*problem.kernels, problem.axes, problem.spec, problem.input.dtype);
   if (op == Op::blend) return std::make_unique<Blend>(problem, cookbook, wide_type(output));
-  const Recipes recipes = [&] {
-    if (with_indices)
-      return cookbook.extreme_with_indices(problem.indices.dtype,
-                                           problem.indices.lies_like(problem.output));
-    if (op == Op::max || op == Op::min) return cookbook.extreme(op == Op::min, output);
-    return op == Op::lp ? cookbook.lp() : cookbook.sum_or_average(op == Op::avg, output);
-  }();
+  const Recipes recipes =
+      with_indices ? cookbook.extreme_with_indices(problem.indices.dtype,
+                                                   problem.indices.lies_like(problem.output))
+                   : cookbook.values(output);
   JobPtr whole = std::make_unique<Forward>(problem, recipes);
   JobPtr split = whole->tiling().count() == 1 ? make_split_forward(problem, recipes) : nullptr;
   return split ? std::move(split) : std::move(whole);

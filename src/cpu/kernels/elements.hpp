@@ -49,8 +49,8 @@ NDPOOL_INLINE V clamp(V v, LaneOf<V> low, LaneOf<V> high) {
 
 template <class V>
 NDPOOL_INLINE V magnitude(V v) {
-  using Bits = decltype(v < v);
-  return bits_as<V>(bits_as<Bits>(v) & kHighest<LaneOf<Bits>>);
+  using Word = std::conditional_t<sizeof(LaneOf<V>) == 4, std::int32_t, int64_t>;
+  return bits_as<V>(bits_as<Vec<Word, kLanes<V>>>(v) & kHighest<Word>);
 }
 
 /// Stored elements of type T as lanes of type Wide.

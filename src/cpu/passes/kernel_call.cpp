@@ -39,7 +39,7 @@ KernelCall::KernelCall(const PassContext& context, const AxisList& axes, FoldFn 
   }
   for (int axis = 0; axis < kAxes; ++axis) {
     const Windows& windows = context.axes.windows[axis];
-    const bool is_spare = windows.inputs() == 1 && windows.outputs() == 1;
+    const bool is_spare = windows.is_identity() && windows.inputs() == 1;
     if (!is_spare && std::find(axes.begin(), axes.end(), axis) == axes.end())
       other_axes_.push_back(axis);
   }

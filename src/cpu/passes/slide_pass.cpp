@@ -69,6 +69,13 @@ int64_t best_radix(int64_t taps) {
   return best;
 }
 
+/// Whether the zero bytes between spread cells leave a result as it is.
+bool has_zero_identity(const FoldKernels& rule) {
+  std::array<std::byte, 16> cell{};
+  rule.fill_identity(cell.data(), 1);
+  return cell == decltype(cell){};
+}
+
 class SlidePass final : public Pass {
  public:
   SlidePass(const PassContext& context, const geometry::Spread& spread)
@@ -243,7 +250,7 @@ PassPtr make_slide_pass(const PassContext& context, const AxisList& axes) {
   if (axes != AxisList{kAxis} || !context.has_few_channels()) return nullptr;
   const Windows& windows = context.axes.windows[kAxis];
   const std::optional<geometry::Spread> spread = windows.as_spread();
-  if (!spread) return nullptr;
+  if (!spread || (spread->spacing > 1 && !has_zero_identity(*context.rule))) return nullptr;
   // The padded rows must stay in proportion to the output, however large the parameters are.
   constexpr int64_t kMaxStride = 64;
   const Sliding& rule = spread->rule;
