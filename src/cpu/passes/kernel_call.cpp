@@ -8,10 +8,6 @@ namespace {
 using geometry::Range;
 using geometry::Windows;
 
-constexpr Taps kOneTap{0, 1};
-constexpr float kOne = 1;
-constexpr WindowLoop kUnusedAxis{1, &kOneTap, &kOne, 0, 0, 0, 0, 1, 1, {0, 1, 1, 1}};
-
 /// Far enough to cover the latency of memory. Where planes or rows are short, it is a whole number
 /// of the steps between windows, so that each tap fetches what that tap will read later.
 int64_t prefetch_distance(const FoldArgs& args) {

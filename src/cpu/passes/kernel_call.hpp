@@ -4,6 +4,10 @@
 
 namespace ndpool::cpu {
 
+inline constexpr Taps kOneTap{0, 1};
+inline constexpr float kOne = 1;
+inline constexpr WindowLoop kUnusedAxis{1, &kOneTap, &kOne, 0, 0, 0, 0, 1, 1, {0, 1, 1, 1}};
+
 /// Turns blocks into the arguments of one pooling kernel, and calls it.
 class KernelCall {
  public:

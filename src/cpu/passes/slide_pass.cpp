@@ -5,8 +5,11 @@
 // A long window is built up in levels. With 4 taps a level, a window of 22 is
 //     22 = 2 cells + 1 sum of 4 cells + 1 sum of 4 such sums.
 // Once a level's taps are a vector apart, a scan finishes the window at constant cost.
+//
+// When there are fewer outputs than taps, as in a stream's chunk, the middle of the row lies in
+// every window. That core is folded down to a single top-level tap as the row is laid out.
 #include "cpu/nest.hpp"
-#include "cpu/passes/pass.hpp"
+#include "cpu/passes/kernel_call.hpp"
 
 namespace ndpool::cpu {
 namespace {
@@ -76,6 +79,13 @@ bool has_zero_identity(const FoldKernels& rule) {
   return cell == decltype(cell){};
 }
 
+/// The source positions from `start` on that fold into one top-level tap, in place of 1 +
+/// `dropped_taps`.
+struct Core {
+  int64_t start = 0;
+  int64_t dropped_taps = 0;
+};
+
 class SlidePass final : public Pass {
  public:
   SlidePass(const PassContext& context, const geometry::Spread& spread)
@@ -99,7 +109,12 @@ class SlidePass final : public Pass {
 
   void run(const Block& src, const Block& dst, Scratch scratch) const override {
     const int64_t outputs = dst.box.size[kAxis];
-    const int64_t pitch = padded_length(outputs) * position_bytes_;
+    const int64_t lead =
+        src.box.begin[kAxis] * spacing_ - (dst.box.begin[kAxis] * window_.stride - window_.before);
+    const int64_t inputs = src.box.size[kAxis];
+    const Core core = find_core(outputs, lead, inputs);
+    const int64_t pitch =
+        padded_length(outputs) * position_bytes_ - core.dropped_taps * top_gap_bytes();
     Nest<2> nest = nest_of(src, dst, 0, kAxis);
     const Nest<2>::Level rows = nest.pop();
     const int64_t group_rows =
@@ -109,16 +124,15 @@ class SlidePass final : public Pass {
     const int64_t cells = group_rows * pitch / rule_->cell_bytes;
     std::byte* const padded = scratch.take(cells + top_gap_, rule_->cell_bytes);
     rule_->fill_identity(padded, cells + top_gap_);
-    const int64_t start = dst.box.begin[kAxis] * window_.stride - window_.before;
-    std::byte* const first = padded + (src.box.begin[kAxis] * spacing_ - start) * position_bytes_;
+    std::byte* const first = padded + lead * position_bytes_;
 
     nest.each([&](const Nest<2>::Offsets& at) {
       for (int64_t row = 0; row < rows.count; row += group_rows) {
         const int64_t count = std::min(group_rows, rows.count - row);
         lay_out(src.data + at[0] + row * rows.stride[0], first, {count, rows.stride[0], pitch},
-                src.box.size[kAxis]);
+                inputs, core);
         pool(padded, dst.data + at[1] + row * rows.stride[1], {count, pitch, rows.stride[1]},
-             outputs, scratch);
+             outputs, top_taps_ - core.dropped_taps, scratch);
       }
     });
   }
@@ -168,7 +182,35 @@ class SlidePass final : public Pass {
     return (outputs - 1) * window_.stride + window_.span();
   }
 
-  void lay_out(const std::byte* src, std::byte* dst, const Loop& rows, int64_t positions) const {
+  [[nodiscard]] int64_t top_gap_bytes() const { return top_gap_ * rule_->cell_bytes; }
+
+  /// `lead` positions of padding come before the `inputs` source positions.
+  [[nodiscard]] Core find_core(int64_t outputs, int64_t lead, int64_t inputs) const {
+    if (!scans() || window_.dilation > 1 || spacing_ > 1) return {};
+    const int64_t start = std::max<int64_t>((outputs - 1) * window_.stride - lead, 0);
+    const int64_t taps = (std::min(window_.kernel - lead, inputs) - start) * channels_ / top_gap_;
+    return taps > 1 ? Core{start, taps - 1} : Core{};
+  }
+
+  void lay_out(const std::byte* src, std::byte* dst, const Loop& rows, int64_t positions,
+               const Core& core) const {
+    if (core.dropped_taps == 0) return copy(src, dst, rows, positions);
+    copy(src, dst, rows, core.start);
+    const int64_t gap = top_gap_bytes();
+    const Taps taps{0, core.dropped_taps + 1};
+    FoldArgs args{};
+    args.src = src + core.start * position_bytes_;
+    args.dst = dst + core.start * position_bytes_;
+    args.batch = rows;
+    args.depth = args.height = kUnusedAxis;
+    args.width = {1, &taps, nullptr, gap, gap, gap, 0, 1, 1, {}};
+    args.cells = top_gap_;
+    rule_->long_fold(args);
+    copy(args.src + taps.count * gap, args.dst + gap, rows,
+         positions - core.start - taps.count * top_gap_ / channels_);
+  }
+
+  void copy(const std::byte* src, std::byte* dst, const Loop& rows, int64_t positions) const {
     constexpr int64_t kInPlace = 0;
     if (positions == 0) return;
     if (spacing_ > 1) return respacer_.run(src, dst, rows, positions);
@@ -176,7 +218,7 @@ class SlidePass final : public Pass {
   }
 
   void pool(const std::byte* padded, std::byte* dst, const Loop& rows, int64_t outputs,
-            Scratch scratch) const {
+            int64_t top_taps, Scratch scratch) const {
     const int64_t cell = rule_->cell_bytes;
     std::array<int64_t, kMaxOffsets> offsets;
     int offset_count = 0;
@@ -203,25 +245,28 @@ class SlidePass final : public Pass {
       level = next;
       gap *= radix;
     }
-    if (scans()) level = scan(level, cells, scratch);
+    if (scans()) level = scan(level, cells, top_taps, scratch);
     use_taps(scans() ? 1 : top_taps_);
 
     if (window_.stride == 1) {
       rule_->slide({first, dst, rows, outputs * channels_, offsets.data(), offset_count});
       return;
     }
-    const int64_t results = rows.count * rows.src / cell - (window_.span() - 1) * channels_;
+    const int64_t results =
+        ((rows.count - 1) * rows.src / position_bytes_ + (outputs - 1) * window_.stride + 1) *
+        channels_;
     std::byte* const all = scratch.take(results, cell);
     rule_->slide({first, all, {1, 0, 0}, results, offsets.data(), offset_count});
     respacer_.run(all, dst, rows, outputs);
   }
 
   /// Reads the stream as rows of `top_gap_` cells, so that the remaining taps lie in a column.
-  const std::byte* scan(const std::byte* level, int64_t cells, Scratch& scratch) const {
-    const int64_t windows = ceil_div(cells, top_gap_) - top_taps_ + 1;
-    const int64_t pitch = top_gap_ * rule_->cell_bytes;
+  const std::byte* scan(const std::byte* level, int64_t cells, int64_t top_taps,
+                        Scratch& scratch) const {
+    const int64_t windows = ceil_div(cells, top_gap_) - top_taps + 1;
+    const int64_t pitch = top_gap_bytes();
     auto* const table = scratch.take<Taps>(windows);
-    for (int64_t i = 0; i < windows; ++i) table[i] = {i, top_taps_};
+    for (int64_t i = 0; i < windows; ++i) table[i] = {i, top_taps};
     FoldArgs args{};
     args.src = level;
     args.dst = scratch.take(windows, pitch);
