@@ -27,8 +27,10 @@ target_include_directories(ndpool
   PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
 set_target_properties(ndpool PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
 
+add_subdirectory(capi)
 add_subdirectory(dialects)
 add_subdirectory(json)
+add_subdirectory(porting)
 add_subdirectory(stream)
 set_source_files_properties(plan/build_info.cpp PROPERTIES COMPILE_DEFINITIONS
   "NDPOOL_VERSION=\"${PROJECT_VERSION}\";NDPOOL_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
@@ -42,3 +44,4 @@ if(NDPOOL_OPENMP AND OpenMP_CXX_FOUND)
 endif()
 
 add_subdirectory(cpu)
+add_subdirectory(cuda)
