@@ -25,23 +25,27 @@ struct Buffers {
 
 /// Immutable and cheap to copy. Many threads may run one plan at once, each with its own workspace.
 /// Indices are int64 or int32; gradients have the type of the input, which must be a float.
+/// Every array of a plan, and its workspace, lies on the `device` given to its factory.
 class NDPOOL_API Plan {
  public:
-  static Plan forward(const Spec& spec, const Layout& input, const Layout& output);
+  static Plan forward(const Spec& spec, const Layout& input, const Layout& output,
+                      Device device = {});
   /// Max or min, with the position of each winner.
   static Plan forward(const Spec& spec, const Layout& input, const Layout& output,
-                      const Layout& indices);
+                      const Layout& indices, Device device = {});
   /// The gradient of any op. For average and sum, `Buffers::input` is not read and may be null.
   static Plan backward(const Spec& spec, const Layout& input, const Layout& grad_output,
-                       const Layout& grad_input);
+                       const Layout& grad_input, Device device = {});
   /// The gradient of max or min, from the indices of the forward pass.
   static Plan backward_from_indices(const Spec& spec, const Layout& saved_indices,
-                                    const Layout& grad_output, const Layout& grad_input);
+                                    const Layout& grad_output, const Layout& grad_input,
+                                    Device device = {});
   /// Writes each value of `input` at its index within `axes` of `output`, and zero elsewhere.
   static Plan unpool(const Dims& axes, const Layout& input, const Layout& saved_indices,
-                     const Layout& output);
+                     const Layout& output, Device device = {});
   static Plan unpool_backward(const Dims& axes, const Layout& saved_indices,
-                              const Layout& grad_output, const Layout& grad_input);
+                              const Layout& grad_output, const Layout& grad_input,
+                              Device device = {});
 
   /// Bytes of workspace for up to `threads` threads; 0 means `get_num_threads()`. May be zero.
   [[nodiscard]] std::size_t workspace_size(int threads = 0) const;
@@ -50,6 +54,8 @@ class NDPOOL_API Plan {
   /// alignment. It uses as many threads as the executor, the workspace and the work allow.
   /// Throws `Error`, before writing anything, for a null or overlapping buffer, a workspace too
   /// small for one thread, or a saved index out of range.
+  /// A CUDA plan queues its kernels on `executor.cuda_stream` and returns without waiting, so it
+  /// cannot refuse a saved index: it skips one that is out of range.
   void run(const Buffers& buffers, std::span<std::byte> workspace,
            const Executor& executor = {}) const;
 

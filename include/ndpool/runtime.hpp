@@ -1,12 +1,34 @@
-// Threads, and facts about the build and the machine.
+// Devices, threads, and facts about the build and the machine.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
+#include "ndpool/error.hpp"
 #include "ndpool/export.h"
 
 namespace ndpool {
+
+/// Where a plan's arrays and workspace lie, and so what computes it. See docs/cuda.md.
+struct Device {
+  enum class Kind : std::int32_t { cpu = 0, cuda = 1 };
+
+  Kind kind = Kind::cpu;
+  /// For CUDA, the device's ordinal.
+  int index = 0;
+
+  static constexpr Device cuda(int ordinal = 0) { return {Kind::cuda, ordinal}; }
+
+  friend bool operator==(const Device&, const Device&) = default;
+};
+
+/// A device that cannot be used: the build or the machine lacks it, or its driver reports a
+/// failure. After a failed launch the results may be partly written.
+class NDPOOL_API DeviceError : public Error {
+ public:
+  using Error::Error;
+};
 
 /// Where a run's work goes. The default is OpenMP with `get_num_threads()` threads.
 struct Executor {
@@ -20,6 +42,9 @@ struct Executor {
   /// The host's scheduler; null means OpenMP.
   ParallelFor parallel_for = nullptr;
   void* context = nullptr;
+  /// The `cudaStream_t` for a CUDA plan, which ignores the fields above; null means the legacy
+  /// default stream. Other plans ignore this one.
+  void* cuda_stream = nullptr;
 };
 
 /// Sets the default thread count for the process. Throws `Error` unless 1 <= count <= 4096.
@@ -35,6 +60,8 @@ struct BuildInfo {
   /// Those that both this build and this processor have, worst first.
   std::vector<std::string> available_isas;
   bool openmp = false;
+  /// Whether the build has the CUDA kernels. The machine may still have no device.
+  bool cuda = false;
 };
 
 NDPOOL_API BuildInfo build_info();

@@ -1,0 +1,1 @@
+target_sources(ndpool PRIVATE absent.cpp)

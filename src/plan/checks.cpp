@@ -6,6 +6,15 @@
 
 namespace ndpool {
 
+void check_device(Device device) {
+  if (device.kind != Device::Kind::cpu && device.kind != Device::Kind::cuda) {
+    fail("device kind is ", static_cast<int>(device.kind), "; use cpu or cuda");
+  }
+  if (device.kind == Device::Kind::cuda && device.index < 0) {
+    fail("device index is ", device.index, "; it must be at least 0");
+  }
+}
+
 void check_array(std::string_view name, const Layout& array, DType dtype, const Shape& shape) {
   if (array.dtype() != dtype) {
     fail(name, " has type ", name_of(array.dtype()), "; it must be ", name_of(dtype));

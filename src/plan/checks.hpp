@@ -4,9 +4,11 @@
 #include <string_view>
 
 #include "geometry/resolve.hpp"
+#include "ndpool/runtime.hpp"
 
 namespace ndpool {
 
+void check_device(Device device);
 void check_array(std::string_view name, const Layout& array, DType dtype, const Shape& shape);
 void check_differentiable(std::string_view name, const Layout& array);
 void check_has_winners(const Spec& spec);

@@ -7,6 +7,7 @@
 #include "core/overlap.hpp"
 #include "cpu/isa.hpp"
 #include "cpu/threads.hpp"
+#include "cuda/job.hpp"
 #include "geometry/spec_fields.hpp"
 #include "plan/canonical.hpp"
 #include "plan/checks.hpp"
@@ -20,6 +21,7 @@ struct Role {
   std::string_view name;
   const void* (*address)(const Buffers&);
   cpu::Operand cpu::Problem::*operand;
+  Layout cuda::Problem::*layout;
   bool is_written;
 };
 
@@ -28,15 +30,18 @@ const void* address_of(const Buffers& buffers) {
   return buffers.*kMember;
 }
 
-constexpr Role kInput{"input", address_of<&Buffers::input>, &cpu::Problem::input, false};
-constexpr Role kOutput{"output", address_of<&Buffers::output>, &cpu::Problem::output, true};
-constexpr Role kIndices{"indices", address_of<&Buffers::indices>, &cpu::Problem::indices, true};
+constexpr Role kInput{"input", address_of<&Buffers::input>, &cpu::Problem::input,
+                      &cuda::Problem::input, false};
+constexpr Role kOutput{"output", address_of<&Buffers::output>, &cpu::Problem::output,
+                       &cuda::Problem::output, true};
+constexpr Role kIndices{"indices", address_of<&Buffers::indices>, &cpu::Problem::indices,
+                        &cuda::Problem::indices, true};
 constexpr Role kSavedIndices{"indices", address_of<&Buffers::saved_indices>, &cpu::Problem::indices,
-                             false};
+                             &cuda::Problem::indices, false};
 constexpr Role kGradOutput{"grad_output", address_of<&Buffers::grad_output>,
-                           &cpu::Problem::grad_output, false};
+                           &cpu::Problem::grad_output, &cuda::Problem::grad_output, false};
 constexpr Role kGradInput{"grad_input", address_of<&Buffers::grad_input>, &cpu::Problem::grad_input,
-                          true};
+                          &cuda::Problem::grad_input, true};
 
 struct Array {
   const Role& role;
@@ -49,14 +54,10 @@ struct Plan::Impl {
   /// The first array sets the order in which axes are walked.
   template <class MakeJob>
   Impl(std::string_view title, const Spec& spec, const geometry::Geometry& geometry,
-       const std::vector<Array>& given, bool has_indices, MakeJob make_job)
+       const std::vector<Array>& given, bool has_indices, MakeJob make_job, cuda::Task task,
+       Device device)
       : name(title) {
-    cpu::Problem problem;
-    problem.kernels = &cpu::best_kernels();
-    problem.spec = spec;
-    problem.spec.divisor = geometry.divisor;
-    isa = problem.kernels->isa;
-    std::vector<Binding> bindings;
+    check_device(device);
     bool writes_something = false;
     for (const auto& [role, layout] : given) {
       if (role.is_written && overlaps_itself(layout)) {
@@ -65,12 +66,27 @@ struct Plan::Impl {
       }
       writes_something = writes_something || (role.is_written && layout.element_count() > 0);
       arrays.emplace_back(&role, Footprint(layout));
-      bindings.push_back({&layout, &(problem.*role.operand)});
       if (&role == &kIndices && spec.index_base != IndexBase::plane) {
         rebase.emplace(spec.index_base, geometry, layout);
       }
     }
+    if (device.kind == Device::Kind::cuda) {
+      cuda::Problem problem{.task = task, .spec = spec, .geometry = geometry};
+      for (const auto& [role, layout] : given) problem.*role.layout = layout;
+      cuda_job = cuda::make_job(problem, device.index);
+      scratch_bytes = cuda_job->workspace_bytes();
+      return;
+    }
+    cpu::Problem problem;
+    problem.kernels = &cpu::best_kernels();
+    problem.spec = spec;
+    problem.spec.divisor = geometry.divisor;
+    isa = problem.kernels->isa;
     if (!writes_something) return;
+    std::vector<Binding> bindings;
+    bindings.reserve(given.size());
+    for (const auto& [role, layout] : given)
+      bindings.push_back({&layout, &(problem.*role.operand)});
     problem.axes = canonicalise(geometry, bindings, has_indices);
     job = make_job(problem);
     scratch_bytes = job->scratch_bytes();
@@ -97,24 +113,26 @@ struct Plan::Impl {
   std::string name;
   std::string_view isa;
   std::vector<std::pair<const Role*, Footprint>> arrays;
-  cpu::JobPtr job;  ///< Null if there is nothing to write.
+  cpu::JobPtr job;  ///< Null if there is nothing to write, or the plan is for CUDA.
+  std::unique_ptr<const cuda::Job> cuda_job;
   int64_t scratch_bytes = 0;
   std::optional<IndexRebase> rebase;
 };
 
 Plan::Plan(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
 
-Plan Plan::forward(const Spec& spec, const Layout& input, const Layout& output) {
+Plan Plan::forward(const Spec& spec, const Layout& input, const Layout& output, Device device) {
   const geometry::Geometry geometry = geometry::resolve(spec, input.shape());
   check_array("output", output, result_type(spec.op, input.dtype()), geometry.output_shape());
   return Plan(std::make_shared<Impl>(
       name_of(spec.op), simplified(spec), geometry,
       std::vector<Array>{{kInput, input}, {kOutput, output}}, false,
-      [](const cpu::Problem& problem) { return cpu::make_forward(problem, false); }));
+      [](const cpu::Problem& problem) { return cpu::make_forward(problem, false); },
+      cuda::Task::forward, device));
 }
 
 Plan Plan::forward(const Spec& spec, const Layout& input, const Layout& output,
-                   const Layout& indices) {
+                   const Layout& indices, Device device) {
   const geometry::Geometry geometry = geometry::resolve(spec, input.shape());
   check_has_winners(spec);
   check_array("output", output, input.dtype(), geometry.output_shape());
@@ -123,11 +141,12 @@ Plan Plan::forward(const Spec& spec, const Layout& input, const Layout& output,
   return Plan(std::make_shared<Impl>(
       concat(name_of(spec.op), " with indices"), spec, geometry,
       std::vector<Array>{{kInput, input}, {kOutput, output}, {kIndices, indices}}, true,
-      [](const cpu::Problem& problem) { return cpu::make_forward(problem, true); }));
+      [](const cpu::Problem& problem) { return cpu::make_forward(problem, true); },
+      cuda::Task::forward_with_indices, device));
 }
 
 Plan Plan::backward(const Spec& spec, const Layout& input, const Layout& grad_output,
-                    const Layout& grad_input) {
+                    const Layout& grad_input, Device device) {
   const geometry::Geometry geometry = geometry::resolve(spec, input.shape());
   check_differentiable("input", input);
   check_array("grad_output", grad_output, input.dtype(), geometry.output_shape());
@@ -137,12 +156,13 @@ Plan Plan::backward(const Spec& spec, const Layout& input, const Layout& grad_ou
   std::vector<Array> arrays{{kGradInput, grad_input}, {kGradOutput, grad_output}};
   if (!is_linear) arrays.push_back({kInput, input});
   return Plan(std::make_shared<Impl>(concat(name_of(spec.op), " backward"), simple, geometry,
-                                     arrays, !is_linear && simple.op != Op::lp,
-                                     cpu::make_backward));
+                                     arrays, !is_linear && simple.op != Op::lp, cpu::make_backward,
+                                     cuda::Task::backward, device));
 }
 
 Plan Plan::backward_from_indices(const Spec& spec, const Layout& saved_indices,
-                                 const Layout& grad_output, const Layout& grad_input) {
+                                 const Layout& grad_output, const Layout& grad_input,
+                                 Device device) {
   const geometry::Geometry geometry = geometry::resolve(spec, grad_input.shape());
   check_has_winners(spec);
   check_counts_within_planes(spec);
@@ -153,21 +173,21 @@ Plan Plan::backward_from_indices(const Spec& spec, const Layout& saved_indices,
       concat(name_of(spec.op), " backward"), spec, geometry,
       std::vector<Array>{
           {kGradInput, grad_input}, {kGradOutput, grad_output}, {kSavedIndices, saved_indices}},
-      true, cpu::make_backward_from_indices));
+      true, cpu::make_backward_from_indices, cuda::Task::backward_from_indices, device));
 }
 
 Plan Plan::unpool(const Dims& axes, const Layout& input, const Layout& saved_indices,
-                  const Layout& output) {
+                  const Layout& output, Device device) {
   const geometry::Geometry geometry = unpool_geometry(axes, input, "output", output);
   check_indices(saved_indices, input.shape());
   return Plan(std::make_shared<Impl>(
       "unpool", Spec{}, geometry,
       std::vector<Array>{{kOutput, output}, {kInput, input}, {kSavedIndices, saved_indices}}, true,
-      cpu::make_unpool));
+      cpu::make_unpool, cuda::Task::unpool, device));
 }
 
 Plan Plan::unpool_backward(const Dims& axes, const Layout& saved_indices, const Layout& grad_output,
-                           const Layout& grad_input) {
+                           const Layout& grad_input, Device device) {
   check_differentiable("grad_output", grad_output);
   const geometry::Geometry geometry = unpool_geometry(axes, grad_input, "grad_output", grad_output);
   check_indices(saved_indices, grad_input.shape());
@@ -175,12 +195,12 @@ Plan Plan::unpool_backward(const Dims& axes, const Layout& saved_indices, const 
       "unpool backward", Spec{}, geometry,
       std::vector<Array>{
           {kGradInput, grad_input}, {kGradOutput, grad_output}, {kSavedIndices, saved_indices}},
-      true, cpu::make_unpool_backward));
+      true, cpu::make_unpool_backward, cuda::Task::unpool_backward, device));
 }
 
 std::size_t Plan::workspace_size(int threads) const {
   cpu::check_thread_request(threads);
-  if (!impl_->job) return 0;
+  if (!impl_->job) return impl_->scratch_bytes;
   const int useful = impl_->job->tiling().useful_threads();
   if (threads == 0 && useful > 1) threads = get_num_threads();
   return cpu::Workers::workspace_size(std::clamp(threads, 1, useful), impl_->scratch_bytes);
@@ -189,6 +209,7 @@ std::size_t Plan::workspace_size(int threads) const {
 void Plan::run(const Buffers& buffers, std::span<std::byte> workspace,
                const Executor& executor) const {
   impl_->check(buffers, workspace);
+  if (impl_->cuda_job) return impl_->cuda_job->run(buffers, workspace, executor.cuda_stream);
   const cpu::Workers workers(executor, workspace, impl_->scratch_bytes);
   if (!impl_->job) return;
   impl_->job->run(buffers, workers);
@@ -196,6 +217,7 @@ void Plan::run(const Buffers& buffers, std::span<std::byte> workspace,
 }
 
 std::string Plan::describe() const {
+  if (impl_->cuda_job) return concat(impl_->name, ": ", impl_->cuda_job->describe());
   if (!impl_->job) return concat(impl_->name, ": nothing to compute [", impl_->isa, ']');
   const int64_t tiles = impl_->job->tiling().count();
   return concat(impl_->name, ": ", impl_->job->describe(), " [", impl_->isa, ", ", tiles,
