@@ -1,0 +1,17 @@
+add_library(ndpool_c_harness STATIC support.cpp)
+ndpool_project_options(ndpool_c_harness)
+target_compile_options(ndpool_c_harness PRIVATE -O1)
+target_link_libraries(ndpool_c_harness PUBLIC ndpool_harness)
+
+ndpool_test_program(capi_test arguments_test.cpp results_test.cpp)
+target_link_libraries(capi_test PRIVATE ndpool_c_harness)
+add_test(NAME capi COMMAND capi_test)
+
+# This replaces malloc, which glibc allows and a sanitizer does itself.
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(__GLIBC__ cstdlib NDPOOL_HAS_GLIBC)
+if(NDPOOL_HAS_GLIBC AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  ndpool_test_program(capi_memory_test memory_test.cpp)
+  target_link_libraries(capi_memory_test PRIVATE ndpool_c_harness)
+  add_test(NAME capi_memory COMMAND capi_memory_test)
+endif()

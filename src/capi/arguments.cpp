@@ -1,0 +1,215 @@
+#include "capi/arguments.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <span>
+#include <utility>
+
+#include "capi/status.hpp"
+#include "core/dtype.hpp"
+
+namespace ndpool::capi {
+namespace {
+
+static_assert(NDPOOL_MAX_RANK == kMaxRank);
+
+/// A larger size is an uninitialised one, and following it would read far past the struct.
+constexpr std::size_t kLargestStruct = 4096;
+
+/// Each struct's size in the first release, which stays valid when fields are added.
+#define NDPOOL_SIZE_THROUGH(Struct, field) (offsetof(Struct, field) + sizeof(Struct::field))
+constexpr std::size_t kFirstLayout = NDPOOL_SIZE_THROUGH(ndpool_layout, strides);
+constexpr std::size_t kFirstSpec = NDPOOL_SIZE_THROUGH(ndpool_spec, allow_empty_windows);
+constexpr std::size_t kFirstExecutor = NDPOOL_SIZE_THROUGH(ndpool_executor, cuda_stream);
+constexpr std::size_t kFirstBuffers = NDPOOL_SIZE_THROUGH(ndpool_buffers, grad_input);
+constexpr std::size_t kFirstPlanOptions = NDPOOL_SIZE_THROUGH(ndpool_plan_options, device_index);
+constexpr std::size_t kFirstStreamOptions = NDPOOL_SIZE_THROUGH(ndpool_stream_options, index_type);
+
+template <class Values>
+bool all_zero(const Values& values) {
+  return std::all_of(values.begin(), values.end(), [](auto value) { return value == 0; });
+}
+
+template <class Struct>
+std::size_t size_tag(std::string_view name, const Struct* given, std::size_t first_size) {
+  const std::size_t size = required(name, given).struct_size;
+  if (size < first_size || size > kLargestStruct) {
+    fail(name, ".struct_size is ", size, "; set it to the struct's sizeof");
+  }
+  return size;
+}
+
+/// An earlier release's struct is extended with zeros. A later one's may only end in zeros, so a
+/// struct must never end in padding, whose bytes are arbitrary.
+template <class Struct>
+Struct read_struct(std::string_view name, const Struct* given, std::size_t first_size) {
+  const std::span bytes(reinterpret_cast<const unsigned char*>(given),
+                        size_tag(name, given, first_size));
+  const std::size_t known = std::min(bytes.size(), sizeof(Struct));
+  if (!all_zero(bytes.subspan(known))) {
+    fail<VersionError>(name, " sets a field past its first ", known, " bytes, which ndpool ",
+                       ndpool_version(), " does not have; leave it zero or use a later release");
+  }
+  Struct whole{};
+  std::memcpy(&whole, given, known);
+  return whole;
+}
+
+/// A struct's count of axes, and the lists that have that many entries.
+class AxisLists {
+ public:
+  AxisLists(std::string_view owner, std::string_view count_name, int64_t count, int least)
+      : owner_(owner), count_name_(count_name), count_(count) {
+    if (count < least || count > kMaxRank) {
+      fail(owner, count_name, " is ", count, "; it must be from ", least, " to ", kMaxRank);
+    }
+  }
+
+  [[nodiscard]] Dims read(std::string_view name, std::span<const int64_t> list) const {
+    if (!all_zero(list.subspan(count_))) {
+      fail(owner_, name, " is ", Dims(list), " but ", owner_, count_name_, " is ", count_,
+           "; entries past that many must be 0");
+    }
+    return Dims(list.first(count_));
+  }
+
+ private:
+  std::string_view owner_;
+  std::string_view count_name_;
+  int64_t count_;
+};
+
+/// Unset if every entry is zero. Otherwise a zero becomes `absent` on the axes that have the other
+/// kind of window, and elsewhere stays for `Spec::validate` to refuse.
+PerAxis per_axis(std::string_view name, Dims list, const Dims& other_kind, int64_t absent) {
+  if (all_zero(list)) return {};
+  for (int i = 0; i < list.size(); ++i) {
+    // `Spec::validate` would take the lowest integer for `PerAxis::kNone`.
+    if (list[i] < 0) fail(name, " is ", list, "; no entry may be negative");
+    if (list[i] == 0 && other_kind[i] != 0) list[i] = absent;
+  }
+  return list;
+}
+
+PerAxis unless_zero(const Dims& list) { return all_zero(list) ? PerAxis() : list; }
+
+DType read_dtype(std::string_view owner, std::string_view name, int64_t code) {
+  if (code < 0 || code >= kDTypeCount) {
+    fail<TypeError>(owner, name, " is ", code, "; use a value of ndpool_dtype");
+  }
+  return static_cast<DType>(code);
+}
+
+}  // namespace
+
+int read_threads(int64_t count) {
+  if (!std::in_range<int>(count)) fail("the thread count is ", count, "; no machine has that many");
+  return static_cast<int>(count);
+}
+
+Dims read_axes(int32_t axis_count, const int64_t* axes) {
+  const AxisLists lists("", "axis_count", axis_count, 1);
+  return lists.read("axes", std::span(&required("axes", axes), axis_count));
+}
+
+Spec read_spec(const ndpool_spec* given) {
+  const ndpool_spec spec = read_struct("spec", given, kFirstSpec);
+  const AxisLists lists("spec", ".axis_count", spec.axis_count, 1);
+  const Dims kernel = lists.read(".kernel", spec.kernel);
+  const Dims output_size = lists.read(".output_size", spec.output_size);
+  Padding padding = Padding::sides(unless_zero(lists.read(".padding_before", spec.padding_before)),
+                                   unless_zero(lists.read(".padding_after", spec.padding_after)));
+  padding.mode = static_cast<Padding::Mode>(spec.padding);
+  return {.op = static_cast<Op>(spec.op),
+          .kernel = per_axis("kernel", kernel, output_size, PerAxis::kNone),
+          .stride = per_axis("stride", lists.read(".stride", spec.stride), output_size, 1),
+          .padding = padding,
+          .dilation = per_axis("dilation", lists.read(".dilation", spec.dilation), output_size, 1),
+          .rounding = static_cast<Rounding>(spec.rounding),
+          .output_size = per_axis("output_size", output_size, kernel, PerAxis::kNone),
+          .axes = lists.read(".axes", spec.axes),
+          .divisor = static_cast<Divisor>(spec.divisor),
+          .divisor_value = spec.divisor_value,
+          .p = spec.p,
+          .blend = spec.blend,
+          .allow_empty_windows = spec.allow_empty_windows != 0,
+          .index_base = static_cast<IndexBase>(spec.index_base)};
+}
+
+Layout read_layout(std::string_view name, const ndpool_layout* given) {
+  const ndpool_layout layout = read_struct(name, given, kFirstLayout);
+  const DType dtype = read_dtype(name, ".dtype", layout.dtype);
+  const AxisLists lists(name, ".rank", layout.rank, 0);
+  const Shape shape = lists.read(".shape", layout.shape);
+  const Dims strides = lists.read(".strides", layout.strides);
+  if (layout.order < NDPOOL_ROW_MAJOR || layout.order > NDPOOL_BYTE_STRIDES) {
+    fail(name, ".order is ", layout.order, "; use a value of ndpool_order");
+  }
+  try {
+    if (layout.order == NDPOOL_ELEMENT_STRIDES) return {dtype, shape, strides};
+    if (layout.order == NDPOOL_BYTE_STRIDES)
+      return Layout::from_byte_strides(dtype, shape, strides);
+    if (!all_zero(strides)) {
+      fail("strides is ", strides, " but order is a dense one; set it to NDPOOL_ELEMENT_STRIDES ",
+           "or NDPOOL_BYTE_STRIDES");
+    }
+    return layout.order == NDPOOL_ROW_MAJOR ? Layout(dtype, shape)
+                                            : Layout::channels_last(dtype, shape);
+  } catch (const Error& error) {
+    fail(name, ": ", error.what());
+  }
+}
+
+Buffers read_buffers(const ndpool_buffers* given) {
+  const ndpool_buffers buffers = read_struct("buffers", given, kFirstBuffers);
+  return {.input = buffers.input,
+          .output = buffers.output,
+          .indices = buffers.indices,
+          .saved_indices = buffers.saved_indices,
+          .grad_output = buffers.grad_output,
+          .grad_input = buffers.grad_input};
+}
+
+Executor read_executor(const ndpool_executor* given) {
+  if (given == nullptr) return {};
+  const ndpool_executor executor = read_struct("executor", given, kFirstExecutor);
+  return {.threads = read_threads(executor.threads),
+          .parallel_for = executor.parallel_for,
+          .context = executor.context,
+          .cuda_stream = executor.cuda_stream};
+}
+
+Device read_device(const ndpool_plan_options* given) {
+  if (given == nullptr) return {};
+  const ndpool_plan_options options = read_struct("options", given, kFirstPlanOptions);
+  return {static_cast<Device::Kind>(options.device), options.device_index};
+}
+
+StreamOptions read_stream_options(const ndpool_stream_options* given) {
+  StreamOptions result;
+  if (given == nullptr) return result;
+  const ndpool_stream_options options = read_struct("options", given, kFirstStreamOptions);
+  if (options.length != 0) result.length = options.length;
+  if (options.index_type != 0) {
+    result.index_type = read_dtype("options", ".index_type", options.index_type);
+  }
+  return result;
+}
+
+void write_layout(const Layout& dense, ndpool_layout* output, std::size_t* bytes) {
+  const int64_t element_bytes = bytes_of(dense.dtype());
+  ndpool_layout layout{};
+  layout.struct_size = size_tag("output", output, kFirstLayout);
+  layout.dtype = static_cast<ndpool_dtype>(dense.dtype());
+  layout.order = NDPOOL_ELEMENT_STRIDES;
+  layout.rank = dense.rank();
+  for (int axis = 0; axis < dense.rank(); ++axis) {
+    layout.shape[axis] = dense.shape()[axis];
+    layout.strides[axis] = dense.byte_strides()[axis] / element_bytes;
+  }
+  std::memset(output, 0, layout.struct_size);
+  std::memcpy(output, &layout, std::min(layout.struct_size, sizeof layout));
+  if (bytes != nullptr) *bytes = dense.element_count() * element_bytes;
+}
+
+}  // namespace ndpool::capi

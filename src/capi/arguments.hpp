@@ -1,0 +1,41 @@
+// Checks the arguments of the C functions and turns them into C++ ones. Only a refusal allocates.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string_view>
+
+#include "core/fail.hpp"
+#include "ndpool/ndpool.h"
+#include "ndpool/plan.hpp"
+#include "ndpool/stream.hpp"
+
+namespace ndpool::capi {
+
+template <class T>
+T& required(std::string_view name, T* pointer) {
+  if (pointer == nullptr) fail(name, " is NULL; it is required");
+  return *pointer;
+}
+
+/// Where a new handle goes. It holds null until there is one.
+template <class Handle>
+Handle*& cleared(std::string_view name, Handle** handle) {
+  return required(name, handle) = nullptr;
+}
+
+int read_threads(int64_t count);
+Dims read_axes(int32_t axis_count, const int64_t* axes);
+Spec read_spec(const ndpool_spec* given);
+Layout read_layout(std::string_view name, const ndpool_layout* given);
+Buffers read_buffers(const ndpool_buffers* given);
+
+// Null gives the defaults.
+Executor read_executor(const ndpool_executor* given);
+Device read_device(const ndpool_plan_options* given);
+StreamOptions read_stream_options(const ndpool_stream_options* given);
+
+/// `dense` must be dense. `bytes` may be null.
+void write_layout(const Layout& dense, ndpool_layout* output, std::size_t* bytes);
+
+}  // namespace ndpool::capi

@@ -1,0 +1,216 @@
+// A program of its own, because it replaces malloc. That sees the C++ and OpenMP runtimes too.
+#include <gtest/gtest.h>
+
+#include <atomic>
+#include <cerrno>
+#include <climits>
+
+#include "capi/support.hpp"
+#include "engine/generate.hpp"
+
+// NOLINTBEGIN(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name)
+extern "C" {
+void* __libc_memalign(std::size_t alignment, std::size_t size);
+void* __libc_calloc(std::size_t count, std::size_t size);
+void* __libc_realloc(void* memory, std::size_t size);
+void __libc_free(void* memory);
+}
+
+namespace {
+
+std::atomic<long> requests;
+std::atomic<long> live_blocks;
+/// Requests with numbers in this range fail.
+std::atomic<long> first_failure{LONG_MAX};
+std::atomic<long> last_failure{LONG_MAX};
+
+bool grants_request() {
+  const long number = requests++;
+  if (number >= first_failure && number <= last_failure) return false;
+  ++live_blocks;
+  return true;
+}
+
+}  // namespace
+
+#pragma GCC visibility push(default)
+extern "C" {
+void* memalign(std::size_t alignment, std::size_t size) noexcept {
+  return grants_request() ? __libc_memalign(alignment, size) : nullptr;
+}
+void* malloc(std::size_t size) noexcept { return memalign(1, size); }
+void* aligned_alloc(std::size_t alignment, std::size_t size) noexcept {
+  return memalign(alignment, size);
+}
+int posix_memalign(void** memory, std::size_t alignment, std::size_t size) noexcept {
+  *memory = memalign(alignment, size);
+  return *memory == nullptr ? ENOMEM : 0;
+}
+void* calloc(std::size_t count, std::size_t size) noexcept {
+  return grants_request() ? __libc_calloc(count, size) : nullptr;
+}
+void* realloc(void* memory, std::size_t size) noexcept {
+  if (!grants_request()) return nullptr;
+  if (memory != nullptr) --live_blocks;
+  return __libc_realloc(memory, size);
+}
+void free(void* memory) noexcept {
+  if (memory != nullptr) --live_blocks;
+  __libc_free(memory);
+}
+}
+#pragma GCC visibility pop
+// NOLINTEND(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name)
+
+namespace ndpool::test {
+namespace {
+
+const Family kAnything{"anything", draw_anything, 8, 2, 20'000};
+
+long requests_in_run(const Problem& problem, const ndpool_executor& executor) {
+  const PlanHandle plan = CProblem(problem).plan();
+  const Arrays arrays(problem);
+  const ndpool_buffers buffers = arrays.c_buffers();
+  std::size_t bytes = 0;
+  EXPECT_EQ(ndpool_plan_workspace_size(plan.get(), executor.threads, &bytes), NDPOOL_OK);
+  std::vector<std::byte> workspace(bytes);
+  const long before = requests;
+  const ndpool_status status =
+      ndpool_plan_run(plan.get(), &buffers, workspace.data(), bytes, &executor);
+  const long made = requests - before;
+  EXPECT_EQ(status, NDPOOL_OK) << ndpool_last_error();
+  return made;
+}
+
+TEST(CMemory, ARunAllocatesNothing) {
+  int tasks = 0;
+  for (const Family& family : families()) {
+    for (const Pass pass : kPasses) {
+      for (int number = 0; number < 4; ++number) {
+        const Problem problem = generate(family, pass, 2, number);
+        ASSERT_EQ(requests_in_run(problem, counting_executor(1 + number, &tasks)), 0)
+            << describe(problem);
+      }
+    }
+  }
+  EXPECT_GT(tasks, 0);
+}
+
+TEST(CMemory, NorDoesOpenMpOnceItHasItsThreads) {
+  auto executor = blank<ndpool_executor>();
+  executor.threads = 2;
+  for (const Pass pass : kPasses) {
+    const Problem problem = Problem::dense(pass, {.kernel = 2}, DType::float32, {2, 16, 100, 100});
+    if (pass == kPasses[0]) requests_in_run(problem, executor);
+    EXPECT_EQ(requests_in_run(problem, executor), 0) << name_of(pass);
+  }
+}
+
+/// Fails each of the allocations of `call` in turn: alone, and then with all that follow. `call`
+/// frees what it makes, and gives `outcome` when it has memory.
+template <class Call>
+void expect_to_survive_failed_allocations(Call call, ndpool_status outcome = NDPOOL_OK) {
+  ASSERT_EQ(call(), outcome) << ndpool_last_error();  // The first may set up statics.
+  const long before = requests;
+  call();
+  const long needed = requests - before;
+  long refusals = 0;
+  for (long number = 0; number < needed; ++number) {
+    for (const long run_length : {0L, 1L << 30}) {
+      const long blocks = live_blocks;
+      first_failure = requests + number;
+      last_failure = first_failure + run_length;
+      const ndpool_status status = call();
+      first_failure = LONG_MAX;
+      ASSERT_EQ(live_blocks, blocks) << "a leak after failing allocation " << number;
+      if (status == outcome) continue;  // Sorting, for one, can do without.
+      ASSERT_EQ(status, NDPOOL_ERROR_MEMORY) << ndpool_last_error();
+      ASSERT_STREQ(ndpool_last_error(), "out of memory");
+      ++refusals;
+    }
+  }
+  EXPECT_GT(refusals, 0);
+}
+
+TEST(CMemory, PlanningSurvivesAnyFailedAllocation) {
+  for (const Pass pass : kPasses) {
+    for (int number = 0; number < kAnything.count; ++number) {
+      const Problem problem = generate(kAnything, pass, 3, number);
+      SCOPED_TRACE(describe(problem));
+      const CProblem arguments(problem);
+      expect_to_survive_failed_allocations([&] {
+        ndpool_plan* plan = nullptr;
+        const ndpool_status status = arguments.plan(&plan);
+        ndpool_plan_destroy(plan);
+        return status;
+      });
+    }
+  }
+}
+
+TEST(CMemory, SoDoesARefusal) {
+  expect_to_survive_failed_allocations([] { return ndpool_set_num_threads(-1); },
+                                       NDPOOL_ERROR_ARGUMENT);
+}
+
+class CStreamMemory : public testing::Test {
+ protected:
+  ndpool_status create(ndpool_stream** stream) {
+    return ndpool_stream_create(&spec, &layout, 0, nullptr, stream);
+  }
+  ndpool_status push(ndpool_stream* stream) {
+    return ndpool_stream_push(stream, x.data(), &layout, y.data(), &layout, nullptr, nullptr,
+                              &count);
+  }
+  ndpool_status flush(ndpool_stream* stream) {
+    return ndpool_stream_flush(stream, y.data(), &layout, nullptr, nullptr, &count);
+  }
+
+  ndpool_spec spec = to_c(Spec{.kernel = 21, .stride = 1, .padding = 10, .axes = {0}}, 2);
+  ndpool_layout layout = to_c(Layout(DType::float32, {50, 2}));
+  std::vector<float> x = std::vector<float>(100, 7);
+  std::vector<float> y = std::vector<float>(100);
+  int64_t count = 0;
+};
+
+TEST_F(CStreamMemory, APushAllocatesNothing) {
+  ndpool_stream* stream = nullptr;
+  ASSERT_EQ(create(&stream), NDPOOL_OK);
+  const StreamHandle owner(stream, ndpool_stream_destroy);
+  const long before = requests;
+  for (int i = 0; i < 20; ++i) ASSERT_EQ(push(stream), NDPOOL_OK);
+  ASSERT_EQ(ndpool_stream_reset(stream), NDPOOL_OK);
+  EXPECT_EQ(requests, before);
+}
+
+TEST_F(CStreamMemory, CreationSurvivesAnyFailedAllocation) {
+  expect_to_survive_failed_allocations([&] {
+    ndpool_stream* stream = nullptr;
+    const ndpool_status status = create(&stream);
+    ndpool_stream_destroy(stream);
+    return status;
+  });
+}
+
+TEST_F(CStreamMemory, AFlushThatFailsCanBeRepeated) {
+  ndpool_stream* stream = nullptr;
+  ASSERT_EQ(create(&stream), NDPOOL_OK);
+  const StreamHandle owner(stream, ndpool_stream_destroy);
+  expect_to_survive_failed_allocations([&] {
+    ndpool_stream_reset(stream);
+    push(stream);
+    std::fill(y.begin(), y.end(), 0);
+    const ndpool_status status = flush(stream);
+    first_failure = LONG_MAX;
+    if (status != NDPOOL_OK) {
+      EXPECT_EQ(y[0], 0);
+      EXPECT_EQ(flush(stream), NDPOOL_OK);
+    }
+    EXPECT_EQ(count, 10);
+    EXPECT_EQ(y[19], 7);
+    return status;
+  });
+}
+
+}  // namespace
+}  // namespace ndpool::test

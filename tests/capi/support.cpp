@@ -1,0 +1,138 @@
+#include "capi/support.hpp"
+
+#include <stdexcept>
+
+#include "oracle/oracle.hpp"
+
+namespace ndpool::test {
+
+ndpool_layout to_c(const Layout& layout) {
+  auto result = blank<ndpool_layout>();
+  result.dtype = static_cast<ndpool_dtype>(layout.dtype());
+  result.rank = layout.rank();
+  std::copy(layout.shape().begin(), layout.shape().end(), result.shape);
+  if (layout == Layout(layout.dtype(), layout.shape())) return result;
+  result.order = NDPOOL_CHANNELS_LAST;
+  if (layout == Layout::channels_last(layout.dtype(), layout.shape())) return result;
+
+  const Dims& strides = layout.byte_strides();
+  const auto size = static_cast<int64_t>(size_of(layout.dtype()));
+  const bool whole = std::all_of(strides.begin(), strides.end(),
+                                 [&](int64_t stride) { return stride % size == 0; });
+  result.order = whole ? NDPOOL_ELEMENT_STRIDES : NDPOOL_BYTE_STRIDES;
+  for (int i = 0; i < layout.rank(); ++i) result.strides[i] = strides[i] / (whole ? size : 1);
+  return result;
+}
+
+ndpool_spec to_c(const Spec& spec, int rank) {
+  auto result = blank<ndpool_spec>();
+  const Dims axes = spec.axes.empty() ? oracle::pooled_axes(spec, rank) : spec.axes;
+  result.op = static_cast<ndpool_op>(spec.op);
+  result.axis_count = axes.size();
+  for (int i = 0; i < axes.size(); ++i) {
+    result.axes[i] = axes[i];
+    result.output_size[i] = spec.output_size.get(i, 0);
+    if (result.output_size[i] > 0) continue;
+    result.kernel[i] = spec.kernel.get(i, 1);
+    const bool slides = spec.kernel.get(i, 0) > 0;
+    if (spec.stride.is_set()) result.stride[i] = slides ? spec.stride.get(i, 1) : 1;
+    if (spec.dilation.is_set()) result.dilation[i] = slides ? spec.dilation.get(i, 1) : 1;
+    if (slides) result.padding_before[i] = spec.padding.before.get(i, 0);
+    if (slides) result.padding_after[i] = spec.padding.after.get(i, 0);
+  }
+  result.padding = static_cast<ndpool_padding>(spec.padding.mode);
+  result.rounding = static_cast<ndpool_rounding>(spec.rounding);
+  result.divisor = static_cast<ndpool_divisor>(spec.divisor);
+  result.index_base = static_cast<ndpool_index_base>(spec.index_base);
+  result.divisor_value = spec.divisor_value;
+  result.p = spec.p;
+  result.blend = spec.blend;
+  result.allow_empty_windows = spec.allow_empty_windows ? 1 : 0;
+  return result;
+}
+
+CProblem::CProblem(const Problem& problem)
+    : pass_(problem.pass),
+      spec_(to_c(problem.spec, problem.full.rank())),
+      full_(to_c(problem.full)),
+      pooled_(to_c(problem.pooled)),
+      indices_(to_c(problem.indices)),
+      grad_input_(to_c(problem.grad_input)) {}
+
+ndpool_status CProblem::plan(ndpool_plan** result, const ndpool_plan_options* options) const {
+  switch (pass_) {
+    case Pass::forward: break;
+    case Pass::indices:
+      return ndpool_plan_forward(&spec_, &full_, &pooled_, &indices_, options, result);
+    case Pass::backward:
+      return ndpool_plan_backward(&spec_, &full_, &pooled_, &grad_input_, options, result);
+    case Pass::backward_from_indices:
+      return ndpool_plan_backward_from_indices(&spec_, &indices_, &pooled_, &grad_input_, options,
+                                               result);
+    case Pass::unpool:
+      return ndpool_plan_unpool(spec_.axis_count, spec_.axes, &pooled_, &indices_, &full_, options,
+                                result);
+    case Pass::unpool_backward:
+      return ndpool_plan_unpool_backward(spec_.axis_count, spec_.axes, &indices_, &full_, &pooled_,
+                                         options, result);
+  }
+  return ndpool_plan_forward(&spec_, &full_, &pooled_, nullptr, options, result);
+}
+
+PlanHandle CProblem::plan() const {
+  ndpool_plan* result = nullptr;
+  if (plan(&result) != NDPOOL_OK) throw std::runtime_error(ndpool_last_error());
+  return {result, ndpool_plan_destroy};
+}
+
+Arrays::Arrays(const Problem& problem)
+    : unpools_(problem.pass == Pass::unpool || problem.pass == Pass::unpool_backward),
+      full_(problem.full, {}, std::byte{0}),
+      pooled_(problem.pooled, {}, std::byte{0}),
+      indices_(problem.indices, {}, std::byte{0}),
+      grad_input_(problem.grad_input, {}, std::byte{0}) {
+  // Bytes below 64 make a finite number of any type, and zero is a valid index.
+  Random random(problem.seed);
+  for (GuardedArray* array : {&full_, &pooled_}) {
+    const unsigned limit = array->view().layout.dtype() == DType::boolean ? 2 : 64;
+    for (std::byte& byte : array->memory().bytes()) byte = std::byte(random.bits() % limit);
+  }
+}
+
+Buffers Arrays::buffers() const {
+  void* input = (unpools_ ? pooled_ : full_).view().data;
+  void* output = (unpools_ ? full_ : pooled_).view().data;
+  return {.input = input,
+          .output = output,
+          .indices = indices_.view().data,
+          .saved_indices = indices_.view().data,
+          .grad_output = output,
+          .grad_input = unpools_ ? input : grad_input_.view().data};
+}
+
+ndpool_buffers Arrays::c_buffers() const {
+  const Buffers all = buffers();
+  return {sizeof(ndpool_buffers), all.input,       all.output,    all.indices,
+          all.saved_indices,      all.grad_output, all.grad_input};
+}
+
+std::vector<std::byte> Arrays::bytes() {
+  std::vector<std::byte> all;
+  for (GuardedArray* array : {&full_, &pooled_, &indices_, &grad_input_}) {
+    all.insert(all.end(), array->memory().bytes().begin(), array->memory().bytes().end());
+  }
+  return all;
+}
+
+ndpool_executor counting_executor(int threads, int* tasks) {
+  auto executor = blank<ndpool_executor>();
+  executor.threads = threads;
+  executor.parallel_for = [](void* context, int count, ndpool_task task, void* job) {
+    *static_cast<int*>(context) += count;
+    while (count > 0) task(job, --count);
+  };
+  executor.context = tasks;
+  return executor;
+}
+
+}  // namespace ndpool::test

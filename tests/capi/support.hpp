@@ -1,0 +1,59 @@
+// The engine tests' problems, put to the C interface.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "engine/guarded.hpp"
+#include "engine/problem.hpp"
+#include "ndpool/ndpool.h"
+
+namespace ndpool::test {
+
+using PlanHandle = std::unique_ptr<ndpool_plan, decltype(&ndpool_plan_destroy)>;
+using StreamHandle = std::unique_ptr<ndpool_stream, decltype(&ndpool_stream_destroy)>;
+
+/// All zeros but for its size.
+template <class Struct>
+Struct blank() {
+  Struct result{};
+  result.struct_size = sizeof result;
+  return result;
+}
+
+/// In the simplest `order` that describes it.
+ndpool_layout to_c(const Layout& layout);
+ndpool_spec to_c(const Spec& spec, int rank);
+
+/// Holds a problem's arguments, so that making its plan calls nothing but the library.
+class CProblem {
+ public:
+  explicit CProblem(const Problem& problem);
+  ndpool_status plan(ndpool_plan** result, const ndpool_plan_options* options = nullptr) const;
+  /// Throws if the library refuses.
+  [[nodiscard]] PlanHandle plan() const;
+
+ private:
+  Pass pass_;
+  ndpool_spec spec_;
+  ndpool_layout full_, pooled_, indices_, grad_input_;
+};
+
+/// A problem's arrays, with the same contents each time.
+class Arrays {
+ public:
+  explicit Arrays(const Problem& problem);
+  [[nodiscard]] Buffers buffers() const;
+  [[nodiscard]] ndpool_buffers c_buffers() const;
+  /// Every byte of every array.
+  std::vector<std::byte> bytes();
+
+ private:
+  bool unpools_;
+  GuardedArray full_, pooled_, indices_, grad_input_;
+};
+
+/// Runs the tasks backwards on the calling thread, and adds their number to `tasks`.
+ndpool_executor counting_executor(int threads, int* tasks);
+
+}  // namespace ndpool::test
