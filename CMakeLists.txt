@@ -2,8 +2,11 @@ cmake_minimum_required(VERSION 3.21)
 project(ndpool VERSION 0.1.0 DESCRIPTION "Pooling for neural networks and N-dimensional arrays"
         LANGUAGES CXX)
 
-option(BUILD_TESTING "Build the tests, which need GoogleTest" OFF)
+if(PROJECT_IS_TOP_LEVEL)  # A parent project has its own default for this.
+  option(BUILD_TESTING "Build the tests, which need GoogleTest" OFF)
+endif()
 option(NDPOOL_BENCH "Build the benchmark's native contenders" OFF)
+option(NDPOOL_INSTALL "Install the library, its headers and its package files" ${PROJECT_IS_TOP_LEVEL})
 option(NDPOOL_OPENMP "Use OpenMP for threads if the compiler has it" ON)
 option(NDPOOL_WERROR "Treat compiler warnings as errors" OFF)
 
@@ -12,13 +15,16 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
 endif()
 
 include(GNUInstallDirs)
+include(cmake/Linking.cmake)
 include(cmake/ProjectOptions.cmake)
 
 add_subdirectory(src)
 
 if(SKBUILD)
   add_subdirectory(python)
-else()
+  # The process may also hold libndpool, or another module, from a different release.
+  ndpool_export_only(_core ${PROJECT_SOURCE_DIR}/cmake/module.map)
+elseif(NDPOOL_INSTALL)
   include(cmake/Install.cmake)
 endif()
 

@@ -4,13 +4,14 @@
 #   cmake --build build/examples
 #   ctest --test-dir build/examples --verbose
 cmake_minimum_required(VERSION 3.21)
-project(ndpool_examples LANGUAGES CXX)
+project(ndpool_examples LANGUAGES C CXX)
 
 find_package(ndpool REQUIRED)
 enable_testing()
 
 set(sources
   burn.cpp
+  c_quickstart.c
   quickstart.cpp
   stream.cpp
   tensorrt.cpp
@@ -25,6 +26,8 @@ endforeach()
 
 set_tests_properties(quickstart PROPERTIES
   PASS_REGULAR_EXPRESSION "max \\(1, 1, 2, 2\\): 5 7 13 15\naverage: 2.5 4.5 10.5 12.5\n.*refused: ")
+set_tests_properties(c_quickstart PROPERTIES
+  PASS_REGULAR_EXPRESSION "max: 50 70 130 150\nindices: 5 7 13 15\nrefused: no window fits")
 set_tests_properties(burn PROPERTIES
   PASS_REGULAR_EXPRESSION "forward: 9 8\ngradient: 0 9 0 0 0 0 8 0\n")
 set_tests_properties(stream PROPERTIES

@@ -25,7 +25,17 @@ target_include_directories(ndpool
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>
   PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
-set_target_properties(ndpool PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+set_target_properties(ndpool PROPERTIES
+  VERSION ${PROJECT_VERSION}
+  SOVERSION ${PROJECT_VERSION_MAJOR}
+  DEFINE_SYMBOL "")  # Static and shared builds then compile alike, and share a compiler cache.
+if(BUILD_SHARED_LIBS)
+  ndpool_export_only(ndpool ${PROJECT_SOURCE_DIR}/cmake/library.map)
+else()
+  foreach(library IN LISTS NDPOOL_CXX_RUNTIME)
+    target_link_libraries(ndpool INTERFACE $<$<NOT:$<LINK_LANGUAGE:CXX>>:${library}>)
+  endforeach()
+endif()
 
 add_subdirectory(capi)
 add_subdirectory(dialects)
@@ -40,7 +50,8 @@ if(NDPOOL_OPENMP)
 endif()
 if(NDPOOL_OPENMP AND OpenMP_CXX_FOUND)
   find_package(Threads REQUIRED)
-  target_link_libraries(ndpool PRIVATE OpenMP::OpenMP_CXX Threads::Threads)
+  target_link_libraries(ndpool PRIVATE $<BUILD_INTERFACE:OpenMP::OpenMP_CXX>)
+  ndpool_link_runtime(${OpenMP_CXX_LIBRARIES} ${CMAKE_THREAD_LIBS_INIT})
 endif()
 
 add_subdirectory(cpu)

@@ -1,0 +1,48 @@
+# Reads the examples in the manual's pages. Code is full of semicolons, so it is never in a list.
+
+# Moves the first block in `language` from the variable `text` to `block`, or unsets `block`.
+macro(take_block language)
+  unset(block)
+  if(text MATCHES "\n```${language}\n([^`]*)```(.*)")
+    set(block "${CMAKE_MATCH_1}")
+    set(text "${CMAKE_MATCH_2}")
+  endif()
+endmacro()
+
+# Writes to `file` the first block of `page` that holds `word`.
+function(write_block page language word file)
+  file(READ ${page} text)
+  take_block(${language})
+  while(DEFINED block)
+    if(block MATCHES ${word})
+      file(WRITE ${file} "${block}")
+      return()
+    endif()
+    take_block(${language})
+  endwhile()
+  message(FATAL_ERROR "${page} has no ${language} block with ${word}")
+endfunction()
+
+# Writes to `file` a program whose `main` runs all the blocks of `page` in order. Includes, and
+# blocks that define a static function, go before it, and so does `preamble`.
+function(write_program page language preamble file)
+  file(READ ${page} text)
+  set(head "#undef NDEBUG\n${preamble}\n")
+  set(body "")
+  take_block(${language})
+  while(DEFINED block)
+    string(REGEX MATCHALL "#include [^\n]*\n" includes "${block}")
+    string(REGEX REPLACE "#include [^\n]*\n" "" block "${block}")
+    string(APPEND head ${includes})
+    if(block MATCHES "^\n*static ")
+      string(APPEND head "${block}")
+    else()
+      string(APPEND body "${block}")
+    endif()
+    take_block(${language})
+  endwhile()
+  if(body STREQUAL "")
+    message(FATAL_ERROR "${page} has no ${language} statements")
+  endif()
+  file(WRITE ${file} "${head}\nint main(void) {\n${body}return 0;\n}\n")
+endfunction()
