@@ -53,13 +53,24 @@ use_venv() {
   source "$venv/bin/activate"
 }
 
-# install_ndpool [EXTRAS]: builds this checkout and installs it in the active environment, with
-# extras such as "images,demo". The scripts share one build folder, so the engine compiles once.
+# pip_install_checkout [EXTRAS]. Most of PyTorch is never imported, so nothing is byte-compiled.
+pip_install_checkout() {
+  # Isolation would put the build tools at a new path each time, and so force a full rebuild.
+  python -m pip install --quiet --no-compile nanobind numpy scikit-build-core
+  python -m pip install --quiet --no-compile --no-build-isolation "$ROOT${1:+[$1]}"
+}
+
+# install_dependencies EXTRAS: installs what the extras, such as "images,demo", need. It compiles
+# nothing, so ndpool itself cannot be imported until install_ndpool has run.
+install_dependencies() {
+  say "Installing the packages for ndpool[$1]"
+  SKBUILD_WHEEL_CMAKE=false pip_install_checkout "$1"
+}
+
+# install_ndpool [EXTRAS]: builds this checkout and installs it in the active environment. The
+# scripts share one build folder, so the engine compiles once.
 install_ndpool() {
   need_packages g++ cmake ninja-build
   say "Building and installing ndpool"
-  # Isolation would put the build tools at a new path each time, and so force a full rebuild.
-  python -m pip install --quiet nanobind numpy scikit-build-core
-  SKBUILD_BUILD_DIR="$ROOT/build/wheel-{wheel_tag}" \
-    python -m pip install --quiet --no-build-isolation "$ROOT${1:+[$1]}"
+  SKBUILD_BUILD_DIR="$ROOT/build/wheel-{wheel_tag}" pip_install_checkout "$@"
 }

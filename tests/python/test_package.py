@@ -3,14 +3,18 @@
 import ast
 import doctest
 import importlib.metadata
+import re
 from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import ndpool
 from helpers import run_python
 
+ROOT = Path(__file__).parents[2]
+README = (ROOT / "README.md").read_text()
 PUBLIC = {name: getattr(ndpool, name) for name in ndpool.__all__ if not name.startswith("_")}
 
 
@@ -26,10 +30,29 @@ def test_docstring_examples(name):
     run_examples(PUBLIC.get(name, ndpool).__doc__, name, {"np": np, **PUBLIC})
 
 
-@pytest.mark.parametrize("page", ["python.md", "streams.md", "dask.md"])
-def test_manual_examples(page):
-    text = (Path(__file__).parents[2] / "docs" / page).read_text()
-    run_examples(text.replace("```", ""), page, {})
+@pytest.mark.parametrize(
+    "page",
+    [page for page in sorted(ROOT.glob("docs/*.md")) if "```pycon" in page.read_text()],
+    ids=lambda page: page.name,
+)
+def test_manual_examples(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    run_examples(page.read_text().replace("```", ""), page.name, {})
+
+
+def test_the_readmes_python(tmp_path):
+    blocks = re.findall(r"^```python\n(.*?)^```", README, re.DOTALL | re.MULTILINE)
+    assert blocks
+    finished = run_python("-c", "\n".join(blocks), cwd=tmp_path)
+    assert finished.returncode == 0, finished.stderr
+
+
+def test_the_readmes_command(command):
+    Image.new("RGB", (64, 48)).save("photo.jpg")
+    (line,) = re.findall(r"^ndpool (run photo\.jpg [^#\n]*)", README, re.MULTILINE)
+    command.succeeds(line)
+    with Image.open(line.split()[2]) as result:
+        assert result.width < 64
 
 
 def declared(body):

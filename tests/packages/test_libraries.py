@@ -1,0 +1,76 @@
+"""The shared library, and ndpool as a subproject. CTest covers the installed static library."""
+
+import os
+import shutil
+
+import pytest
+
+from shell import ROOT, block, run
+
+# These use the public headers alone, so they link only if all that they use is exported.
+PUBLIC_TESTS = ["api", "burn_json", "capi", "capi_memory", "dialects", "stream"]
+
+
+@pytest.fixture
+def environment(tmp_path):
+    """With the options of the other builds, so that the objects come from ccache."""
+    options = tmp_path / "options.cmake"
+    options.write_text(
+        'set(NDPOOL_WERROR ON CACHE BOOL "")\nset(NDPOOL_CUDA OFF CACHE STRING "")\n'
+    )
+    return os.environ | {
+        "HOME": str(tmp_path),
+        "CMAKE_GENERATOR": "Ninja",
+        "CMAKE_TOOLCHAIN_FILE": str(options),
+        "CMAKE_CXX_COMPILER_LAUNCHER": str(ROOT / "scripts/cached-compile"),
+    }
+
+
+def test_shared_library(checkout, tmp_path, environment):
+    run(block("sh", "BUILD_SHARED_LIBS"), checkout, environment)
+    (library,) = tmp_path.glob(".local/lib*/libndpool.so")
+    assert library.readlink().name == "libndpool.so.0"
+    assert not library.with_suffix(".a").exists()
+
+    targets = " ".join(f"{name}_test" for name in PUBLIC_TESTS)
+    tests = [*PUBLIC_TESTS, "exports", "installed_examples"]
+    printed = run(
+        f"""cmake --preset release -D BUILD_TESTING=ON
+            cmake --build --preset release --target {targets}
+            ctest --test-dir build/release --output-on-failure -R '^({"|".join(tests)})$'""",
+        checkout,
+        environment,
+    )
+    assert f"0 tests failed out of {len(tests)}" in printed
+
+
+def test_add_subdirectory(checkout, environment):
+    """The parent knows only C, and a folder of it C++."""
+    parent = checkout.parent
+    shutil.copy(ROOT / "examples/c_quickstart.c", parent / "app.c")
+    (parent / "CMakeLists.txt").write_text(
+        block("cmake", "add_subdirectory")
+        + """include(CTest)
+             if(BUILD_TESTING)
+               add_test(NAME app COMMAND app)
+             endif()
+             add_subdirectory(cxx)"""
+    )
+    (parent / "cxx").mkdir()
+    (parent / "cxx/CMakeLists.txt").write_text(
+        """project(cxx LANGUAGES CXX)
+           add_executable(quickstart ../ndpool/examples/quickstart.cpp)
+           target_link_libraries(quickstart PRIVATE ndpool::ndpool)"""
+    )
+    build = "ndpool/build/parent"  # Where scripts/cached-compile hits.
+    run(
+        f"cmake -B {build} -D CMAKE_BUILD_TYPE=Release && cmake --build {build}",
+        parent,
+        environment,
+    )
+
+    assert "max: 50 70 130 150" in run(f"{build}/app", parent)
+    assert "5 7 13 15" in run(f"{build}/cxx/quickstart", parent)
+    assert "0 tests failed out of 1" in run(f"ctest --test-dir {build}", parent)
+    run(f"cmake --install {build} --prefix prefix", parent)
+    assert not (parent / "prefix").exists()
