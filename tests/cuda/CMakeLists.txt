@@ -1,0 +1,40 @@
+# These programs replace the library's CUDA objects with their own, which needs a static library.
+if(BUILD_SHARED_LIBS OR NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR CMAKE_CROSSCOMPILING)
+  return()
+endif()
+
+if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+  add_compile_options(${sanitizers})
+  add_link_options(${sanitizers})
+endif()
+include_directories(${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${PROJECT_SOURCE_DIR}/tests)
+
+add_library(cuda_simulator SHARED simulator.cpp)
+ndpool_project_options(cuda_simulator)
+set_target_properties(cuda_simulator PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
+target_compile_options(cuda_simulator PRIVATE -O1 -ffp-contract=off)
+
+# The real launch selection and driver calls, whether or not the library has them.
+get_target_property(host_sources ndpool NDPOOL_CUDA_HOST_SOURCES)
+add_library(cuda_host OBJECT ${host_sources} device.cpp no_image.cpp)
+ndpool_project_options(cuda_host)
+set_target_properties(cuda_host PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+target_compile_options(cuda_host PRIVATE -O0)
+# Once it is loaded, the simulator is the libcuda.so.1 that the library finds.
+target_link_options(cuda_host PUBLIC LINKER:--no-as-needed,--disable-new-dtags)
+target_link_libraries(cuda_host PUBLIC ndpool_harness cuda_simulator ${CMAKE_DL_LIBS})
+
+add_executable(cuda_check cases.cpp check_main.cpp)
+ndpool_project_options(cuda_check)
+target_compile_options(cuda_check PRIVATE -O0 -fno-sanitize=undefined)
+target_link_libraries(cuda_check PRIVATE cuda_host)
+
+ndpool_test_program(cuda_api_test api_test.cpp)
+target_compile_options(cuda_api_test PRIVATE -fno-sanitize=undefined)
+target_link_libraries(cuda_api_test PRIVATE cuda_host)
+
+add_test(NAME cuda.api COMMAND cuda_api_test)
+add_test(NAME cuda.fixed COMMAND cuda_check fixed)
+add_test(NAME cuda.random COMMAND cuda_check random)
+set_tests_properties(cuda.api cuda.fixed cuda.random PROPERTIES LABELS cuda)

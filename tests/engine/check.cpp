@@ -53,8 +53,9 @@ void run_reversed(void* most_tasks, int count, Executor::Task task, void* job) {
 /// The arrays of one problem, and what the oracle expects in those that are written.
 class Trial {
  public:
-  Trial(const Problem& problem, const Values* chosen_input)
+  Trial(const Problem& problem, const Values* chosen_input, const Target* target)
       : problem_(problem),
+        target_(target),
         axes_(oracle::pooled_axes(problem.spec, problem.full.rank())),
         chosen_input_(chosen_input),
         random_(problem.seed) {
@@ -72,7 +73,8 @@ class Trial {
     // As floats, the workspace's poisons are NaN and nearly the largest number.
     std::string fault = run_once(plan, 1, std::byte{0xFF}, std::byte{0xA5});
     if (fault.empty()) fault = run_once(plan, 2, std::byte{0x7F}, std::byte{0xFF});
-    if (fault.empty()) fault = run_once(plan, 5, std::byte{0xFF}, std::byte{0x5A});
+    if (fault.empty() && target_ == nullptr)
+      fault = run_once(plan, 5, std::byte{0xFF}, std::byte{0x5A});
     return fault;
   }
 
@@ -85,7 +87,8 @@ class Trial {
   };
 
   GuardedArray& add_array(const Layout& layout) {
-    const Placement placement{!random_.one_in(3), random_.one_in(12) ? random_.pick({1, 3}) : 0};
+    Placement placement{!random_.one_in(3), random_.one_in(12) ? random_.pick({1, 3}) : 0};
+    if (target_ != nullptr) placement.shift *= static_cast<int>(size_of(layout.dtype()));
     return arrays_.emplace_back(layout, placement, std::byte(random_.pick({0xFF, 0x7F, 0x80})));
   }
 
@@ -130,6 +133,16 @@ class Trial {
                       make_indices(layout.dtype(), layout.shape(), plane_size, random_));
   }
 
+  /// A device gathers gradients, and so skips an index that lies outside its own window.
+  void drop_strays(Values& indices) const {
+    oracle::for_each_window(
+        problem_.spec, problem_.full.shape(), [&](const oracle::Window& window) {
+          oracle::Real& index = indices.cells[window.output];
+          const auto is_named = [&](const oracle::Tap& tap) { return tap.index == index; };
+          if (std::ranges::none_of(window.taps, is_named)) index = -1;
+        });
+  }
+
   void* add_result(const char* name, const Layout& layout, Expected expected) {
     results_.push_back({name, &add_array(layout), std::move(expected), {}});
     return results_.back().array->view().data;
@@ -154,7 +167,8 @@ class Trial {
   }
 
   void prepare_backward_from_indices() {
-    const Values indices = add_saved_indices();
+    Values indices = add_saved_indices();
+    if (target_ != nullptr) drop_strays(indices);
     buffers_.grad_input = add_result(
         "grad_input", problem_.grad_input,
         oracle::backward_from_indices(axes_, indices, add_grad_output(), problem_.full.shape()));
@@ -181,7 +195,14 @@ class Trial {
     GuardedBytes workspace(plan.workspace_size(tasks), placement, workspace_poison);
     for (Result& result : results_) result.array->memory().poison(poison);
     int most_tasks = 0;
-    plan.run(buffers_, workspace.bytes(), {tasks, run_reversed, &most_tasks});
+    if (target_ == nullptr) {
+      plan.run(buffers_, workspace.bytes(), {tasks, run_reversed, &most_tasks});
+    } else {
+      std::vector<Storage> storage;
+      for (GuardedArray& array : arrays_)
+        storage.push_back({array.view().data, array.memory().bytes()});
+      target_->run(plan, buffers_, storage, workspace.bytes());
+    }
 
     const std::string prefix = "on " + std::to_string(tasks) + " task(s), ";
     if (most_tasks > tasks) return prefix + std::to_string(most_tasks) + " were started";
@@ -214,6 +235,7 @@ class Trial {
   }
 
   const Problem& problem_;
+  const Target* target_;
   Dims axes_;
   const Values* chosen_input_;
   Random random_;
@@ -222,14 +244,15 @@ class Trial {
   std::vector<Result> results_;
 };
 
-std::string report(const Problem& problem, const Values* input, const std::string& label) {
+std::string report(const Problem& problem, const Values* input, const std::string& label,
+                   const Target* target = nullptr) {
   std::string line = label + describe(problem);
   std::string fault;
   const CrashReport crash_report(line);
   try {
-    const Plan plan = problem.plan();
+    const Plan plan = problem.plan(target != nullptr ? target->device : Device{});
     line += " [" + plan.describe() + "]";
-    fault = Trial(problem, input).run(plan);
+    fault = Trial(problem, input, target).run(plan);
   } catch (const Error& error) {
     fault = std::string("refused: ") + error.what();
   }
@@ -244,6 +267,11 @@ std::string fault_in(const Problem& problem, const std::string& label) {
 
 std::string fault_in(const Problem& problem, const Values& input) {
   return report(problem, &input, "");
+}
+
+std::string fault_on(const Target& target, const Problem& problem, const std::string& label,
+                     const Values* input) {
+  return report(problem, input, label, &target);
 }
 
 Tensor tensor_of(const Values& values) {

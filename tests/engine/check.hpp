@@ -2,6 +2,7 @@
 // otherwise the problem in one line and its first fault in the next.
 #pragma once
 
+#include <span>
 #include <string>
 
 #include "engine/problem.hpp"
@@ -16,6 +17,23 @@ std::string fault_in(const Problem& problem, const std::string& label = "");
 
 /// Likewise, with chosen contents for the input or, in unpooling, for the values.
 std::string fault_in(const Problem& problem, const oracle::Values& input);
+
+/// The bytes that hold the array whose first element is at `first`.
+struct Storage {
+  const void* first;
+  std::span<std::byte> bytes;
+};
+
+/// A device other than the CPU, and a way to run its plans on arrays in the host's memory.
+struct Target {
+  Device device;
+  void (*run)(const Plan& plan, const Buffers& buffers, std::span<const Storage> arrays,
+              std::span<std::byte> workspace);
+};
+
+/// Like `fault_in`, with two runs on `target`, whose arrays are aligned to their elements.
+std::string fault_on(const Target& target, const Problem& problem, const std::string& label,
+                     const oracle::Values* input = nullptr);
 
 /// A dense row-major tensor that holds `values`.
 Tensor tensor_of(const oracle::Values& values);

@@ -66,18 +66,18 @@ Problem Problem::dense(Pass pass, const Spec& spec, DType dtype, const Shape& sh
           .data = data};
 }
 
-Plan Problem::plan() const {
+Plan Problem::plan(Device device) const {
   const Dims axes = spec.axes.empty() ? oracle::pooled_axes(spec, full.rank()) : spec.axes;
   switch (pass) {
     case Pass::forward: break;
-    case Pass::indices: return Plan::forward(spec, full, pooled, indices);
-    case Pass::backward: return Plan::backward(spec, full, pooled, grad_input);
+    case Pass::indices: return Plan::forward(spec, full, pooled, indices, device);
+    case Pass::backward: return Plan::backward(spec, full, pooled, grad_input, device);
     case Pass::backward_from_indices:
-      return Plan::backward_from_indices(spec, indices, pooled, grad_input);
-    case Pass::unpool: return Plan::unpool(axes, pooled, indices, full);
-    case Pass::unpool_backward: return Plan::unpool_backward(axes, indices, full, pooled);
+      return Plan::backward_from_indices(spec, indices, pooled, grad_input, device);
+    case Pass::unpool: return Plan::unpool(axes, pooled, indices, full, device);
+    case Pass::unpool_backward: return Plan::unpool_backward(axes, indices, full, pooled, device);
   }
-  return Plan::forward(spec, full, pooled);
+  return Plan::forward(spec, full, pooled, device);
 }
 
 std::string describe(const Spec& spec) {

@@ -51,7 +51,7 @@ struct Problem {
   static Problem dense(Pass pass, const Spec& spec, DType dtype, const Shape& shape,
                        Order order = Order::channels_first, Data data = Data::uniform);
 
-  [[nodiscard]] Plan plan() const;
+  [[nodiscard]] Plan plan(Device device = {}) const;
 };
 
 /// Each is one line.

@@ -1,0 +1,195 @@
+// When the direct kernel is used, and how its threads are laid over the axes. The limits come from
+// counting instructions and bytes, not from timings.
+#include <algorithm>
+
+#include "core/dtype.hpp"
+#include "cuda/pooling.hpp"
+
+namespace ndpool::cuda {
+namespace {
+
+using NarrowWindows = geometry::PlainWindows<int32_t>;
+
+/// Up to this many taps, reading them all costs less than a second pass over memory.
+constexpr int64_t kFewTaps = 32;
+/// The most roundings in a float sum: 128 * 2^-24 is within the promised 1e-5.
+constexpr int64_t kLongestChain = 128;
+/// Threads whose contiguous windows are wider than this no longer share cache lines.
+constexpr int64_t kWidestRun = 16;
+constexpr int64_t kTallestStrip = 8;
+
+struct Split {
+  /// Columns, rows and layers.
+  std::vector<Axis> pooled;
+  /// The innermost axis, or one of length 1 if that is pooled; then the other plain axes.
+  std::vector<Axis> plain;
+};
+
+Split split(const std::vector<Axis>& axes) {
+  Split parts;
+  if (!axes.front().windows.is_identity()) parts.plain.emplace_back();
+  for (const Axis& axis : axes) {
+    (axis.windows.is_identity() ? parts.plain : parts.pooled).push_back(axis);
+  }
+  if (parts.pooled.size() < 3) parts.pooled.resize(3);
+  return parts;
+}
+
+bool overlaps(const geometry::Windows& windows) {
+  return Int128{windows.max_taps()} * windows.outputs() > windows.inputs();
+}
+
+bool fits_32_bits(const Pooling& pooling, const Split& parts) {
+  const bool routes = pooling.rule == kRoute;
+  const auto reach = [](const std::vector<Axis>& axes, int64_t Offsets::*array, bool is_read) {
+    Int128 cells = 0;
+    for (const Axis& axis : axes) {
+      cells += Int128{std::abs(axis.stride.*array)} *
+               std::max<int64_t>(is_read ? axis.windows.inputs() : axis.windows.outputs(), 1);
+    }
+    return cells;
+  };
+  return std::ranges::all_of(parts.pooled,
+                             [](const Axis& axis) {
+                               return NarrowWindows::can_hold(axis.windows) &&
+                                      NarrowWindows::can_hold(axis.divisors);
+                             }) &&
+         std::ranges::all_of(parts.plain,
+                             [](const Axis& axis) { return axis.windows.inputs() <= INT32_MAX; }) &&
+         std::max({reach(parts.pooled, &Offsets::source, true),
+                   reach(parts.pooled, &Offsets::dest, false),
+                   reach(parts.pooled, &Offsets::side, routes),
+                   reach(pooling.axes, &Offsets::index, !routes)}) <= INT32_MAX;
+}
+
+bool pays(const Pooling& pooling, const Split& parts) {
+  const auto taps_of = [&](int axis) { return parts.pooled[axis].windows.max_taps(); };
+  const int64_t row_taps = saturating_product(taps_of(0), taps_of(2));
+  if (row_taps + taps_of(1) > kLongestChain) return false;
+  if (pooling.rule == kRoute) return true;
+
+  double reads_per_cell = 1;
+  double results = 1;
+  for (const Axis& axis : pooling.axes) {
+    const auto outputs = static_cast<double>(axis.windows.outputs());
+    reads_per_cell *= static_cast<double>(axis.windows.max_taps()) * outputs /
+                      std::max(static_cast<double>(axis.windows.inputs()), outputs);
+    results *= outputs;
+  }
+  const bool is_sparse = reads_per_cell <= 4;
+  if (is_sparse && pooling.axes.front().windows.max_taps() > kWidestRun) return false;
+  return row_taps * taps_of(1) <= kFewTaps || (is_sparse && 2 * results >= kEnoughThreads);
+}
+
+bool can_pack(const Pooling& pooling, int64_t lanes) {
+  const Axis& inner = pooling.axes.front();
+  return (pooling.rule == kPeak || pooling.rule == kTotal) && inner.windows.is_identity() &&
+         inner.stride.source == 1 && inner.stride.dest == 1 &&
+         inner.windows.inputs() % lanes == 0 &&
+         std::all_of(pooling.axes.begin() + 1, pooling.axes.end(), [&](const Axis& axis) {
+           return axis.stride.source % lanes == 0 && axis.stride.dest % lanes == 0;
+         });
+}
+
+Offsets scaled(const Offsets& stride, int64_t factor) {
+  Offsets product;
+  product.advance(stride, factor);
+  return product;
+}
+
+/// Spreads the lanes along the axis that leaves the fewest idle. The innermost has to be long, or
+/// what is left of it would not fill a warp.
+void spread_lanes(std::vector<DirectArgs::Plain>& plain, DirectArgs& args) {
+  const auto waste = [&](const DirectArgs::Plain& axis) {
+    const int64_t length = axis.size.value();
+    const bool breaks_warps = &axis == plain.data() && length < 32 * DirectArgs::kSpreadLanes;
+    return static_cast<double>(round_up(length, DirectArgs::kSpreadLanes)) /
+               static_cast<double>(length) +
+           (breaks_warps ? 0.5 : 0);
+  };
+  DirectArgs::Plain& axis = *std::ranges::min_element(plain, {}, waste);
+  args.lane_length = axis.size.value<int32_t>();
+  args.lane_spacing = static_cast<int32_t>(ceil_div(args.lane_length, DirectArgs::kSpreadLanes));
+  args.lane_stride = scaled(axis.stride, args.lane_spacing);
+  axis.size = Divider(args.lane_spacing);
+  axis.lane_step = 1;
+}
+
+/// Gives a block a few cache lines of many pixels instead of all of a few, so that the cells that
+/// their windows share are found in its own cache.
+void cut_channels(std::vector<DirectArgs::Plain>& plain, int64_t thread_bytes) {
+  const DirectArgs::Plain inner = plain.front();
+  for (const int64_t run : {256 / thread_bytes, 128 / thread_bytes}) {
+    if (inner.size.value() % run != 0) continue;
+    plain.front().size = Divider(run);
+    plain.insert(plain.begin() + 1, {Divider(inner.size.value() / run), scaled(inner.stride, run),
+                                     static_cast<int32_t>(inner.lane_step * run)});
+    return;
+  }
+}
+
+DirectArgs::Pooled pooled_args(const Axis& axis) {
+  const Offsets& stride = axis.stride;
+  return {Divider(axis.windows.outputs()),
+          {static_cast<int32_t>(stride.source), static_cast<int32_t>(stride.dest),
+           static_cast<int32_t>(stride.side), static_cast<int32_t>(stride.index)},
+          NarrowWindows(axis.windows),
+          NarrowWindows(axis.divisors)};
+}
+
+/// `packet` is the number of elements that one access takes.
+std::optional<Launch> launch_of(const Pooling& pooling, const Split& parts, int64_t packet) {
+  DirectArgs args;
+  args.recipe = pooling.recipe;
+  args.columns = pooled_args(parts.pooled[0]);
+  args.rows = pooled_args(parts.pooled[1]);
+  args.layers = pooled_args(parts.pooled[2]);
+
+  std::vector<DirectArgs::Plain> plain;
+  plain.reserve(parts.plain.size() + 1);
+  for (const Axis& axis : parts.plain)
+    plain.push_back({Divider(axis.windows.inputs()), axis.stride});
+  if (packet > 1) {
+    plain[0] = {Divider(plain[0].size.value() / packet), scaled(plain[0].stride, packet)};
+  } else {
+    spread_lanes(plain, args);
+  }
+  if (overlaps(parts.pooled[0].windows)) cut_channels(plain, packet * bytes_of(args.recipe.source));
+  args.inner = plain[0];
+  args.outer_count = static_cast<int32_t>(plain.size() - 1);
+  std::copy(plain.begin() + 1, plain.end(), args.outer);
+
+  int64_t per_row = args.columns.size.value() * args.layers.size.value();
+  for (const DirectArgs::Plain& axis : plain) per_row *= axis.size.value();
+  const int64_t rows = args.rows.size.value();
+  const int64_t tallest = std::clamp<int64_t>(
+      per_row * rows / kEnoughThreads, overlaps(parts.pooled[1].windows) ? 3 : 1, kTallestStrip);
+  const int64_t strips = ceil_div(rows, tallest);
+  if (per_row * strips > INT32_MAX - kBlockThreads) return std::nullopt;
+  args.row_count = static_cast<int32_t>(rows);
+  args.strip_rows = static_cast<int32_t>(ceil_div(rows, strips));
+  args.rows.size = Divider(strips);
+  args.threads = static_cast<int32_t>(per_row * strips);
+  return Launch{concat(packet > 1 ? "packed_" : "spread_", pooling.rule.name, '_',
+                       name_of(args.recipe.source)),
+                args, ceil_div(args.threads, kBlockThreads)};
+}
+
+}  // namespace
+
+std::optional<Step> direct_step(const Pooling& pooling) {
+  const Recipe& recipe = pooling.recipe;
+  const Split parts = split(pooling.axes);
+  if (recipe.reads_cells || recipe.ending != Ending::value || recipe.dest != recipe.source ||
+      parts.pooled.size() > 3 || parts.plain.size() > DirectArgs::kOuterAxes ||
+      !fits_32_bits(pooling, parts) || !pays(pooling, parts)) {
+    return std::nullopt;
+  }
+  const std::optional<Launch> spread = launch_of(pooling, parts, 1);
+  if (!spread) return std::nullopt;
+  const int64_t packet = kPacketBytes / bytes_of(recipe.source);
+  return Step{pooling.addresses, *spread,
+              can_pack(pooling, packet) ? launch_of(pooling, parts, packet) : std::nullopt};
+}
+
+}  // namespace ndpool::cuda

@@ -1,0 +1,207 @@
+// All that launch selection tells a kernel. Each kernel takes one of the `Args` structures, which a
+// plan keeps, and the `Pointers` of a run.
+#pragma once
+
+#include <cstddef>
+
+#include "core/divider.hpp"
+#include "geometry/plain_windows.hpp"
+#include "ndpool/enums.hpp"
+
+namespace ndpool::cuda {
+
+inline constexpr int kBlockThreads = 256;
+/// The widest access, which must be aligned to its size.
+inline constexpr int kPacketBytes = 16;
+
+struct Pointers {
+  const std::byte* source;
+  /// Null if only indices are wanted.
+  std::byte* dest;
+  /// The indices, read or written; for the gradient of Lp, the second array that it reads.
+  std::byte* side;
+  /// See `UnpoolArgs`.
+  std::byte* owners;
+};
+
+/// A position in each array, or the step that an axis makes there, in elements.
+template <class Int>
+struct BasicOffsets {
+  Int source = 0;
+  Int dest = 0;
+  Int side = 0;
+  /// Within the plane that indices count in.
+  Int index = 0;
+
+  NDPOOL_HOST_DEVICE void advance(const BasicOffsets& stride, Int steps) {
+    source += stride.source * steps;
+    dest += stride.dest * steps;
+    side += stride.side * steps;
+    index += stride.index * steps;
+  }
+  friend bool operator==(const BasicOffsets&, const BasicOffsets&) = default;
+};
+using Offsets = BasicOffsets<int64_t>;
+
+/// What becomes of a window's reduced cell.
+enum class Ending {
+  value,         ///< It is finished into an element, and perhaps an index.
+  cell,          ///< It is kept for a later pass.
+  divided_cell,  ///< Likewise, over its divisor.
+  lp_weight,     ///< It is kept as gradient * norm^(1 - p).
+  lp_gradient,   ///< It is a sum of such weights, and gives the gradient of an input.
+};
+
+/// Where the divisors that differ between windows apply.
+enum class Varying { nowhere, on_write, on_read };
+
+/// The parameters of an op.
+struct Recipe {
+  DType source = DType::float32;
+  DType dest = DType::float32;
+  DType side = DType::int64;
+  /// The source holds an earlier pass's cells, not elements.
+  bool reads_cells = false;
+  Ending ending = Ending::value;
+  /// The sign bit for min, which is -max(-x).
+  uint32_t flip = 0;
+  /// The factor that all windows' divisors share.
+  double divisor = 1;
+  Varying varying = Varying::nowhere;
+  Divisor divisor_rule = Divisor::constant;
+  double p = 2;
+  double blend = 0;
+};
+
+/// See direct.hpp. Offsets within the pooled axes have 32 bits, and the others 64.
+struct DirectArgs {
+  static constexpr int kSpreadLanes = 4;
+  static constexpr int kOuterAxes = 4;
+
+  struct Pooled {
+    /// Outputs; for `rows`, strips of them.
+    Divider size;
+    BasicOffsets<int32_t> stride;
+    geometry::PlainWindows<int32_t> windows;
+    /// The forward windows, which a gradient's are not.
+    geometry::PlainWindows<int32_t> divisors;
+  };
+  struct Plain {
+    Divider size;
+    Offsets stride;
+    /// 1 on the axis along which lanes are spread, else 0.
+    int32_t lane_step = 0;
+  };
+
+  Recipe recipe;
+  int32_t threads = 0;
+  // Threads run through the axes in this order.
+  Plain inner;
+  Pooled columns;
+  Pooled rows;
+  Pooled layers;
+  Plain outer[kOuterAxes];
+  int32_t outer_count = 0;
+
+  int32_t row_count = 0;
+  int32_t strip_rows = 0;
+  /// Spread lanes lie `lane_spacing` apart on an axis of `lane_length`, which is `lane_stride`.
+  int32_t lane_spacing = 1;
+  int32_t lane_length = 1;
+  Offsets lane_stride;
+};
+
+/// For kernels that take any rank, with 64-bit offsets: reduce.hpp, scan.hpp and gather.hpp.
+struct WalkArgs {
+  struct Axis {
+    Divider size;
+    Offsets stride;
+    geometry::PlainWindows<int64_t> windows;
+    geometry::PlainWindows<int64_t> divisors;
+  };
+  struct Reduce {
+    /// 2^team_shift threads share a window.
+    int32_t team_shift = 0;
+    /// Each window is cut into this many results, of `part_taps` taps.
+    Divider parts;
+    int64_t part_taps = 0;
+  };
+  struct Scan {
+    /// A tile's lines and outputs, the tiles along a line, and the inputs staged for each line.
+    Divider lines;
+    Divider outputs;
+    Divider tiles;
+    Divider inputs;
+    bool is_staged = false;
+    /// The outputs of one thread.
+    int32_t group = 1;
+    /// Cells between lines in shared memory, and where its parts start in bytes.
+    int32_t input_pitch = 0;
+    int32_t output_pitch = 0;
+    int32_t outputs_at = 0;
+    int32_t places_at = 0;
+    int32_t spans_at = 0;
+  };
+
+  Recipe recipe;
+  /// The places that the axes enumerate: results, or for a scan lines.
+  int64_t places = 0;
+  int32_t axis_count = 0;
+  /// The axis that a pass pools. Its size is its outputs, which a scan does not count as places.
+  int32_t pooled = 0;
+  /// Adjacent threads take adjacent cells of the pooled axis, as it is the innermost.
+  bool is_along = false;
+  Reduce reduce;
+  Scan scan;
+  /// Innermost first.
+  Axis axes[kMaxRank];
+};
+
+/// Where a line or a result lies, and the part of its divisor that is known from there.
+struct Place {
+  Offsets at;
+  int64_t position = 0;
+  double divisor = 1;
+};
+
+/// The taps of one output of a scan's tile, counted from the tile's first input.
+struct Span {
+  int32_t begin;
+  int32_t end;
+};
+
+/// See unpool.hpp.
+struct UnpoolArgs {
+  enum class Step { zero, reset, claim, scatter, gather, rebase };
+  struct Axis {
+    Divider size;
+    bool is_in_plane = false;
+    /// An index's coordinate on this axis is index / pitch % length.
+    Divider pitch;
+    Divider length;
+    // Strides: of the three arrays, of the table of owners, and of row-major order in the plane.
+    int64_t values = 0;
+    int64_t indices = 0;
+    int64_t unpooled = 0;
+    int64_t owners = 0;
+    int64_t order = 0;
+  };
+
+  Step step = Step::zero;
+  DType dtype = DType::float32;
+  DType index_type = DType::int64;
+  int64_t threads = 0;
+  int64_t plane_cells = 0;
+  int32_t axis_count = 0;
+  Axis axes[kMaxRank];
+};
+
+/// One thread of a block. A kernel is a type whose `run(phase, args, pointers, thread)` is called
+/// for each phase below `kPhases`, with a barrier between. Only shared memory outlives a phase.
+struct Thread {
+  int32_t block;
+  int32_t index;
+  std::byte* shared;
+};
+
+}  // namespace ndpool::cuda

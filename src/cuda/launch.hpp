@@ -1,0 +1,61 @@
+// A plan for a GPU is a list of launches, fixed but for the addresses of the arrays.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "core/arithmetic.hpp"
+#include "cuda/kernels/arguments.hpp"
+
+namespace ndpool::cuda {
+
+/// Enough to fill the largest GPU. No choice looks at the actual one, so all give the same bits.
+inline constexpr int64_t kEnoughThreads = 1 << 18;
+/// Cells in the workspace are aligned to this, so that whole warps touch whole cache lines.
+inline constexpr int64_t kWorkspaceAlignment = 128;
+
+/// An array of `Buffers`, or a part of the workspace.
+struct Address {
+  enum Base { none, input, output, indices, saved_indices, grad_output, grad_input, workspace };
+
+  Base base = none;
+  int64_t offset = 0;
+};
+
+/// What a run turns into `Pointers`.
+struct Addresses {
+  Address source{};
+  Address dest{};
+  Address side{};
+  Address owners{};
+};
+
+struct Launch {
+  /// Its name in kernels/list.hpp.
+  std::string kernel;
+  std::variant<DirectArgs, WalkArgs, UnpoolArgs> args;
+  int64_t blocks = 0;
+  int64_t shared_bytes = 0;
+};
+
+struct Step {
+  Addresses addresses;
+  Launch launch;
+  /// Gives the same bits faster, if the source and the destination are aligned for packets.
+  std::optional<Launch> packed{};
+};
+
+struct Schedule {
+  std::vector<Step> steps;
+  int64_t workspace_bytes = 0;
+
+  Address reserve(int64_t cells, int64_t cell_bytes) {
+    const Address start{Address::workspace, round_up(workspace_bytes, kWorkspaceAlignment)};
+    workspace_bytes = checked(start.offset + Int128{cells} * cell_bytes, "the workspace");
+    return start;
+  }
+};
+
+}  // namespace ndpool::cuda

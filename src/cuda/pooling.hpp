@@ -1,0 +1,63 @@
+// One pooling by one rule, in memory order. Every task but unpooling is one or two of these.
+#pragma once
+
+#include <string_view>
+
+#include "cuda/launch.hpp"
+#include "geometry/resolve.hpp"
+
+namespace ndpool::cuda {
+
+/// One of the types in kernels/rules.hpp.
+struct Rule {
+  std::string_view name;
+  /// Of its cells in a pass.
+  int64_t cell_bytes;
+
+  friend bool operator==(const Rule&, const Rule&) = default;
+};
+
+inline constexpr Rule kPeak{"peak", 4};
+inline constexpr Rule kWinner{"winner", 16};
+inline constexpr Rule kTotal{"total", 8};
+inline constexpr Rule kRoute{"route", 0};
+inline constexpr Rule kBlend{"blend", 16};
+inline constexpr Rule kPower{"power", 16};
+
+struct Axis {
+  /// Transposed for a gradient.
+  geometry::Windows windows;
+  /// Never transposed.
+  geometry::Windows divisors;
+  Offsets stride;
+};
+
+struct Pooling {
+  Rule rule;
+  Recipe recipe;
+  Addresses addresses;
+  /// Innermost first. There is at least one.
+  std::vector<Axis> axes;
+};
+
+/// In elements, and 0 for an axis of length 1.
+Dims element_strides(const Layout& layout);
+
+/// What a step along each axis adds to an index.
+Dims index_pitches(const geometry::Geometry& geometry);
+
+/// The axes in the memory order of `model`, without those of length 1, and merged where every array
+/// allows. `strides` has an entry for each axis of the geometry.
+std::vector<Axis> canonical_axes(const geometry::Geometry& geometry, const Layout& model,
+                                 const std::array<Offsets, kMaxRank>& strides);
+
+/// Nothing if the direct kernel cannot do it, or passes would be faster.
+std::optional<Step> direct_step(const Pooling& pooling);
+
+/// An axis at a time, through the workspace. For every rule but `kRoute`.
+void add_passes(const Pooling& pooling, Schedule& schedule);
+
+/// For `kRoute`, with blend's share of the average if the recipe has one.
+Step gather_step(const Pooling& pooling);
+
+}  // namespace ndpool::cuda

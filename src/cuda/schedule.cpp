@@ -1,0 +1,188 @@
+// Writes each task as poolings, and each of those as launches.
+#include "cuda/schedule.hpp"
+
+#include "core/dtype.hpp"
+#include "cuda/pooling.hpp"
+
+namespace ndpool::cuda {
+namespace {
+
+/// An array that a pooling reads or writes. For cells, the layout only gives the order.
+struct Array {
+  Address address{};
+  Layout layout{};
+};
+
+void check_supported(std::string_view name, const Layout& layout, bool holds_values) {
+  const DType dtype = layout.dtype();
+  if (holds_values && dtype != DType::float32 && !is_half(dtype) && dtype != DType::int8 &&
+      dtype != DType::uint8) {
+    fail<TypeError>(name, " has type ", name_of(dtype),
+                    ", which has no CUDA kernels; convert it to float32, float16, bfloat16, int8 "
+                    "or uint8, or pool it on the CPU");
+  }
+  for (int axis = 0; axis < layout.rank() && layout.element_count() > 0; ++axis) {
+    if (layout.shape()[axis] == 1 || layout.byte_strides()[axis] % bytes_of(dtype) == 0) continue;
+    fail(name, " has byte strides ", layout.byte_strides(),
+         "; on a GPU each must be a multiple of ", size_of(dtype), ", the size of an element");
+  }
+}
+
+class Scheduler {
+ public:
+  Scheduler(const Problem& problem, Schedule& schedule)
+      : problem_(problem),
+        spec_(problem.spec),
+        schedule_(schedule),
+        input_{{Address::input}, problem.input},
+        grad_output_{{Address::grad_output}, problem.grad_output},
+        grad_input_{{Address::grad_input}, problem.grad_input} {}
+
+  void forward() {
+    // In the order of `Op`.
+    constexpr std::array kRules{kPeak, kPeak, kTotal, kTotal, kPower, kBlend};
+    add(pooling(kRules.at(static_cast<int>(spec_.op)), input_,
+                {{Address::output}, problem_.output}));
+  }
+
+  void forward_with_indices() {
+    add(pooling(kWinner, input_, {{Address::output}, problem_.output},
+                {{Address::indices}, problem_.indices}));
+    if (spec_.index_base != IndexBase::plane) add_rebase(problem_, schedule_);
+  }
+
+  void backward() {
+    if (spec_.op == Op::avg || spec_.op == Op::sum) return add(gradient(kTotal, grad_output_));
+    if (spec_.op == Op::lp) return lp_backward();
+    const bool is_small = problem_.input.element_count() <= INT32_MAX;
+    const DType index_type = is_small ? DType::int32 : DType::int64;
+    const Array indices = temporary(index_type, bytes_of(index_type));
+    Pooling search = pooling(kWinner, input_, {}, indices);
+    search.recipe.dest = search.recipe.source;
+    search.recipe.varying = Varying::nowhere;
+    add(search);
+    route(indices);
+  }
+
+  void route(const Array& indices) {
+    const Pooling routing = gradient(kRoute, grad_output_, indices);
+    const std::optional<Step> direct = spec_.op == Op::blend ? std::nullopt : direct_step(routing);
+    schedule_.steps.push_back(direct ? *direct : gather_step(routing));
+  }
+
+ private:
+  /// A cell's gradient is sign(x) |x|^(p - 1) times the sum of its windows' weights.
+  void lp_backward() {
+    const Array weights = temporary(DType::uint8, kPower.cell_bytes);
+    Pooling weighing = pooling(kPower, input_, weights, grad_output_);
+    weighing.recipe.ending = Ending::lp_weight;
+    add(weighing);
+    Pooling spreading = gradient(kPower, weights, input_);
+    spreading.recipe.reads_cells = true;
+    spreading.recipe.ending = Ending::lp_gradient;
+    add(spreading);
+  }
+
+  /// An array in the workspace with an entry for each window.
+  Array temporary(DType dtype, int64_t cell_bytes) {
+    const Layout layout = Layout::like(problem_.grad_input, dtype, problem_.grad_output.shape());
+    return {schedule_.reserve(layout.element_count(), cell_bytes), layout};
+  }
+
+  [[nodiscard]] Pooling pooling(const Rule& rule, const Array& source, const Array& dest,
+                                const Array& side = {}, const Layout* model = nullptr) const {
+    const geometry::Geometry& geometry = problem_.geometry;
+    std::array<Offsets, kMaxRank> strides{};
+    const auto fill = [&](int64_t Offsets::*array, const Dims& values) {
+      for (int axis = 0; axis < values.size(); ++axis) strides[axis].*array = values[axis];
+    };
+    fill(&Offsets::source, element_strides(source.layout));
+    fill(&Offsets::dest, element_strides(dest.layout));
+    fill(&Offsets::side, element_strides(side.layout));
+    if (rule == kWinner || rule == kRoute) fill(&Offsets::index, index_pitches(geometry));
+
+    Pooling made{rule,
+                 {.source = source.layout.dtype(),
+                  .dest = dest.layout.dtype(),
+                  .side = side.layout.dtype(),
+                  .flip = spec_.op == Op::min && rule != kRoute ? 0x80000000 : 0,
+                  // Beyond this every norm is the max, and p * log2(x) could overflow.
+                  .p = std::min(spec_.p, 1e200),
+                  .blend = spec_.op == Op::blend ? spec_.blend : 0},
+                 {source.address, dest.address, side.address},
+                 canonical_axes(geometry, model != nullptr ? *model : source.layout, strides)};
+    if (spec_.op == Op::avg || spec_.op == Op::blend) set_divisor(made);
+    return made;
+  }
+
+  [[nodiscard]] Pooling gradient(const Rule& rule, const Array& source,
+                                 const Array& side = {}) const {
+    Pooling made = pooling(rule, source, grad_input_, side, &grad_input_.layout);
+    for (Axis& axis : made.axes) axis.windows = axis.windows.transposed();
+    if (made.recipe.varying != Varying::nowhere) made.recipe.varying = Varying::on_read;
+    return made;
+  }
+
+  void set_divisor(Pooling& pooling) const {
+    const Divisor rule = problem_.geometry.divisor;
+    Recipe& recipe = pooling.recipe;
+    recipe.divisor_rule = rule;
+    if (rule == Divisor::constant) recipe.divisor = static_cast<double>(spec_.divisor_value);
+    for (const Axis& axis : pooling.axes) {
+      if (!axis.divisors.has_uniform_divisor({0, axis.divisors.outputs()}, rule)) {
+        recipe.divisor = 1;
+        recipe.varying = Varying::on_write;
+        return;
+      }
+      recipe.divisor *= static_cast<double>(axis.divisors.divisor(0, rule));
+    }
+  }
+
+  void add(const Pooling& pooling) {
+    if (const std::optional<Step> direct = direct_step(pooling)) {
+      schedule_.steps.push_back(*direct);
+    } else {
+      add_passes(pooling, schedule_);
+    }
+  }
+
+  const Problem& problem_;
+  const Spec& spec_;
+  Schedule& schedule_;
+  Array input_;
+  Array grad_output_;
+  Array grad_input_;
+};
+
+}  // namespace
+
+Schedule schedule_of(const Problem& problem) {
+  check_supported("input", problem.input, true);
+  check_supported("grad_output", problem.grad_output, true);
+  check_supported("output", problem.output, false);
+  check_supported("indices", problem.indices, false);
+  check_supported("grad_input", problem.grad_input, false);
+
+  Schedule schedule;
+  if (problem.output.element_count() == 0 || problem.grad_input.element_count() == 0)
+    return schedule;
+  Scheduler scheduler(problem, schedule);
+  switch (problem.task) {
+    case Task::forward: scheduler.forward(); break;
+    case Task::forward_with_indices: scheduler.forward_with_indices(); break;
+    case Task::backward: scheduler.backward(); break;
+    case Task::backward_from_indices:
+      scheduler.route({{Address::saved_indices}, problem.indices});
+      break;
+    case Task::unpool:
+    case Task::unpool_backward: add_unpooling(problem, schedule); break;
+  }
+  for (const Step& step : schedule.steps) {
+    if (step.launch.blocks <= INT32_MAX) continue;
+    fail("the arrays need ", step.launch.blocks,
+         " blocks of threads, but CUDA allows 2^31 - 1; pool them in parts");
+  }
+  return schedule;
+}
+
+}  // namespace ndpool::cuda

@@ -1,0 +1,159 @@
+// What a CUDA plan refuses, reports and asks of the driver. These run on the simulator.
+#include <cstdlib>
+
+#include "cuda/device.hpp"
+#include "cuda/simulator.hpp"
+#include "engine/expect.hpp"
+#include "engine/random.hpp"
+#include "geometry/plain_windows.hpp"
+
+namespace {
+std::size_t allocations = 0;
+}
+
+void* operator new(std::size_t bytes) {
+  ++allocations;
+  return std::malloc(bytes);
+}
+void* operator new(std::size_t bytes, const std::nothrow_t& /*tag*/) noexcept {
+  return operator new(bytes);
+}
+void operator delete(void* memory) noexcept { std::free(memory); }
+void operator delete(void* memory, std::size_t /*bytes*/) noexcept { std::free(memory); }
+
+namespace ndpool::test {
+namespace {
+
+class CudaPlan : public testing::Test {
+ protected:
+  CudaPlan() { simulator = {}; }
+
+  [[nodiscard]] Plan plan(int device = 0) const {
+    return Plan::forward(spec, input, spec.output_layout(input), Device::cuda(device));
+  }
+
+  NdpoolSimulator& simulator = *ndpool_simulator();
+  // It takes two passes, and so a workspace.
+  Spec spec{.kernel = 9, .stride = 1, .padding = 4};
+  Layout input{DType::float32, {1, 2, 16, 16}};
+  DeviceBytes source{4096};
+  DeviceBytes result{4096};
+  DeviceBytes workspace{4096};
+  Buffers buffers{.input = source.data(), .output = result.data()};
+};
+
+// A device is opened once, so this comes before any other test that uses cuda:1.
+TEST_F(CudaPlan, ReportsADeviceThatCannotStartAndTriesAgain) {
+  simulator.init_status = 100;
+  EXPECT_TRUE(refuses<DeviceError>([&] { (void)plan(1); }, {"starting", "100", "nvidia-smi"}));
+  simulator.init_status = 0;
+  simulator.load_status = 209;
+  EXPECT_TRUE(refuses<DeviceError>([&] { (void)plan(1); }, {"cuda:1", "209", "ARCHITECTURES"}));
+  simulator.load_status = 0;
+  EXPECT_EQ(plan(1).describe(), "max: scan_peak, scan_peak [cuda:1]");
+}
+
+TEST_F(CudaPlan, RefusesADeviceThatDoesNotExist) {
+  EXPECT_TRUE(refuses<DeviceError>([&] { (void)plan(2); }, {"cuda:2", "sees 2"}));
+  EXPECT_TRUE(refuses([&] { (void)plan(-1); }, {"index is -1"}));
+  const Device unknown{static_cast<Device::Kind>(7)};
+  EXPECT_TRUE(refuses([&] { Plan::forward(spec, input, input, unknown); }, {"kind is 7"}));
+}
+
+TEST_F(CudaPlan, RefusesTypesAndStridesThatHaveNoKernel) {
+  for (const DType dtype : {DType::float64, DType::int16, DType::int64, DType::boolean}) {
+    input = Layout(dtype, input.shape());
+    EXPECT_TRUE(refuses<TypeError>([&] { (void)plan(); }, {"input has type", "float32", "CPU"}));
+  }
+  input = Layout::from_byte_strides(DType::float32, input.shape(), {0, 2000, 66, 4});
+  EXPECT_TRUE(refuses([&] { (void)plan(); }, {"input has byte strides", "multiple of 4"}));
+}
+
+TEST_F(CudaPlan, RefusesBadBuffersBeforeAnyLaunch) {
+  const auto refuses_run = [&](const Buffers& given, std::span<std::byte> scratch,
+                               std::initializer_list<const char*> words) {
+    return refuses([&] { plan().run(given, scratch); }, words);
+  };
+  std::vector<std::byte> host(4096);
+  const DeviceBytes other(4096, 0, 1);
+  EXPECT_TRUE(refuses_run({host.data(), result.data()}, workspace.bytes(), {"input", "the CPU"}));
+  EXPECT_TRUE(refuses_run({source.data(), other.data()}, workspace.bytes(),
+                          {"output", "cuda:1", "cuda:0"}));
+  EXPECT_TRUE(refuses_run(buffers, host, {"workspace", "the CPU"}));
+  EXPECT_TRUE(refuses_run(buffers, workspace.bytes().first(100), {"workspace has 100 bytes"}));
+  EXPECT_TRUE(refuses_run({source.data(), result.data() + 2}, workspace.bytes(),
+                          {"output", "multiple of 4"}));
+  EXPECT_TRUE(refuses_run({source.data(), source.data()}, workspace.bytes(), {"overlaps"}));
+  EXPECT_TRUE(refuses_run({source.data()}, workspace.bytes(), {"output is null"}));
+  EXPECT_EQ(simulator.launches, 0);
+}
+
+TEST_F(CudaPlan, ReportsAFailedLaunch) {
+  simulator.launch_status = 400;
+  EXPECT_TRUE(refuses<DeviceError>([&] { plan().run(buffers, workspace.bytes()); },
+                                   {"launching scan_peak", "400", "simulated failure", "stream"}));
+}
+
+TEST_F(CudaPlan, RunsOnItsDeviceAndTheCallersStreamWithoutAllocating) {
+  const DeviceBytes memory(3 << 12, 0, 1);
+  const Plan made = plan(1);
+  int stream = 0;
+  const std::size_t before = allocations;
+  made.run({memory.data(), memory.data() + 4096}, memory.bytes().last(4096),
+           {.cuda_stream = &stream});
+  EXPECT_EQ(allocations, before);
+  EXPECT_EQ(simulator.launches, 2);
+  EXPECT_EQ(simulator.last_stream, &stream);
+  EXPECT_EQ(simulator.last_device, 1);
+}
+
+TEST_F(CudaPlan, TakesMemoryThatAGraphHasYetToAllocate) {
+  simulator.is_capturing = 1;
+  std::vector<std::byte> unknown(4096);
+  plan().run(buffers, unknown);
+  EXPECT_EQ(simulator.launches, 2);
+}
+
+// The simulator checks each launch against CUDA's limits even when it does not run it.
+TEST_F(CudaPlan, StaysWithinTheLimitsForHugeArrays) {
+  simulator.is_capturing = 1;
+  const auto far = [&](int64_t number) { return source.data() + (number << 44); };
+  for (const Shape& shape : {Shape{1, 1, 90'000, 90'000}, Shape{4'000, 64, 112, 112},
+                             Shape{1, 1, 9'000'000'000}, Shape{3, 3'000'000'000, 2}}) {
+    for (const int64_t kernel : {2, 15, 1'001, 100'001}) {
+      for (const Op op : kOps) {
+        spec = {.op = op,
+                .kernel = kernel,
+                .stride = 1,
+                .padding = Padding::Mode::same_upper,
+                .blend = 0.5};
+        for (const Order order : kOrders) {
+          input = dense_layout(order, DType::float16, shape);
+          for (const Plan& made :
+               {plan(), Plan::backward(spec, input, input, input, Device::cuda())}) {
+            simulator.launches = 0;
+            made.run({far(1), far(2), nullptr, nullptr, far(3), far(4)},
+                     {far(5), made.workspace_size()});
+            EXPECT_GT(simulator.launches, 0) << shape << ' ' << describe(spec);
+          }
+        }
+      }
+    }
+  }
+}
+
+TEST(Divider, IsExact) {
+  Random random(1);
+  const auto any = [&] { return static_cast<int64_t>(random.bits() >> random.between(2, 63)); };
+  for (int i = 0; i < 20'000; ++i) {
+    const int64_t divisor = std::max<int64_t>(any() + random.between(-1, 1), 1);
+    const int64_t multiple = any() / divisor * divisor;
+    for (const int64_t dividend : {multiple, multiple + divisor - 1, int64_t{INT32_MAX}}) {
+      ASSERT_EQ(Divider(divisor).divide(dividend), dividend / divisor)
+          << dividend << '/' << divisor;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace ndpool::test
