@@ -11,7 +11,7 @@ from shell import ROOT
 @pytest.fixture
 def checkout(tmp_path):
     """A copy of the working tree, without what was built in it."""
-    ignored = shutil.ignore_patterns(".git", "build", "dist", "shared", "__pycache__", ".*venv*")
+    ignored = shutil.ignore_patterns(".git", "build", "dist", "__pycache__", ".*venv*")
     return shutil.copytree(ROOT, tmp_path / "project/ndpool", ignore=ignored)
 
 
