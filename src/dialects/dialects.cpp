@@ -38,15 +38,18 @@ int Request::layer_among(Names names) const {
   return Field("layer", name).choice(names);
 }
 
-Layer read_layer(std::string_view dialect, std::string_view layer, const Attributes& attributes,
-                 std::string_view version) {
-  const Dialect& reader = dialect_named(dialect);
-  if (!version.empty() && !reader.has_versions) {
+void check_dialect(std::string_view dialect, std::string_view version) {
+  if (!dialect_named(dialect).has_versions && !version.empty()) {
     fail("version is ", in_quotes(version), ", but the ", dialect,
          " dialect has no versions; leave it out");
   }
+}
+
+Layer read_layer(std::string_view dialect, std::string_view layer, const Attributes& attributes,
+                 std::string_view version) {
+  check_dialect(dialect, version);
   Fields fields(attributes);
-  const Layer result = reader.read({layer, version, fields});
+  const Layer result = dialect_named(dialect).read({layer, version, fields});
   fields.refuse_unknown();
   result.spec.validate();
   return result;

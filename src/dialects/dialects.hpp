@@ -40,6 +40,15 @@ Layer read_tensorrt(const Request& request);
 Layer read_torch(const Request& request);
 Layer read_tract(const Request& request);
 
+/// Throws `Error` for an unknown dialect, or a version of one that has none.
+void check_dialect(std::string_view dialect, std::string_view version);
+
+/// The opset that a version of the onnx dialect names.
+int onnx_opset(std::string_view version);
+
+/// The shape that ONNX's MaxUnpool gives unless it is told another.
+Shape onnx_unpooled_shape(const Attributes& attributes, const Shape& input);
+
 /// `Spec::from_dialect`, with what a `Spec` does not hold.
 Layer read_layer(std::string_view dialect, std::string_view layer, const Attributes& attributes,
                  std::string_view version);

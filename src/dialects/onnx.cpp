@@ -27,16 +27,6 @@ constexpr int kDroppingOpset = 22;
 constexpr std::array<std::string_view, 4> kAutoPads{"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"};
 enum class AutoPad { not_set, valid, same_upper, same_lower };
 
-int opset_of(std::string_view version) {
-  if (version.empty()) return kDroppingOpset;
-  int opset = 0;
-  const auto [end, error] = std::from_chars(version.begin(), version.end(), opset);
-  if (error != std::errc{} || end != version.end() || opset < 1) {
-    fail("version is ", in_quotes(version), "; it must be an opset, such as 22");
-  }
-  return opset;
-}
-
 struct Node {
   Fields& attributes;
   int opset;
@@ -102,10 +92,42 @@ void read_window(const Node& node, const Operator& traits, Spec& spec) {
 
 }  // namespace
 
+int onnx_opset(std::string_view version) {
+  if (version.empty()) return kDroppingOpset;
+  int opset = 0;
+  const auto [end, error] = std::from_chars(version.begin(), version.end(), opset);
+  if (error != std::errc{} || end != version.end() || opset < 1) {
+    fail("version is ", in_quotes(version), "; it must be an opset, such as 22");
+  }
+  return opset;
+}
+
+Shape onnx_unpooled_shape(const Attributes& attributes, const Shape& input) {
+  Fields fields(attributes);
+  const Dims kernel = fields.require("kernel_shape").integers(0, 1);
+  const int axes = kernel.size();
+  const Dims strides = fields.integers("strides", axes, 1);
+  const auto pads = fields.find("pads");
+  const Padding padding = pads ? read_pads(*pads, axes) : Padding();
+  fields.refuse_unknown();
+  if (input.size() != axes + 2) {
+    fail("the input has shape ", input, " but kernel_shape is ", kernel,
+         "; give a batch, channels and an axis for each entry");
+  }
+  Shape output = input;
+  for (int i = 0; i < axes; ++i) {
+    const Int128 padded = Int128{input[i + 2] - 1} * strides[i] + kernel[i];
+    output[i + 2] = checked(padded - padding.before.get(i, 0) - padding.after.get(i, 0),
+                            "the unpooled length of axis ", i + 2);
+    if (output[i + 2] < 0) fail("the pads leave axis ", i + 2, " no cells; use smaller pads");
+  }
+  return output;
+}
+
 Layer read_onnx(const Request& request) {
   const int position = request.layer_among(kLayers);
   const Operator& traits = kOperators[position % 3];
-  const Node node{request.attributes, opset_of(request.version)};
+  const Node node{request.attributes, onnx_opset(request.version)};
 
   Spec spec{.op = traits.op};
   if (spec.op == Op::lp) {

@@ -1,0 +1,16 @@
+# Explain, translate and lint. Only the Python module offers them, so they stay out of the library.
+add_library(ndpool_porting STATIC EXCLUDE_FROM_ALL
+  counterexample.cpp
+  drawing.cpp
+  explain.cpp
+  fit.cpp
+  floor.cpp
+  layer_choice.cpp
+  lint.cpp
+  recipe.cpp
+  source.cpp
+  targets.cpp
+  translate.cpp)
+ndpool_project_options(ndpool_porting)
+target_include_directories(ndpool_porting PUBLIC ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(ndpool_porting PUBLIC ndpool::ndpool)

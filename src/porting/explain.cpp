@@ -1,0 +1,152 @@
+#include "porting/explain.hpp"
+
+#include <algorithm>
+#include <array>
+
+#include "geometry/resolve.hpp"
+#include "geometry/spec_fields.hpp"
+#include "porting/drawing.hpp"
+
+namespace ndpool::porting {
+namespace {
+
+using geometry::Geometry;
+using geometry::Windows;
+
+/// An unknown length is drawn at this many of its remainders, at most.
+constexpr int64_t kMostExamples = 3;
+
+// Each in the order of its enum.
+constexpr std::array kRoundings{"down",
+                                "up, but a last window that starts past the input is dropped",
+                                "up, and a last window that starts past the input is kept",
+                                "down, and a last window that starts past the input is dropped"};
+constexpr std::array kDivisors{
+    "the window's cells within the input or its padding", "the window's cells within the input",
+    "all the window's cells", "a constant",
+    "the window's cells within the input; the padding counts too if any axis is padded unevenly"};
+
+bool divides(const Spec& spec) { return spec.op == Op::avg || spec.op == Op::blend; }
+
+std::string operation_text(const Spec& spec) {
+  if (spec.op == Op::lp) return concat("lp, with p = ", spec.p);
+  if (spec.op == Op::blend) return concat("blend, ", 1 - spec.blend, " max + ", spec.blend, " avg");
+  return std::string(name_of(spec.op));
+}
+
+Attribute divisor_text(const Spec& spec) {
+  if (!divides(spec)) return nullptr;
+  if (spec.divisor == Divisor::constant) return concat("always ", spec.divisor_value);
+  const Divisor rule = spec.kernel.is_set() ? spec.divisor : Divisor::input;
+  return kDivisors.at(static_cast<std::size_t>(rule));
+}
+
+/// How many lengths it takes to show how an axis's windows can meet its ends.
+int64_t examples_wanted(const Axis& axis) {
+  if (axis.lengths.is_known()) return 1;
+  const int64_t period = axis.adaptive_outputs > 0 ? axis.adaptive_outputs : axis.rule.stride;
+  return axis.lengths.step % period == 0 ? 1 : std::min(period, kMostExamples);
+}
+
+/// The source's shape, or instances of it that are just long enough to have a middle.
+std::vector<Geometry> examples_of(const Source& source) {
+  std::vector<Geometry> examples;
+  for (int64_t example = 0, wanted = 1; example < wanted; ++example) {
+    Shape shape;
+    while (shape.size() < std::ssize(source.shape)) shape.push_back(1);
+    for (int position = 0; position < source.axes.size(); ++position) {
+      const Axis axis = Axis::of(source, position);
+      const int64_t least = axis.adaptive_outputs > 0
+                                ? std::max<int64_t>(2 * axis.adaptive_outputs, 4)
+                                : round_up(axis.rule.span() + axis.rule.stride, axis.rule.stride);
+      shape[static_cast<int>(source.axes[position])] =
+          axis.shortest(least) + example % examples_wanted(axis) * axis.lengths.step;
+      wanted = std::max(wanted, examples_wanted(axis));
+    }
+    examples.push_back(geometry::resolve(source.spec, shape));
+  }
+  return examples;
+}
+
+Attribute::List notes_on(const Axis& axis, const Windows& windows) {
+  Attribute::List notes;
+  if (const int64_t empty = windows.first_empty(); empty >= 0) {
+    notes.emplace_back(concat("Window ", empty, " holds no input cell."));
+  }
+  const int64_t unread = windows.inputs() - windows.reach({0, windows.outputs()}).end;
+  if (unread > 0) {
+    notes.emplace_back(unread == 1 ? "The last cell is in no window."
+                                   : concat("The last ", unread, " cells are in no window."));
+  }
+  if (geometry::drops_last_window(axis.rounding)) {
+    Axis keeping = axis;
+    keeping.rounding = axis.rounding == Rounding::ceil ? Rounding::ceil_keep : Rounding::floor;
+    if (keeping.sizes(windows.inputs()).outputs > windows.outputs()) {
+      notes.emplace_back("One more window would start past the input, and is dropped.");
+    }
+  }
+  return notes;
+}
+
+Attributes example_of(const Axis& axis, const Windows& windows, std::optional<Divisor> divisor) {
+  Attribute::List edges;
+  for (const int64_t output : edge_windows(windows)) {
+    const auto [first, count] = windows.taps(output);
+    edges.emplace_back(
+        Attributes{{"window", output},
+                   {"first_cell", count > 0 ? Attribute(first) : nullptr},
+                   {"cells", count},
+                   {"divisor", divisor ? Attribute(windows.divisor(output, *divisor)) : nullptr}});
+  }
+  const std::vector<std::string> lines = draw(windows, divisor);
+  return {{"length", windows.inputs()},
+          {"windows", edges},
+          {"drawing", Attribute::List(lines.begin(), lines.end())},
+          {"notes", notes_on(axis, windows)}};
+}
+
+Attributes explain_axis(const Source& source, int position, const std::vector<Geometry>& examples) {
+  const auto number = static_cast<int>(source.axes[position]);
+  const Axis axis = Axis::of(source, position);
+  const TDim& length = source.shape[number];
+  Attributes facts{{"axis", number}, {"input", to_attribute(length)}};
+  if (axis.adaptive_outputs > 0) {
+    facts.emplace_back("output", axis.adaptive_outputs);
+  } else {
+    const auto [outputs, before, after] = axis.sizes(length);
+    facts.insert(facts.end(), {{"output", to_attribute(outputs)},
+                               {"kernel", axis.rule.kernel},
+                               {"stride", axis.rule.stride},
+                               {"dilation", axis.rule.dilation},
+                               {"padding", to_attribute(std::vector{before, after})}});
+  }
+  Attribute::List drawn;
+  for (int64_t example = 0; example < examples_wanted(axis); ++example) {
+    const Geometry& resolved = examples[example];
+    const bool has_factors = divides(source.spec) && resolved.divisor != Divisor::constant;
+    drawn.emplace_back(example_of(axis, resolved.windows[number],
+                                  has_factors ? std::optional(resolved.divisor) : std::nullopt));
+  }
+  facts.emplace_back("examples", drawn);
+  return facts;
+}
+
+}  // namespace
+
+Attributes explain(const Source& source) {
+  const Spec& spec = source.spec;
+  const std::vector<Geometry> examples = examples_of(source);
+  Attribute::List axes;
+  for (int position = 0; position < source.axes.size(); ++position) {
+    axes.emplace_back(explain_axis(source, position, examples));
+  }
+  const char* rounding = kRoundings.at(static_cast<std::size_t>(spec.rounding));
+  return {{"op", operation_text(spec)},
+          {"input_shape", to_attribute(source.shape)},
+          {"output_shape", to_attribute(source.output_shape())},
+          {"rounding", spec.kernel.is_set() ? Attribute(rounding) : nullptr},
+          {"divisor", divisor_text(spec)},
+          {"axes", axes}};
+}
+
+}  // namespace ndpool::porting

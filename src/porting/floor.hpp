@@ -1,0 +1,14 @@
+// The memory floor that `ndpool bench` compares with: no pooling can be faster than its traffic.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+
+namespace ndpool::porting {
+
+/// Reads each byte of `input` and writes each byte of `output` once, alternating as a pooling does.
+/// What is written depends on all that has been read, and means nothing.
+void move_bytes(std::span<const std::byte> input, std::span<std::byte> output, int threads);
+
+}  // namespace ndpool::porting

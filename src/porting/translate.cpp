@@ -1,0 +1,44 @@
+#include "porting/translate.hpp"
+
+#include <algorithm>
+
+namespace ndpool::porting {
+namespace {
+
+/// The equivalent for some input, if knowing its lengths is all that it takes.
+std::optional<Recipe> recipe_for_one_size(const Source& source, const Target& target) {
+  for (const int64_t more : {1, 0}) {
+    Source known = source;
+    for (int position = 0; position < source.axes.size(); ++position) {
+      const Axis axis = Axis::of(source, position);
+      const bool slides = axis.adaptive_outputs == 0;
+      const int64_t length = axis.shortest(2 * (slides ? axis.rule.span() : axis.adaptive_outputs));
+      known.shape[source.axes[position]] = length + (slides ? more * axis.lengths.step : 0);
+    }
+    const Attempt attempt = find_recipe(known, target, known.shape);
+    if (attempt.obstacles.empty()) return attempt.recipe;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+Translation translate(const Source& source, const std::string& dialect,
+                      const std::string& version) {
+  const auto target = Target::named(dialect, version);
+  Attempt attempt = find_recipe(source, *target, source.shape);
+  Translation translation{target->version()};
+  if (attempt.obstacles.empty()) {
+    translation.recipe = attempt.recipe.value();
+    return translation;
+  }
+  translation.reasons = std::move(attempt.obstacles);
+  const auto nearest = recipe_for_one_size(source, *target);
+  if (nearest) {
+    translation.reasons.emplace_back("Some sizes do have an equivalent: give the input's shape.");
+  }
+  translation.counterexample = find_counterexample(source, *target, nearest);
+  return translation;
+}
+
+}  // namespace ndpool::porting
