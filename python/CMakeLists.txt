@@ -10,12 +10,13 @@ nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS
   src/numpy_array.cpp
   src/operations.cpp
   src/plans.cpp
+  src/porting.cpp
   src/regions.cpp
   src/spec.cpp
   src/streams.cpp)
 ndpool_project_options(_core)
 target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(_core PRIVATE NDPOOL_PACKAGE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(_core PRIVATE ndpool::ndpool Python::NumPy)
+target_link_libraries(_core PRIVATE ndpool::ndpool ndpool_porting Python::NumPy)
 
 install(TARGETS _core LIBRARY DESTINATION ndpool)

@@ -10,12 +10,14 @@
 from ._adaptive import adaptive_avg_pool, adaptive_max_pool, global_avg_pool, global_max_pool
 from ._core import Spec, Stream, __version__
 from ._pool import max_unpool, max_unpool_backward, pool, pool_backward
+from ._porting import Translation, translate
 from ._runtime import build_info, get_num_threads, set_num_threads
 from ._sliding import avg_pool, blend_pool, lp_pool, max_pool, min_pool, sum_pool
 
 __all__ = [
     "Spec",
     "Stream",
+    "Translation",
     "__version__",
     "adaptive_avg_pool",
     "adaptive_max_pool",
@@ -34,4 +36,5 @@ __all__ = [
     "pool_backward",
     "set_num_threads",
     "sum_pool",
+    "translate",
 ]

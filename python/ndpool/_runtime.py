@@ -26,7 +26,7 @@ def get_num_threads() -> int:
 
 
 def build_info() -> BuildInfo:
-    """The version, the compiler, the instruction sets, and whether the build has OpenMP.
+    """The version, the compiler, the instruction sets, and whether the build has OpenMP and CUDA.
 
     >>> info = build_info()
     >>> info["isa"] in info["available_isas"]

@@ -24,3 +24,4 @@ class BuildInfo(TypedDict):
     isa: str
     available_isas: list[str]
     openmp: bool
+    cuda: bool

@@ -7,7 +7,6 @@
 #include "core/text.hpp"
 #include "dialects/dialects.hpp"
 #include "json/parse.hpp"
-#include "ndpool/symbolic.hpp"
 
 namespace ndpool::python {
 namespace {
@@ -27,12 +26,6 @@ array([[[2., 4.]]])
 >>> pool(x, Spec.from_dialect("onnx", "MaxPool", 22, kernel_shape=[2]))
 array([[[2., 3., 4.]]])
 )";
-
-std::string to_text(std::string_view name, nb::handle value) {
-  if (!PyUnicode_Check(value.ptr())) fail<TypeError>(name, " is ", shown(value), "; use a string");
-  const nb::bytes bytes(value.attr("encode")("utf-8", "backslashreplace"));
-  return {bytes.c_str(), bytes.size()};
-}
 
 Attribute to_whole_number(nb::handle value) {
   if (std::int64_t number = 0; nb::try_cast(value, number)) return number;
@@ -85,21 +78,11 @@ class TreeReader {
   std::size_t values_read_ = 0;
 };
 
-std::string to_version(nb::handle version) {
-  if (version.is_none()) return "";
-  if (PyIndex_Check(version.ptr()) != 0) return std::to_string(to_integer("version", version));
-  return to_text("version", version);  // Not a float, which would make 0.2 of 0.20.
-}
-
 PythonSpec from_dialect(nb::handle dialect, nb::handle layer, nb::handle version,
                         const nb::kwargs& given) {
-  Attributes attributes;
-  for (const auto [key, value] : given) {
-    const std::string name = to_text("a name", key);
-    attributes.emplace_back(name, TreeReader(name).read(value));
-  }
-  const auto [spec, index_type] = dialects::read_layer(
-      to_text("dialect", dialect), to_text("layer", layer), attributes, to_version(version));
+  const auto [spec, index_type] =
+      dialects::read_layer(to_text("dialect", dialect), to_text("layer", layer),
+                           to_attributes(given), to_version(version));
   return {spec, index_type};
 }
 
@@ -124,13 +107,36 @@ bool has_symbols(nb::handle shape) {
 
 }  // namespace
 
+std::string to_text(std::string_view name, nb::handle value) {
+  if (!PyUnicode_Check(value.ptr())) fail<TypeError>(name, " is ", shown(value), "; use a string");
+  const nb::bytes bytes(value.attr("encode")("utf-8", "backslashreplace"));
+  return {bytes.c_str(), bytes.size()};
+}
+
+std::string to_version(nb::handle version) {
+  if (version.is_none()) return "";
+  if (PyIndex_Check(version.ptr()) != 0) return std::to_string(to_integer("version", version));
+  return to_text("version", version);  // Not a float, which would make 0.2 of 0.20.
+}
+
+Attributes to_attributes(const nb::dict& given) {
+  Attributes attributes;
+  for (const auto [key, value] : given) {
+    const std::string name = to_text("a name", key);
+    attributes.emplace_back(name, TreeReader(name).read(value));
+  }
+  return attributes;
+}
+
+TDim to_size(nb::handle entry) {
+  if (PyUnicode_Check(entry.ptr())) return TDim::parse(to_text("shape", entry));
+  return to_integer("an entry of shape", entry);
+}
+
 nb::object output_shape(const PythonSpec& self, nb::handle shape) {
   if (!has_symbols(shape)) return to_python(self.spec.output_shape(to_shape("shape", shape)));
   std::vector<TDim> input;
-  for (const nb::handle entry : shape) {
-    input.push_back(PyUnicode_Check(entry.ptr()) ? TDim::parse(to_text("shape", entry))
-                                                 : to_integer("an entry of shape", entry));
-  }
+  for (const nb::handle entry : shape) input.push_back(to_size(entry));
   nb::list output;
   for (const TDim& size : symbolic_output_shape(self.spec, input)) output.append(to_python(size));
   return nb::tuple(output);

@@ -9,6 +9,7 @@
 #include "dialects.hpp"
 #include "ndpool/runtime.hpp"
 #include "operations.hpp"
+#include "porting.hpp"
 #include "regions.hpp"
 #include "spec.hpp"
 #include "streams.hpp"
@@ -44,6 +45,7 @@ nb::dict build_facts() {
   facts["isa"] = to_python(info.isa);
   facts["available_isas"] = available;
   facts["openmp"] = info.openmp;
+  facts["cuda"] = info.cuda;
   return facts;
 }
 
@@ -59,6 +61,7 @@ void bind(nb::module_& module) {
   bind_regions(module);
   bind_streams(module);
   bind_dialects(module, spec_type);
+  bind_porting(module);
   module.def("set_num_threads", set_thread_count, "n"_a.none());
   module.def("get_num_threads", get_num_threads);
   module.def("build_info", build_facts);

@@ -15,10 +15,18 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from .. import __version__
-from . import info, run, stream
+from . import bench, explain, info, lint, run, stream, translate
 from .messages import CommandError, printable
 
-SUBCOMMANDS = {"run": run, "stream": stream, "info": info}
+SUBCOMMANDS = {
+    "run": run,
+    "stream": stream,
+    "explain": explain,
+    "translate": translate,
+    "lint": lint,
+    "bench": bench,
+    "info": info,
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -28,7 +36,9 @@ class _Parser(argparse.ArgumentParser):
 
 def _make_parser() -> argparse.ArgumentParser:
     # Abbreviations would stop working as options are added.
-    parser = _Parser(prog="ndpool", description="Pool arrays and images.", allow_abbrev=False)
+    parser = _Parser(
+        prog="ndpool", description="Pool arrays, and port pooling layers.", allow_abbrev=False
+    )
     parser.add_argument("--version", action="version", version=f"ndpool {__version__}")
     commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
     for name, module in SUBCOMMANDS.items():

@@ -20,3 +20,4 @@ def execute(arguments: argparse.Namespace) -> None:
     print(f"compiler:        {info['compiler']}")
     print(f"instruction set: {info['isa']} (available: {', '.join(info['available_isas'])})")
     print(f"threads:         {threads} ({'OpenMP' if info['openmp'] else 'built without OpenMP'})")
+    print(f"CUDA:            {'built' if info['cuda'] else 'not built'}")

@@ -1,0 +1,91 @@
+"""List the pooling nodes of an ONNX model that depend on the runtime or the opset."""
+
+import argparse
+import json
+import textwrap
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from .. import _core
+from .._steps import Step, as_onnx, call_text
+from .messages import CommandError, import_extra, printable, reason
+from .translate import steps_tree
+
+if TYPE_CHECKING:
+    from ..onnx._walk import Site
+
+_MOST_NAME_CHARACTERS = 200
+_LINE_WIDTH = 100
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("model", type=Path, metavar="MODEL", help="an .onnx file")
+    parser.add_argument("--json", action="store_true", help="print one JSON object")
+
+
+def execute(arguments: argparse.Namespace) -> int:
+    model = _load(arguments.model)
+    from ..onnx._walk import pooling_nodes
+
+    sites = list(pooling_nodes(model))
+    by_node = [_findings(site) for site in sites]
+    findings = [finding for each in by_node for finding in each]
+    if arguments.json:
+        print(json.dumps({"pooling_nodes": len(sites), "findings": findings}))
+        return 1 if findings else 0
+    for finding in findings:
+        names = [name[:_MOST_NAME_CHARACTERS] for name in (*finding["path"], finding["node"])]
+        where = f"{' > '.join(names)}: {finding['op']}, opset {finding['opset']}"
+        print(printable(f"{where} [{finding['rule']}]"))
+        for part in ("reason", "fix"):
+            lines = textwrap.wrap(
+                printable(finding[part]), _LINE_WIDTH - 10, break_on_hyphens=False
+            )
+            print(f"  {part + ':':<8}" + ("\n" + " " * 10).join(lines))
+        print()
+    count = f"{len(sites)} pooling node{'' if len(sites) == 1 else 's'}"
+    flagged = sum(map(bool, by_node))
+    verdict = f"findings in {flagged} of {count}" if flagged else f"no findings in {count}"
+    print(f"{printable(str(arguments.model))}: {verdict}")
+    return 1 if findings else 0
+
+
+def _load(path: Path) -> Any:
+    onnx = import_extra("onnx", "onnx", "reading a model")
+    try:
+        model = onnx.load(str(path), load_external_data=False)
+    except OSError as error:
+        raise CommandError(f"cannot read {path}: {reason(error)}") from error
+    except Exception as error:  # Each format's parser has its own kind.
+        with path.open("rb") as file:
+            is_pointer = file.read(24) == b"version https://git-lfs."
+        cause = "it is a Git LFS pointer; run git lfs pull" if is_pointer else None
+        raise CommandError(
+            f"cannot read {path}: {cause or 'it is not an ONNX model, or is truncated'}"
+        ) from error
+    if not model.HasField("graph"):
+        raise CommandError(f"cannot read {path}: it holds no graph; give an ONNX model")
+    return model
+
+
+def _findings(site: "Site") -> list[dict[str, Any]]:
+    from ..onnx._nodes import UNPOOL, attributes_of, layer_of
+
+    node, scope = site.node, site.scope
+    if scope.opset is None:
+        raise CommandError("the model imports no opset of the default domain; it may be truncated")
+    shape = scope.shape(node.input[0]) if node.input else None
+    if node.op_type != UNPOOL:
+        found = _core.lint_pool(layer_of(node, scope.opset), shape)
+    elif any(node.input[2:]):
+        found = _core.lint_unpool(attributes_of(node), shape, scope.integers(node.input[2]))
+    else:
+        found = []
+    where = {"node": site.name, "path": scope.path, "op": node.op_type, "opset": scope.opset}
+    return [where | finding | _fix(finding, scope.opset) for finding in found]
+
+
+def _fix(finding: dict[str, Any], opset: int) -> dict[str, Any]:
+    steps = [Step(*step) for step in finding["replacement"]]
+    calls = ", then ".join(call_text(as_onnx(step, opset)) for step in steps)
+    return {"fix": f"{finding['fix']} {calls}".strip(), "replacement": steps_tree(steps)}
