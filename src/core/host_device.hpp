@@ -21,6 +21,7 @@ namespace ndpool {
 using std::int32_t;
 using std::int64_t;
 using std::uint32_t;
+using std::uint64_t;
 
 // `std::min` and `std::max` are not device functions.
 

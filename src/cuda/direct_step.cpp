@@ -18,6 +18,12 @@ constexpr int64_t kLongestChain = 128;
 constexpr int64_t kWidestRun = 16;
 constexpr int64_t kTallestStrip = 8;
 
+Offsets scaled(const Offsets& stride, int64_t factor) {
+  Offsets product;
+  product.advance(stride, factor);
+  return product;
+}
+
 struct Split {
   /// Columns, rows and layers.
   std::vector<Axis> pooled;
@@ -25,12 +31,27 @@ struct Split {
   std::vector<Axis> plain;
 };
 
+/// With one pooled axis, a few cells of a long outer one serve as rows, so that a thread has a
+/// strip over which to spread the cost of finding its place.
+void borrow_rows(Split& parts) {
+  Axis& outer = parts.plain.back();
+  const int64_t length = outer.windows.inputs();
+  for (int64_t rows = kTallestStrip; rows > 1 && parts.plain.size() > 1; --rows) {
+    if (length % rows != 0 || length < 16 * rows) continue;
+    const auto few = geometry::Windows::identity(rows);
+    parts.pooled.push_back({few, few, outer.stride});
+    outer = {geometry::Windows::identity(length / rows), {}, scaled(outer.stride, rows)};
+    return;
+  }
+}
+
 Split split(const std::vector<Axis>& axes) {
   Split parts;
   if (!axes.front().windows.is_identity()) parts.plain.emplace_back();
   for (const Axis& axis : axes) {
     (axis.windows.is_identity() ? parts.plain : parts.pooled).push_back(axis);
   }
+  if (parts.pooled.size() == 1) borrow_rows(parts);
   if (parts.pooled.size() < 3) parts.pooled.resize(3);
   return parts;
 }
@@ -67,6 +88,7 @@ bool pays(const Pooling& pooling, const Split& parts) {
   const int64_t row_taps = saturating_product(taps_of(0), taps_of(2));
   if (row_taps + taps_of(1) > kLongestChain) return false;
   if (pooling.rule == kRoute) return true;
+  if (pooling.recipe.varying == Varying::on_read && taps_of(0) > DirectArgs::kBatch) return false;
 
   double reads_per_cell = 1;
   double results = 1;
@@ -89,12 +111,6 @@ bool can_pack(const Pooling& pooling, int64_t lanes) {
          std::all_of(pooling.axes.begin() + 1, pooling.axes.end(), [&](const Axis& axis) {
            return axis.stride.source % lanes == 0 && axis.stride.dest % lanes == 0;
          });
-}
-
-Offsets scaled(const Offsets& stride, int64_t factor) {
-  Offsets product;
-  product.advance(stride, factor);
-  return product;
 }
 
 /// Spreads the lanes along the axis that leaves the fewest idle. The innermost has to be long, or
@@ -162,8 +178,10 @@ std::optional<Launch> launch_of(const Pooling& pooling, const Split& parts, int6
   int64_t per_row = args.columns.size.value() * args.layers.size.value();
   for (const DirectArgs::Plain& axis : plain) per_row *= axis.size.value();
   const int64_t rows = args.rows.size.value();
-  const int64_t tallest = std::clamp<int64_t>(
-      per_row * rows / kEnoughThreads, overlaps(parts.pooled[1].windows) ? 3 : 1, kTallestStrip);
+  // Each strip reads again the rows that it shares with the one above.
+  const int64_t shared = std::clamp<int64_t>(parts.pooled[1].windows.halo(), 0, 4);
+  const int64_t tallest =
+      std::clamp(per_row * rows / kEnoughThreads, shared + 1, std::max(kTallestStrip, 5 * shared));
   const int64_t strips = ceil_div(rows, tallest);
   if (per_row * strips > INT32_MAX - kBlockThreads) return std::nullopt;
   args.row_count = static_cast<int32_t>(rows);

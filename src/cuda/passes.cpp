@@ -121,7 +121,7 @@ int64_t team_size(const Pass& pass) {
   for (; 2 * team <= largest; team *= 2) {
     const bool wants_threads =
         (pass.is_along() && team < kWarp) || pass.results() < kEnoughThreads / team;
-    if (taps <= team * (wants_threads ? 8 : 64)) break;
+    if (taps <= team * (wants_threads ? 16 : 64)) break;
   }
   return team;
 }

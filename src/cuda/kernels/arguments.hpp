@@ -76,6 +76,7 @@ struct Recipe {
 /// See direct.hpp. Offsets within the pooled axes have 32 bits, and the others 64.
 struct DirectArgs {
   static constexpr int kSpreadLanes = 4;
+  static constexpr int kBatch = 3;
   static constexpr int kOuterAxes = 4;
 
   struct Pooled {
@@ -198,6 +199,7 @@ struct UnpoolArgs {
 
 /// One thread of a block. A kernel is a type whose `run(phase, args, pointers, thread)` is called
 /// for each phase below `kPhases`, with a barrier between. Only shared memory outlives a phase.
+/// Its registers are limited so that `kResidentBlocks` fit on a multiprocessor.
 struct Thread {
   int32_t block;
   int32_t index;

@@ -11,17 +11,6 @@ namespace ndpool::cuda {
 
 template <class Rule, DType kType, bool kIsPacked>
 class Direct {
- public:
-  using Args = DirectArgs;
-  static constexpr int kPhases = 1;
-
-  static NDPOOL_HOST_DEVICE void run(int /*phase*/, const Args& args, const Pointers& pointers,
-                                     const Thread& thread) {
-    const int32_t number = thread.block * kBlockThreads + thread.index;
-    if (number < args.threads) Direct(args, pointers, number).walk();
-  }
-
- private:
   using Type = Element<kType>;
   using Stored = typename Type::Stored;
   using Cell = typename Rule::Cell;
@@ -29,13 +18,36 @@ class Direct {
   using Strides = BasicOffsets<int32_t>;
 
   static constexpr int kSize = sizeof(Stored);
-  static constexpr int kLanes = kIsPacked ? kPacketBytes / kSize : Args::kSpreadLanes;
+  static constexpr int kLanes = kIsPacked ? kPacketBytes / kSize : DirectArgs::kSpreadLanes;
+  static constexpr int kLaneBytes = kLanes * sizeof(Cell);
   static constexpr bool kSums = std::is_same_v<Rule, Total<float>>;
   static constexpr bool kRoutes = std::is_same_v<Rule, Route>;
   static constexpr bool kFindsWinners = std::is_same_v<Rule, Winner<int32_t>>;
   /// The taps whose loads are all issued before the first is used.
-  static constexpr int kBatch = 3;
+  static constexpr int kBatch = kRoutes ? 2 : DirectArgs::kBatch;
+  /// The rows that are remembered, as the next window often starts with them.
+  static constexpr int kKept = kLaneBytes <= 16 ? 4 : 2;
 
+ public:
+  using Args = DirectArgs;
+  static constexpr int kPhases = 1;
+  // The most at which the registers still hold the loops.
+  static constexpr int kResidentBlocks = kLaneBytes > 32                                       ? 2
+                                         : kLaneBytes > 16 || kRoutes || (kSums && !kIsPacked) ? 3
+                                                                                               : 4;
+
+  static NDPOOL_HOST_DEVICE void run(int /*phase*/, const Args& args, const Pointers& pointers,
+                                     const Thread& thread) {
+    const int32_t number = thread.block * kBlockThreads + thread.index;
+    if (number >= args.threads) return;
+    Direct strip(args, pointers, number);
+    strip.walk();
+    if constexpr (kSums && !Type::kIsInteger) {
+      if (strip.witness_ != 0) strip.repair();
+    }
+  }
+
+ private:
   struct Point {
     int32_t layer;
     int32_t row;
@@ -49,6 +61,10 @@ class Direct {
     uint32_t words[4];
   };
   static_assert(Args::kSpreadLanes == 4);
+  struct Fetched {
+    Words values;
+    uint64_t saved[kRoutes ? kLanes : 1];
+  };
 
   NDPOOL_HOST_DEVICE Direct(const Args& args, const Pointers& pointers, int32_t number)
       : args_(args), pointers_(pointers) {
@@ -61,6 +77,7 @@ class Direct {
     place_on(args.inner);
     column_ = args.columns.size.take_from(number);
     first_row_ = args.rows.size.take_from(number) * args.strip_rows;
+    end_row_ = lesser(first_row_ + args.strip_rows, args.row_count);
     layer_ = args.layers.size.take_from(number);
     NDPOOL_DEVICE_LOOP
     for (int axis = 0; axis < args.outer_count; ++axis) place_on(args.outer[axis]);
@@ -71,26 +88,57 @@ class Direct {
     NDPOOL_DEVICE_UNROLL
     for (int lane = 0; lane < (kIsPacked ? 1 : kLanes); ++lane) {
       if (lane * args.lane_spacing < args.lane_length - lane_position) live_ = lane + 1;
-      sources_[lane] =
-          pointers.source + (origin_.source + args.lane_stride.source * live(lane)) * kSize;
+      const Offsets start = start_of(lane < live_ ? lane : 0);
+      sources_[lane] = pointers.source + start.source * kSize;
+      if constexpr (kRoutes) saved_[lane] = pointers.side + start.side * index_bytes();
+    }
+
+    divisor_ = static_cast<float>(args.recipe.divisor);
+    if (args.recipe.varying == Varying::on_write) {
+      divisor_ *= factor(args.columns, column_) * factor(args.layers, layer_);
+    }
+    NDPOOL_DEVICE_UNROLL
+    for (int i = 0; i < kBatch; ++i) {
+      weights_[i] =
+          is_weighted() && i < columns_.count ? 1 / factor(args.columns, tap(0, 0, i).column) : 1;
     }
   }
 
-  [[nodiscard]] NDPOOL_HOST_DEVICE int live(int lane) const { return lane < live_ ? lane : 0; }
-
-  [[nodiscard]] NDPOOL_HOST_DEVICE int32_t index_of(int lane, int32_t within) const {
-    return static_cast<int32_t>(origin_.index + args_.lane_stride.index * live(lane)) + within;
+  [[nodiscard]] NDPOOL_HOST_DEVICE Offsets start_of(int lane) const {
+    Offsets start = origin_;
+    start.advance(kIsPacked ? Offsets{1, 1} : args_.lane_stride, lane);
+    return start;
   }
 
-  [[nodiscard]] NDPOOL_HOST_DEVICE int64_t side_of(int lane, int32_t within) const {
-    return origin_.side + args_.lane_stride.side * live(lane) + within;
+  [[nodiscard]] NDPOOL_HOST_DEVICE Point tap(int32_t layer, int32_t row, int32_t column) const {
+    return {layers_.first + layer * args_.layers.windows.step(), row,
+            columns_.first + column * args_.columns.windows.step()};
   }
 
   /// One array's offset within the pooled axes.
   template <int32_t Strides::*kArray>
-  static NDPOOL_HOST_DEVICE int32_t offset(const Args& args, Point point) {
-    return args.layers.stride.*kArray * point.layer + args.rows.stride.*kArray * point.row +
-           args.columns.stride.*kArray * point.column;
+  [[nodiscard]] NDPOOL_HOST_DEVICE int32_t offset(Point point) const {
+    return args_.layers.stride.*kArray * point.layer + args_.rows.stride.*kArray * point.row +
+           args_.columns.stride.*kArray * point.column;
+  }
+
+  [[nodiscard]] NDPOOL_HOST_DEVICE int32_t index_bytes() const {
+    return args_.recipe.side == DType::int64 ? 8 : 4;
+  }
+
+  /// One axis's factor of a divisor.
+  [[nodiscard]] NDPOOL_HOST_DEVICE float factor(const Args::Pooled& axis, int32_t position) const {
+    return static_cast<float>(axis.divisors.divisor(position, args_.recipe.divisor_rule));
+  }
+
+  /// Whether each tap has a divisor of its own. A row's taps are then a single batch.
+  [[nodiscard]] NDPOOL_HOST_DEVICE bool is_weighted() const {
+    return kSums && !Type::kIsInteger && args_.recipe.varying == Varying::on_read;
+  }
+
+  [[nodiscard]] NDPOOL_HOST_DEVICE float divisor_of(int32_t row) const {
+    return args_.recipe.varying == Varying::on_write ? divisor_ * factor(args_.rows, row)
+                                                     : divisor_;
   }
 
   static NDPOOL_HOST_DEVICE Lanes identities() {
@@ -107,29 +155,31 @@ class Direct {
     }
   }
 
-  NDPOOL_HOST_DEVICE void walk() const {
-    // The last two rows that were read are kept, as the next window often starts with them.
+  /// Rows are added in order whether they were kept or not, so keeping them changes no bit.
+  NDPOOL_HOST_DEVICE void walk() {
     const int32_t step = args_.rows.windows.step();
-    Lanes older = identities();
-    Lanes newer = identities();
+    Lanes latest[kKept] = {};
     int32_t unread = 0;
-    const int32_t end = lesser(first_row_ + args_.strip_rows, args_.row_count);
     NDPOOL_DEVICE_LOOP
-    for (int32_t row = first_row_; row < end; ++row) {
+    for (int32_t row = first_row_; row < end_row_; ++row) {
       const Point result{layer_, row, column_};
       const Taps rows = args_.rows.windows.taps(row);
       int32_t kept = unread - rows.first;
-      if (kRoutes || step > 1 || kept < 0 || kept > lesser(rows.count, 2)) kept = 0;
-      Lanes total = kept > 0 ? newer : identities();
-      if (kept == 2) add(total, older);
+      if (kRoutes || step > 1 || kept < 0 || kept > lesser(rows.count, kKept)) kept = 0;
+      Lanes total = identities();
+      NDPOOL_DEVICE_UNROLL
+      for (int i = kKept - 1; i >= 0; --i) {
+        if (i < kept) add(total, latest[i]);
+      }
       NDPOOL_DEVICE_LOOP
-      for (int32_t tap = kept; tap < rows.count; ++tap) {
-        older = newer;
-        newer = read_row(rows.first + tap * step, result);
-        add(total, newer);
+      for (int32_t done = kept; done < rows.count; ++done) {
+        NDPOOL_DEVICE_UNROLL
+        for (int i = kKept - 1; i > 0; --i) latest[i] = latest[i - 1];
+        latest[0] = read_row(rows.first + done * step, result);
+        add(total, latest[0]);
       }
       unread = rows.first + rows.count;
-      write(total, result, rows);
+      write(total, result);
     }
   }
 
@@ -138,127 +188,126 @@ class Direct {
     Lanes total = identities();
     NDPOOL_DEVICE_LOOP
     for (int32_t layer = 0; layer < layers_.count; ++layer) {
+      float weight = 1;
+      if (is_weighted())
+        weight /= factor(args_.rows, row) * factor(args_.layers, tap(layer, row, 0).layer);
       NDPOOL_DEVICE_LOOP
       for (int32_t done = 0; done < columns_.count; done += kBatch) {
-        const auto tap = [&](int i) {
-          return Point{layers_.first + layer * args_.layers.windows.step(), row,
-                       columns_.first + (done + i) * args_.columns.windows.step()};
-        };
-        Words batch[kBatch];
+        Fetched batch[kBatch];
         NDPOOL_DEVICE_UNROLL
         for (int i = 0; i < kBatch; ++i) {
-          batch[i] = i == 0 || done + i < columns_.count ? fetch(tap(i), result) : Words{};
+          batch[i] =
+              i == 0 || done + i < columns_.count ? fetch(tap(layer, row, done + i)) : Fetched{};
         }
         NDPOOL_DEVICE_UNROLL
         for (int i = 0; i < kBatch; ++i) {
-          if (i == 0 || done + i < columns_.count) take(total, batch[i], tap(i));
+          if (i > 0 && done + i >= columns_.count) continue;
+          const int32_t index =
+              offset<&Strides::index>(kRoutes ? result : tap(layer, row, done + i));
+          take(total, batch[i], weight * weights_[i], index);
         }
       }
     }
     return total;
   }
 
-  [[nodiscard]] NDPOOL_HOST_DEVICE Words fetch(Point tap, [[maybe_unused]] Point result) const {
-    const int32_t within = offset<&Strides::source>(args_, tap);
+  [[nodiscard]] NDPOOL_HOST_DEVICE Fetched fetch(Point point) const {
+    const int32_t within = offset<&Strides::source>(point);
+    Fetched fetched{};
     if constexpr (kIsPacked) {
-      return at<Words>(sources_[0] + int64_t{within} * kSize, 0);
+      fetched.values = at<Words>(sources_[0] + int64_t{within} * kSize, 0);
     } else {
-      Words fetched;
       NDPOOL_DEVICE_UNROLL
       for (int lane = 0; lane < kLanes; ++lane) {
-        fetched.words[lane] = at<Stored>(sources_[lane], within);
+        fetched.values.words[lane] = at<Stored>(sources_[lane], within);
         if constexpr (kRoutes) {
-          const int64_t saved = load_index(args_.recipe.side, pointers_.side,
-                                           side_of(lane, offset<&Strides::side>(args_, tap)));
-          if (saved != index_of(lane, offset<&Strides::index>(args_, result)))
-            fetched.words[lane] = 0;
+          // Unsigned, a negative index names no cell either.
+          const std::byte* index =
+              saved_[lane] + int64_t{offset<&Strides::side>(point)} * index_bytes();
+          fetched.saved[lane] =
+              index_bytes() == 8 ? at<uint64_t>(index, 0) : at<uint32_t>(index, 0);
         }
       }
-      return fetched;
     }
+    return fetched;
   }
 
-  NDPOOL_HOST_DEVICE void take(Lanes& total, const Words& fetched, Point tap) const {
-    [[maybe_unused]] const float weight =
-        kSums && args_.recipe.varying == Varying::on_read ? weight_at(args_, tap) : 1;
+  /// `index` counts the pooled axes only: the tap's for a winner, the result's for a route.
+  NDPOOL_HOST_DEVICE void take(Lanes& total, const Fetched& fetched, [[maybe_unused]] float weight,
+                               [[maybe_unused]] int32_t index) const {
     NDPOOL_DEVICE_UNROLL
     for (int lane = 0; lane < kLanes; ++lane) {
       const int byte = lane * (kIsPacked ? kSize : 4);
-      const float x = Type::widen(fetched.words[byte / 4] >> byte % 4 * 8);
+      const float x = Type::widen(fetched.values.words[byte / 4] >> byte % 4 * 8);
       Cell& cell = total.cells[lane];
       if constexpr (kSums) {
         cell = fmaf(x, weight, cell);
+      } else if constexpr (kRoutes) {
+        if (fetched.saved[lane] == static_cast<uint32_t>(start_of(lane).index + index)) cell += x;
       } else {
-        const int32_t index =
-            kFindsWinners ? index_of(lane, offset<&Strides::index>(args_, tap)) : 0;
         cell = Rule::combine(cell, Rule::prepare(x, index, args_.recipe));
       }
     }
   }
 
-  NDPOOL_HOST_DEVICE void write(const Lanes& total, Point result,
-                                [[maybe_unused]] Taps rows) const {
+  NDPOOL_HOST_DEVICE void write(const Lanes& total, Point result) {
     const Recipe& recipe = args_.recipe;
-    auto divisor = static_cast<float>(recipe.divisor);
-    if (recipe.varying == Varying::on_write) divisor *= divisor_at(args_, result);
-    const int64_t dest = origin_.dest + offset<&Strides::dest>(args_, result);
+    [[maybe_unused]] const float divisor = divisor_of(result.row);
+    const int32_t dest = offset<&Strides::dest>(result);
     [[maybe_unused]] Words packet{};
     NDPOOL_DEVICE_UNROLL
     for (int lane = 0; lane < kLanes; ++lane) {
       if (!kIsPacked && lane >= live_) break;
       const Cell& cell = total.cells[lane];
+      [[maybe_unused]] const Offsets start = start_of(lane);
       float value = 0;
       if constexpr (kRoutes) {
         value = cell;
       } else {
         value = static_cast<float>(Rule::value(cell, divisor, recipe));
       }
-      if constexpr (kSums && !Type::kIsInteger) {
-        if (!is_finite(value)) {
-          const std::byte* source = kIsPacked ? sources_[0] + lane * kSize : sources_[lane];
-          value = careful_average(args_, source, layers_, rows, columns_, divisor);
-        }
-      }
+      witness_ = fmaf(value, 0, witness_);
       if constexpr (kFindsWinners) {
-        store_index(recipe.side, pointers_.side,
-                    side_of(lane, offset<&Strides::side>(args_, result)), Rule::index(cell));
+        const int32_t index = Rule::index(cell);
+        store_index(recipe.side, pointers_.side, start.side + offset<&Strides::side>(result),
+                    index < 0 ? index : index + static_cast<int32_t>(start.index));
         if (pointers_.dest == nullptr) continue;
       }
       if constexpr (kIsPacked) {
         packet.words[lane * kSize / 4] |= Type::narrow(value) << lane * kSize % 4 * 8;
       } else {
-        Type::store(pointers_.dest, dest + args_.lane_stride.dest * lane, value);
+        Type::store(pointers_.dest, start.dest + dest, value);
       }
     }
-    if constexpr (kIsPacked) at<Words>(pointers_.dest + dest * kSize, 0) = packet;
+    if constexpr (kIsPacked) at<Words>(pointers_.dest + (origin_.dest + dest) * kSize, 0) = packet;
   }
 
-  static NDPOOL_HOST_DEVICE float divisor_at(const Args& args, Point point) {
-    const Divisor rule = args.recipe.divisor_rule;
-    return static_cast<float>(args.layers.divisors.divisor(point.layer, rule)) *
-           static_cast<float>(args.rows.divisors.divisor(point.row, rule)) *
-           static_cast<float>(args.columns.divisors.divisor(point.column, rule));
-  }
-
-  static NDPOOL_HOST_DEVICE float weight_at(const Args& args, Point tap) {
-    return 1 / divisor_at(args, tap);
-  }
-
-  /// One lane again in double, where its float sum may have overflowed on the way.
-  static NDPOOL_HOST_DEVICE_RARE float careful_average(const Args& args, const std::byte* source,
-                                                       Taps layers, Taps rows, Taps columns,
-                                                       float divisor) {
-    double sum = 0;
+  /// Sums again in double each result that is not finite, as its float sum may have overflowed.
+  NDPOOL_HOST_DEVICE void repair() const {
     NDPOOL_DEVICE_LOOP
-    for (int32_t i = 0; i < layers.count * rows.count * columns.count; ++i) {
-      const int32_t line = i / columns.count;
-      const Point tap{layers.first + line / rows.count * args.layers.windows.step(),
-                      rows.first + line % rows.count * args.rows.windows.step(),
-                      columns.first + i % columns.count * args.columns.windows.step()};
-      const double x = Type::load(source, offset<&Strides::source>(args, tap));
-      sum += args.recipe.varying == Varying::on_read ? x * weight_at(args, tap) : x;
+    for (int32_t i = 0; i < (end_row_ - first_row_) * kLanes; ++i) {
+      const int32_t row = first_row_ + i / kLanes;
+      if (!kIsPacked && i % kLanes >= live_) continue;
+      const Offsets start = start_of(i % kLanes);
+      const int64_t dest = start.dest + offset<&Strides::dest>({layer_, row, column_});
+      if (is_finite(Type::load(pointers_.dest, dest))) continue;
+      const Taps rows = args_.rows.windows.taps(row);
+      double sum = 0;
+      NDPOOL_DEVICE_LOOP
+      for (int32_t done = 0; done < layers_.count * rows.count * columns_.count; ++done) {
+        const int32_t line = done / columns_.count;
+        const Point point =
+            tap(line / rows.count, rows.first + line % rows.count * args_.rows.windows.step(),
+                done % columns_.count);
+        const double x =
+            Type::load(pointers_.source, start.source + offset<&Strides::source>(point));
+        sum += !is_weighted()
+                   ? x
+                   : x / (factor(args_.layers, point.layer) * factor(args_.rows, point.row) *
+                          factor(args_.columns, point.column));
+      }
+      Type::store(pointers_.dest, dest, static_cast<float>(sum / divisor_of(row)));
     }
-    return static_cast<float>(sum / divisor);
   }
 
   const Args& args_;
@@ -266,12 +315,19 @@ class Direct {
   /// Of the first lane, on the axes that are not pooled.
   Offsets origin_;
   const std::byte* sources_[kLanes];
+  const std::byte* saved_[kLanes];
   int live_ = 1;
   int32_t layer_;
   int32_t first_row_;
+  int32_t end_row_;
   int32_t column_;
   Taps layers_;
   Taps columns_;
+  /// All of it but the row's factor.
+  float divisor_;
+  float weights_[kBatch];
+  /// Zero until a result is not finite, then NaN.
+  float witness_ = 0;
 };
 
 }  // namespace ndpool::cuda

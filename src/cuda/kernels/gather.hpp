@@ -10,6 +10,7 @@ namespace ndpool::cuda {
 struct Gather {
   using Args = WalkArgs;
   static constexpr int kPhases = 1;
+  static constexpr int kResidentBlocks = 4;
 
   static NDPOOL_HOST_DEVICE void run(int /*phase*/, const Args& args, const Pointers& pointers,
                                      const Thread& thread) {

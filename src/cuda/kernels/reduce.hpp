@@ -11,6 +11,7 @@ class Reduce {
  public:
   using Args = WalkArgs;
   static constexpr int kPhases = 3;
+  static constexpr int kResidentBlocks = 4;
 
   static NDPOOL_HOST_DEVICE void run(int phase, const Args& args, const Pointers& pointers,
                                      const Thread& thread) {
@@ -19,7 +20,8 @@ class Reduce {
     const int teams = kBlockThreads >> shift;
     // The results of a team lie as its threads do.
     const int member_pitch = args.is_along ? 1 : teams;
-    const int member = args.is_along ? thread.index & (team - 1) : thread.index / teams;
+    const int member =
+        args.is_along ? thread.index & (team - 1) : thread.index * team / kBlockThreads;
     const int64_t first = int64_t{thread.block} * teams;
 
     if (phase == 0) {
@@ -61,13 +63,14 @@ class Reduce {
     if (own > 1) hop.advance(stride, team * axis.windows.step());
     NDPOOL_DEVICE_LOOP
     for (int32_t done = 0; done < own; done += kBatch) {
+      Tap batch[kBatch];
+      NDPOOL_DEVICE_UNROLL
+      for (int i = 0; i < kBatch; ++i) {
+        const auto hops = static_cast<uint32_t>(lesser(done + i, own - 1));
+        batch[i] = {place.at.source + hop.source * hops, place.at.index + hop.index * hops};
+      }
       Cell cells[kBatch];
-      const auto tap = [&](int i) {
-        Offsets offsets = place.at;
-        offsets.advance(hop, static_cast<uint32_t>(lesser(done + i, own - 1)));
-        return offsets;
-      };
-      read_cells<Rule>(args.recipe, pointers.source, tap, cells);
+      read_cells<Rule>(args.recipe, pointers.source, batch, cells);
       NDPOOL_DEVICE_UNROLL
       for (int i = 0; i < kBatch; ++i) {
         if (done + i < own) total = Rule::combine(total, cells[i]);

@@ -42,7 +42,16 @@ struct Winner {
     return x != x ? Cell{UINT32_MAX, index} : Cell{rank, ~index};
   }
   static NDPOOL_HOST_DEVICE Cell combine(Cell a, Cell b) {
-    const bool wins = (a.rank > b.rank) | ((a.rank == b.rank) & (a.tie > b.tie));
+    bool wins = false;
+    if constexpr (sizeof(Index) == sizeof(uint32_t)) {
+      // The ties of one rank have one sign.
+      const auto key = [](Cell cell) {
+        return uint64_t{cell.rank} << 32 | static_cast<uint32_t>(cell.tie);
+      };
+      wins = key(a) > key(b);
+    } else {
+      wins = (a.rank > b.rank) | ((a.rank == b.rank) & (a.tie > b.tie));
+    }
     return {wins ? a.rank : b.rank, wins ? a.tie : b.tie};
   }
   static NDPOOL_HOST_DEVICE float value(Cell cell, double /*divisor*/, const Recipe& recipe) {

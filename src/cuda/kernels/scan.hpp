@@ -15,6 +15,7 @@ class Scan {
  public:
   using Args = WalkArgs;
   static constexpr int kPhases = 4;
+  static constexpr int kResidentBlocks = 5;
 
   static NDPOOL_HOST_DEVICE void run(int phase, const Args& args, const Pointers& pointers,
                                      const Thread& thread) {
@@ -72,16 +73,20 @@ class Scan {
     return {line, number};
   }
 
-  [[nodiscard]] NDPOOL_HOST_DEVICE Offsets source_of(Slot slot) const {
-    Offsets offsets = place(slot.line).at;
-    offsets.advance({.source = axis_.stride.source, .index = axis_.stride.index},
-                    first_input_ + slot.position);
-    return offsets;
+  [[nodiscard]] NDPOOL_HOST_DEVICE Tap tap_at(Slot slot) const {
+    const Offsets& start = place(slot.line).at;
+    const auto position = static_cast<uint32_t>(slot.position);
+    return {start.source + axis_.stride.source * position,
+            start.index + axis_.stride.index * position};
   }
 
+  /// Each line's source then starts at the tile's first input.
   NDPOOL_HOST_DEVICE void tabulate() const {
-    if (thread_.index < lines_)
-      place(thread_.index) = locate(args_, first_line_ + thread_.index, true);
+    if (thread_.index < lines_) {
+      Place line = locate(args_, first_line_ + thread_.index, true);
+      line.at.advance({.source = axis_.stride.source, .index = axis_.stride.index}, first_input_);
+      place(thread_.index) = line;
+    }
     NDPOOL_DEVICE_LOOP
     for (int32_t i = thread_.index; i < outputs_; i += kBlockThreads) {
       const auto taps = axis_.windows.taps(first_output_ + i);
@@ -98,13 +103,15 @@ class Scan {
     NDPOOL_DEVICE_LOOP
     for (int32_t first = thread_.index; first < count; first += kBatch * kBlockThreads) {
       Slot slots[kBatch];
-      const auto tap = [&](int i) {
+      Tap taps[kBatch];
+      NDPOOL_DEVICE_UNROLL
+      for (int i = 0; i < kBatch; ++i) {
         slots[i] = slot_of(first + i * kBlockThreads, length);
-        return source_of(
-            {lesser(slots[i].line, lines_ - 1), lesser(slots[i].position, inputs_ - 1)});
-      };
+        taps[i] =
+            tap_at({lesser(slots[i].line, lines_ - 1), lesser(slots[i].position, inputs_ - 1)});
+      }
       Cell cells[kBatch];
-      read_cells<Rule>(args_.recipe, pointers_.source, tap, cells);
+      read_cells<Rule>(args_.recipe, pointers_.source, taps, cells);
       NDPOOL_DEVICE_UNROLL
       for (int i = 0; i < kBatch; ++i) {
         if (slots[i].line < lines_ && slots[i].position < inputs_) input(slots[i]) = cells[i];
@@ -124,7 +131,7 @@ class Scan {
     // A window too long for shared memory is read where it lies.
     scan_line(line, begin, end, [&](int32_t position) {
       Cell cell[1];
-      const auto tap = [&](int /*i*/) { return source_of({line, position}); };
+      const Tap tap[] = {tap_at({line, position})};
       read_cells<Rule>(args_.recipe, pointers_.source, tap, cell);
       return cell[0];
     });

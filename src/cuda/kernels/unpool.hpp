@@ -12,6 +12,7 @@ namespace ndpool::cuda {
 struct Unpool {
   using Args = UnpoolArgs;
   static constexpr int kPhases = 1;
+  static constexpr int kResidentBlocks = 5;
 
   static NDPOOL_HOST_DEVICE void run(int /*phase*/, const Args& args, const Pointers& pointers,
                                      const Thread& thread) {

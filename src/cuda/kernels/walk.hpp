@@ -28,13 +28,17 @@ NDPOOL_HOST_DEVICE Place locate(const WalkArgs& args, int64_t number, bool is_li
   return place;
 }
 
-/// Reads `kCount` cells with all their loads in flight at once. `tap(i)` gives the offsets of each.
-template <class Rule, int kCount, class Tap>
-NDPOOL_HOST_DEVICE void read_cells(const Recipe& recipe, const std::byte* source, Tap tap,
+struct Tap {
+  int64_t source;
+  int64_t index;
+};
+
+/// Reads cells with all their loads in flight at once. To fill a batch, callers repeat a tap, which
+/// compiles to fewer instructions than a condition on each load.
+template <class Rule, int kCount>
+NDPOOL_HOST_DEVICE void read_cells(const Recipe& recipe, const std::byte* source,
+                                   const Tap (&taps)[kCount],
                                    typename Rule::Cell (&cells)[kCount]) {
-  Offsets taps[kCount];
-  NDPOOL_DEVICE_UNROLL
-  for (int i = 0; i < kCount; ++i) taps[i] = tap(i);
   if (recipe.reads_cells) {
     NDPOOL_DEVICE_UNROLL
     for (int i = 0; i < kCount; ++i) cells[i] = at<typename Rule::Cell>(source, taps[i].source);
