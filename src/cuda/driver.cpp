@@ -49,14 +49,14 @@ constexpr std::string_view kCheckDevice = "check the device with nvidia-smi, or 
 
 }  // namespace
 
-Context::Scope::Scope(const Context& context) {
+Context::Scope::Scope(const Context& context) : pop_(driver().cuCtxPopCurrent_v2) {
   check(driver().cuCtxPushCurrent_v2(context.context_), kCheckDevice,
         "selecting cuda:", context.device_);
 }
 
 Context::Scope::~Scope() {
   CUctx_st* popped = nullptr;
-  driver().cuCtxPopCurrent_v2(&popped);
+  pop_(&popped);
 }
 
 Context::Context(int device) : device_(device) {

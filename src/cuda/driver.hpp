@@ -20,6 +20,9 @@ class Context {
     Scope(const Scope&) = delete;
     Scope& operator=(const Scope&) = delete;
     ~Scope();
+
+   private:
+    int (*pop_)(CUctx_st**);
   };
 
   /// It lasts as long as the process.

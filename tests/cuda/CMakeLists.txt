@@ -32,7 +32,7 @@ target_link_libraries(cuda_check PRIVATE cuda_host)
 
 ndpool_test_program(cuda_api_test api_test.cpp)
 target_compile_options(cuda_api_test PRIVATE -fno-sanitize=undefined)
-target_link_libraries(cuda_api_test PRIVATE cuda_host)
+target_link_libraries(cuda_api_test PRIVATE cuda_host ndpool_c_harness)
 
 add_test(NAME cuda.api COMMAND cuda_api_test)
 add_test(NAME cuda.fixed COMMAND cuda_check fixed)

@@ -1,6 +1,7 @@
 // What a CUDA plan refuses, reports and asks of the driver. These run on the simulator.
 #include <cstdlib>
 
+#include "capi/support.hpp"
 #include "cuda/device.hpp"
 #include "cuda/simulator.hpp"
 #include "engine/expect.hpp"
@@ -104,6 +105,23 @@ TEST_F(CudaPlan, RunsOnItsDeviceAndTheCallersStreamWithoutAllocating) {
   EXPECT_EQ(allocations, before);
   EXPECT_EQ(simulator.launches, 2);
   EXPECT_EQ(simulator.last_stream, &stream);
+  EXPECT_EQ(simulator.last_device, 1);
+}
+
+TEST_F(CudaPlan, TakesItsDeviceAndStreamFromC) {
+  const ndpool_plan_options options{sizeof options, NDPOOL_DEVICE_CUDA, 1};
+  ndpool_plan* made = nullptr;
+  const CProblem problem(Problem::dense(Pass::forward, spec, input.dtype(), input.shape()));
+  ASSERT_EQ(problem.plan(&made, &options), NDPOOL_OK);
+  const PlanHandle owner(made, ndpool_plan_destroy);
+  const DeviceBytes memory(3 << 12, 0, 1);
+  auto arrays = blank<ndpool_buffers>();
+  arrays.input = memory.data();
+  arrays.output = memory.data() + 4096;
+  auto executor = blank<ndpool_executor>();
+  executor.cuda_stream = &executor;
+  EXPECT_EQ(ndpool_plan_run(made, &arrays, memory.data() + 8192, 4096, &executor), NDPOOL_OK);
+  EXPECT_EQ(simulator.last_stream, &executor);
   EXPECT_EQ(simulator.last_device, 1);
 }
 

@@ -72,7 +72,7 @@ int run(const std::set<std::string>& chosen) {
       ++count;
       if (!fault.empty() && ++failed <= kMostShown) std::cout << fault << '\n';
     });
-    std::cout << name << ": " << count - failed << " of " << count << " passed" << std::endl;
+    std::cout << name << ": " << count - failed << " of " << count << " passed\n" << std::flush;
     total += count;
     total_failed += failed;
   };

@@ -78,7 +78,7 @@ DeviceBytes::DeviceBytes(std::size_t size, std::size_t shift, int device) : devi
 DeviceBytes::~DeviceBytes() {
   try {
     if (allocation_ != 0) call_on(device_, "cuMemFree_v2", allocation_);
-  } catch (const Error&) {
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
     // After a kernel's fault every call fails, and the first failure has been reported.
   }
 }

@@ -154,9 +154,9 @@ int cuModuleGetFunction(CUfunc_st** found, CUmod_st* module, const char* name) {
 
 int cuPointerGetAttributes(unsigned count, int* attributes, void** answers,
                            unsigned long long address) {
-  auto entry = allocations.upper_bound(address);
-  const bool is_known =
-      entry != allocations.begin() && address < (--entry)->first + entry->second.bytes;
+  const auto after = allocations.upper_bound(address);
+  const auto entry = after == allocations.begin() ? allocations.end() : std::prev(after);
+  const bool is_known = entry != allocations.end() && address < entry->first + entry->second.bytes;
   for (unsigned i = 0; i < count; ++i) {
     int& answer = *static_cast<int*>(answers[i]);
     answer = 0;

@@ -4,7 +4,7 @@
 #pragma GCC visibility push(default)
 extern "C" {
 
-/// tests/python/test_cuda.py mirrors this.
+/// tests/python/cuda_stand_ins.py mirrors this.
 struct NdpoolSimulator {
   /// The error codes that these calls return.
   int init_status = 0;

@@ -199,6 +199,7 @@ class Trial {
       plan.run(buffers_, workspace.bytes(), {tasks, run_reversed, &most_tasks});
     } else {
       std::vector<Storage> storage;
+      storage.reserve(arrays_.size());
       for (GuardedArray& array : arrays_)
         storage.push_back({array.view().data, array.memory().bytes()});
       target_->run(plan, buffers_, storage, workspace.bytes());
