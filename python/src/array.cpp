@@ -2,15 +2,44 @@
 
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
+#include "cuda.hpp"
 
 namespace ndpool::python {
+namespace {
+
+std::string place_of(const Array& array) {
+  return array.device == Device{} ? "the CPU" : concat("cuda:", array.device.index);
+}
+
+}  // namespace
+
+Device device_of(Operands operands) {
+  const Array& first = **operands.begin();
+  for (const Array* other : operands) {
+    if (other->device == first.device || !other->object.is_valid()) continue;
+    fail(other->name, " is on ", place_of(*other), " but ", first.name, " is on ", place_of(first),
+         "; move them to one device");
+  }
+  return first.device;
+}
+
+Array borrow_on_any_device(std::string_view name, nb::handle object, Access access) {
+  Array array = numpy::is_array(object) ? numpy::borrow(name, object, access)
+                                        : dlpack::borrow(name, object, access);
+  array.name = name;
+  return array;
+}
 
 Array borrow_array(std::string_view name, nb::handle object, Access access) {
-  return numpy::is_array(object) ? numpy::borrow(name, object, access)
-                                 : dlpack::borrow(name, object, access);
+  Array array = borrow_on_any_device(name, object, access);
+  if (array.device != Device{}) {
+    fail(name, " is on ", place_of(array), ", but this works on the CPU only; copy it there first");
+  }
+  return array;
 }
 
 Array make_array_like(const Array& model, const Layout& layout) {
+  if (model.device != Device{}) return cuda::make_like(model, layout);
   return numpy::is_array(model.object) ? numpy::make(layout)
                                        : dlpack::make_like(model.object, layout);
 }

@@ -3,9 +3,12 @@
 
 #include <nanobind/nanobind.h>
 
+#include <initializer_list>
+#include <optional>
 #include <string_view>
 
 #include "ndpool/array.hpp"
+#include "ndpool/runtime.hpp"
 
 namespace ndpool::python {
 
@@ -30,12 +33,23 @@ struct Array {
   nb::object importer{};
   /// A destination in the other byte order. It is written in native order, then swapped.
   bool swapped = false;
+  Device device{};
+  /// The argument's, for errors.
+  std::string_view name{};
 };
 
+/// The arrays that a caller gave to one call. Those without an object are left out.
+using Operands = std::initializer_list<const Array*>;
+
+/// Throws `Error` unless all lie on one device.
+Device device_of(Operands operands);
+
 /// `name` is the argument's, for errors. Only an array in the other byte order is copied.
+Array borrow_on_any_device(std::string_view name, nb::handle object, Access access);
+/// Likewise, but it must be in the processor's memory.
 Array borrow_array(std::string_view name, nb::handle object, Access access);
 
-/// An uninitialised, aligned array from the library that made `model`. `layout` is dense.
+/// An uninitialised, aligned array from the library and the device of `model`. `layout` is dense.
 Array make_array_like(const Array& model, const Layout& layout);
 
 /// The object to return, once a kernel has filled the array.
@@ -58,6 +72,8 @@ namespace dlpack {
 
 Array borrow(std::string_view name, nb::handle object, Access access);
 Array make_like(nb::handle model, const Layout& layout);
+/// The stream that a CUDA array's library is using, if its type has DLPack's table of functions.
+std::optional<void*> current_stream(const Array& array);
 
 }  // namespace dlpack
 }  // namespace ndpool::python

@@ -9,6 +9,7 @@
 #include "array.hpp"
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
+#include "cuda.hpp"
 
 namespace ndpool::python::dlpack {
 namespace {
@@ -38,6 +39,7 @@ struct ExchangeApi {
   int (*to_python)(ManagedTensor* tensor, void** object);
   /// Quicker, but gives no flags, and may be null.
   int (*view)(void* object, dltensor* tensor);
+  int (*current_stream)(std::int32_t device_type, std::int32_t device_id, void** stream);
 };
 
 constexpr std::uint64_t kReadOnlyFlag = 1;
@@ -93,12 +95,19 @@ nb::object without_torch_marks(std::string_view name, nb::handle object, Access 
   return tensor;
 }
 
+bool is_cuda(int device_type) {
+  return device_type == nb::device::cuda::value || device_type == nb::device::cuda_managed::value;
+}
+
+Device device_in(std::string_view name, const dltensor& tensor) {
+  const int type = tensor.device.device_type;
+  if (type == nb::device::cpu::value || type == nb::device::cuda_host::value) return {};
+  if (is_cuda(type)) return Device::cuda(tensor.device.device_id);
+  fail(name, " is not in the processor's memory or a CUDA device's (its DLPack device type is ",
+       type, "); copy it there first");
+}
+
 View view_of(std::string_view name, nb::handle object, const dltensor& tensor) {
-  const int device = tensor.device.device_type;
-  if (device != nb::device::cpu::value && device != nb::device::cuda_host::value) {
-    fail(name, " is not in the processor's memory (its DLPack device type is ", device,
-         "); copy it there first");
-  }
   int code = 0;
   while (code < kDTypeCount && encode(static_cast<DType>(code)) != tensor.dtype) ++code;
   if (code == kDTypeCount) {
@@ -109,7 +118,22 @@ View view_of(std::string_view name, nb::handle object, const dltensor& tensor) {
   const Shape shape(std::span<const std::int64_t>(tensor.shape, rank));
   void* data = static_cast<std::byte*>(tensor.data) + tensor.byte_offset;
   if (tensor.strides == nullptr) return {data, Layout(dtype, shape)};
-  return {data, Layout(dtype, shape, Dims(std::span<const std::int64_t>(tensor.strides, rank)))};
+  Dims strides(std::span<const std::int64_t>(tensor.strides, rank));
+  if (!is_cuda(tensor.device.device_type)) return {data, Layout(dtype, shape, strides)};
+  // A producer that divides a negative byte stride as unsigned is undone by a product that wraps.
+  for (int axis = 0; axis < strides.size(); ++axis) {
+    strides[axis] =
+        static_cast<std::int64_t>(static_cast<std::uint64_t>(strides[axis]) * size_of(dtype));
+  }
+  return {data, Layout::from_byte_strides(dtype, shape, strides)};
+}
+
+Array array_of(std::string_view name, nb::handle object, const dltensor& tensor, nb::object owner) {
+  const Device device = device_in(name, tensor);
+  return {.object = nb::borrow(object),
+          .view = view_of(name, object, tensor),
+          .owner = std::move(owner),
+          .device = device};
 }
 
 [[noreturn]] void refuse_export(std::string_view name, nb::handle object) {
@@ -124,20 +148,34 @@ Array borrow_by_table(std::string_view name, nb::handle object, nb::handle sourc
                       const ExchangeApi& api) {
   if (dltensor tensor; access != Access::write && api.view != nullptr) {
     if (api.view(source.ptr(), &tensor) != 0) refuse_export(name, object);
-    return {nb::borrow(object), view_of(name, object, tensor), nb::borrow(source)};
+    return array_of(name, object, tensor, nb::borrow(source));
   }
   ManagedTensor* managed = nullptr;
   if (api.from_python(source.ptr(), &managed) != 0) refuse_export(name, object);
   nb::capsule owner = owner_of(managed);
   if (access == Access::write && (managed->flags & kReadOnlyFlag) != 0) refuse_read_only(name);
-  return {nb::borrow(object), view_of(name, object, managed->tensor), std::move(owner)};
+  return array_of(name, object, managed->tensor, std::move(owner));
+}
+
+bool says_it_is_cuda(nb::handle object) {
+  static const nb::handle method = intern("__dlpack_device__");
+  try {
+    int type = 0;
+    return nb::try_cast(object.attr(method)()[0], type) && is_cuda(type);
+  } catch (const nb::python_error&) {
+    return false;  // If it cannot be exported either, that is reported.
+  }
 }
 
 Array borrow_by_method(std::string_view name, nb::handle object, nb::handle source, Access access) {
   using Imported = nb::ndarray<nb::ro>;
   auto imported = std::make_unique<Imported>();
-  if (!nb::try_cast(source, *imported, false)) refuse_export(name, object);
-  if (nb::ndarray<> writable; access == Access::write && !nb::try_cast(source, writable, false)) {
+  // Neither PyTorch nor CuPy has read-only arrays.
+  const bool on_cuda = says_it_is_cuda(source);
+  const nb::object exported = on_cuda ? cuda::capsule_of(name, source) : nb::borrow(source);
+  if (!nb::try_cast(exported, *imported, false)) refuse_export(name, object);
+  if (nb::ndarray<> writable;
+      access == Access::write && !on_cuda && !nb::try_cast(source, writable, false)) {
     refuse_read_only(name);
   }
   const dltensor tensor{.data = const_cast<void*>(imported->data()),
@@ -146,10 +184,9 @@ Array borrow_by_method(std::string_view name, nb::handle object, nb::handle sour
                         .dtype = imported->dtype(),
                         .shape = const_cast<std::int64_t*>(imported->shape_ptr()),
                         .strides = const_cast<std::int64_t*>(imported->stride_ptr())};
-  const View view = view_of(name, object, tensor);
-  return {nb::borrow(object), view, nb::capsule(imported.release(), [](void* pointer) noexcept {
-            delete static_cast<Imported*>(pointer);
-          })};
+  return array_of(name, object, tensor, nb::capsule(imported.release(), [](void* pointer) noexcept {
+                    delete static_cast<Imported*>(pointer);
+                  }));
 }
 
 /// A result: one block, which starts with its description. The block's deleter frees all of it.
@@ -222,6 +259,16 @@ Array borrow(std::string_view name, nb::handle object, Access access) {
   const nb::object source = without_torch_marks(name, object, access);
   return api != nullptr ? borrow_by_table(name, object, source, access, *api)
                         : borrow_by_method(name, object, source, access);
+}
+
+std::optional<void*> current_stream(const Array& array) {
+  const ExchangeApi* api = exchange_api(array.object);
+  if (api == nullptr || api->current_stream == nullptr) return std::nullopt;
+  void* stream = nullptr;
+  if (api->current_stream(nb::device::cuda::value, array.device.index, &stream) != 0) {
+    throw nb::python_error();
+  }
+  return stream;
 }
 
 Array make_like(nb::handle model, const Layout& layout) {

@@ -3,6 +3,7 @@
 #include "arguments.hpp"
 #include "array.hpp"
 #include "core/fail.hpp"
+#include "cuda.hpp"
 #include "geometry/resolve.hpp"
 #include "plans.hpp"
 
@@ -16,7 +17,7 @@ using Prepared = Problem::Prepared;
 class Destination {
  public:
   Destination(std::string_view name, nb::handle given) {
-    if (!given.is_none()) array_ = borrow_array(name, given, Access::write);
+    if (!given.is_none()) array_ = borrow_on_any_device(name, given, Access::write);
   }
 
   [[nodiscard]] std::optional<Layout> given_layout() const {
@@ -28,11 +29,17 @@ class Destination {
     return array_.view.data;
   }
 
+  [[nodiscard]] const Array& array() const { return array_; }
   [[nodiscard]] nb::object result() const { return finish(array_); }
 
  private:
   Array array_;
 };
+
+void run_on(Operands operands, const Plan& plan, const Buffers& buffers) {
+  if ((*operands.begin())->device != Device{}) return cuda::run(plan, buffers, operands);
+  run(plan, buffers);
+}
 
 /// The caller's destination if there is one, which must have the shape of `dense`.
 Layout result_layout(const Problem& problem, const Layout& dense) {
@@ -49,10 +56,12 @@ Layout result_layout(const Problem& problem, const Layout& dense) {
 Prepared prepare_forward(const Problem& problem) {
   const Layout dense = problem.spec.output_layout(problem.first);
   const Layout result = result_layout(problem, dense);
-  if (!problem.index_type) return {Plan::forward(problem.spec, problem.first, result), result};
+  if (!problem.index_type)
+    return {Plan::forward(problem.spec, problem.first, result, problem.device), result};
   const Layout indices =
       problem.indices.value_or(Layout::like(problem.first, *problem.index_type, dense.shape()));
-  return {Plan::forward(problem.spec, problem.first, result, indices), result, indices};
+  return {Plan::forward(problem.spec, problem.first, result, indices, problem.device), result,
+          indices};
 }
 
 /// Reads the input, the output's gradient and perhaps saved indices.
@@ -60,9 +69,9 @@ Prepared prepare_backward(const Problem& problem) {
   const Layout& input = problem.first;
   const Layout& grad_output = problem.second.value();
   const Layout result = result_layout(problem, Layout::like(input, input.dtype(), input.shape()));
-  return {problem.third
-              ? Plan::backward_from_indices(problem.spec, *problem.third, grad_output, result)
-              : Plan::backward(problem.spec, input, grad_output, result),
+  return {problem.third ? Plan::backward_from_indices(problem.spec, *problem.third, grad_output,
+                                                      result, problem.device)
+                        : Plan::backward(problem.spec, input, grad_output, result, problem.device),
           result};
 }
 
@@ -71,7 +80,7 @@ Prepared prepare_unpool(const Problem& problem) {
   const Layout& values = problem.first;
   const Layout result = result_layout(problem, problem.spec.output_layout(values));
   const Dims axes = geometry::pooled_axes(problem.spec, values.rank());
-  return {Plan::unpool(axes, values, problem.second.value(), result), result};
+  return {Plan::unpool(axes, values, problem.second.value(), result, problem.device), result};
 }
 
 /// Reads the output's gradient and indices. The spec only chooses the axes.
@@ -81,24 +90,27 @@ Prepared prepare_unpool_backward(const Problem& problem) {
   const Layout result =
       result_layout(problem, Layout::like(indices, grad_output.dtype(), indices.shape()));
   const Dims axes = geometry::pooled_axes(problem.spec, grad_output.rank());
-  return {Plan::unpool_backward(axes, indices, grad_output, result), result};
+  return {Plan::unpool_backward(axes, indices, grad_output, result, problem.device), result};
 }
 
 nb::object pool(nb::handle x, nb::handle spec_object, nb::handle out) {
   const auto& [spec, index_type] = to_spec(spec_object);
-  const Array input = borrow_array("x", x, Access::read_untracked);
+  const Array input = borrow_on_any_device("x", x, Access::read_untracked);
   const bool is_pair = index_type && PyTuple_Check(out.ptr()) && nb::len(out) == 2;
   Destination values("out", is_pair ? nb::object(out[0]) : out);
   Destination indices("out[1]", is_pair ? nb::object(out[1]) : nb::none());
+  const Operands operands{&input, &values.array(), &indices.array()};
   const auto ready = prepared({.prepare = prepare_forward,
                                .spec = spec,
                                .first = input.view.layout,
                                .result = values.given_layout(),
                                .indices = indices.given_layout(),
-                               .index_type = index_type});
-  run(ready->plan, {.input = input.view.data,
-                    .output = values.data(input, ready->result),
-                    .indices = ready->indices ? indices.data(input, *ready->indices) : nullptr});
+                               .index_type = index_type,
+                               .device = device_of(operands)});
+  run_on(operands, ready->plan,
+         {.input = input.view.data,
+          .output = values.data(input, ready->result),
+          .indices = ready->indices ? indices.data(input, *ready->indices) : nullptr});
   return index_type ? nb::make_tuple(values.result(), indices.result()) : values.result();
 }
 
@@ -110,50 +122,59 @@ Array input_of_shape(nb::handle shape, const Array& grad_output, const Spec& spe
                     "pass the input itself, or for max and min the saved indices");
   }
   const Layout& model = grad_output.view.layout;
-  return {grad_output.object, {nullptr, Layout::like(model, model.dtype(), to_shape("x", shape))}};
+  return {.object = grad_output.object,
+          .view = {nullptr, Layout::like(model, model.dtype(), to_shape("x", shape))},
+          .device = grad_output.device,
+          .name = grad_output.name};
 }
 
 nb::object pool_backward(nb::handle x, nb::handle grad_output, nb::handle spec_object,
                          nb::handle indices, nb::handle out) {
   const Spec& spec = to_spec(spec_object).spec;
   const bool has_indices = !indices.is_none();
-  const Array gradient = borrow_array("grad_output", grad_output, Access::read);
-  const Array saved = has_indices ? borrow_array("indices", indices, Access::read) : Array{};
+  const Array gradient = borrow_on_any_device("grad_output", grad_output, Access::read);
+  const Array saved =
+      has_indices ? borrow_on_any_device("indices", indices, Access::read) : Array{};
   const Array input = PyTuple_Check(x.ptr()) ? input_of_shape(x, gradient, spec, has_indices)
-                                             : borrow_array("x", x, Access::read);
+                                             : borrow_on_any_device("x", x, Access::read);
   Destination result("out", out);
+  const Operands operands{&input, &gradient, &saved, &result.array()};
   const auto ready =
       prepared({.prepare = prepare_backward,
                 .spec = spec,
                 .first = input.view.layout,
                 .second = gradient.view.layout,
                 .third = has_indices ? std::optional(saved.view.layout) : std::nullopt,
-                .result = result.given_layout()});
-  run(ready->plan, {.input = input.view.data,
-                    .saved_indices = saved.view.data,
-                    .grad_output = gradient.view.data,
-                    .grad_input = result.data(input, ready->result)});
+                .result = result.given_layout(),
+                .device = device_of(operands)});
+  run_on(operands, ready->plan,
+         {.input = input.view.data,
+          .saved_indices = saved.view.data,
+          .grad_output = gradient.view.data,
+          .grad_input = result.data(input, ready->result)});
   return result.result();
 }
 
 /// Unpooling and its gradient each read one array through indices and write another.
 nb::object run_indexed(Prepared (*prepare)(const Problem&), const Array& source, nb::handle indices,
                        const PerAxis& output_size, nb::handle axes, nb::handle out) {
-  const Array saved = borrow_array("indices", indices, Access::read);
+  const Array saved = borrow_on_any_device("indices", indices, Access::read);
   Destination result("out", out);
+  const Operands operands{&source, &saved, &result.array()};
   const auto ready = prepared({.prepare = prepare,
                                .spec = {.output_size = output_size,
                                         .axes = to_per_axis("axes", axes).values(),
                                         .allow_empty_windows = true},
                                .first = source.view.layout,
                                .second = saved.view.layout,
-                               .result = result.given_layout()});
+                               .result = result.given_layout(),
+                               .device = device_of(operands)});
   const void* read = source.view.data;
   void* written = result.data(source, ready->result);
   Buffers buffers = prepare == prepare_unpool ? Buffers{.input = read, .output = written}
                                               : Buffers{.grad_output = read, .grad_input = written};
   buffers.saved_indices = saved.view.data;
-  run(ready->plan, buffers);
+  run_on(operands, ready->plan, buffers);
   return result.result();
 }
 
@@ -162,27 +183,40 @@ nb::object max_unpool(nb::handle values, nb::handle indices, nb::handle output_s
   if (output_size.is_none()) {
     fail<TypeError>("output_size is None; give the lengths that the pooled axes had");
   }
-  return run_indexed(prepare_unpool, borrow_array("values", values, Access::read_untracked),
+  return run_indexed(prepare_unpool, borrow_on_any_device("values", values, Access::read_untracked),
                      indices, to_sizes("output_size", output_size), axes, out);
 }
 
 nb::object max_unpool_backward(nb::handle grad_output, nb::handle indices, nb::handle axes,
                                nb::handle out) {
   return run_indexed(prepare_unpool_backward,
-                     borrow_array("grad_output", grad_output, Access::read), indices, 1, axes, out);
+                     borrow_on_any_device("grad_output", grad_output, Access::read), indices, 1,
+                     axes, out);
 }
 
 nb::object describe(const PythonSpec& self, nb::handle x) {
+  const Array input = borrow_on_any_device("x", x, Access::read);
   const Problem problem{.prepare = prepare_forward,
                         .spec = self.spec,
-                        .first = borrow_array("x", x, Access::read).view.layout,
-                        .index_type = self.index_type};
+                        .first = input.view.layout,
+                        .index_type = self.index_type,
+                        .device = input.device};
   return to_python(prepared(problem)->plan.describe());
+}
+
+/// The arguments were not at fault, so this one is no `ValueError`.
+void translate_device_error(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const DeviceError& error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());
+  }
 }
 
 }  // namespace
 
 void bind_operations(nb::module_& module, nb::class_<PythonSpec>& spec_type) {
+  nb::register_exception_translator(translate_device_error);
   module.def("pool", pool, "x"_a.none(), "spec"_a.none(), "out"_a.none());
   module.def("pool_backward", pool_backward, "x"_a.none(), "grad_output"_a.none(), "spec"_a.none(),
              "indices"_a.none(), "out"_a.none());

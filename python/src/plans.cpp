@@ -70,13 +70,13 @@ std::shared_ptr<const Problem::Prepared> prepared(const Problem& problem) {
 
 ReleasedGil release_gil() { return {PyEval_SaveThread(), retake_gil}; }
 
-void run(const Plan& plan, const Buffers& buffers) {
+void run(const Plan& plan, const Buffers& buffers, int threads) {
   thread_local Workspace kept;
   Workspace temporary;
-  const std::size_t size = plan.workspace_size();
+  const std::size_t size = plan.workspace_size(threads);
   const std::span<std::byte> workspace = (size <= kMostKeptBytes ? kept : temporary).at_least(size);
   const ReleasedGil released = release_gil();
-  plan.run(buffers, workspace);
+  plan.run(buffers, workspace, {.threads = threads});
 }
 
 }  // namespace ndpool::python

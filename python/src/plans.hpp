@@ -30,6 +30,7 @@ struct Problem {
   std::optional<Layout> result{};
   std::optional<Layout> indices{};
   std::optional<DType> index_type{};
+  Device device{};
 
   friend bool operator==(const Problem&, const Problem&) = default;
 };
@@ -41,7 +42,7 @@ std::shared_ptr<const Problem::Prepared> prepared(const Problem& problem);
 using ReleasedGil = std::unique_ptr<PyThreadState, void (*)(PyThreadState*)>;
 ReleasedGil release_gil();
 
-/// Releases the GIL for the run, and lends it the calling thread's workspace.
-void run(const Plan& plan, const Buffers& buffers);
+/// For the CPU. Releases the GIL for the run, and lends it the calling thread's workspace.
+void run(const Plan& plan, const Buffers& buffers, int threads = 0);
 
 }  // namespace ndpool::python

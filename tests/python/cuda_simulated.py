@@ -1,0 +1,115 @@
+"""The package on CUDA arrays, with stand-ins for the driver and the libraries. See test_cuda.py."""
+
+import numpy as np
+import pytest
+
+import ndpool
+from cuda_stand_ins import CudaArray, CuPyArray, OldTensor, Tensor, simulator, streams, waits
+
+KINDS = pytest.mark.parametrize("kind", [CuPyArray, OldTensor, Tensor])
+
+
+@pytest.fixture(autouse=True)
+def reset():
+    streams.clear()
+    waits.clear()
+    simulator.launch_status = simulator.launches = 0
+
+
+@pytest.fixture
+def x(rng):
+    """Channels-last, and whole numbers so that sums are exact."""
+    return rng.integers(-50, 50, (2, 12, 14, 8)).astype(np.float32).transpose(0, 3, 1, 2)
+
+
+def assert_matches(result, expected, kind, device=0):
+    assert (result.library, result.device.index) == (kind.library, device)
+    assert (result.host.dtype, result.host.strides) == (expected.dtype, expected.strides)
+    np.testing.assert_array_equal(result.host, expected)
+
+
+@KINDS
+@pytest.mark.parametrize("dtype", ["float32", "float16", "uint8"])
+@pytest.mark.parametrize("kernel", [2, 9])
+def test_results_equal_the_cpus(x, kind, dtype, kernel):
+    x = np.abs(x).astype(dtype)
+    for function in (ndpool.max_pool, ndpool.avg_pool, ndpool.sum_pool):
+        result = function(kind.holding(x, device=1), kernel, 1)
+        assert_matches(result, function(x, kernel, 1), kind, device=1)
+        assert simulator.last_device == 1
+
+
+@KINDS
+def test_indices_gradients_and_unpooling(x, kind):
+    spec = ndpool.Spec("max", kernel=3, stride=2, padding=1, return_indices=True)
+
+    def everything(x):
+        values, indices = ndpool.pool(x, spec)
+        unpooled = ndpool.max_unpool(values, indices, (12, 14))
+        yield from (values, indices, unpooled, ndpool.max_unpool_backward(x, indices))
+        yield ndpool.pool_backward(x, values, spec)
+        yield ndpool.pool_backward((2, 8, 12, 14), values, spec, indices=indices)
+
+    for result, expected in zip(everything(kind.holding(x)), everything(x), strict=True):
+        assert_matches(result, expected, kind)
+
+
+@KINDS
+def test_views_are_read_and_written_in_place(x, kind):
+    view, out = kind.holding(x), kind.holding(np.zeros((2, 4, 6, 14), np.float32))
+    whole = out.host
+    view.host, out.host = view.host[:, ::2, ::-1], whole[..., ::2]
+    assert ndpool.max_pool(view, 2, out=out) is out
+    np.testing.assert_array_equal(whole[..., ::2], ndpool.max_pool(x[:, ::2, ::-1], 2))
+    assert not whole[..., 1::2].any()
+
+
+@KINDS
+@pytest.mark.parametrize("stream", [0, 0x7000])
+def test_work_goes_on_the_current_stream_and_no_other_waits(x, kind, stream):
+    streams.update(torch=0x9000, cupy=0x9000)
+    streams[kind.library] = stream
+    ndpool.max_pool(kind.holding(x), 9, 1)
+    assert (simulator.launches, simulator.last_stream or 0, waits) == (2, stream, [])
+
+
+def test_two_libraries_streams_wait_for_each_other(x):
+    streams.update(torch=0x7000, cupy=0)
+    out = CuPyArray.holding(np.zeros((2, 8, 6, 7), np.float32))
+    ndpool.max_pool(Tensor.holding(x), 2, out=out)
+    assert (simulator.last_stream, waits) == (0x7000, [("cupy", 0x7000), ("torch", 1)])
+    np.testing.assert_array_equal(out.host, ndpool.max_pool(x, 2))
+
+
+def test_one_layout_has_a_plan_for_each_device(x):
+    spec = ndpool.Spec("max", kernel=2)
+    assert "cuda" not in spec.describe(x)
+    for device in (0, 1):
+        described = spec.describe(Tensor.holding(x, device))
+        assert described == f"max: packed_peak_float32 [cuda:{device}]"
+
+
+def test_mixed_devices_are_refused(x):
+    pooled = ndpool.max_pool(x, 2)
+    with pytest.raises(ValueError, match="out is on the CPU but x is on cuda:0; move"):
+        ndpool.max_pool(Tensor.holding(x), 2, out=pooled)
+    with pytest.raises(ValueError, match="out is on cuda:1 but x is on cuda:0; move"):
+        ndpool.max_pool(Tensor.holding(x), 2, out=Tensor.holding(pooled, 1))
+    with pytest.raises(ValueError, match="grad_output is on cuda:0 but x is on the CPU; move"):
+        ndpool.pool_backward(x, CuPyArray.holding(pooled), ndpool.Spec("max", kernel=2))
+    assert simulator.launches == 0
+
+
+def test_what_has_no_cuda_path_is_refused(x):
+    with pytest.raises(TypeError, match="float64, which has no CUDA kernels"):
+        ndpool.max_pool(Tensor.holding(x.astype(np.float64)), 2)
+    with pytest.raises(TypeError, match=r"torch.from_dlpack\(x\)"):
+        ndpool.max_pool(CudaArray.holding(x), 2)
+    with pytest.raises(ValueError, match="chunk is on cuda:0, but this works on the CPU only"):
+        ndpool.Stream(ndpool.Spec("max", kernel=2), 3).push(Tensor.holding(x))
+
+
+def test_a_failed_launch_is_a_runtime_error(x):
+    simulator.launch_status = 719
+    with pytest.raises(RuntimeError, match="on cuda:0 failed with CUDA error 719"):
+        ndpool.max_pool(Tensor.holding(x), 2)
