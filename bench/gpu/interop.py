@@ -1,0 +1,105 @@
+"""Checks the Python package on real PyTorch and CuPy arrays."""
+
+import importlib
+import importlib.util
+import sys
+from typing import Any
+
+import torch
+
+import ndpool
+
+SMALL = ndpool.Spec("max", kernel=3, stride=2, padding=1, return_indices=True)
+# It needs a workspace.
+LARGE = ndpool.Spec("avg", kernel=9, stride=1, padding=4)
+cuda: Any = torch.cuda
+
+
+def sample(device: str) -> torch.Tensor:
+    """Whole numbers, so that there are ties and every sum is exact."""
+    return torch.randint(-9, 10, (4, 32, 40, 40), device=device).float()
+
+
+def expect_cpu_result(result: torch.Tensor, x: torch.Tensor) -> None:
+    torch.testing.assert_close(result.cpu(), ndpool.pool(x.cpu(), LARGE), rtol=1e-6, atol=0)
+
+
+def results_equal_the_cpus(device: str) -> None:
+    def everything(x: torch.Tensor) -> list[torch.Tensor]:
+        values, indices = ndpool.pool(x, SMALL)
+        unpooled = ndpool.max_unpool(values, indices, tuple(x.shape[2:]))
+        return [values, indices, unpooled, ndpool.pool_backward(x, values, SMALL)]
+
+    for dtype in (torch.float32, torch.float16, torch.bfloat16):
+        x = sample(device).to(dtype)
+        for view in (x, x.to(memory_format=torch.channels_last), x[:, 1::2, 1:].transpose(2, 3)):
+            for result, expected in zip(everything(view), everything(view.cpu()), strict=True):
+                assert result.device == x.device
+                assert torch.equal(result.cpu(), expected)
+
+
+def gradients_repeat_bit_for_bit(device: str) -> None:
+    x, grad = sample(device), torch.randn(4, 32, 20, 20, device=device)
+    first = ndpool.pool_backward(x, grad, SMALL)
+    assert all(torch.equal(first, ndpool.pool_backward(x, grad, SMALL)) for _ in range(20))
+
+
+def work_follows_the_current_stream(device: str) -> None:
+    values, x = sample(device), torch.zeros(4, 32, 40, 40, device=device)
+    ndpool.pool(x, LARGE)
+    cuda.synchronize()
+    with cuda.stream(cuda.Stream()):
+        cuda._sleep(200_000_000)  # On any other stream the pooling would see zeros.
+        result = ndpool.pool(x.copy_(values), LARGE)
+    cuda.synchronize()
+    expect_cpu_result(result, values)
+
+
+def a_graph_captures_it(device: str) -> None:
+    x = sample(device)
+    ndpool.pool(x, LARGE)
+    graph = cuda.CUDAGraph()
+    with cuda.graph(graph):
+        result = ndpool.pool(x, LARGE)
+    x.copy_(sample(device))
+    graph.replay()
+    expect_cpu_result(result, x)
+
+
+def mixed_devices_are_refused(device: str) -> None:
+    x = sample(device)
+    try:
+        ndpool.pool(x, LARGE, out=x.cpu())
+    except ValueError as error:
+        assert "one device" in str(error)
+    else:
+        raise AssertionError("an output on the CPU was accepted")
+
+
+def cupy_arrays_work(device: str) -> None:
+    cupy = importlib.import_module("cupy")
+    x = sample(device)
+    cuda.synchronize()
+    with cupy.cuda.Stream(non_blocking=True) as stream:
+        array = cupy.from_dlpack(x).transpose(0, 1, 3, 2)[:, ::-1]
+        result: Any = ndpool.pool(array, LARGE)
+        mixed = ndpool.pool(x, LARGE, out=cupy.empty(tuple(x.shape), "float32"))
+        stream.synchronize()
+        assert isinstance(result, cupy.ndarray)
+        expect_cpu_result(torch.from_numpy(result.get()), x.transpose(2, 3).flip(1))
+        expect_cpu_result(torch.from_numpy(cupy.asnumpy(mixed)), x)
+
+
+def main(device: str) -> None:
+    assert ndpool.build_info()["cuda"]
+    checks = [results_equal_the_cpus, gradients_repeat_bit_for_bit]
+    if device == "cuda":
+        checks += [work_follows_the_current_stream, a_graph_captures_it, mixed_devices_are_refused]
+        checks += [cupy_arrays_work] * bool(importlib.util.find_spec("cupy"))
+    for check in checks:
+        check(device)
+        print(f"{check.__name__.replace('_', ' ')}: passed", flush=True)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

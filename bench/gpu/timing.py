@@ -1,0 +1,129 @@
+"""Times each layer, after checking every contender's result against PyTorch's."""
+
+import json
+import statistics
+import sys
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import torch
+
+import ndpool
+from bench.gpu import cudnn
+from bench.gpu.case import Case, Tensors, chosen
+
+Call = Callable[[], Tensors]
+
+
+def seconds_of(call: Callable[[], object], device: str) -> float:
+    """The median of five rounds, each of as many queued calls as fill about 3 ms."""
+
+    def round_of(calls: int) -> float:
+        if device == "cpu":
+            started = time.perf_counter()
+            for _ in range(calls):
+                call()
+            return (time.perf_counter() - started) / calls
+        event: Any = torch.cuda.Event
+        start, end = event(enable_timing=True), event(enable_timing=True)
+        call()  # The device is then busy while the first timed call is made.
+        start.record()
+        for _ in range(calls):
+            call()
+        end.record()
+        end.synchronize()
+        return float(start.elapsed_time(end)) / 1000 / calls
+
+    once = round_of(1)
+    if once > 0.1:  # A peer this slow would use up the time, and is no one's rival.
+        return once
+    return statistics.median(round_of(max(1, min(30, int(3e-3 / once)))) for _ in range(5))
+
+
+def spec_of(case: Case) -> ndpool.Spec:
+    layer = case.layer
+    options: dict[str, Any] = {"output_size": case.each("output", 1)}
+    if not layer.adaptive:
+        options = {"kernel": case.kernel, "stride": case.stride, "padding": case.padding}
+        options |= {"dilation": case.dilation, "ceil_mode": layer.ceil_mode}
+    if not layer.count_include_pad:
+        options["count_include_pad"] = False
+    if layer.direction == "indices":
+        options["return_indices"] = True
+    op: Any = layer.reduction
+    return ndpool.Spec(op, **options)
+
+
+def ours(case: Case) -> Call:
+    spec, (x, *saved) = spec_of(case), case.operands
+    if saved:
+        indices = saved[1] if len(saved) > 1 else None
+        return lambda: (ndpool.pool_backward(x, saved[0], spec, indices=indices),)
+    if case.layer.direction == "indices":
+        return lambda: tuple(ndpool.pool(x, spec))
+    return lambda: (ndpool.pool(x, spec),)
+
+
+def check(results: Tensors, expected: Tensors, is_exact: bool) -> None:
+    for result, wanted in zip(results, expected, strict=True):
+        tolerance = 0 if is_exact else 2e-2 if wanted.dtype == torch.bfloat16 else 1e-5
+        if result.shape != wanted.shape or not torch.allclose(result, wanted, tolerance, tolerance):
+            raise RuntimeError("its result differs from PyTorch's")
+
+
+def measure(case: Case, device: str) -> dict[str, Any]:
+    layer = case.layer
+    eager = partial(case.eager(), *case.operands)
+    expected = eager()
+    contenders: dict[str, Callable[[], Call]] = {
+        "ndpool": lambda: ours(case),
+        "eager": lambda: eager,
+        "torch.compile": lambda: partial(case.compiled(), *case.operands),
+        "cuDNN": lambda: cudnn.prepare(case, expected),
+    }
+    seconds, notes = {}, {}
+    for name, prepare in contenders.items():
+        try:
+            call = prepare()
+            check(call(), expected, layer.reduction == "max" and layer.direction != "backward")
+            seconds[name] = seconds_of(call, device)
+        except Exception as error:  # One contender's failure must not cost the other figures.
+            notes[name] = (str(error).strip() or type(error).__name__).splitlines()[0][:120]
+
+    # A gradient does not need the input's values.
+    needed = (*case.operands[layer.direction == "backward" :], *expected)
+    size = sum(tensor.nbytes for tensor in needed)
+    source = torch.randn(size // 8, device=device)
+    seconds["copy"] = seconds_of(partial(torch.empty_like(source).copy_, source), device)
+    return {"bytes": size, "seconds": seconds, "notes": notes}
+
+
+def main(device: str, pattern: str, path: str, seconds: str) -> None:
+    deadline = time.monotonic() + float(seconds)
+    cases = chosen(pattern)
+    wrong = []
+    for done, (layer, channels_last) in enumerate(cases):
+        if time.monotonic() > deadline:
+            sys.exit(f"The time ran out after {done} of {len(cases)} rows; raise --minutes.")
+        case = Case(layer, channels_last, device)
+        is_small = not layer.adaptive and max(case.kernel) <= 3
+        row: dict[str, Any] = measure(case, device) | {
+            "name": layer.name,
+            "suite": layer.suite,
+            "layout": "cl" if channels_last else "cf",
+            "what": case.layer.describe(),
+            "is_small": is_small,
+        }
+        with Path(path).open("a", encoding="utf-8") as rows:
+            print(json.dumps(row), file=rows)
+        if "ndpool" in row["notes"]:
+            wrong.append(f"{layer.name}: {row['notes']['ndpool']}")
+    if wrong or not cases:
+        sys.exit("\n".join(wrong) or f"No layer matches {pattern!r}.")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
