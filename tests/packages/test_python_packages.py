@@ -115,6 +115,8 @@ def test_git_and_missing_extras(user):
     for script, extra in [
         ("ndpool run x.npy y.zarr --op max --kernel 2,2", "zarr"),
         ("ndpool run x.png y.png --op max --kernel 2", "images"),
+        ("touch model.onnx && ndpool lint model.onnx", "onnx"),
+        ("python -c 'import ndpool.onnx'", "onnx"),
     ]:
         assert f"pip install 'ndpool[{extra}]'" in user.is_refused(script)
 
