@@ -76,6 +76,8 @@ struct WindowLoop {
   int64_t step;   ///< See `Windows::step` and `Windows::period`.
   int64_t period;
   SlidingRule rule;
+  /// Whether the windows with the most taps form one run, `rule.stride` apart, with one divisor.
+  bool is_regular = false;
 };
 
 /// Indices that lie as some float32 values do: the index of the value at `values + offset` is at
@@ -114,23 +116,27 @@ struct SlideArgs {
   int64_t cells;
   const int64_t* offsets;  ///< The first is 0.
   int offset_count;
+  float divisor = 0;  ///< 0 means no division.
 };
 
 using FoldFn = void (*)(const FoldArgs&);
 
-/// A small window along the contiguous axis that has a `rows` kernel.
+/// A small window along the contiguous axis that has a `rows` kernel. At stride 1, interleaved
+/// channels count as a dilation: {3, 1, 3, 3} is also a centred window of 3 on RGB.
 struct RowPattern {
   int kernel;
   int stride;
   int before;
+  int dilation = 1;
 };
 
 inline constexpr RowPattern kRowPatterns[] = {
-    {2, 2, 0}, {3, 2, 0}, {3, 2, 1}, {3, 1, 1},                        // Every fused type.
-    {3, 1, 0}, {5, 1, 2}, {2, 1, 0}, {4, 2, 1}, {3, 3, 0}, {4, 4, 0},  // Only float32.
+    {2, 2, 0}, {3, 2, 0},    {3, 2, 1},    {3, 1, 1}, {3, 1, 3, 3},             // Every fused type.
+    {3, 1, 0}, {5, 1, 2},    {2, 1, 0},    {4, 2, 1}, {3, 3, 0},    {4, 4, 0},  // Only float32.
+    {2, 1, 1}, {3, 1, 1, 2}, {3, 1, 2, 2},
 };
 inline constexpr int kRowPatternCount = sizeof(kRowPatterns) / sizeof(RowPattern);
-inline constexpr int kCommonRowPatternCount = 4;
+inline constexpr int kCommonRowPatternCount = 5;
 
 /// A small square window that has a `strips` or `spread` kernel.
 struct SquarePattern {
@@ -138,8 +144,13 @@ struct SquarePattern {
   int stride;
 };
 
-inline constexpr SquarePattern kSquarePatterns[] = {{2, 2}, {3, 2}, {3, 1}, {5, 1}};
+inline constexpr SquarePattern kSquarePatterns[] = {
+    {2, 2}, {3, 2}, {3, 1}, {5, 1}, {3, 3}, {4, 4},  // Only with indices.
+};
 inline constexpr int kSquarePatternCount = sizeof(kSquarePatterns) / sizeof(SquarePattern);
+inline constexpr int kCommonSquarePatternCount = 4;
+/// `flat` takes rows of up to this many vectors, and pools as many lines at once as fit in them.
+inline constexpr int kFlatVectors = 64;
 /// `strips` takes rows of up to this many vectors of outputs.
 inline constexpr int kMaxStrips = 12;
 
@@ -154,6 +165,7 @@ inline constexpr int kRowDivisorVectors = 4;
 struct FoldKernels {
   int cell_bytes;  ///< In the source and the destination.
   int lanes;       ///< Cells in a vector.
+  bool has_indices;
   FoldFn fold[kUnrolledTapsCount];
   FoldFn sweep[kUnrolledTapsCount];
   FoldFn long_fold;
@@ -161,6 +173,8 @@ struct FoldKernels {
   FoldFn short_runs;
   FoldFn carry3;
   FoldFn carry5;
+  FoldFn flat3;
+  FoldFn flat5;
   FoldFn rows[kRowPatternCount];
   FoldFn strips[kSquarePatternCount];
   FoldFn strip_winners[kSquarePatternCount];

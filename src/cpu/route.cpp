@@ -14,6 +14,14 @@ AxisList pooled_axes(const Axes& axes) {
   return list;
 }
 
+/// Whether several passes can make an average with no step after them. A tile is then never halved,
+/// so the window must be modest.
+bool may_divide_in_last_pass(const Axes& axes, const Recipe& recipe) {
+  const Extents taps = axes.max_taps();
+  return recipe.fused == recipe.reducer && recipe.divisors && recipe.divisors->is_uniform() &&
+         *std::max_element(taps.begin(), taps.end()) <= 128 && volume(taps) <= 128 * 128;
+}
+
 }  // namespace
 
 Route::Route(const Kernels& kernels, const Axes& axes, const Recipe& recipe,
@@ -26,7 +34,8 @@ Route::Route(const Kernels& kernels, const Axes& axes, const Recipe& recipe,
   tile_ = choose_tile(axes, needs_, *context.rule, [&](const Extents& tile) {
     return std::max(stages_output_ ? volume(tile) : 0, buffered_cells(axes.max_reach(tile), tile));
   });
-  const int halvings = choose_chunk();
+  chunk_ = axes_.max_reach(tile_);
+  const int halvings = is_fused_ ? 0 : choose_chunk();
   is_chunked_ = halvings > 0;
   stages_output_ = stages_output_ || is_chunked_;
 
@@ -51,13 +60,15 @@ void Route::choose_passes_for(PassContext& context, const BlockStrides& strides)
   if (recipe_.fused == nullptr) return;
 
   PassContext direct{axes_, context.kernels, recipe_.fused};
-  if (recipe_.divides_on_read) {
+  const bool divides_last = may_divide_in_last_pass(axes_, recipe_);
+  if (recipe_.divides_on_read || divides_last) {
     direct.divisor_constant = recipe_.divisors->of_first_window();
   } else if (recipe_.divisors) {
     direct.divisor = recipe_.divisors->rule();
     direct.divisor_constant = static_cast<float>(recipe_.divisors->constant());
   }
-  const PassPtr fused = choose_fused_pass(direct);
+  const PassPtr fused =
+      divides_last ? choose_passes(direct, pooled, inputs) : choose_fused_pass(direct);
   if (!fused || !direct.is_packed(strides.src) || !direct.is_packed(strides.dst)) return;
   constexpr double kMapCyclesPerVector = 3;
   const int64_t mapped =
@@ -81,7 +92,6 @@ int64_t Route::buffered_cells(const Extents& src, const Extents& dst) const {
 
 int Route::choose_chunk() {
   constexpr int64_t kBudgetBytes = 128 << 10;
-  chunk_ = axes_.max_reach(tile_);
   const auto buffered = [&](const Extents& chunk) { return buffered_cells(chunk, tile_); };
   int halvings = 0;
   for (int axis = 0; axis < kChannel; ++axis) {

@@ -49,10 +49,10 @@ bool has_openmp() {
 #endif
 }
 
-void default_parallel_for(int count, Executor::Task task, void* job) {
+void default_parallel_for(int count, Executor::Task task, void* job, [[maybe_unused]] int team) {
 #if defined(_OPENMP)
   if (!is_forked_child && omp_in_parallel() == 0) {
-#pragma omp parallel num_threads(count)
+#pragma omp parallel num_threads(std::max(count, std::min(team, omp_get_max_threads())))
     for (int index = omp_get_thread_num(); index < count; index += omp_get_num_threads()) {
       task(job, index);
     }

@@ -13,6 +13,8 @@ inline void check_thread_request(int threads) {
 }
 
 bool has_openmp();
-void default_parallel_for(int count, Executor::Task task, void* job);
+/// Runs `count` tasks on a team of at least `team` threads. libgomp ends and restarts threads when
+/// the team's size changes, so a small job should still name all the threads that the host uses.
+void default_parallel_for(int count, Executor::Task task, void* job, int team = 1);
 
 }  // namespace ndpool::cpu

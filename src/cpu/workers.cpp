@@ -49,18 +49,21 @@ Workers::Workers(const Executor& executor, std::span<std::byte> workspace, int64
   workspace_bytes_ = static_cast<int64_t>(workspace.size()) - misalignment;
 }
 
+int Workers::allowed_threads() const {
+  return executor_.threads == 0 ? get_num_threads() : executor_.threads;
+}
+
 int Workers::threads_for(const Tiling& tiling) const {
   if (tiling.useful_threads() == 1) return 1;
   const int64_t fitting = bytes_each_ == 0 ? kMaxThreads : workspace_bytes_ / bytes_each_;
-  const int wanted = executor_.threads == 0 ? get_num_threads() : executor_.threads;
-  return static_cast<int>(std::min<int64_t>({wanted, tiling.useful_threads(), fitting}));
+  return static_cast<int>(std::min<int64_t>({allowed_threads(), tiling.useful_threads(), fitting}));
 }
 
 void Workers::dispatch(int count, Executor::Task task, void* job) const {
   if (executor_.parallel_for != nullptr) {
     executor_.parallel_for(executor_.context, count, task, job);
   } else {
-    default_parallel_for(count, task, job);
+    default_parallel_for(count, task, job, allowed_threads());
   }
 }
 

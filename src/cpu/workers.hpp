@@ -61,6 +61,7 @@ class Workers {
   }
 
  private:
+  [[nodiscard]] int allowed_threads() const;
   [[nodiscard]] int threads_for(const Tiling& tiling) const;
   void dispatch(int count, Executor::Task task, void* job) const;
 

@@ -136,6 +136,22 @@ Sketch draw_small_planes(Random& random, int /*number*/, DType /*dtype*/) {
           random.one_in(5) ? Order::channels_last : Order::channels_first};
 }
 
+/// Stride 1, where rows and interleaved channels run on into each other.
+Sketch draw_unit_strides(Random& random, int /*number*/, DType /*dtype*/) {
+  const int64_t across = random.pick({2, 3, 3, 3, 5, 5});
+  const int64_t down = random.one_in(3) ? random.between(1, 7) : across;
+  const int64_t dilation = random.one_in(4) ? random.between(2, 3) : 1;
+  const int64_t padding = random.one_in(4) ? 1 : across / 2 * dilation;
+  const Shape shape{random.between(1, 3), random.between(1, 4), random.between(1, 45),
+                    random.between(1, random.pick({9, 40, 300}))};
+  return {{.kernel = {down, across},
+           .stride = 1,
+           .padding = {random.one_in(4) ? random.between(0, down - 1) : down / 2, padding},
+           .dilation = {1, dilation}},
+          shape,
+          random.one_in(3) ? Order::channels_last : Order::channels_first};
+}
+
 /// A window of at least 9 taps on most axes; `shape` grows until several of them fit.
 Spec large_window(Random& random, Shape& shape, int64_t largest) {
   Dims kernel;
@@ -283,6 +299,7 @@ constexpr std::array kFamilies{
     Family{"common_windows", draw_common_windows, 1500, 8, 80'000},
     Family{"adaptive", draw_adaptive, 500, 5, 40'000},
     Family{"small_planes", draw_small_planes, 400, 8, 80'000},
+    Family{"unit_strides", draw_unit_strides, 500, 8, 80'000},
     Family{"anything", draw_anything, 2500, 1, 30'000},
     Family{"empty_windows", draw_empty_windows, 600, 5, 30'000},
     Family{"large_windows", draw_large_windows, 300, 5, 1'000'000},

@@ -22,13 +22,19 @@ Bands::Bands(const Axes& axes, int64_t budget_cells)
     size_[axis] = balanced_extent(size_[axis], std::max(budget / others, least), granule);
   };
   constexpr int64_t kMostChannels = 256;
-  if (index_pitch_[kChannel] == 0 && volume(size_) > budget_cells)
-    cut(kChannel, kMostChannels, 0, 16);
-  bool may_cut_plane = true;
+  // Whether an index at a cut lies in the band is a branch that cannot be predicted, so planes that
+  // fit the second-level cache stay whole.
+  constexpr int64_t kWholePlaneCells = 64 << 10;
+  const bool has_channels = index_pitch_[kChannel] == 0;
+  const int64_t plane_cells = axes.plane_cells();
+  bool may_cut_plane =
+      plane_cells >
+      kWholePlaneCells / (has_channels ? std::min(size_[kChannel], kMostChannels / 4) : 1);
+  if (has_channels && volume(size_) > budget_cells) cut(kChannel, kMostChannels, 0, 16);
   for (const int axis : order_) {
     if (volume(size_) <= budget_cells) break;
     if (axis == kChannel && index_pitch_[axis] == 0) {
-      cut(axis, kMostChannels / 4, 4 * budget_cells, 16);
+      cut(axis, kMostChannels / 4, std::max(4 * budget_cells, kWholePlaneCells), 16);
     } else if (index_pitch_[axis] == 0) {
       cut(axis, 1, budget_cells, 1);
     } else if (may_cut_plane) {

@@ -61,8 +61,45 @@ int64_t scatter(const Scatter::Args& args) {
   return a.outer.count * a.inner.count - missed;
 }
 
+/// `scatter` for float32 gradients of contiguous planes. Neighbouring windows often have one
+/// winner, so several distant stretches take turns, and no addition waits for the one before.
+template <class Index>
+int64_t add_to_planes(const Scatter::Args& args) {
+  const Scatter::Args a = args;
+  if (a.inner.stride != Nest<3>::Offsets{sizeof(float), sizeof(Index), 0} ||
+      a.stride_per_index != sizeof(float)) {
+    return scatter<Index, float, read<float>, true>(a);
+  }
+  constexpr int64_t kStretches = 4;
+  const int64_t length = a.inner.count / kStretches;
+  const auto count = static_cast<std::uint64_t>(a.interval.size());
+  int64_t missed = 0;
+  for (int64_t i = 0; i < a.outer.count; ++i) {
+    const std::byte* values = a.values + i * a.outer.stride[0];
+    const std::byte* indices = a.indices + i * a.outer.stride[1];
+    std::byte* plane = a.band + i * a.outer.stride[2];
+    const auto add = [&](int64_t j) {
+      const std::uint64_t place = read<Index>(indices + j * sizeof(Index)) - a.interval.begin;
+      if (place >= count) [[unlikely]] {
+        ++missed;
+        return;
+      }
+      std::byte* cell = plane + place * sizeof(float);
+      const float sum = read<float>(cell) + read<float>(values + j * sizeof(float));
+      std::memcpy(cell, &sum, sizeof sum);
+    };
+    for (int64_t j = 0; j < length; ++j) {
+#pragma GCC unroll 4
+      for (int64_t stretch = 0; stretch < kStretches; ++stretch) add(stretch * length + j);
+    }
+    for (int64_t j = kStretches * length; j < a.inner.count; ++j) add(j);
+  }
+  return a.outer.count * a.inner.count - missed;
+}
+
 template <class Index, class Sum>
 Kernel adding_kernel(DType value) {
+  if (value == DType::float32 && std::is_same_v<Sum, float>) return add_to_planes<Index>;
   if (value == DType::bfloat16) return scatter<Index, Sum, read_bfloat16, true>;
   if (value == DType::float16) return scatter<Index, Sum, read_float16, true>;
   return value == DType::float32 ? scatter<Index, Sum, read<float>, true>

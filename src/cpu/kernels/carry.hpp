@@ -13,7 +13,7 @@ void carry(const FoldArgs& args) {
   const int64_t start = args.width.rule.start;
   const int64_t length = width.rule.length;
   const bool divides = Rule::kSumsFloats && args.divisor != 0;
-  const Stretch<Rule> stretch(args.cells);
+  const auto stretch = Stretch<Rule>::overlapping(args.cells);
 
   const auto walk = [&](const Line& line, const auto& rows) NDPOOL_INLINE_LAMBDA {
     stretch.template each<kVectors>(

@@ -6,13 +6,49 @@
 
 namespace ndpool::cpu::NDPOOL_ISA {
 
+/// In pixels of up to this many vectors, finding each window costs as much as reducing it.
+inline constexpr int kNarrowVectors = 256 / kVectorBytes;
+
+/// The run of regular windows that starts at `x` and has N taps each, for narrow pixels. It is a
+/// function of its own so that everything stays in registers. Returns where the run ends.
+template <class Rule, int N>
+[[gnu::noinline]] int64_t fold_narrow(const FoldArgs& args, const Line& line,
+                                      const int64_t* offsets, int64_t x) {
+  using Raw = typename Rule::Raw;
+  const FixedTaps<N> taps(offsets);
+  const Taps* const table = args.width.taps;
+  int64_t end = args.width.count;
+  while (table[end - 1].count != table[x].count) --end;
+
+  const int64_t last = args.cells * Rule::kCellBytes - kBytes<Raw>;
+  const int64_t src_step = args.width.src * args.width.rule.stride;
+  const int64_t dst_step = args.width.dst;
+  const bool divides = Rule::kSumsFloats && args.divisor != 0;
+  const float divisor = divides ? line.divisor * args.width.divisors[x] : 1;
+  const std::byte* src = line.src + table[x].first * args.width.src;
+  std::byte* dst = line.dst + x * dst_step;
+  const auto pool = [&](int64_t at) NDPOOL_INLINE_LAMBDA {
+    Columns<Rule, 1> column;
+    column.clear();
+    column.add_window(src + at, taps, Whole<Raw>{}, 0);
+    column.write(dst + at, Whole<Raw>{}, divides, divisor);
+  };
+  for (int64_t left = end - x; left > 0; --left, src += src_step, dst += dst_step) {
+    for (int64_t at = 0; at < last; at += kBytes<Raw>) pool(at);
+    pool(last);
+  }
+  return end;
+}
+
 /// Windows of at most `kMaxChain` taps, reduced in registers. Those of N taps are unrolled.
 template <class Rule, int N>
 void fold(const FoldArgs& args) {
   const WindowLoop width = args.width;
   const int64_t ahead = args.prefetch;
   const bool divides = Rule::kSumsFloats && args.divisor != 0;
-  const Stretch<Rule> stretch(args.cells);
+  const auto stretch = Stretch<Rule>::overlapping(args.cells);
+  const bool is_narrow =
+      width.is_regular && args.cells >= Rule::kCells && args.cells <= kNarrowVectors * Rule::kCells;
   TapList list;
   for_each_line<Rule>(args, [&](const Line& line) NDPOOL_INLINE_LAMBDA {
     list.update(args, line);
@@ -29,6 +65,8 @@ void fold(const FoldArgs& args) {
     };
     for (int64_t x = 0; x < width.count; ++x) {
       if constexpr (N > 0) {
+        if (is_narrow && width.taps[x].count == width.rule.kernel && rows * width.rule.kernel == N)
+          x = fold_narrow<Rule, N>(args, line, list.offsets(), x);
         const FixedTaps<N> fixed(list.offsets());
         for (; x < width.count && rows * width.taps[x].count == N; ++x) pool(x, fixed);
         if (x == width.count) break;

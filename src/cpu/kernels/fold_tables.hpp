@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/kernels/carry.hpp"
+#include "cpu/kernels/flat.hpp"
 #include "cpu/kernels/fold.hpp"
 #include "cpu/kernels/rows.hpp"
 #include "cpu/kernels/runs.hpp"
@@ -38,17 +39,22 @@ constexpr void add_special_cases(FoldKernels& kernels) {
   for_each_constant<kCommonUnrolledTaps>(
       [&]<int I>() { kernels.sweep[I] = sweep<Rule, kUnrolledTaps[I]>; });
   for_each_constant<kIsFull ? kRowPatternCount : kCommonRowPatternCount>([&]<int I>() {
-    kernels.rows[I] =
-        rows<Rule, kRowPatterns[I].kernel, kRowPatterns[I].stride, kRowPatterns[I].before>;
+    constexpr RowPattern kRow = kRowPatterns[I];
+    kernels.rows[I] = rows < Rule, kRow.kernel, kRow.stride, kRow.before, kRow.dilation,
+    kIsFull && kRow.dilation == 1 > ;
   });
   if constexpr (kHasMaskedLoad<typename Rule::Raw>) {
-    for_each_constant<kSquarePatternCount>([&]<int I>() {
+    for_each_constant<kCommonSquarePatternCount>([&]<int I>() {
       kernels.strips[I] = strips<Rule, kSquarePatterns[I].kernel, kSquarePatterns[I].stride>;
     });
   }
   if constexpr (sizeof(LaneOf<typename Rule::V>) == 4) kernels.short_runs = short_runs<Rule>;
   kernels.carry3 = carry<Rule, 3>;
-  if constexpr (kIsFull) kernels.carry5 = carry<Rule, 5>;
+  kernels.flat3 = flat<Rule, 3>;
+  if constexpr (kIsFull) {
+    kernels.carry5 = carry<Rule, 5>;
+    kernels.flat5 = flat<Rule, 5>;
+  }
 }
 
 template <class Rule, Effort kEffort = Effort::general>
@@ -67,7 +73,7 @@ template <class Reduce, Effort kEffort = Effort::general>
 constexpr FoldKernels kReducer = [] {
   using Rule = Plain<Reduce>;
   FoldKernels kernels = kFused<Rule, kEffort>;
-  kernels.scan = scan<Rule>;
+  kernels.scan = scan<Rule, kEffort == Effort::full>;
   kernels.slide = slide<Rule, kEffort == Effort::full>;
   kernels.fill_identity = fill_identity<Rule>;
   if constexpr (Rule::kSumsFloats) {

@@ -38,11 +38,36 @@ NDPOOL_INLINE void for_each_line(const FoldArgs& args, Body body) {
   }
 }
 
+/// Where the source and the destination of a call end. One that has gaps, or runs backwards, admits
+/// nothing.
+struct DenseEnds {
+  End src;
+  End dst;
+};
+
+template <class Rule>
+NDPOOL_INLINE DenseEnds dense_ends(const FoldArgs& args) {
+  int64_t src = args.cells * Rule::kCellBytes;
+  int64_t dst = src;
+  const auto grow = [](int64_t& bytes, int64_t count, int64_t stride) {
+    bytes = count == 1 || stride == bytes ? bytes * count : 0;
+  };
+  const WindowLoop* const loops[] = {&args.width, &args.height, &args.depth};
+  for (const WindowLoop* loop : loops) {
+    grow(src, loop->rule.length, loop->src);
+    grow(dst, loop->count, loop->dst);
+  }
+  grow(src, args.batch.count, args.batch.src);
+  grow(dst, args.batch.count, args.batch.dst);
+  return {{args.src, src}, {args.dst, dst}};
+}
+
 // The input rows of a line come in three forms with one interface. `each` visits their addresses.
 
 /// A count known at compile time, so the loop unrolls.
 template <int N>
 struct FixedRows {
+  static constexpr bool kIsFixed = true;
   const std::byte* first;
   int64_t pitch;
 
@@ -55,6 +80,7 @@ struct FixedRows {
 
 /// Any count, evenly spaced.
 struct SpacedRows {
+  static constexpr bool kIsFixed = false;
   const std::byte* first;
   int64_t pitch;
   int64_t count;
@@ -169,10 +195,11 @@ struct Columns {
   template <class Window, class Lanes>
   NDPOOL_INLINE void add_window(const std::byte* src, const Window& taps, const Lanes& lanes,
                                 int64_t ahead) {
+    src = opaque(src);
     taps.each([&](int64_t tap) NDPOOL_INLINE_LAMBDA { add(src + tap, lanes); });
     if (ahead == 0) return;
-    taps.each([&](int64_t tap)
-                  NDPOOL_INLINE_LAMBDA { prefetch<U * kBytes<Raw>>(src + tap, ahead); });
+    src = opaque(displaced(src, ahead));
+    taps.each([&](int64_t tap) NDPOOL_INLINE_LAMBDA { prefetch<U * kBytes<Raw>>(src, tap); });
   }
 
   NDPOOL_INLINE void add(const Columns& other) {
@@ -196,15 +223,28 @@ class Stretch {
  public:
   explicit Stretch(int64_t cells)
       : whole_bytes_(cells / Rule::kCells * kStep),
+        singles_end_(whole_bytes_),
         tail_(Rule::part(cells % Rule::kCells)),
         has_tail_(cells % Rule::kCells != 0) {}
+
+  /// For a body that may compute a cell twice, and U above 1. Where masks are dear, the tail
+  /// becomes a whole vector that overlaps the one before.
+  static Stretch overlapping(int64_t cells) {
+    Stretch stretch(cells);
+    if (kVectorBytes < 64 && cells > Rule::kCells) {
+      stretch.singles_end_ = cells * Rule::kCellBytes;
+      stretch.has_tail_ = false;
+    }
+    return stretch;
+  }
 
   template <int U, class Body>
   NDPOOL_INLINE void each(Body body) const {
     int64_t at = 0;
     for (; at + U * kStep <= whole_bytes_; at += U * kStep) body(cleared<U>(), at, Whole<Raw>{});
     if constexpr (U > 1) {
-      for (; at < whole_bytes_; at += kStep) body(cleared<1>(), at, Whole<Raw>{});
+      for (; at < singles_end_; at += kStep)
+        body(cleared<1>(), lesser(at, singles_end_ - kStep), Whole<Raw>{});
     }
     if (has_tail_) body(cleared<1>(), at, tail_);
   }
@@ -221,6 +261,7 @@ class Stretch {
   }
 
   int64_t whole_bytes_;
+  int64_t singles_end_;
   Part<Raw> tail_;
   bool has_tail_;
 };

@@ -13,7 +13,7 @@
 
 namespace ndpool::cpu::NDPOOL_ISA {
 
-template <class Rule, int K, int S, int kBefore>
+template <class Rule, int K, int S, int kBefore, int kDilation>
 class RowPooler {
  public:
   explicit RowPooler(const FoldArgs& args)
@@ -26,11 +26,23 @@ class RowPooler {
         output_vectors_((args.width.count + kCells - 1) / kCells),
         skipped_divisors_(greater<int64_t>(0, output_vectors_ - kRowDivisorVectors)),
         divisors_(reinterpret_cast<const std::byte*>(args.width.divisors)),
-        output_tail_(Rule::part(args.width.count % kCells)) {
-    const int64_t rest = (args.width.rule.length - args.width.rule.start - kBefore) % (S * kCells);
+        ends_(dense_ends<Rule>(args)),
+        spare_inputs_((args.width.rule.length - args.width.rule.start - kBefore) % (S * kCells)),
+        spare_outputs_(args.width.count % kCells),
+        output_tail_(Rule::part(spare_outputs_)) {
+    whole_steps_ = lesser(whole_groups_ - kLead, whole_outputs_);
+    // Unless a window overhangs the row's end, what follows the row reaches only spare lanes.
+    const SlidingRule& width = args.width.rule;
+    const bool overhangs =
+        width.start + (args.width.count - 1) * S + (K - 1) * kDilation >= width.length;
+    const int64_t groups = whole_groups_ + (overhangs || spare_inputs_ <= 0 ? 0 : 1);
+    roomy_steps_ = lesser(groups - kLead, output_vectors_);
+    src_room_ = (args.depth.rule.kernel - 1) * args.depth.tap +
+                (args.height.rule.kernel - 1) * args.height.tap + origin_ +
+                groups * S * kBytes<Raw>;
     for (int i = 0; i < S; ++i) {
-      input_tail_[i] = Rule::part(rest - i * kCells);
-      input_tail_lanes_[i] = Part<V>(rest - i * kCells);
+      input_tail_[i] = Rule::part(spare_inputs_ - i * kCells);
+      input_tail_lanes_[i] = Part<V>(spare_inputs_ - i * kCells);
     }
   }
 
@@ -52,15 +64,19 @@ class RowPooler {
     };
 
     int64_t g = 0;
-    for (const int64_t end = lesser(whole_groups_ - kLead, whole_outputs_); g < end; ++g) {
+    const bool has_room = ends_.src.admits(line.src, src_room_) &&
+                          ends_.dst.admits(line.dst, output_vectors_ * kBytes<Raw>);
+    for (const int64_t end = has_room ? roomy_steps_ : whole_steps_; g < end; ++g) {
       store(line.dst + g * kBytes<Raw>, step(g, read_whole(rows, g + kLead)));
     }
     for (; g < output_vectors_; ++g) {
       const Raw raw = step(g, read(rows, g + kLead));
       if (g < whole_outputs_) {
         store(line.dst + g * kBytes<Raw>, raw);
-      } else {
+      } else if constexpr (kVectorBytes == 64) {
         output_tail_.store(line.dst + g * kBytes<Raw>, raw);
+      } else {
+        store_before(line.dst + g * kBytes<Raw>, raw, spare_outputs_, ends_.dst);
       }
     }
   }
@@ -73,7 +89,7 @@ class RowPooler {
     V v[S];
   };
   static constexpr int kCells = Rule::kCells;
-  static constexpr bool kLooksAhead = K - kBefore > S;
+  static constexpr bool kLooksAhead = (K - 1) * kDilation - kBefore >= S;
   static constexpr int kLead = kLooksAhead ? 1 : 0;
 
   NDPOOL_INLINE static Phases split(const Group& group) {
@@ -127,12 +143,15 @@ class RowPooler {
     const int64_t at = origin_ + g * S * kBytes<Raw>;
     Group group;
     group.clear();
-    if (g == whole_groups_) {
+    if (g == whole_groups_ && spare_inputs_ != 0) {
       prefetch_group(rows, at);
       rows.each([&](const std::byte* row) NDPOOL_INLINE_LAMBDA {
         NDPOOL_UNROLL
         for (int i = 0; i < S; ++i) {
-          const Raw raw = input_tail_[i].load(row + at + i * kBytes<Raw>);
+          const std::byte* from = row + at + i * kBytes<Raw>;
+          const Raw raw = kHasMaskedLoad<Raw>
+                              ? input_tail_[i].load(from)
+                              : load_before<Raw>(from, spare_inputs_ - i * kCells, ends_.src);
           group.v[i] = Rule::combine(group.v[i], Rule::decode(raw));
         }
       });
@@ -145,8 +164,9 @@ class RowPooler {
 
   template <int J>
   NDPOOL_INLINE static V tap(const Phases& previous, const Phases& current, const Phases& next) {
-    constexpr int kPhase = (J - kBefore + S * K) % S;
-    constexpr int kShift = (J - kBefore - kPhase) / S;
+    constexpr int kOffset = J * kDilation - kBefore;
+    constexpr int kPhase = (kOffset + S * kBefore) % S;
+    constexpr int kShift = (kOffset - kPhase) / S;
     if constexpr (kShift < 0) {
       return shift<kCells + kShift>(previous.v[kPhase], current.v[kPhase]);
     } else {
@@ -172,18 +192,35 @@ class RowPooler {
   int64_t output_vectors_;
   int64_t skipped_divisors_;
   const std::byte* divisors_;
+  DenseEnds ends_;
+  int64_t spare_inputs_;  // After the whole groups.
+  int64_t spare_outputs_;
+  // How many steps load and store whole vectors: always, and in a line that has room to overrun.
+  int64_t whole_steps_;
+  int64_t roomy_steps_;
+  int64_t src_room_;
   Part<Raw> output_tail_;
   Part<Raw> input_tail_[S];
   Part<V> input_tail_lanes_[S];
 };
 
-template <class Rule, int K, int S, int kBefore>
-void rows(const FoldArgs& args) {
-  const RowPooler<Rule, K, S, kBefore> pooler(args);
+/// With `kUnrolls`, a single row has a loop of its own.
+template <class Rule, int K, int S, int kBefore, int kDilation, bool kUnrolls>
+void rows(const FoldArgs& given) {
+  // Interleaved channels become positions of their own.
+  FoldArgs args = given;
+  args.width.count *= args.cells;
+  args.width.rule.start *= args.cells;
+  args.width.rule.length *= args.cells;
+  args.width.src = args.width.dst = Rule::kCellBytes;
+  args.cells = 1;
+  const RowPooler<Rule, K, S, kBefore, kDilation> pooler(args);
   const int64_t pitch = args.height.tap;
   for_each_line<Rule>(args, [&](const Line& line) NDPOOL_INLINE_LAMBDA {
     if (line.depth_taps == 1 && line.height_taps == K) {
       pooler.pool(line, FixedRows<K>{line.src, pitch});
+    } else if (kUnrolls && line.depth_taps * line.height_taps == 1) {
+      pooler.pool(line, FixedRows<1>{line.src, 0});
     } else {
       pooler.pool(line, ListedRows(args, line));
     }

@@ -15,15 +15,30 @@
 
 namespace ndpool::cpu::NDPOOL_ISA {
 
+inline constexpr int kWideScan = 8;
+
 /// U vectors that are scanned together, at any offsets. Some may overlap or coincide.
 template <int U>
 struct Strands {
+  static constexpr int kCount = U;
   int64_t src[U];
   int64_t dst[U];
 };
 
-/// The running result of a scan on each strand.
-template <class Rule, int U>
+/// U vectors side by side, whose offsets need no registers.
+template <int U>
+struct AdjacentStrands {
+  struct Offsets {
+    int64_t first;
+    NDPOOL_INLINE int64_t operator[](int u) const { return first + u * kVectorBytes; }
+  };
+  static constexpr int kCount = U;
+  Offsets src;
+  Offsets dst;
+};
+
+/// The running result of a scan on each strand. With `kSettles`, it may be a long float32 sum.
+template <class Rule, int U, bool kSettles>
 class Running {
  public:
   using V = typename Rule::V;
@@ -33,16 +48,15 @@ class Running {
     for (int u = 0; u < U; ++u) chain_[u] = settled_[u] = Rule::identity();
   }
 
-  template <class Lanes>
-  NDPOOL_INLINE void add(const std::byte* src, const Strands<U>& strands, const Lanes& lanes) {
+  template <class Offsets, class Lanes>
+  NDPOOL_INLINE void add(const std::byte* src, const Offsets& offsets, const Lanes& lanes) {
     NDPOOL_UNROLL
-    for (int u = 0; u < U; ++u)
-      chain_[u] = Rule::combine(chain_[u], lanes.load(src + strands.src[u]));
-    if (Rule::kSumsFloats && ++taps_ % kChain == 0) settle();
+    for (int u = 0; u < U; ++u) chain_[u] = Rule::combine(chain_[u], lanes.load(src + offsets[u]));
+    if (kSettles && ++taps_ % kChain == 0) settle();
   }
 
   NDPOOL_INLINE V value(int u) const {
-    return Rule::kSumsFloats ? Rule::combine(settled_[u], chain_[u]) : chain_[u];
+    return kSettles ? Rule::combine(settled_[u], chain_[u]) : chain_[u];
   }
 
  private:
@@ -61,15 +75,18 @@ class Running {
 
   V chain_[U];
   V settled_[U];
-  Total<Rule> total_[U]{};
+  Total<Rule, kSettles> total_[U]{};
   std::uint64_t taps_ = 0;
 };
 
-template <class Rule, int U, class Lanes>
-void scan_strands(const FoldArgs& args, const Strands<U> strands, const Lanes lanes) {
+template <class Rule, bool kSettles, class Group, class Lanes>
+void scan_strands(const FoldArgs& args, const Group strands, const Lanes lanes) {
+  constexpr int U = Group::kCount;
   const WindowLoop width = args.width;
   const int64_t step = args.width.step;
   const int64_t period = args.width.period;
+  const float divisor = args.divisor;
+  const bool divides = Rule::kSumsFloats && divisor != 0;
   const std::byte* const src = args.src;
   std::byte* const dst = args.dst;
   const auto last_tap = [&](int64_t x) {
@@ -84,44 +101,60 @@ void scan_strands(const FoldArgs& args, const Strands<U> strands, const Lanes la
         end += period;
       } while (end < width.count && width.taps[end].count > 0 && width.taps[end].first <= pivot);
 
-      Running<Rule, U> left;
+      Running<Rule, U, kSettles> left;
       for (int64_t x = end - period, at = pivot; x >= first; x -= period) {
         for (const int64_t stop = width.taps[x].first; at >= stop; at -= step) {
-          left.add(src + at * width.src, strands, lanes);
+          left.add(src + at * width.src, strands.src, lanes);
         }
         NDPOOL_UNROLL
         for (int u = 0; u < U; ++u)
           lanes.store(dst + x * width.dst + strands.dst[u], left.value(u));
       }
-
-      Running<Rule, U> right;
-      for (int64_t x = first + period, at = pivot + step; x < end; x += period) {
-        for (const int64_t stop = last_tap(x); at <= stop; at += step) {
-          right.add(src + at * width.src, strands, lanes);
-        }
-        // All loads come before any store, as strands may overlap.
-        std::byte* const out = dst + x * width.dst;
-        typename Rule::V whole[U];
+      if (divides) {
         NDPOOL_UNROLL
         for (int u = 0; u < U; ++u) {
-          whole[u] = Rule::combine(right.value(u), lanes.load(out + strands.dst[u]));
+          lanes.store(dst + first * width.dst + strands.dst[u],
+                      finish<Rule>(left.value(u), true, divisor));
         }
-        NDPOOL_UNROLL
-        for (int u = 0; u < U; ++u) lanes.store(out + strands.dst[u], whole[u]);
+      }
+
+      Running<Rule, U, kSettles> right;
+      for (int64_t x = first + period, at = pivot + step; x < end; x += period) {
+        for (const int64_t stop = last_tap(x); at <= stop; at += step) {
+          right.add(src + at * width.src, strands.src, lanes);
+        }
+        std::byte* const out = dst + x * width.dst;
+        const auto whole = [&](int u) NDPOOL_INLINE_LAMBDA {
+          return finish<Rule>(Rule::combine(right.value(u), lanes.load(out + strands.dst[u])),
+                              divides, divisor);
+        };
+        if constexpr (std::is_same_v<Group, AdjacentStrands<U>>) {
+          NDPOOL_UNROLL
+          for (int u = 0; u < U; ++u) lanes.store(out + strands.dst[u], whole(u));
+        } else {  // All loads come before any store, as strands may overlap.
+          typename Rule::V results[U];
+          NDPOOL_UNROLL
+          for (int u = 0; u < U; ++u) results[u] = whole(u);
+          NDPOOL_UNROLL
+          for (int u = 0; u < U; ++u) lanes.store(out + strands.dst[u], results[u]);
+        }
       }
     }
   }
 }
 
-/// Pools the width alone, for `Plain` rules.
-template <class Rule>
+/// Pools the width alone, for `Plain` rules. Its divisor is the same for all windows.
+template <class Rule, bool kUnrolls, bool kSettles = Rule::kSumsFloats>
 void scan(const FoldArgs& args) {
   using V = typename Rule::V;
+  if constexpr (kSettles && kUnrolls) {
+    if (args.width.rule.kernel <= kMaxChain) return scan<Rule, true, false>(args);
+  }
   const Loop batch = args.batch;
   if (args.cells < Rule::kCells) {
     for (int64_t b = 0; b < batch.count; ++b) {
-      scan_strands<Rule>(args, Strands<1>{{b * batch.src}, {b * batch.dst}},
-                         Rule::part(args.cells));
+      scan_strands<Rule, Rule::kSumsFloats>(args, Strands<1>{{b * batch.src}, {b * batch.dst}},
+                                            Rule::part(args.cells));
     }
     return;
   }
@@ -132,17 +165,24 @@ void scan(const FoldArgs& args) {
   int filled = 0;
   const int64_t bytes = args.cells * Rule::kCellBytes;
   for (int64_t b = 0; b < batch.count; ++b) {
-    for (int64_t next = 0; next < bytes; next += kBytes<V>) {
+    int64_t next = 0;
+    if constexpr (kUnrolls && !kSettles) {
+      for (; next + kWideScan * kVectorBytes <= bytes; next += kWideScan * kVectorBytes) {
+        const AdjacentStrands<kWideScan> wide{{b * batch.src + next}, {b * batch.dst + next}};
+        scan_strands<Rule, false>(args, wide, Whole<V>{});
+      }
+    }
+    for (; next < bytes; next += kBytes<V>) {
       const int64_t at = lesser(next, bytes - kBytes<V>);
       for (int u = filled; u < kStrands; ++u) {
         strands.src[u] = b * batch.src + at;
         strands.dst[u] = b * batch.dst + at;
       }
       filled = (filled + 1) % kStrands;
-      if (filled == 0) scan_strands<Rule>(args, strands, Whole<V>{});
+      if (filled == 0) scan_strands<Rule, kSettles>(args, strands, Whole<V>{});
     }
   }
-  if (filled != 0) scan_strands<Rule>(args, strands, Whole<V>{});
+  if (filled != 0) scan_strands<Rule, kSettles>(args, strands, Whole<V>{});
 }
 
 }  // namespace ndpool::cpu::NDPOOL_ISA

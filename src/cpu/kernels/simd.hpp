@@ -98,6 +98,18 @@ NDPOOL_INLINE auto is_number(V v) {
   return v == v;  // NOLINT(misc-redundant-expression)
 }
 
+/// `a` in the lanes where `mask` is all ones, and `b` where it is zero.
+template <class Mask, class V>
+NDPOOL_INLINE V choose(Mask mask, V a, V b) {
+#if defined(__AVX2__) && !defined(__AVX512BW__)
+  if constexpr (sizeof(V) == 32) {
+    return bits_as<V>(
+        _mm256_blendv_epi8(bits_as<__m256i>(b), bits_as<__m256i>(a), bits_as<__m256i>(mask)));
+  }
+#endif
+  return bits_as<V>((bits_as<Mask>(a) & mask) | (bits_as<Mask>(b) & ~mask));
+}
+
 /// {0, 1, 2, ...}
 template <class V>
 NDPOOL_INLINE V lane_numbers() {
@@ -105,18 +117,29 @@ NDPOOL_INLINE V lane_numbers() {
   (std::make_integer_sequence<int, kLanes<V>>{});
 }
 
+/// Hides where a pointer came from. g++ otherwise gives each tap of a loop a pointer of its own,
+/// and setting those up costs more than a short loop does.
+template <class Byte>
+NDPOOL_INLINE Byte* opaque(Byte* pointer) {
+  asm("" : "+r"(pointer));
+  return pointer;
+}
+
 /// Data from memory measures faster when fetched into the second level only.
 enum class Cache { second_level = 2, first_level = 3 };
+
+/// The result may lie outside any array.
+NDPOOL_INLINE const std::byte* displaced(const std::byte* base, int64_t offset) {
+  // NOLINTNEXTLINE(*-int-to-ptr)
+  return reinterpret_cast<const std::byte*>(reinterpret_cast<std::uintptr_t>(base) + offset);
+}
 
 /// Nothing is accessed, so the address may lie outside any array.
 template <int kBytesToFetch, Cache kInto = Cache::second_level>
 NDPOOL_INLINE void prefetch(const std::byte* base, int64_t offset) {
-  const std::uintptr_t address = reinterpret_cast<std::uintptr_t>(base) + offset;
   NDPOOL_UNROLL
-  for (int at = 0; at < kBytesToFetch; at += 64) {
-    const auto* line = reinterpret_cast<const void*>(address + at);  // NOLINT(*-int-to-ptr)
-    __builtin_prefetch(line, 0, static_cast<int>(kInto));
-  }
+  for (int at = 0; at < kBytesToFetch; at += 64)
+    __builtin_prefetch(displaced(base, offset + at), 0, static_cast<int>(kInto));
 }
 
 /// The processor's own max or min of native vectors. Given a NaN it either returns one, or returns

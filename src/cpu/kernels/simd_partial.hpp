@@ -113,6 +113,7 @@ class Part {
 
   // In pieces even with AVX2, whose masked store is microcoded on AMD.
   NDPOOL_INLINE void store(std::byte* to, V v) const {
+    if (bytes_ == sizeof(V)) return NDPOOL_ISA::store(to, v);
     store_pieces<sizeof(V)>(to, bits_as<Bytes>(v), bytes_);
   }
 
@@ -127,9 +128,7 @@ class Part {
   }
 
   /// These lanes from `inside` and the others from `outside`.
-  NDPOOL_INLINE V select(V inside, V outside) const {
-    return bits_as<V>((bits_as<Bytes>(inside) & mask_) | (bits_as<Bytes>(outside) & ~mask_));
-  }
+  NDPOOL_INLINE V select(V inside, V outside) const { return choose(mask_, inside, outside); }
 
  private:
   using Bytes = Vec<std::int8_t, sizeof(V)>;
@@ -172,5 +171,51 @@ class Part {
 #endif
   int bytes_;
 };
+
+/// How far a vector may run on past its row. The default allows nothing.
+class End {
+ public:
+  End() = default;
+  End(const std::byte* first, int64_t bytes)
+      : address_(bytes > 0 ? reinterpret_cast<std::uintptr_t>(first + bytes) : 0) {}
+
+  [[nodiscard]] NDPOOL_INLINE bool admits(const std::byte* from, int64_t bytes) const {
+    return reinterpret_cast<std::uintptr_t>(from) + bytes <= address_;
+  }
+
+ private:
+  std::uintptr_t address_ = 0;
+};
+
+// Without masks, part of a vector costs several times a whole one. These two move a whole vector if
+// it lies before `end`, and else only `count` lanes.
+
+template <class V>
+[[gnu::noinline]] V load_part(const std::byte* from, int64_t count) {
+  return Part<V>(count).load(from);
+}
+template <class V>
+[[gnu::noinline]] void store_part(std::byte* to, V v, int64_t count) {
+  Part<V>(count).store(to, v);
+}
+
+template <class V>
+NDPOOL_INLINE V load_before(const std::byte* from, int64_t count, End end) {
+  if (end.admits(from, kBytes<V>)) [[likely]] {
+    return load<V>(from);
+  }
+  if constexpr (kHasMaskedLoad<V>) return Part<V>(count).load(from);
+  return load_part<V>(from, count);
+}
+
+/// Whatever follows the lanes must be written later.
+template <class V>
+NDPOOL_INLINE void store_before(std::byte* to, V v, int64_t count, End end) {
+  if (end.admits(to, kBytes<V>)) [[likely]] {
+    return store(to, v);
+  }
+  if constexpr (kVectorBytes == 64) return Part<V>(count).store(to, v);
+  store_part(to, v, count);
+}
 
 }  // namespace ndpool::cpu::NDPOOL_ISA

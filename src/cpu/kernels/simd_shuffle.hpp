@@ -78,6 +78,15 @@ NDPOOL_INLINE V alternate(V a, V b) {
     const __m256 mixed =
         _mm256_shuffle_ps(bits_as<__m256>(a), bits_as<__m256>(b), kParity == 0 ? 0x88 : 0xdd);
     return bits_as<V>(_mm256_permute4x64_pd(_mm256_castps_pd(mixed), 0xd8));
+  } else if constexpr (sizeof(LaneOf<V>) * G < 4) {
+    constexpr int kBits = kBytes<LaneOf<V>> * G * 8;
+    const auto widened = [](V v) NDPOOL_INLINE_LAMBDA {
+      const auto pairs = bits_as<Native<std::conditional_t<kBits == 8, uint16_t, uint32_t>>>(v);
+      return bits_as<__m256i>(kParity == 0 ? pairs & ((1 << kBits) - 1) : pairs >> kBits);
+    };
+    const __m256i packed = kBits == 8 ? _mm256_packus_epi16(widened(a), widened(b))
+                                      : _mm256_packus_epi32(widened(a), widened(b));
+    return bits_as<V>(_mm256_permute4x64_epi64(packed, 0xd8));
   }
 #endif
   return shuffle<kLanes<V>>(a, b, [](int i) { return (i / G * 2 + kParity) * G + i % G; });

@@ -5,11 +5,12 @@
 
 namespace ndpool::cpu::NDPOOL_ISA {
 
-/// One tap may be the destination itself. With `kUnrolls`, common counts are unrolled.
+/// The first tap may be the destination itself. With `kUnrolls`, common counts are unrolled.
 template <class Rule, bool kUnrolls>
 void slide(const SlideArgs& args) {
   const SlideArgs a = args;
-  const Stretch<Rule> stretch(a.cells);
+  const auto stretch =
+      a.src == a.dst ? Stretch<Rule>(a.cells) : Stretch<Rule>::overlapping(a.cells);
   const auto pool = [&](const auto& taps) NDPOOL_INLINE_LAMBDA {
     for (int64_t row = 0; row < a.rows.count; ++row) {
       const std::byte* src = a.src + row * a.rows.src;
@@ -17,7 +18,7 @@ void slide(const SlideArgs& args) {
       stretch.template each<4>([&](auto columns, int64_t at, const auto& lanes)
                                    NDPOOL_INLINE_LAMBDA {
                                      columns.add_window(src + at, taps, lanes, 0);
-                                     columns.write(dst + at, lanes, false, 1);
+                                     columns.write(dst + at, lanes, a.divisor != 0, a.divisor);
                                    });
     }
   };

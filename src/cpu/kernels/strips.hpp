@@ -65,11 +65,11 @@ NDPOOL_INLINE typename Rule::V pool_across(const typename Rule::V* row) {
 }
 
 /// One strip of the lines [y, end). `planes` are the windows' taps in depth. Of the S vectors in a
-/// row only the first `kLoaded` hold cells.
+/// row only the first `kLoaded` hold cells. Spare lanes may be stored before `dst_end`.
 template <int kLoaded, class Rule, int K, int S, class Planes>
 NDPOOL_INLINE void walk_strip(const FoldArgs& args, const Strip<Rule, K, S> strip,
-                              const Planes& planes, std::byte* dst, Floats divisors, int64_t y,
-                              int64_t end) {
+                              const Planes& planes, std::byte* dst, End dst_end, Floats divisors,
+                              int64_t y, int64_t end) {
   using Row = Columns<Rule, S>;
   const WindowLoop height = args.height;
   const int64_t length = args.height.rule.length;
@@ -117,8 +117,13 @@ NDPOOL_INLINE void walk_strip(const FoldArgs& args, const Strip<Rule, K, S> stri
     NDPOOL_UNROLL
     for (int i = 0; i < S; ++i)
       column.v[i] = i < kLoaded ? strip.pad(column.v[i], i) : Rule::identity();
-    strip.outputs.store(dst, finish<Rule>(pool_across<Rule, K, S>(column.v), divides,
-                                          divides ? divisors * height.divisors[y] : divisors));
+    const auto raw = finish<Rule>(pool_across<Rule, K, S>(column.v), divides,
+                                  divides ? divisors * height.divisors[y] : divisors);
+    if (kVectorBytes < 64 && dst_end.admits(dst, kBytes<typename Rule::Raw>)) {
+      store(dst, raw);
+    } else {
+      strip.outputs.store(dst, raw);
+    }
     dst += height.dst;
   };
   for (const int64_t whole = lesser(end, y + (length - position) / S); y < whole; ++y) step(true);
@@ -147,6 +152,7 @@ void strips(const FoldArgs& given) {
 
   // Strips take turns on a band of lines, so that memory is still read nearly in order.
   const int64_t band = count == 1 ? args.height.count : kBandBytes / (count * S * S * kVectorBytes);
+  const End dense_end = dense_ends<Rule>(args).dst;
   const bool is_half_empty =
       S == 2 && args.width.rule.length - args.width.rule.start <= Rule::kCells;
   const auto pool_plane = [&](const std::byte* src, int64_t depth_taps, std::byte* dst,
@@ -156,13 +162,16 @@ void strips(const FoldArgs& given) {
       for (int i = 0; i < count; ++i) {
         std::byte* first = dst + y * args.height.dst + i * Lanes::kOutputs * Rule::kCellBytes;
         const Floats divisor = divides ? divisors[i] * factor : divisors[i];
+        // The next strip overwrites the spare lanes, or the next line if there is just one strip.
+        const bool has_room = count == 1 || i * Lanes::kOutputs + Rule::kCells <= args.width.count;
+        const End dst_end = has_room ? dense_end : End();
         if (depth_taps != 1) {
-          walk_strip<S>(args, masks[i], SpacedRows{src, args.depth.tap, depth_taps}, first, divisor,
-                        y, end);
+          walk_strip<S>(args, masks[i], SpacedRows{src, args.depth.tap, depth_taps}, first, dst_end,
+                        divisor, y, end);
         } else if (is_half_empty) {
-          walk_strip<1>(args, masks[i], FixedRows<1>{src, 0}, first, divisor, y, end);
+          walk_strip<1>(args, masks[i], FixedRows<1>{src, 0}, first, dst_end, divisor, y, end);
         } else {
-          walk_strip<S>(args, masks[i], FixedRows<1>{src, 0}, first, divisor, y, end);
+          walk_strip<S>(args, masks[i], FixedRows<1>{src, 0}, first, dst_end, divisor, y, end);
         }
       }
     }

@@ -13,13 +13,16 @@ namespace ndpool::cpu::NDPOOL_ISA {
 template <class Rule>
 class StridedSweep {
  public:
-  explicit StridedSweep(const FoldArgs& args) {
+  explicit StridedSweep(const FoldArgs& args) : ends_(dense_ends<Rule>(args)) {
     const int64_t spacing = args.cells * args.width.rule.stride;
     const int64_t positions = 1 + greater<int64_t>(Rule::kCells - args.cells, 0) / spacing;
     src_step_ = positions * spacing;
     dst_step_ = positions * args.cells;
     src_cells_ = (args.width.count - 1) * spacing + args.cells;
     dst_cells_ = args.width.count * args.cells;
+    src_room_ = (src_cells_ + Rule::kCells) * Rule::kCellBytes;
+    const WindowLoop* const loops[] = {&args.width, &args.height, &args.depth};
+    for (const WindowLoop* loop : loops) src_room_ += (loop->rule.kernel - 1) * loop->tap;
     for (int i = 0; i < dst_step_ && i < kLanes<Words>; ++i) {
       sources_[i] = static_cast<int>(i / args.cells * spacing + i % args.cells);
     }
@@ -39,7 +42,10 @@ class StridedSweep {
     };
     int64_t from = 0;
     int64_t to = 0;
-    for (; to + Rule::kCells <= dst_cells_; from += src_step_, to += dst_step_) {
+    const bool has_room = ends_.src.admits(src, src_room_) &&
+                          ends_.dst.admits(dst, (dst_cells_ + Rule::kCells) * Rule::kCellBytes);
+    for (const int64_t end = dst_cells_ - (has_room ? 0 : Rule::kCells - 1); to < end;
+         from += src_step_, to += dst_step_) {
       step(from, to, Whole<typename Rule::Raw>{}, Whole<typename Rule::Raw>{});
     }
     for (; to < dst_cells_; from += src_step_, to += dst_step_) {
@@ -51,6 +57,8 @@ class StridedSweep {
   using Words = Native<std::int32_t>;
 
   Words sources_{};
+  DenseEnds ends_;
+  int64_t src_room_;  // The bytes that a line spans if it moves whole vectors only.
   // In cells.
   int64_t src_step_;
   int64_t dst_step_;
@@ -63,7 +71,7 @@ template <class Rule, int N>
 void sweep(const FoldArgs& args) {
   const int64_t ahead = args.prefetch;
   const bool divides = Rule::kSumsFloats && args.divisor != 0;
-  const Stretch<Rule> stretch(args.width.count * args.cells);
+  const auto stretch = Stretch<Rule>::overlapping(args.width.count * args.cells);
   const StridedSweep<Rule> strided(args);
   TapList list;
   for_each_line<Rule>(args, [&](const Line& line) NDPOOL_INLINE_LAMBDA {

@@ -9,6 +9,7 @@ constexpr FoldKernels with_fold(FoldFn kernel) {
   FoldKernels kernels{};
   kernels.cell_bytes = sizeof(float);
   kernels.lanes = kLanes<Floats>;
+  kernels.has_indices = true;
   kernels.fold[0] = kernel;
   return kernels;
 }
@@ -16,6 +17,7 @@ constexpr FoldKernels with_fold(FoldFn kernel) {
 template <bool kMax>
 constexpr FoldKernels kWinners = [] {
   FoldKernels kernels = with_fold(fold_winners<kMax>);
+  kernels.long_fold = long_fold_winners<kMax>;
   for_each_constant<kHasMaskedLoad<Floats> ? kSquarePatternCount : 0>([&]<int I>() {
     kernels.strip_winners[I] =
         strip_winners<kMax, kSquarePatterns[I].kernel, kSquarePatterns[I].stride>;
@@ -25,11 +27,11 @@ constexpr FoldKernels kWinners = [] {
 
 constexpr FoldKernels kWinnerGradient = [] {
   FoldKernels kernels = with_fold(fold_gradients);
-  for_each_constant<kSquarePatternCount>([&]<int I>() {
+  for_each_constant<kCommonSquarePatternCount>([&]<int I>() {
     kernels.carry_gradients[I] =
         carry_gradients<kSquarePatterns[I].kernel, kSquarePatterns[I].stride>;
   });
-  for_each_constant<kHasMaskedLoad<Floats> ? kSquarePatternCount : 0>([&]<int I>() {
+  for_each_constant<kHasMaskedLoad<Floats> ? kCommonSquarePatternCount : 0>([&]<int I>() {
     kernels.spread[I] = spread<kSquarePatterns[I].kernel, kSquarePatterns[I].stride, true>;
   });
   return kernels;

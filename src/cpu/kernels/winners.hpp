@@ -15,6 +15,19 @@ NDPOOL_INLINE void challenge(Floats& best, Indices& best_index, Floats value, In
   best = quick_extreme<kMax>(best, value);
 }
 
+/// `count` taps along the width, of which the first lies at `src` and has this index.
+template <bool kMax, class Rule, int U, class Lanes>
+NDPOOL_INLINE void challenge_run(Columns<Rule, U>& best, Indices (&where)[U],
+                                 const WindowLoop& width, const std::byte* src, int64_t index,
+                                 int64_t count, const Lanes& lanes, int64_t ahead) {
+  for (int64_t t = 0; t < count; ++t, src += width.tap, index += width.step * width.index) {
+    NDPOOL_UNROLL
+    for (int u = 0; u < U; ++u)
+      challenge<kMax>(best.v[u], where[u], lanes.load(src + u * kVectorBytes), splat_index(index));
+    if (ahead != 0) prefetch<U * kVectorBytes>(src, ahead);
+  }
+}
+
 /// Calls `visit(row, index)` for each input row of a line.
 template <class Visit>
 NDPOOL_INLINE void for_each_row(const FoldArgs& args, const Line& line, Visit visit) {
@@ -39,31 +52,66 @@ void fold_winners(const FoldArgs& given) {
   for_each_line<Rule>(args, [&](const Line& line) NDPOOL_INLINE_LAMBDA {
     for (int64_t x = 0; x < width.count; ++x) {
       const Taps taps = width.taps[x];
-      stretch.template each<4>(
-          [&]<int U>(Columns<Rule, U> best, int64_t at, const auto& lanes) NDPOOL_INLINE_LAMBDA {
-            Indices where[U];
-            NDPOOL_UNROLL
-            for (Indices& first : where)
-              first = splat_index(line.src_index + taps.first * width.index);
-            for_each_row(args, line, [&](const std::byte* row, int64_t index) NDPOOL_INLINE_LAMBDA {
-              const std::byte* src = row + taps.first * width.src + at;
-              index += taps.first * width.index;
-              for (int64_t t = 0; t < taps.count;
-                   ++t, src += width.tap, index += width.step * width.index) {
-                NDPOOL_UNROLL
-                for (int u = 0; u < U; ++u)
-                  challenge<kMax>(best.v[u], where[u], lanes.load(src + u * kVectorBytes),
-                                  splat_index(index));
-                if (args.prefetch != 0) prefetch<U * kVectorBytes>(src, args.prefetch);
-              }
-            });
-            std::byte* dst = line.dst + x * width.dst + at;
-            if (args.prefetch != 0) indices.template prefetch_both<U>(dst, args.prefetch / 4);
-            best.write(dst, lanes, false, 1);
-            NDPOOL_UNROLL
-            for (int u = 0; u < U; ++u)
-              indices.store(dst + u * kVectorBytes, matching(lanes, tail), where[u]);
-          });
+      stretch.template each<4>([&]<int U>(Columns<Rule, U> best, int64_t at,
+                                          const auto& lanes) NDPOOL_INLINE_LAMBDA {
+        Indices where[U];
+        NDPOOL_UNROLL
+        for (Indices& first : where) first = splat_index(line.src_index + taps.first * width.index);
+        for_each_row(args, line, [&](const std::byte* row, int64_t index) NDPOOL_INLINE_LAMBDA {
+          challenge_run<kMax>(best, where, width, row + taps.first * width.src + at,
+                              index + taps.first * width.index, taps.count, lanes, args.prefetch);
+        });
+        std::byte* dst = line.dst + x * width.dst + at;
+        if (args.prefetch != 0) indices.template prefetch_both<U>(dst, args.prefetch / 4);
+        best.write(dst, lanes, false, 1);
+        NDPOOL_UNROLL
+        for (int u = 0; u < U; ++u)
+          indices.store(dst + u * kVectorBytes, matching(lanes, tail), where[u]);
+      });
+    }
+  });
+}
+
+/// `fold_winners` for windows of any size. Like `long_fold` it sweeps all cells for a few taps at a
+/// time; between sweeps the winners so far wait in the output.
+template <bool kMax>
+void long_fold_winners(const FoldArgs& given) {
+  using Rule = Plain<QuickExtreme<float, kMax>>;
+  constexpr int64_t kTaps = 16;
+  const FoldArgs args = given;
+  const WindowLoop& width = args.width;
+  const Stretch<Rule> stretch(args.cells);
+  const IndexLanes<Part> tail = index_lanes(0, args.cells % Rule::kCells);
+  const IndexAccess<> indices(*args.indices);
+  const auto sweep = [&](const std::byte* src, int64_t index, int64_t count, std::byte* dst,
+                         bool is_first) {
+    stretch.template each<4>(
+        [&]<int U>(Columns<Rule, U> best, int64_t at, const auto& lanes) NDPOOL_INLINE_LAMBDA {
+          Indices where[U];
+          if (!is_first) best.add(dst + at, lanes);
+          NDPOOL_UNROLL
+          for (int u = 0; u < U; ++u) {
+            where[u] = is_first ? splat_index(index)
+                                : indices.load(dst + at + u * kVectorBytes, matching(lanes, tail));
+          }
+          challenge_run<kMax>(best, where, width, src + at, index, count, lanes, args.prefetch);
+          best.write(dst + at, lanes, false, 1);
+          NDPOOL_UNROLL
+          for (int u = 0; u < U; ++u)
+            indices.store(dst + at + u * kVectorBytes, matching(lanes, tail), where[u]);
+        });
+  };
+  for_each_line<Rule>(args, [&](const Line& line) {
+    for (int64_t x = 0; x < width.count; ++x) {
+      const Taps taps = width.taps[x];
+      bool is_first = true;
+      for_each_row(args, line, [&](const std::byte* row, int64_t index) {
+        for (int64_t t = 0; t < taps.count; t += kTaps, is_first = false) {
+          const int64_t position = taps.first + t * width.step;
+          sweep(row + position * width.src, index + position * width.index,
+                lesser(taps.count - t, kTaps), line.dst + x * width.dst, is_first);
+        }
+      });
     }
   });
 }
@@ -160,6 +208,7 @@ void carry_gradients(const FoldArgs& given) {
   const Stretch<Rule> stretch(args.cells);
   const IndexLanes<Part> tail = index_lanes(0, args.cells % Rule::kCells);
   const IndexAccess<kScale> indices(*args.indices);
+  const Indices to_next = splat_index(width.index);
   Indices landed{};
   for_each_line<Rule>(args, [&](const Line& line) NDPOOL_INLINE_LAMBDA {
     stretch.each<kVectors>([&]<int U>(const Columns<Rule, U> empty, int64_t at,
@@ -169,7 +218,9 @@ void carry_gradients(const FoldArgs& given) {
       NDPOOL_UNROLL
       for (auto& input : open) input = empty;
       int64_t window = lesser<int64_t>(0, last_window_from<S>(width, 0));
-      for (int64_t x = width.rule.start + window * S; x < width.count; x += S, ++window) {
+      int64_t x = width.rule.start + window * S;
+      for (Indices first = splat_index(line.dst_index + x * width.index); x < width.count;
+           x += S, ++window, first += S * to_next) {
         if (args.prefetch != 0) {
           indices.template prefetch_both<U>(line.src + window * width.src + at, args.prefetch / 4);
           for (int j = 0; j < S; ++j)
@@ -177,16 +228,21 @@ void carry_gradients(const FoldArgs& given) {
         }
         Indices wanted[K];
         NDPOOL_UNROLL
+        for (int j = 0; j < K; ++j) wanted[j] = j == 0 ? first : wanted[j - 1] + to_next;
+        const bool is_interior = x >= 0 && x + K <= width.count;
+        NDPOOL_UNROLL
         for (int j = 0; j < K; ++j) {
-          const int64_t index =
-              is_below(x + j, width.count) ? line.dst_index + (x + j) * width.index : kNowhere;
-          wanted[j] = real.narrow.select(splat_index(index), splat<Indices>(kNowhere));
+          wanted[j] = real.narrow.select(wanted[j], splat<Indices>(kNowhere));
+          if (!is_interior && !is_below(x + j, width.count)) [[unlikely]] {
+            wanted[j] = splat<Indices>(kNowhere);
+          }
         }
-        for (int64_t y = 0; y < (is_below(window, width.rule.length) ? line.height_taps : 0); ++y) {
+        const std::byte* row = line.src + window * width.src + at;
+        for (int64_t y = is_below(window, width.rule.length) ? line.height_taps : 0; y > 0;
+             --y, row += args.height.tap) {
           NDPOOL_UNROLL
           for (int u = 0; u < U; ++u) {
-            const std::byte* cell =
-                line.src + y * args.height.tap + window * width.src + at + u * kVectorBytes;
+            const std::byte* cell = row + u * kVectorBytes;
             const Floats gradient = lanes.load(cell);
             const Indices index = indices.load(cell, real);
             Matcher matcher;
@@ -197,7 +253,7 @@ void carry_gradients(const FoldArgs& given) {
         }
         NDPOOL_UNROLL
         for (int j = 0; j < K; ++j) {
-          if (j < S && is_below(x + j, width.count))
+          if (j < S && (is_interior || is_below(x + j, width.count)))
             open[j].write(line.dst + (x + j) * width.dst + at, lanes, false, 1);
           open[j] = j + S < K ? open[j + S] : empty;
         }

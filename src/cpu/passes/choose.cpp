@@ -50,7 +50,8 @@ PassPtr choose_passes(const PassContext& context, const AxisList& axes, const Ex
   const Extents dst = after_pooling(context, axes, src);
   // Inner axes are the dear ones, so they are pooled where the data is smallest.
   const bool inner_first = volume(dst) > volume(src);
-  const int cell_bytes = context.rule->cell_bytes;
+  PassContext undivided = context;
+  undivided.divisor_constant = 0;
 
   std::vector<PassPtr> best_for_prefix(axes.size() + 1);
   best_for_prefix[0] = axes.empty() ? single_pass(context, axes, src) : nullptr;
@@ -62,14 +63,16 @@ PassPtr choose_passes(const PassContext& context, const AxisList& axes, const Ex
       const AxisList outer(axes.begin(), cut);
       const AxisList inner(cut, end);
       const PassPtr& outer_passes = best_for_prefix[outer.size()];
+      const bool is_last = inner_first ? outer.empty() : end == axes.end();
       const PassPtr inner_pass =
-          single_pass(context, inner, inner_first ? from : after_pooling(context, outer, from));
+          single_pass(is_last ? context : undivided, inner,
+                      inner_first ? from : after_pooling(context, outer, from));
       if (!inner_pass || outer.empty()) {
         cheapest.offer(inner_pass);
       } else if (inner_first) {
-        cheapest.offer(make_sequence(inner_pass, outer_passes, outer, cell_bytes));
+        cheapest.offer(make_sequence(context, inner_pass, outer_passes, outer));
       } else {
-        cheapest.offer(make_sequence(outer_passes, inner_pass, inner, cell_bytes));
+        cheapest.offer(make_sequence(context, outer_passes, inner_pass, inner));
       }
     }
     best_for_prefix[prefix.size()] = cheapest.get();

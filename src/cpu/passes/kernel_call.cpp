@@ -94,6 +94,8 @@ void KernelCall::describe_axis(const Axis& axis, Width width, const Block& src, 
                       (is_forward ? outputs : inputs).begin;
   }
 
+  loop.is_regular = windows.is_sliding() && rule.kernel == axis.max_taps;
+
   Taps* table = nullptr;
   if (width == Width::table) {
     table = scratch.take<Taps>(outputs.size());

@@ -15,6 +15,7 @@ using Width = KernelCall::Width;
 /// A block as a kernel sees it.
 struct Work {
   double lines;    ///< Rows of outputs along the width.
+  double height;   ///< How many of those make a plane.
   double inputs;   ///< Along the width.
   double outputs;  ///< Along the width.
   double cells;    ///< Inside the width.
@@ -23,6 +24,8 @@ struct Work {
   double kernel;  ///< Taps along the width.
   double stride;
   double partial_load;  ///< The extra cycles to load part of a vector.
+  double partial_store;
+  double unaligned_load;
 
   [[nodiscard]] double rows() const { return taps / kernel; }
   [[nodiscard]] double vectors() const { return std::ceil(cells / lanes); }
@@ -74,6 +77,7 @@ class KernelPass : public Pass {
   [[nodiscard]] double cost(const Extents& src, const Extents& dst) const override {
     Work work = window_;
     work.lines = static_cast<double>(volume(dst, 0, width_axis_));
+    work.height = axes_.size() > 1 ? static_cast<double>(dst[axes_[axes_.size() - 2]]) : 1;
     work.inputs = static_cast<double>(src[width_axis_]);
     work.outputs = static_cast<double>(dst[width_axis_]);
     work.cells = static_cast<double>(volume(dst, width_axis_ + 1));
@@ -157,6 +161,50 @@ class SweepPass final : public KernelPass {
   double cycles_per_end_;
 };
 
+FoldFn for_row(const FoldFn* table, const Windows& windows, int64_t channels = 1) {
+  if (!windows.is_sliding() || windows.first_empty() >= 0) return nullptr;
+  const Sliding& rule = windows.rule();
+  for (int i = 0; i < kRowPatternCount; ++i) {
+    const auto [kernel, stride, before, dilation] = kRowPatterns[i];
+    if (rule.kernel == kernel && rule.stride == stride && rule.before == before / channels &&
+        rule.dilation == dilation / channels && before % channels + dilation % channels == 0) {
+      return table[i];
+    }
+  }
+  return nullptr;
+}
+
+/// `flat` takes blocks of whole, adjacent rows, and `rows` any others.
+class FlatPass final : public KernelPass {
+ public:
+  FlatPass(const PassContext& context, const AxisList& axes, const Candidate& candidate,
+           const Work& window)
+      : KernelPass(context, axes, candidate, window),
+        by_rows_(context, axes, for_row(context.rule->rows, context.axes.windows[kAxis]),
+                 Width::row_rule),
+        width_(context.axes.windows[kAxis].inputs()),
+        row_bytes_(width_ * context.rule->cell_bytes) {}
+
+  void run(const Block& src, const Block& dst, Scratch scratch) const override {
+    const auto is_flat = [&](const Block& block) {
+      return block.box.size[kAxis] == width_ && block.stride[kAxis - 1] == row_bytes_;
+    };
+    if (is_flat(src) && is_flat(dst)) return KernelPass::run(src, dst, scratch);
+    by_rows_(src, dst, scratch);
+  }
+
+  [[nodiscard]] int64_t scratch_bytes(const Extents& src, const Extents& dst) const override {
+    return std::max(KernelPass::scratch_bytes(src, dst), by_rows_.scratch_bytes(dst));
+  }
+
+ private:
+  static constexpr int kAxis = kChannel - 1;
+
+  KernelCall by_rows_;
+  int64_t width_;
+  int64_t row_bytes_;
+};
+
 /// The rule of `windows` if they slide, are undilated and each hold an input cell.
 std::optional<Sliding> plain_rule(const Windows& windows) {
   const bool is_plain = windows.is_sliding() && windows.step() == 1 && windows.first_empty() < 0;
@@ -168,14 +216,6 @@ FoldFn for_square(const FoldFn* table, const std::optional<Sliding>& rule) {
   for (int i = 0; i < kSquarePatternCount && rule; ++i) {
     if (rule->kernel == kSquarePatterns[i].kernel && rule->stride == kSquarePatterns[i].stride)
       return table[i];
-  }
-  return nullptr;
-}
-
-FoldFn for_row(const FoldFn* table, const std::optional<Sliding>& rule) {
-  for (int i = 0; i < kRowPatternCount && rule; ++i) {
-    const auto [kernel, stride, before] = kRowPatterns[i];
-    if (rule->kernel == kernel && rule->stride == stride && rule->before == before) return table[i];
   }
   return nullptr;
 }
@@ -201,7 +241,10 @@ class Catalogue {
     window_.lanes = rule_.lanes;
     const int vector_bytes = context.kernels->vector_bytes;
     const bool has_masks = vector_bytes == 64 || (vector_bytes == 32 && rule_.cell_bytes >= 4);
-    window_.partial_load = has_masks ? 0 : 15;
+    // With indices, a tap of a partial vector takes about as long.
+    window_.partial_load = has_masks && !rule_.has_indices ? 0 : 15;
+    window_.partial_store = context.has_line_vectors() ? 0 : 4;
+    window_.unaligned_load = context.unaligned_load_cycles();
     window_.taps = static_cast<double>(taps_);
     window_.kernel = static_cast<double>(std::max<int64_t>(width_.max_taps(), 1));
     window_.stride = width_.is_sliding() ? static_cast<double>(width_.rule().stride) : 1;
@@ -209,10 +252,12 @@ class Catalogue {
     offer_across_memory();
     if (axes.empty() || axes.back() != kChannel - 1 || !context.has_few_channels()) return;
     offer_sweep();
+    offer_rows();
     if (context.axes.windows[kChannel].inputs() != 1) return;
     offer_runs();
     if (taps_ > kMaxChain) return;
-    offer_small_windows();
+    offer_strips();
+    offer_flat();
     offer_spread();
   }
 
@@ -243,19 +288,23 @@ class Catalogue {
            [](const Work& w) {
              return w.lines * (w.inputs + 1) * (w.vectors() * w.rows() * (w.kernel / 2 + 1) + 4);
            }});
-    if (taps_ > kMaxChain) {
+    if (taps_ > kMaxChain && rule_.has_indices) {
+      offer({"long fold", rule_.long_fold, Width::table,
+             [](const Work& w) { return w.lines * w.outputs * w.taps * (w.vectors() * 1.5 + 4); }});
+    } else if (taps_ > kMaxChain) {
       offer({"long fold", rule_.long_fold, Width::table, [](const Work& w) {
                return w.lines * w.outputs * (w.vectors() * (w.taps * 0.8 + 4) + w.taps + 30);
              }});
     } else {
       offer({"fold", for_taps(rule_.fold, taps_), Width::table, [](const Work& w) {
-               const double tail = std::fmod(w.cells, w.lanes) == 0 ? 0 : w.partial_load / 2;
+               const double tail = w.cells < w.lanes ? w.partial_load / 2 : 0;
                return w.lines * w.outputs *
                       (w.vectors() * (w.taps * 0.8 + 1) + w.taps * (0.5 + tail) + 6);
              }});
     }
     // A scan costs the same for one window as for all those that overlap it.
-    if (axes_.size() == 1 && context_.divisor_constant == 0) {
+    if (axes_.size() == 1 &&
+        (context_.divisor_constant == 0 || context_.divisor == Divisor::constant)) {
       offer({"scan", rule_.scan, Width::table,
              [](const Work& w) {
                const double strands =
@@ -270,7 +319,8 @@ class Catalogue {
       offer({"carry", sliding->kernel == 3 ? rule_.carry3 : rule_.carry5, Width::rule,
              [](const Work& w) {
                return w.lines * (w.outputs + w.kernel) *
-                      (w.vectors() * (w.rows() + w.kernel / 3 + 0.5) + 3);
+                      (w.vectors() * (std::max(w.rows(), 2 * w.rows() - 3) + w.kernel / 3 + 0.5) +
+                       3);
              },
              8 * sliding->kernel});
     }
@@ -285,8 +335,10 @@ class Catalogue {
            const double positions =
                w.stride == 1 ? w.lanes / w.cells
                              : 1 + std::floor((w.lanes - w.cells) / (w.cells * w.stride));
+           const double load = w.stride == 1 || (w.cells > 1 && w.taps <= 9) ? w.unaligned_load : 1;
            return w.lines *
-                  (15 + std::ceil(w.outputs / positions) * (w.taps + (w.stride == 1 ? 1 : 2)));
+                  ((w.stride == 1 ? 15 : 25) +
+                   std::ceil(w.outputs / positions) * (w.taps * load + (w.stride == 1 ? 1 : 2)));
          }});
   }
 
@@ -300,14 +352,19 @@ class Catalogue {
     }
   }
 
-  void offer_small_windows() {
-    const std::optional<Sliding> across = plain_rule(width_);
-    offer({"rows", for_row(rule_.rows, across), Width::row_rule, [](const Work& w) {
-             const double tail = std::fmod(w.inputs, w.stride * w.lanes) == 0 ? 0 : w.partial_load;
-             return w.lines *
-                    (12 + tail * w.stride * w.rows() +
-                     std::ceil(w.outputs / w.lanes) * (w.stride * w.rows() + w.kernel / 2 + 1));
+  void offer_rows() {
+    const int64_t channels = context_.axes.windows[kChannel].inputs();
+    const bool has_divisor_table =
+        context_.divisor_constant != 0 && context_.divisor != Divisor::constant;
+    if (taps_ > kMaxChain || (channels > 1 && has_divisor_table)) return;
+    offer({"rows", for_row(rule_.rows, width_, channels), Width::row_rule, [](const Work& w) {
+             return w.lines * (12 + std::ceil(w.outputs * w.cells / w.lanes) *
+                                        (w.stride * w.rows() + w.kernel / 2 + 1));
            }});
+  }
+
+  void offer_strips() {
+    const std::optional<Sliding> across = plain_rule(width_);
     if (context_.axes.index_pitch[kChannel - 1] == 1) {
       offer({"strips", for_square(rule_.strip_winners, across), Width::rule,
              [](const Work& w) { return w.lines * w.strips(w.outputs) * (2 * w.taps + 8); }});
@@ -322,8 +379,31 @@ class Catalogue {
     offer({"strips", for_square(rule_.strips, across), Width::square_rule, [](const Work& w) {
              const double strips = w.strips(w.outputs);
              const double loads = w.stride * w.stride * w.rows() / w.kernel;
-             return w.lines * strips * (1.5 * loads + w.kernel + strips / 2);
+             const double partial = strips > 1 ? w.partial_store : 0;
+             return w.lines * (partial + strips * (1.5 * loads + w.kernel + strips / 2));
            }});
+  }
+
+  void offer_flat() {
+    if (axes_ != AxisList{kChannel - 2, kChannel - 1}) return;
+    const std::optional<Sliding> across = plain_rule(width_);
+    const std::optional<Sliding> down = plain_rule(context_.axes.windows[axes_.front()]);
+    if (!across || !down || across->stride != 1 || down->stride != 1 ||
+        across->kernel != 2 * across->before + 1 || width_.outputs() != width_.inputs() ||
+        width_.inputs() > kFlatVectors / 2 * rule_.lanes) {
+      return;
+    }
+    const FoldFn kernel = across->kernel == 3   ? rule_.flat3
+                          : across->kernel == 5 ? rule_.flat5
+                                                : nullptr;
+    offer<FlatPass>({"flat", kernel, Width::rule,
+                     [](const Work& w) {
+                       const double streams = w.lines / w.height * w.rows();
+                       return 400 + streams * 10 +
+                              (w.lines * w.outputs / w.lanes + streams / 2) *
+                                  (w.rows() + w.kernel / 2 + 1);
+                     },
+                     width_.outputs()});
   }
 
   void offer_spread() {

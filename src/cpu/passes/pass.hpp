@@ -53,9 +53,14 @@ struct PassContext {
   Axes axes;
   const Kernels* kernels;
   const FoldKernels* rule;
-  /// For a pass that pools every axis and divides as it stores; 0 means no division.
+  /// The last pass divides as it stores, unless this is 0. Only a pass that pools every axis can
+  /// have a `divisor` that is not constant.
   float divisor_constant = 0;
   Divisor divisor = Divisor::constant;
+
+  /// Costs differ with AVX-512: its masks are free, and each unaligned load spans two cache lines.
+  [[nodiscard]] bool has_line_vectors() const { return kernels->vector_bytes == 64; }
+  [[nodiscard]] double unaligned_load_cycles() const { return has_line_vectors() ? 1 : 0.7; }
 
   /// Whether kernels can work on a block with these strides where it lies. Null stands for dense.
   [[nodiscard]] bool is_packed(const Extents* strides) const {
@@ -91,7 +96,8 @@ PassPtr make_slide_pass(const PassContext& context, const AxisList& axes);
 PassPtr make_transposed_pass(const PassContext& context, const AxisList& axes);
 
 /// `first`, then `second`, which pools `second_axes`, through a buffer.
-PassPtr make_sequence(PassPtr first, PassPtr second, const AxisList& second_axes, int cell_bytes);
+PassPtr make_sequence(const PassContext& context, PassPtr first, PassPtr second,
+                      const AxisList& second_axes);
 
 /// The cheapest passes that pool `axes` of a block of size `src`.
 PassPtr choose_passes(const PassContext& context, const AxisList& axes, const Extents& src);

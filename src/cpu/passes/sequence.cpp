@@ -5,11 +5,12 @@ namespace {
 
 class Sequence final : public Pass {
  public:
-  Sequence(PassPtr first, PassPtr second, AxisList second_axes, int cell_bytes)
+  Sequence(const PassContext& context, PassPtr first, PassPtr second, AxisList second_axes)
       : first_(std::move(first)),
         second_(std::move(second)),
         second_axes_(std::move(second_axes)),
-        cell_bytes_(cell_bytes) {}
+        cell_bytes_(context.rule->cell_bytes),
+        idle_cycles_per_cell_((context.has_line_vectors() ? 1.0 : 3.0) / context.rule->lanes) {}
 
   void run(const Block& src, const Block& dst, Scratch scratch) const override {
     const Box box{between(src.box.begin, dst.box.begin), between(src.box.size, dst.box.size)};
@@ -32,10 +33,8 @@ class Sequence final : public Pass {
 
   [[nodiscard]] double cost(const Extents& src, const Extents& dst) const override {
     const Extents middle = between(src, dst);
-    // Memory idles during a second pass, which a single one would have overlapped with its work.
-    constexpr double kIdleCyclesPerByte = 1.0 / 64;
     return first_->cost(src, middle) + second_->cost(middle, dst) +
-           static_cast<double>(volume(middle)) * cell_bytes_ * kIdleCyclesPerByte;
+           static_cast<double>(volume(middle)) * idle_cycles_per_cell_;
   }
 
   void add_needs(const Extents& outputs, TileNeeds& needs) const override {
@@ -57,12 +56,15 @@ class Sequence final : public Pass {
   PassPtr second_;
   AxisList second_axes_;
   int cell_bytes_;
+  /// Memory idles during a second pass, which a single one would have overlapped with its work.
+  double idle_cycles_per_cell_;
 };
 
 }  // namespace
 
-PassPtr make_sequence(PassPtr first, PassPtr second, const AxisList& second_axes, int cell_bytes) {
-  return std::make_shared<Sequence>(std::move(first), std::move(second), second_axes, cell_bytes);
+PassPtr make_sequence(const PassContext& context, PassPtr first, PassPtr second,
+                      const AxisList& second_axes) {
+  return std::make_shared<Sequence>(context, std::move(first), std::move(second), second_axes);
 }
 
 }  // namespace ndpool::cpu

@@ -96,6 +96,8 @@ class SlidePass final : public Pass {
         position_bytes_(channels_ * rule_->cell_bytes),
         respacer_(*context.kernels, position_bytes_, position_bytes_ * window_.stride,
                   position_bytes_ * spacing_),
+        divisor_(context.divisor_constant),
+        load_cycles_(context.unaligned_load_cycles()),
         top_taps_(window_.kernel) {
     int64_t gap = window_.dilation * channels_;
     while (top_taps_ > kMaxDirectTaps && gap < rule_->lanes) {
@@ -157,7 +159,7 @@ class SlidePass final : public Pass {
     double cycles = 12 + 2 * vectors_in(src[kAxis] * channels_, rule_->lanes);
     int64_t last_taps = scans() ? 1 : top_taps_;
     for (const Level& level : levels_) {
-      cycles += flat * static_cast<double>(level.radix + 1);
+      cycles += flat * load_cycles_ * static_cast<double>(level.radix + 1);
       last_taps += level.loose;
     }
     if (scans()) cycles += flat * 12;
@@ -166,7 +168,7 @@ class SlidePass final : public Pass {
           3 * static_cast<double>(respacer_.steps(spacing_ > 1 ? src[kAxis] : dst[kAxis])) + 10;
     }
     return static_cast<double>(volume(dst, 0, kAxis)) *
-           (cycles + last * static_cast<double>(last_taps + 2));
+           (cycles + last * load_cycles_ * static_cast<double>(last_taps + 2));
   }
 
   void add_needs(const Extents& /*outputs*/, TileNeeds& needs) const override {
@@ -249,14 +251,14 @@ class SlidePass final : public Pass {
     use_taps(scans() ? 1 : top_taps_);
 
     if (window_.stride == 1) {
-      rule_->slide({first, dst, rows, outputs * channels_, offsets.data(), offset_count});
+      rule_->slide({first, dst, rows, outputs * channels_, offsets.data(), offset_count, divisor_});
       return;
     }
     const int64_t results =
         ((rows.count - 1) * rows.src / position_bytes_ + (outputs - 1) * window_.stride + 1) *
         channels_;
     std::byte* const all = scratch.take(results, cell);
-    rule_->slide({first, all, {1, 0, 0}, results, offsets.data(), offset_count});
+    rule_->slide({first, all, {1, 0, 0}, results, offsets.data(), offset_count, divisor_});
     respacer_.run(all, dst, rows, outputs);
   }
 
@@ -271,7 +273,7 @@ class SlidePass final : public Pass {
     args.src = level;
     args.dst = scratch.take(windows, pitch);
     args.batch = {1, 0, 0};
-    args.width = {windows, table, nullptr, pitch, pitch, pitch, 0, 1, 1, {}};
+    args.width = {windows, table, nullptr, pitch, pitch, pitch, 0, 1, 1, {0, 0, top_taps, 1}};
     args.cells = top_gap_;
 
     rule_->scan(args);
@@ -284,6 +286,8 @@ class SlidePass final : public Pass {
   int64_t channels_;
   int64_t position_bytes_;
   Respacer respacer_;
+  float divisor_;
+  double load_cycles_;
   std::vector<Level> levels_;
   int64_t top_taps_;
   int64_t top_gap_;  // In cells.
