@@ -54,7 +54,7 @@ def _build(stages: Stages, folder: Path, rehearse: bool) -> list[Stage]:
     )
     source, binary = ROOT / "tests/cuda/device", folder / "check"
     configure = ["cmake", "-S", source, "-B", binary, "-DCMAKE_BUILD_TYPE=Release"]
-    if not stages.start("configure the checks", configure).wait():
+    if not stages.passes(stages.start("configure the checks", configure)):
         return [package, stages.all[-1]]
     targets = ["cuda_check", *["cuda_simulator"] * rehearse]
     command = ["cmake", "--build", binary, "--parallel", jobs, "--target", *targets]
@@ -88,7 +88,7 @@ def _run(stages: Stages, options: argparse.Namespace) -> None:
         command = [sys.executable, "-m", f"bench.gpu.{module}", device, *words]
         return stages.start(name, command, seconds=seconds, environment=environment)
 
-    if not python("find the device", "machine").wait():
+    if not stages.passes(python("find the device", "machine")):
         return
     # Compiling takes torch.compile longer than all the timing, so its cache is filled meanwhile.
     workers = max(1, (os.cpu_count() or 1) // 2)
@@ -96,9 +96,9 @@ def _run(stages: Stages, options: argparse.Namespace) -> None:
         share = (options.layers, worker, workers)
         python(f"torch.compile {worker + 1}/{workers}", "precompile", *share).is_optional = True
     package, checks = _build(stages, folder, options.rehearse)
-    if checks.wait():
+    if stages.passes(checks):
         _check(stages, folder, options.rehearse)
-    if not package.wait():
+    if not stages.passes(package):
         return
     python("PyTorch and CuPy arrays", "interop", seconds=120)
     # Nothing else may run during the timing, which needs a share of the time that is left.

@@ -94,4 +94,6 @@ class Case:
     def compiled(self) -> Callable[..., Tensors]:
         # Otherwise layers that share a function would count as its recompilations.
         torch.compiler.reset()
-        return torch.compile(self.eager(), dynamic=False, fullgraph=True)
+        # A tuning that was made while other processes used the GPU must not be kept.
+        untuned: Any = {"autotune_local_cache": False}
+        return torch.compile(self.eager(), dynamic=False, fullgraph=True, options=untuned)

@@ -53,12 +53,6 @@ class Stage:
         print(f"{self.name}: {self.outcome} after {self.seconds:.0f} s", flush=True)
         return True
 
-    def wait(self) -> bool:
-        """Whether it passed."""
-        while not self.poll():
-            time.sleep(0.1)
-        return self.outcome == "passed"
-
 
 class Stages:
     def __init__(self, folder: Path, seconds: float) -> None:
@@ -96,6 +90,12 @@ class Stages:
 
     def skip(self, name: str, reason: str) -> None:
         self.all.append(Stage(name, f"skipped: {reason}"))
+
+    def passes(self, stage: Stage) -> bool:
+        """Waits for it, and keeps the others to their limits meanwhile."""
+        while stage in [each for each in self.all if not each.poll()]:
+            time.sleep(0.1)
+        return stage.outcome == "passed"
 
     def finish(self, within: float) -> None:
         for stage in self.all:

@@ -107,7 +107,9 @@ def main(device: str, pattern: str, path: str, seconds: str) -> None:
     wrong = []
     for done, (layer, channels_last) in enumerate(cases):
         if time.monotonic() > deadline:
-            sys.exit(f"The time ran out after {done} of {len(cases)} rows; raise --minutes.")
+            print(f"The time ran out after {done} of {len(cases)} rows; raise --minutes.")
+            wrong += ["The targets need all of the main layers."] * (layer.suite == "layers")
+            break
         case = Case(layer, channels_last, device)
         is_small = not layer.adaptive and max(case.kernel) <= 3
         row: dict[str, Any] = measure(case, device) | {

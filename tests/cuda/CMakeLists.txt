@@ -38,3 +38,15 @@ add_test(NAME cuda.api COMMAND cuda_api_test)
 add_test(NAME cuda.fixed COMMAND cuda_check fixed)
 add_test(NAME cuda.random COMMAND cuda_check random)
 set_tests_properties(cuda.api cuda.fixed cuda.random PROPERTIES LABELS cuda)
+
+# `false` stands in for an nvcc that cannot compile the kernels.
+function(ndpool_test_broken_nvcc choice outcome)
+  add_test(NAME cuda.broken_nvcc.${choice} COMMAND ${CMAKE_COMMAND}
+    -S ${PROJECT_SOURCE_DIR} -B ${CMAKE_CURRENT_BINARY_DIR}/broken_nvcc_${choice} -G ${CMAKE_GENERATOR}
+    -DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER} -DNDPOOL_OPENMP=OFF -DNDPOOL_JSON=OFF
+    -DCMAKE_CUDA_COMPILER=/bin/false -DNDPOOL_CUDA=${choice})
+  set_tests_properties(cuda.broken_nvcc.${choice} PROPERTIES
+    LABELS cuda PASS_REGULAR_EXPRESSION ${outcome})
+endfunction()
+ndpool_test_broken_nvcc(AUTO "building without CUDA, as .*false cannot.*Generating done")
+ndpool_test_broken_nvcc(ON "NDPOOL_CUDA is ON, but .*false.*Configuring incomplete")
