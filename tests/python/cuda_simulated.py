@@ -1,5 +1,7 @@
 """The package on CUDA arrays, with stand-ins for the driver and the libraries. See test_cuda.py."""
 
+import ctypes
+
 import numpy as np
 import pytest
 
@@ -71,6 +73,19 @@ def test_work_goes_on_the_current_stream_and_no_other_waits(x, kind, stream):
     streams[kind.library] = stream
     ndpool.max_pool(kind.holding(x), 9, 1)
     assert (simulator.launches, simulator.last_stream or 0, waits) == (2, stream, [])
+
+
+def test_a_negative_stride_that_was_divided_as_unsigned_is_understood(x):
+    class Unsigned(CuPyArray):
+        def exported(self):
+            capsule, tensor = super().exported()
+            strides = ctypes.POINTER(ctypes.c_int64).from_address(tensor + 32)
+            strides[2] = self.host.strides[2] % 2**64 // 4
+            return capsule, tensor
+
+    view = Unsigned.holding(x)
+    view.host = view.host[:, :, ::-1]
+    assert_matches(ndpool.max_pool(view, 2), ndpool.max_pool(x[:, :, ::-1], 2), CuPyArray)
 
 
 def test_two_libraries_streams_wait_for_each_other(x):
