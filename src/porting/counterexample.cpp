@@ -12,6 +12,7 @@ namespace {
 /// Of any array on the way, and of the lengths tried on one axis.
 constexpr int64_t kMostCells = 1 << 18;
 constexpr int64_t kMostLengths = 24;
+constexpr int64_t kSearchBudget = 4096;
 
 int64_t cells_of(const Shape& shape) {
   int64_t cells = 1;
@@ -156,11 +157,16 @@ std::vector<Shape> small_shapes(const Source& source, bool keeps_known) {
   std::stable_sort(shapes.begin(), shapes.end(),
                    [](const Shape& a, const Shape& b) { return cells_of(a) < cells_of(b); });
   shapes.erase(std::unique(shapes.begin(), shapes.end()), shapes.end());
+  // Each shape costs a search, which grows with the stride.
+  int64_t stride = 1;
+  for (const Axis& axis : axes) stride = std::max(stride, axis.rule.stride);
+  shapes.resize(std::min<std::size_t>(shapes.size(), 4 + kSearchBudget / stride));
   return shapes;
 }
 
 std::optional<Counterexample> try_shape(Source source, const Target& target,
                                         const std::optional<Recipe>& nearest, const Shape& shape) {
+  small(source.spec.output_shape(shape));
   // A recipe may rely on a length only if the user's may.
   const std::vector<TDim> lengths(shape.begin(), shape.end());
   for (int axis = 0; axis < shape.size(); ++axis) {

@@ -60,6 +60,10 @@ class Search {
   }
 
   std::optional<Fit> run() {
+    if (form_.needs_bare_input) {
+      try_pads({});
+      return best_;
+    }
     for (const Amount before : pads_before()) {
       for (const Amount after : pads_after()) try_pads({before, after});
     }
@@ -124,32 +128,38 @@ class Search {
   }
 
   void offer(Fit fit) {
-    const auto is_better = [&] { return !best_ || fit.cost < best_->cost; };
     const auto surplus = surplus_at(fit, lengths_[0]);
     if (!surplus) return;
     fit.least_surplus = fit.most_surplus = *surplus;
-    fit.cost = cost_of(fit);
-    if (!is_better() || !holds(fit, lengths_)) return;
-    fit.cost = cost_of(fit);
-    if (Fit general = fit; axis_.lengths.is_known()) {
-      const bool holds_at_all = !all_lengths_.empty() && holds(general, all_lengths_) &&
-                                general.least_surplus == general.most_surplus;
-      if (!holds_at_all) fit.cost |= kOneSizeOnly;
-    }
-    if (is_better()) best_ = fit;
+    const auto is_better = [&](unsigned cost) { return !best_ || cost < best_->cost; };
+    if (!is_better(cost_of(fit))) return;
+    const bool is_exact = holds(fit, lengths_, [&](int64_t found) {
+      fit.least_surplus = std::min(fit.least_surplus, found);
+      fit.most_surplus = std::max(fit.most_surplus, found);
+      return (fit.least_surplus >= 0 || fit.most_surplus <= 0) && is_better(cost_of(fit));
+    });
+    if (!is_exact) return;
+    const bool is_general = !axis_.lengths.is_known() ||
+                            (!all_lengths_.empty() && holds(fit, all_lengths_, [&](int64_t found) {
+                              return found == surplus;
+                            }));
+    fit.cost = cost_of(fit) | (is_general ? 0U : kOneSizeOnly);
+    if (is_better(fit.cost)) best_ = fit;
   }
 
-  /// Also widens the fit's bounds on its surplus.
-  bool holds(Fit& fit, const std::vector<int64_t>& lengths) const {
+  /// Whether the fit is exact at each length, with a surplus that `accepts` takes.
+  template <class Test>
+  bool holds(const Fit& fit, const std::vector<int64_t>& lengths, Test accepts) {
     const std::size_t half = lengths.size() / 2;
-    for (std::size_t i = 0; i < half; ++i) {
+    for (std::size_t tried = 0; tried < half; ++tried) {
+      const std::size_t i = (last_failure_ + tried) % half;
       const auto surplus = surplus_at(fit, lengths[i]);
       // One that drifts with the length might change sign further on.
-      if (!surplus || surplus != surplus_at(fit, lengths[half + i])) return false;
-      fit.least_surplus = std::min(fit.least_surplus, *surplus);
-      fit.most_surplus = std::max(fit.most_surplus, *surplus);
+      if (surplus && surplus == surplus_at(fit, lengths[half + i]) && accepts(*surplus)) continue;
+      last_failure_ = i;
+      return false;
     }
-    return fit.least_surplus >= 0 || fit.most_surplus <= 0;
+    return true;
   }
 
   /// Nothing unless the fit gives the source's result at this length.
@@ -158,7 +168,8 @@ class Search {
     const int64_t stride = axis_.rule.stride;
     const int64_t span = axis_.rule.span();
     if (pad_before + layer.before != source.before + fit.skipped * stride) return std::nullopt;
-    if (!layer_accepts(layer, length + pad_before + pad_after)) return std::nullopt;
+    const bool is_given = axis_.lengths.is_known() && length == axis_.lengths.first;
+    if (!layer_accepts(layer, length + pad_before + pad_after, is_given)) return std::nullopt;
 
     // The source's windows that overlap the input. The others are constants, which a pad can
     // supply.
@@ -166,7 +177,9 @@ class Search {
                      std::min(source.outputs, (length - 1 + source.before) / stride + 1)};
     const Range made{std::max<int64_t>(-fit.skipped, 0),
                      source.outputs + std::min<int64_t>(surplus, 0)};
-    if (made.size() < 1 || made.begin > live.begin || made.end < live.end) return std::nullopt;
+    if (made.size() < (axis_.lengths.is_known() ? 1 : 0) || made.begin > live.begin ||
+        made.end < live.end)
+      return std::nullopt;
     if (!divisor_ || live.size() < 1) return surplus;
 
     const Range read{live.begin * stride - source.before,
@@ -178,13 +191,14 @@ class Search {
     return surplus;
   }
 
-  [[nodiscard]] bool layer_accepts(const geometry::SlidingSizes<int64_t>& layer,
-                                   int64_t length) const {
-    if (form_.needs_whole_kernel && axis_.lengths.is_known() && length < axis_.rule.kernel) {
+  [[nodiscard]] bool layer_accepts(const geometry::SlidingSizes<int64_t>& layer, int64_t length,
+                                   bool is_given) const {
+    const geometry::Sliding& rule = axis_.rule;
+    if (layer.outputs < 1 || (form_.needs_whole_kernel && is_given && length < rule.kernel))
       return false;
-    }
-    const int64_t last_start = (layer.outputs - 1) * axis_.rule.stride - layer.before;
-    return layer.outputs >= 1 && !(form_.must_not_drop && last_start >= length);
+    const bool starts_late = (layer.outputs - 1) * rule.stride - layer.before >= length;
+    const bool is_short = is_given && layer.before + length + layer.after < rule.span();
+    return !(form_.has_contested_ends && (starts_late || is_short));
   }
 
   const Axis& axis_;
@@ -201,6 +215,8 @@ class Search {
   int64_t reach_ = 0;
   int64_t overhang_ = 0;
   std::optional<Fit> best_;
+  /// Fits tend to fail at the same length, so each is tried there first.
+  std::size_t last_failure_ = 0;
 };
 
 }  // namespace

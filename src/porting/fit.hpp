@@ -18,8 +18,11 @@ struct Form {
   Rounding rounding = Rounding::floor;
   /// `constant` for a layer that can be made to sum.
   Divisor divisor = Divisor::input;
-  /// Implementations disagree on a last window that starts past the input, so none may arise.
-  bool must_not_drop = false;
+  /// Runtimes disagree on a last window that starts past the input, and on a known input that is
+  /// shorter than a window when padded, so neither may arise.
+  bool has_contested_ends = false;
+  /// A runtime may fold a pad into the layer, and then divide differently.
+  bool needs_bare_input = false;
   /// The layer refuses an input that is shorter than its kernel, however it pads.
   bool needs_whole_kernel = false;
 };

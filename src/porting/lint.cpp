@@ -3,6 +3,7 @@
 #include "porting/lint.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "dialects/dialects.hpp"
 
@@ -19,7 +20,7 @@ Finding invalid(const Error& error) {
   const std::string message = error.what();
   const std::size_t split = message.rfind("; ");
   if (split == std::string::npos) return {"invalid", message + '.', "Correct the node."};
-  return {"invalid", "Runtimes refuse this or disagree: " + message.substr(0, split) + '.',
+  return {"invalid", "ndpool refuses this node: " + message.substr(0, split) + '.',
           "Correct the node: " + message.substr(split + 2) + '.'};
 }
 
@@ -108,6 +109,13 @@ class Linter {
               return axis.sizes(length).outputs != outputs_with(axis, Rounding::floor, length);
             });
     }
+    check(
+        "ceil-mode-short-input", kKeepRuntime,
+        "the padded input is shorter than a window. With ceil_mode, ONNX Runtime gives one output; "
+        "OpenVINO 2026.5 refuses the model.",
+        [](const Axis& axis, int64_t length) {
+          return outputs_with(axis, Rounding::floor, length) < 1;
+        });
     const std::string verdict =
         opset_ < 22 ? concat("Shape inference keeps it at opset ", opset_,
                              " and drops it from opset 22; ONNX Runtime always drops it.")
@@ -165,10 +173,12 @@ class Linter {
                  ceil_mode_ ? " With ceil_mode the number of windows varies too." : ""),
           [&](Axis axis, int64_t length) {
             if (axis.mode == Mode::given) return false;
-            axis.rule.dilation = 1;  // As ONNX Runtime has it.
+            // ONNX Runtime pads as if there were no dilation, and may then crop an average's last
+            // tap.
+            const bool loses_tap = std::exchange(axis.rule.dilation, 1) > 1 && op == Op::avg;
             const int64_t total = overhang(axis, length);
             const bool moves_start = total + (axis.mode == Mode::same_lower ? 1 : 0) < -1;
-            return total < 0 && (is_refused || moves_start || ceil_mode_);
+            return total < 0 && (is_refused || moves_start || loses_tap || ceil_mode_);
           });
   }
 

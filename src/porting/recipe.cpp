@@ -199,13 +199,14 @@ Recipe assemble(const Source& source, const Choice& choice, const Arrangement& a
   const auto note = [&](bool applies, const char* text) {
     if (applies) recipe.notes.emplace_back(text);
   };
-  const bool is_known = std::all_of(source.axes.begin(), source.axes.end(),
-                                    [&](int64_t axis) { return source.shape[axis].as_i64(); });
+  const Wish& wish = choice.wish;
+  const bool takes_short_input =
+      wish.before != Dims{0, 0, 0} || wish.form.rounding != Rounding::floor;
   note(choice.is_for_one_size, "This holds for these lengths of the pooled axes, not for all.");
   note(transposes, "Transposing keeps the source's layout. Leave it out for channels-first data.");
   note(source.named && keeps_signs(*source.named, source.spec),
        "This is the same only where the input is not negative: LPPool takes no absolute value.");
-  note(choice.wish.form.needs_whole_kernel && !is_known && choice.wish.before != Dims{0, 0, 0},
+  note(wish.form.needs_whole_kernel && takes_short_input && !choice.is_for_one_size,
        "AvgPool3d refuses an input that is shorter than its kernel, however it pads.");
   note(has_empty_windows(source),
        "Some windows can hold no input cell, and runtimes differ on their value.");

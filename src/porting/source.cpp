@@ -1,6 +1,7 @@
 #include "porting/source.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "core/text.hpp"
 #include "dialects/dialects.hpp"
@@ -151,8 +152,8 @@ std::vector<int64_t> Axis::telling_lengths() const {
     fail("the stride is ", rule.stride, ", past the limit of ", kMaxTriedStride,
          " for a length that is unknown; give the input's shape");
   }
-  const int64_t count = 2 * rule.stride;
-  const int64_t apart = round_up(2 * rule.span() + count, count * lengths.step);
+  const int64_t count = 2 * rule.stride / std::gcd(2 * rule.stride, lengths.step);
+  const int64_t apart = round_up(2 * (rule.span() + rule.stride), count * lengths.step);
   std::vector<int64_t> result;
   for (const int64_t start : {shortest(), shortest() + apart}) {
     for (int64_t i = 0; i < count; ++i) result.push_back(start + i * lengths.step);

@@ -158,7 +158,8 @@ class Onnx final : public Target {
     if (opset_ >= 10 && wish.op != Op::lp) {
       plain.push_back({.limit = PadLimit::below_kernel,
                        .rounding = Rounding::ceil_keep,
-                       .must_not_drop = true});
+                       .has_contested_ends = true,
+                       .needs_bare_input = opset_ < 19});
     }
     std::vector<Form> result = with_divisors(wish, plain, {Divisor::input, Divisor::padded});
     std::erase_if(result, [&](const Form& form) {

@@ -20,7 +20,7 @@ from onnx_models import in_runtime, model_around
 FIVE = np.arange(1, 6, dtype=np.float32).reshape(1, 1, 5)
 LATE = {"kernel_shape": [2], "strides": [2], "pads": [1, 1], "ceil_mode": 1}
 # On these the installed ONNX Runtime may agree with the standard, and another runtime does not.
-ELSEWHERE = {"ceil-mode-overhang", "empty-window"}
+ELSEWHERE = {"ceil-mode-short-input", "ceil-mode-overhang", "empty-window"}
 
 
 def late_node(source="x", result="y", **more):
@@ -150,6 +150,7 @@ OVERHANG = {"kernel_shape": [2], "strides": [2], "ceil_mode": 1}
             "empty-window",
             "-inf",
         ),
+        ("MaxPool", 22, OVERHANG | {"kernel_shape": [6]}, "ceil-mode-short-input", "pads=[0, 1]"),
         ("GlobalLpPool", 22, {}, "no-kernel", "opset 21"),
         ("AveragePool", 6, {"kernel_shape": [2]}, "no-kernel", "opset 7"),
         ("MaxPool", 22, {"kernel_shape": [6]}, "invalid", "no window fits"),

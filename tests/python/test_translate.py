@@ -87,9 +87,7 @@ def test_any_two_dialects(rng, dialect, to):
         prove(layer, translation, x)
         if not any("not for all" in note for note in translation.notes):
             for longest in (4, 40 // layer.dice.axes):
-                other = layer.random_input(longest)
-                if shape is None or "AvgPool3d" not in translation.code:
-                    prove(layer, translation, other)
+                prove(layer, translation, layer.random_input(longest))
     assert found[True] > TRIALS / 3
 
 
