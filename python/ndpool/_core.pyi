@@ -118,13 +118,16 @@ class Regions:
     def merge(self, total: NDArray[Any], other: NDArray[Any], outputs: Region) -> None: ...
     def finish(self, total: NDArray[Any], outputs: Region) -> tuple[NDArray[Any], ...]: ...
 
-def pool(x: Array, spec: Spec, out: Array | tuple[Array, Array] | None) -> Any: ...
+def pool(
+    x: Array, spec: Spec, out: Array | tuple[Array, Array] | None, threads: int = 0
+) -> Any: ...
 def pool_backward(
     x: Array | tuple[int, ...],
     grad_output: Array,
     spec: Spec,
     indices: SupportsDLPack | None,
     out: Array | None,
+    threads: int = 0,
 ) -> Array: ...
 def max_unpool(
     values: Array,
@@ -132,6 +135,7 @@ def max_unpool(
     output_size: Sizes,
     axes: PerAxis | None,
     out: Array | None,
+    threads: int = 0,
 ) -> Array: ...
 def max_unpool_backward(
     grad_output: Array, indices: SupportsDLPack, axes: PerAxis | None, out: Array | None

@@ -36,9 +36,9 @@ class Destination {
   Array array_;
 };
 
-void run_on(Operands operands, const Plan& plan, const Buffers& buffers) {
+void run_on(Operands operands, const Plan& plan, const Buffers& buffers, int threads) {
   if ((*operands.begin())->device != Device{}) return cuda::run(plan, buffers, operands);
-  run(plan, buffers);
+  run(plan, buffers, threads);
 }
 
 /// The caller's destination if there is one, which must have the shape of `dense`.
@@ -93,7 +93,7 @@ Prepared prepare_unpool_backward(const Problem& problem) {
   return {Plan::unpool_backward(axes, indices, grad_output, result, problem.device), result};
 }
 
-nb::object pool(nb::handle x, nb::handle spec_object, nb::handle out) {
+nb::object pool(nb::handle x, nb::handle spec_object, nb::handle out, int threads) {
   const auto& [spec, index_type] = to_spec(spec_object);
   const Array input = borrow_on_any_device("x", x, Access::read_untracked);
   const bool is_pair = index_type && PyTuple_Check(out.ptr()) && nb::len(out) == 2;
@@ -110,7 +110,8 @@ nb::object pool(nb::handle x, nb::handle spec_object, nb::handle out) {
   run_on(operands, ready->plan,
          {.input = input.view.data,
           .output = values.data(input, ready->result),
-          .indices = ready->indices ? indices.data(input, *ready->indices) : nullptr});
+          .indices = ready->indices ? indices.data(input, *ready->indices) : nullptr},
+         threads);
   return index_type ? nb::make_tuple(values.result(), indices.result()) : values.result();
 }
 
@@ -129,7 +130,7 @@ Array input_of_shape(nb::handle shape, const Array& grad_output, const Spec& spe
 }
 
 nb::object pool_backward(nb::handle x, nb::handle grad_output, nb::handle spec_object,
-                         nb::handle indices, nb::handle out) {
+                         nb::handle indices, nb::handle out, int threads) {
   const Spec& spec = to_spec(spec_object).spec;
   const bool has_indices = !indices.is_none();
   const Array gradient = borrow_on_any_device("grad_output", grad_output, Access::read);
@@ -151,13 +152,14 @@ nb::object pool_backward(nb::handle x, nb::handle grad_output, nb::handle spec_o
          {.input = input.view.data,
           .saved_indices = saved.view.data,
           .grad_output = gradient.view.data,
-          .grad_input = result.data(input, ready->result)});
+          .grad_input = result.data(input, ready->result)},
+         threads);
   return result.result();
 }
 
 /// Unpooling and its gradient each read one array through indices and write another.
 nb::object run_indexed(Prepared (*prepare)(const Problem&), const Array& source, nb::handle indices,
-                       const PerAxis& output_size, nb::handle axes, nb::handle out) {
+                       const PerAxis& output_size, nb::handle axes, nb::handle out, int threads) {
   const Array saved = borrow_on_any_device("indices", indices, Access::read);
   Destination result("out", out);
   const Operands operands{&source, &saved, &result.array()};
@@ -174,24 +176,24 @@ nb::object run_indexed(Prepared (*prepare)(const Problem&), const Array& source,
   Buffers buffers = prepare == prepare_unpool ? Buffers{.input = read, .output = written}
                                               : Buffers{.grad_output = read, .grad_input = written};
   buffers.saved_indices = saved.view.data;
-  run_on(operands, ready->plan, buffers);
+  run_on(operands, ready->plan, buffers, threads);
   return result.result();
 }
 
 nb::object max_unpool(nb::handle values, nb::handle indices, nb::handle output_size,
-                      nb::handle axes, nb::handle out) {
+                      nb::handle axes, nb::handle out, int threads) {
   if (output_size.is_none()) {
     fail<TypeError>("output_size is None; give the lengths that the pooled axes had");
   }
   return run_indexed(prepare_unpool, borrow_on_any_device("values", values, Access::read_untracked),
-                     indices, to_sizes("output_size", output_size), axes, out);
+                     indices, to_sizes("output_size", output_size), axes, out, threads);
 }
 
 nb::object max_unpool_backward(nb::handle grad_output, nb::handle indices, nb::handle axes,
                                nb::handle out) {
   return run_indexed(prepare_unpool_backward,
                      borrow_on_any_device("grad_output", grad_output, Access::read), indices, 1,
-                     axes, out);
+                     axes, out, 0);
 }
 
 nb::object describe(const PythonSpec& self, nb::handle x) {
@@ -217,11 +219,11 @@ void translate_device_error(const std::exception_ptr& thrown, void* /*payload*/)
 
 void bind_operations(nb::module_& module, nb::class_<PythonSpec>& spec_type) {
   nb::register_exception_translator(translate_device_error);
-  module.def("pool", pool, "x"_a.none(), "spec"_a.none(), "out"_a.none());
+  module.def("pool", pool, "x"_a.none(), "spec"_a.none(), "out"_a.none(), "threads"_a = 0);
   module.def("pool_backward", pool_backward, "x"_a.none(), "grad_output"_a.none(), "spec"_a.none(),
-             "indices"_a.none(), "out"_a.none());
+             "indices"_a.none(), "out"_a.none(), "threads"_a = 0);
   module.def("max_unpool", max_unpool, "values"_a.none(), "indices"_a.none(),
-             "output_size"_a.none(), "axes"_a.none(), "out"_a.none());
+             "output_size"_a.none(), "axes"_a.none(), "out"_a.none(), "threads"_a = 0);
   module.def("max_unpool_backward", max_unpool_backward, "grad_output"_a.none(), "indices"_a.none(),
              "axes"_a.none(), "out"_a.none());
   spec_type.def("describe", describe, "x"_a,
