@@ -1,0 +1,276 @@
+"""PyTorch's pooling operators on ndpool's kernels, below autograd.
+
+Each takes the arguments of the aten operator that it stands for. It gives the same result in the
+same memory format, or raises `Declined`. It never refuses anything itself: PyTorch does, in its
+own words, once the call has fallen back.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
+
+import torch
+from torch import Tensor
+
+from .. import _core
+from .._core import Spec
+from . import _memory_format, _routing
+from ._stats import Declined, count_run
+
+FLOATS = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
+_NUMBERS = (*FLOATS, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
+_ATTRIBUTES = {
+    "MaxPool": ("kernel_size", "stride", "padding", "dilation", "ceil_mode"),
+    "AvgPool": (
+        "kernel_size",
+        "stride",
+        "padding",
+        "ceil_mode",
+        "count_include_pad",
+        "divisor_override",
+    ),
+    "AdaptiveMaxPool": ("output_size",),
+    "AdaptiveAvgPool": ("output_size",),
+}
+
+
+def aten(name: str) -> Any:
+    return getattr(torch.ops.aten, name).default
+
+
+def open_library(namespace: str, kind: str) -> Any:
+    return torch.library.Library(namespace, kind)  # type: ignore[no-untyped-call]
+
+
+@dataclass(frozen=True, eq=False)
+class Operator:
+    """`name` is for `stats`. `aten_name` takes the same arguments, and has the CPU kernel."""
+
+    name: str
+    aten_name: str
+    family: str
+    rank: int
+    dtypes: tuple[torch.dtype, ...] = FLOATS
+    returns_indices: bool = False
+    keeps_channels_last: bool = True
+
+    @property
+    def drops_indices(self) -> bool:
+        return self.family.endswith("MaxPool") and not self.returns_indices
+
+    def forward(self, x: Tensor, *attributes: Any) -> Any:
+        with torch._C.DisableTorchFunction():
+            plan = _plan(self, x, attributes)
+            if plan.is_as_fast_in_pytorch:
+                raise Declined(_routing.FINDS_INDICES_AS_FAST)
+            out: Any = x.new_empty_strided(plan.shape, plan.strides)
+            if self.returns_indices:
+                out = out, x.new_empty_strided(plan.shape, plan.strides, dtype=torch.int64)
+            _run(_core.pool, _untracked(x), plan.spec, out)
+        count_run(self.name)
+        return out
+
+    def backward(self, grad: Tensor, x: Tensor, indices: Tensor | None, *attributes: Any) -> Tensor:
+        with torch._C.DisableTorchFunction():
+            if indices is not None and x.is_cpu and _routing.scatters_as_fast(grad, indices):
+                raise Declined(_routing.SCATTERS_AS_FAST)
+            plan = _plan(self, x, attributes)
+            if indices is not None and indices.dtype != torch.int64:
+                raise Declined("the indices are not int64")
+            out = x.new_empty_strided(x.shape, plan.gradient_strides)
+            _run(_core.pool_backward, x, grad, plan.spec, indices, out)
+        count_run(f"{self.name}_backward")
+        return out
+
+    def their_forward(self, x: Tensor, *attributes: Any) -> Any:
+        result = aten(self.aten_name)(x, *attributes)
+        return result[0] if self.drops_indices else result
+
+    def their_backward(
+        self, grad: Tensor, x: Tensor, indices: Tensor | None, *attributes: Any
+    ) -> Any:
+        arguments = [] if self.family.startswith("Adaptive") else list(attributes)
+        if self.family.endswith("MaxPool"):
+            arguments.append(
+                aten(self.aten_name)(x, *attributes)[1] if indices is None else indices
+            )
+        return aten(f"{self.aten_name}_backward")(grad, x, *arguments)
+
+
+class Unpooling(Operator):
+    """Its attributes begin with the indices. Its gradient is a gather, which PyTorch runs."""
+
+    def forward(self, x: Tensor, *attributes: Any) -> Any:
+        indices, *sizes = attributes
+        with torch._C.DisableTorchFunction():
+            if torch.are_deterministic_algorithms_enabled():
+                raise Declined("PyTorch counts unpooling as nondeterministic")
+            plan = _plan(self, x, sizes)
+            if (indices.dtype, indices.shape, indices.device) != (torch.int64, x.shape, x.device):
+                raise Declined("the indices do not match the input")
+            # ndpool would skip an index of -1, which PyTorch refuses.
+            if indices.amin() < 0:
+                raise Declined("an index is negative")
+            out = x.new_empty_strided(plan.shape, plan.strides)
+            _run(_core.max_unpool, _untracked(x), indices, plan.shape[-self.rank :], None, out)
+        count_run(self.name)
+        return out
+
+    def their_backward(
+        self, grad: Tensor, x: Tensor, indices: Tensor | None, *attributes: Any
+    ) -> Any:
+        # Unlike ndpool's own gradient, this reaches every duplicate of an index.
+        planes = grad.reshape(*x.shape[: -self.rank], math.prod(grad.shape[-self.rank :]))
+        return planes.gather(-1, attributes[0].flatten(-self.rank)).view(x.shape)
+
+
+def _operators_of_rank(rank: int) -> list[Operator]:
+    maximum, average, unpool = f"max_pool{rank}d", f"avg_pool{rank}d", f"max_unpool{rank}d"
+    # Of PyTorch's 3-D kernels, only the sliding max keeps channels last.
+    usual = partial(Operator, rank=rank, keeps_channels_last=rank == 2)
+    maxima = [
+        Operator(maximum, f"{maximum}_with_indices", "MaxPool", rank, _NUMBERS),
+        usual(f"adaptive_{maximum}", f"adaptive_{maximum}", "AdaptiveMaxPool"),
+    ]
+    return [
+        *maxima,
+        *(replace(each, name=f"{each.name}_with_indices", returns_indices=True) for each in maxima),
+        # Floats only: PyTorch truncates an integer average, and ndpool would round it.
+        usual(average, average, "AvgPool"),
+        usual(f"adaptive_{average}", f"_adaptive_{average}", "AdaptiveAvgPool"),
+        # An adaptive average to size 1, which PyTorch computes as a mean.
+        Operator(f"global_{average}", f"_adaptive_{average}", "AdaptiveAvgPool", rank),
+        Unpooling(unpool, unpool, "MaxUnpool", rank, keeps_channels_last=rank == 2),
+    ]
+
+
+# As in PyTorch, 1-D pooling is 2-D pooling of one row. Only the plain max has rules of its own.
+OPERATORS = {
+    each.name: each
+    for each in (
+        Operator("max_pool1d", "max_pool2d_with_indices", "MaxPool", 2, keeps_channels_last=False),
+        *_operators_of_rank(2),
+        *_operators_of_rank(3),
+    )
+}
+
+# Taken before `enable` can replace them.
+_THEIR_KERNELS = {
+    (each.aten_name, device): torch.library.get_kernel(aten(each.aten_name), device.upper())
+    for each in OPERATORS.values()
+    for device in ("cpu", "cuda")
+    if torch._C._dispatch_has_kernel_for_dispatch_key(f"aten::{each.aten_name}", device.upper())
+}
+
+
+class _Plan(NamedTuple):
+    """Results come from PyTorch's allocator: memory lent through DLPack could not be resized."""
+
+    spec: Spec
+    shape: tuple[int, ...]
+    strides: tuple[int, ...]
+    gradient_strides: tuple[int, ...]
+    is_as_fast_in_pytorch: bool
+
+
+def _plan(operator: Operator, x: Tensor, attributes: Sequence[Any]) -> _Plan:
+    frozen = tuple([tuple(each) if isinstance(each, list) else each for each in attributes])
+    plan = _decide(operator, x.shape, x.stride(), x.dtype, x.device, frozen)
+    if isinstance(plan, str):
+        raise Declined(plan)
+    return plan
+
+
+@lru_cache(maxsize=1024)
+def _decide(
+    operator: Operator,
+    shape: torch.Size,
+    strides: tuple[int, ...],
+    dtype: torch.dtype,
+    device: torch.device,
+    attributes: tuple[Any, ...],
+) -> _Plan | str:
+    """The plan, or the reason why there is none."""
+    rank = operator.rank
+    if dtype not in operator.dtypes:
+        return f"the input is {dtype}"
+    if 0 in shape:
+        return "the input is empty"
+    if len(shape) - rank not in (1, 2):
+        return "the input has too few or too many axes"
+    try:
+        sizes = _their_output_size(operator, shape, dtype, device, attributes)
+    except (RuntimeError, ValueError):
+        return "PyTorch refuses it"
+    output_shape = (*shape[:-rank], *sizes)
+    if 0 in sizes:
+        return "the result is empty"
+    memory_format = _memory_format.suggested(shape, strides)
+    if len(shape) == rank + 1:
+        # PyTorch refuses some of these, and gives others a format that has no name.
+        is_permuted = strides[0] == 1 or memory_format != torch.contiguous_format
+        if rank == 3 and operator.family == "MaxPool" and is_permuted:
+            return "the input is channels-last and has no batch axis"
+        memory_format = torch.contiguous_format
+    try:
+        spec = _spec(operator, attributes)
+        spec.output_shape(shape)
+    except ValueError:
+        return "a window holds no input cell, or is too large"
+    if not operator.keeps_channels_last:
+        memory_format = torch.contiguous_format
+    dense = partial(torch.empty, device="meta", memory_format=memory_format)
+    channels = 0 if memory_format == torch.contiguous_format else shape[1]
+    is_as_fast = (
+        operator.returns_indices
+        and device.type == "cpu"
+        and _routing.finds_indices_as_fast(spec, dtype, shape[-rank:], sizes, channels)
+    )
+    all_strides = dense(output_shape).stride(), dense(shape).stride()
+    return _Plan(spec, output_shape, *all_strides, is_as_fast)
+
+
+def _their_output_size(
+    operator: Operator,
+    shape: torch.Size,
+    dtype: torch.dtype,
+    device: torch.device,
+    attributes: tuple[Any, ...],
+) -> torch.Size:
+    """Runs PyTorch's kernel on an empty batch, so that its own checks say what is accepted."""
+    tensors = [torch.empty((0, *shape[-operator.rank - 1 :]), dtype=dtype, device=device)]
+    if isinstance(operator, Unpooling):
+        tensors.append(tensors[0].long())
+    keys = torch._C.DispatchKeySet(getattr(torch._C.DispatchKey, device.type.upper()))
+    kernel: Any = _THEIR_KERNELS[operator.aten_name, device.type]
+    result = kernel.call_boxed(keys, *tensors, *attributes)
+    values: Tensor = result[0] if isinstance(result, tuple) else result
+    return values.shape[2:]
+
+
+def _spec(operator: Operator, attributes: tuple[Any, ...]) -> Spec:
+    if isinstance(operator, Unpooling):
+        return Spec("max", output_size=attributes[0])
+    # The dispatcher leaves out trailing arguments that have their defaults.
+    named = dict(zip(_ATTRIBUTES[operator.family], attributes, strict=False))
+    if operator.returns_indices:
+        named["return_indices"] = True
+    spec = Spec.from_dialect("torch", f"{operator.family}{operator.rank}d", **named)
+    if not spec.allow_empty_windows:
+        return spec
+    # PyTorch gives an empty window an index all the same, and sends its gradient there.
+    window = spec.kernel, spec.stride, spec.padding, spec.dilation
+    return Spec("max", *window, ceil_mode=spec.ceil_mode, return_indices=spec.return_indices)
+
+
+def _untracked(x: Tensor) -> Tensor:
+    return x.detach() if x.requires_grad else x
+
+
+def _run(function: Callable[..., Any], *arguments: Any) -> None:
+    try:
+        function(*arguments, torch.get_num_threads())
+    except (TypeError, ValueError) as error:
+        raise Declined(error) from None
