@@ -21,7 +21,7 @@ struct Form {
   /// Runtimes disagree on a last window that starts past the input, and on a known input that is
   /// shorter than a window when padded, so neither may arise.
   bool has_contested_ends = false;
-  /// A runtime may fold a pad into the layer, and then divide differently.
+  /// No pad may be written before the layer.
   bool needs_bare_input = false;
   /// The layer refuses an input that is shorter than its kernel, however it pads.
   bool needs_whole_kernel = false;

@@ -93,6 +93,7 @@ class Chooser {
   void settle_op() {
     wish_.op = spec_.op;
     wish_.p = spec_.p;
+    wish_.blend = spec_.blend;
     const bool has_one_tap = std::all_of(axes_.begin(), axes_.end(), [](const Axis& axis) {
       return axis.adaptive_outputs == 0 && axis.rule.kernel == 1;
     });
@@ -104,8 +105,8 @@ class Chooser {
     } else if (spec_.op == Op::avg && spec_.divisor == Divisor::constant) {
       wish_.op = Op::sum;
       wish_.sum_divisor = spec_.divisor_value;
-    } else if (spec_.op == Op::blend) {
-      obstruct(" has no blend of max and average. Pool with each, and blend the two results.");
+    } else if (spec_.op == Op::blend && (!can_.has_blend || spec_.divisor == Divisor::constant)) {
+      obstruct(" has no such blend of max and average. Pool with each, and blend the two results.");
       wish_.op = spec_.blend < 0.5 ? Op::max : Op::avg;
     } else if (spec_.op == Op::min) {
       obstruct(" has no min pooling. Negate the input and the result of a max pooling.");
@@ -159,12 +160,13 @@ class Chooser {
   void settle_divisors() {
     std::optional<Divisor> divisor;
     if (wish_.op == Op::sum) divisor = Divisor::kernel;
-    if (wish_.op == Op::avg) {
+    const bool divides = wish_.op == Op::avg || wish_.op == Op::blend;
+    if (divides) {
       divisor =
           spec_.divisor == Divisor::input_if_symmetric ? divisor_by_symmetry() : spec_.divisor;
     }
     for (const Axis& axis : axes_) {
-      const bool counts_input = wish_.op == Op::avg && axis.adaptive_outputs > 0;
+      const bool counts_input = divides && axis.adaptive_outputs > 0;
       divisors_.push_back(counts_input ? Divisor::input : divisor);
     }
   }

@@ -70,7 +70,8 @@ struct Sides {
     return before == zeros && after == zeros;
   }
   [[nodiscard]] Step pad(Op op) const {
-    const double value = op == Op::max ? -std::numeric_limits<double>::infinity() : 0.0;
+    const double value =
+        op == Op::max || op == Op::blend ? -std::numeric_limits<double>::infinity() : 0.0;
     return {"pad",
             {{"before", to_attribute(before)}, {"after", to_attribute(after)}, {"value", value}}};
   }

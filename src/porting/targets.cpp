@@ -24,7 +24,7 @@ Attribute both_sides(const Wish& wish) {
   return list;
 }
 
-bool averages(const Wish& wish) { return wish.op == Op::avg || wish.op == Op::sum; }
+bool averages(const Wish& wish) { return wish.op != Op::max && wish.op != Op::lp; }
 bool is_padded(const Wish& wish) { return !all_are(wish.before, 0) || !all_are(wish.after, 0); }
 bool rounds_up(const Wish& wish) { return wish.form.rounding != Rounding::floor; }
 
@@ -155,6 +155,7 @@ class Onnx final : public Target {
       plain.push_back({.mode = Mode::same_upper});
       plain.push_back({.mode = Mode::same_lower});
     }
+    // Up to opset 18, ONNX Runtime 1.26 folds a pad into such an average and changes its divisor.
     if (opset_ >= 10 && wish.op != Op::lp) {
       plain.push_back({.limit = PadLimit::below_kernel,
                        .rounding = Rounding::ceil_keep,
@@ -312,7 +313,7 @@ class Tract final : public Target {
 class TensorRt final : public Target {
  public:
   [[nodiscard]] Abilities abilities() const override {
-    return {.title = "TensorRT", .least_axes = 2};
+    return {.title = "TensorRT", .least_axes = 2, .has_blend = true};
   }
   [[nodiscard]] bool dilates(Op /*op*/) const override { return false; }
 
@@ -323,6 +324,8 @@ class TensorRt final : public Target {
       plain.push_back({.mode = Mode::same_upper});
       plain.push_back({.mode = Mode::same_lower});
     }
+    // No written pad is neutral to both a max and an average.
+    for (Form& form : plain) form.needs_bare_input = wish.op == Op::blend;
     return with_divisors(wish, plain, {Divisor::input, Divisor::padded});
   }
 
@@ -340,7 +343,9 @@ class TensorRt final : public Target {
     }
     if (!averages(wish)) return layer("kMAX", attributes);
     attributes.emplace_back("average_count_excludes_padding", wish.form.divisor == Divisor::input);
-    return layer("kAVERAGE", attributes);
+    if (wish.op != Op::blend) return layer("kAVERAGE", attributes);
+    attributes.emplace_back("blend_factor", wish.blend);
+    return layer("kMAX_AVERAGE_BLEND", attributes);
   }
 };
 

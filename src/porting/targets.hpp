@@ -12,6 +12,7 @@ namespace ndpool::porting {
 struct Wish {
   Op op = Op::max;
   double p = 2;
+  double blend = 0;
   /// What `Op::sum` is then divided by.
   int64_t sum_divisor = 1;
   /// Set if indices are wanted.
@@ -32,6 +33,7 @@ struct Abilities {
   int most_axes = 3;
   bool takes_channels_last = false;
   bool needs_batch = true;
+  bool has_blend = false;
   bool has_lp = false;
   bool needs_whole_p = false;
 };

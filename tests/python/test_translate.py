@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 import torch
 
-from layers import DIALECTS, VERSIONS, RandomLayer, run_layer, run_steps, with_numbers
-from ndpool import _core, translate
-from ndpool._porting import Layer
+from layers import DIALECTS, VERSIONS, Dice, RandomLayer, run_layer, run_steps, with_numbers
+from ndpool import Spec, _core, pool, translate
+from ndpool._porting import Layer, translate_layer
 from ndpool.onnx._recipe import model_of
 from onnx_models import in_runtime
 
@@ -114,6 +114,30 @@ def test_an_onnx_translation_is_portable(rng, opset):
             name, attributes = translation.layer
             findings = _core.lint_pool(Layer("onnx", name, opset, attributes), shape)
             assert {each["rule"] for each in findings} <= {"empty-window", "no-kernel"}, layer
+
+
+@pytest.mark.parametrize("to", DIALECTS)
+def test_poolings_of_no_dialect(rng, to):
+    """The command line also takes ndpool's own options, with any axes."""
+    found = 0
+    for _ in range(TRIALS):
+        dice = Dice(rng, 2)
+        op = dice.pick("max", "min", "avg", "sum", "lp", "blend")
+        options = {"blend": 0.25} if op == "blend" else {}
+        if op in ("avg", "blend"):
+            options["divisor"] = dice.pick("input", "padded", "kernel")
+        x = rng.integers(-9, 9, rng.integers(4, 9, dice.pick(2, 3, 4))).astype(np.float32)
+        options["axes"] = rng.permutation(x.ndim)[:2].tolist()
+        options["padding"] = dice.pick(0, 1, "causal", "same_lower")
+        spec = Spec(op, dice.sizes(2, 4), dice.sizes(1, 3), ceil_mode=dice.coin(), **options)
+        if translation := translate_layer(spec, x.shape, to, None):
+            actual = run_steps(translation.steps, to, translation.version, x)
+            assert_agree(actual, pool(x, spec), f"{spec}\n{translation}")
+            found += 1
+        else:
+            assert translation.counterexample is not None, spec
+            assert (op, to) != ("blend", "tensorrt")
+    assert found > TRIALS / 4
 
 
 def averages_of(dialect, version, kernel, stride):
