@@ -164,7 +164,11 @@ class Linter {
 
   void check_same_negative() {
     const Op op = source_.spec.op;
-    const bool is_refused = op == Op::max || (op == Op::avg && opset_ < 19);
+    // Only ONNX Runtime's vector kernels check the padding.
+    const bool is_plain = source_.spec.dilation == dialects::repeated(source_.axes.size(), 1) &&
+                          !source_.has_indices &&
+                          source_.spec.index_base != IndexBase::tensor_column_major;
+    const bool is_refused = is_plain && (op == Op::max || (op == Op::avg && opset_ < 19));
     check("same-with-large-stride", kKeepStandard,
           concat("the stride makes auto_pad's padding negative. Shape inference and OpenVINO take "
                  "it as zero; ",
@@ -173,9 +177,8 @@ class Linter {
                  ceil_mode_ ? " With ceil_mode the number of windows varies too." : ""),
           [&](Axis axis, int64_t length) {
             if (axis.mode == Mode::given) return false;
-            // ONNX Runtime pads as if there were no dilation, and may then crop an average's last
-            // tap.
-            const bool loses_tap = std::exchange(axis.rule.dilation, 1) > 1 && op == Op::avg;
+            // ONNX Runtime pads as if there were no dilation, and then crops taps.
+            const bool loses_tap = std::exchange(axis.rule.dilation, 1) > 1;
             const int64_t total = overhang(axis, length);
             const bool moves_start = total + (axis.mode == Mode::same_lower ? 1 : 0) < -1;
             return total < 0 && (is_refused || moves_start || loses_tap || ceil_mode_);

@@ -1,5 +1,6 @@
 """`ndpool lint`: its verdicts beside ONNX Runtime, its fixes, and the files that it reads."""
 
+import itertools
 import json
 import sys
 from collections import Counter
@@ -10,7 +11,7 @@ import onnx
 import pytest
 from onnx import TensorProto, helper, numpy_helper
 
-from layers import RandomLayer, run_steps, with_numbers
+from layers import RandomLayer, run_layer, run_steps, with_numbers
 from ndpool import _core
 from ndpool._porting import Layer
 from ndpool._steps import Step
@@ -69,9 +70,7 @@ def test_findings_are_where_the_runtime_leaves_the_standard(rng, opset):
             layer.version = 21
             assert layer(x).shape != standard.shape, layer
         elif (
-            not rules & ELSEWHERE
-            and min(x.shape[2:]) > 4
-            and "ceil_mode" not in findings[0]["reason"]
+            not rules & ELSEWHERE and min(x.shape[2:]) > 4 and not layer.attributes.get("ceil_mode")
         ):
             assert not agree(theirs, standard), (layer, x.shape, rules)
 
@@ -85,6 +84,18 @@ def test_findings_are_where_the_runtime_leaves_the_standard(rng, opset):
                 assert agree(fixed, standard), (layer, steps)
             seen["fixed"] += 1
     assert min(seen["none"], seen["fixed"], len(seen) * 6) > 30
+
+
+@pytest.mark.parametrize("name", ["MaxPool", "LpPool"])
+def test_automatic_padding_at_every_remainder(name):
+    sizes = itertools.product([1, 2], [3, 4], [1, 2, 3], ["UPPER", "LOWER"], range(5, 9))
+    for kernel, stride, dilation, side, length in sizes:
+        given = {"kernel_shape": [kernel], "strides": [stride], "dilations": [dilation]}
+        given["auto_pad"] = f"SAME_{side}"
+        x = np.arange(1, length + 1, dtype=np.float32).reshape(1, 1, -1)
+        agrees = agree(runtime_result(name, given, 22, x), run_layer("onnx", name, 22, given, x))
+        findings = _core.lint_pool(Layer("onnx", name, 22, given), x.shape)
+        assert agrees != bool(findings), (given, length)
 
 
 def test_an_unknown_length_has_the_findings_of_any_length(rng):
