@@ -134,9 +134,12 @@ def _step(model: Any, x: Tensor, training: bool) -> Callable[[], list[Tensor]]:
 def _turn(step: Callable[[], Any]) -> Iterator[float]:
     step()  # The other contender has had the caches.
     deadline = time.perf_counter() + TURN_SECONDS
-    while (start := time.perf_counter()) < deadline:
+    while True:
+        start = time.perf_counter()
         step()
-        yield time.perf_counter() - start
+        yield (end := time.perf_counter()) - start
+        if end > deadline:
+            return
 
 
 def _compared(results: list[Tensor]) -> list[Tensor]:
@@ -187,7 +190,7 @@ def _rows(block: Block, options: argparse.Namespace) -> Iterator[list[str]]:
                 "x".join(map(str, block.shape)),
                 layout,
                 "forward and backward" if training else "forward",
-                *(f"{taken * 1e3:.3g}" for taken in (before, after)),
+                *(f"{taken * 1e3:.4g}" for taken in (before, after)),
                 f"{before / after:.2f}",
             ]
 
