@@ -122,6 +122,19 @@ def test_a_function_that_falls_back_while_enabled_is_counted_once():
     assert stats() == Stats({}, {("avg_pool2d", "the input is torch.int64"): 1})
 
 
+@both_ways
+def test_a_back_end_that_cannot_run_falls_back(way, monkeypatch):
+    def fail(*_):
+        raise RuntimeError("no CUDA driver was found")
+
+    x = random(1, 2, 4, 4)
+    expected = theirs.avg_pool2d(x, 2)
+    monkeypatch.setattr(ndpool._core, "pool", fail)
+    with through(way) as module:
+        assert_same(module.avg_pool2d(x, 2), expected, exact=True)
+    assert stats() == Stats({}, {("avg_pool2d", "no CUDA driver was found"): 1})
+
+
 class Tagged(torch.Tensor):
     pass
 

@@ -105,6 +105,8 @@ class Unpooling(Operator):
     def forward(self, x: Tensor, *attributes: Any) -> Any:
         indices, *sizes = attributes
         with torch._C.DisableTorchFunction():
+            if not x.is_cpu:
+                raise Declined("checking the indices would wait for the device")
             if torch.are_deterministic_algorithms_enabled():
                 raise Declined("PyTorch counts unpooling as nondeterministic")
             plan = _plan(self, x, sizes)
@@ -272,5 +274,5 @@ def _untracked(x: Tensor) -> Tensor:
 def _run(function: Callable[..., Any], *arguments: Any) -> None:
     try:
         function(*arguments, torch.get_num_threads())
-    except (TypeError, ValueError) as error:
+    except (TypeError, ValueError, RuntimeError) as error:  # The last is for a missing CUDA.
         raise Declined(error) from None
