@@ -180,6 +180,7 @@ struct FoldKernels {
   FoldFn strip_winners[kSquarePatternCount];
   FoldFn spread[kSquarePatternCount];
   FoldFn carry_gradients[kSquarePatternCount];
+  FoldFn disjoint;
   FoldFn repeat;
   // Reducers only.
   FoldFn scan;

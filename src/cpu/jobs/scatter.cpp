@@ -61,15 +61,12 @@ int64_t scatter(const Scatter::Args& args) {
   return a.outer.count * a.inner.count - missed;
 }
 
-/// `scatter` for float32 gradients of contiguous planes. Neighbouring windows often have one
-/// winner, so several distant stretches take turns, and no addition waits for the one before.
-template <class Index>
-int64_t add_to_planes(const Scatter::Args& args) {
+/// `scatter` for contiguous float32 gradients, along a plane or across channels. Neighbouring
+/// windows often have one winner, so several distant stretches take turns, and no addition waits
+/// for the one before.
+template <class Index, bool kAcrossChannels>
+int64_t add_contiguous(const Scatter::Args& args) {
   const Scatter::Args a = args;
-  if (a.inner.stride != Nest<3>::Offsets{sizeof(float), sizeof(Index), 0} ||
-      a.stride_per_index != sizeof(float)) {
-    return scatter<Index, float, read<float>, true>(a);
-  }
   constexpr int64_t kStretches = 4;
   const int64_t length = a.inner.count / kStretches;
   const auto count = static_cast<std::uint64_t>(a.interval.size());
@@ -84,7 +81,8 @@ int64_t add_to_planes(const Scatter::Args& args) {
         ++missed;
         return;
       }
-      std::byte* cell = plane + place * sizeof(float);
+      std::byte* cell = plane + (kAcrossChannels ? place * a.stride_per_index + j * sizeof(float)
+                                                 : place * sizeof(float));
       const float sum = read<float>(cell) + read<float>(values + j * sizeof(float));
       std::memcpy(cell, &sum, sizeof sum);
     };
@@ -97,9 +95,20 @@ int64_t add_to_planes(const Scatter::Args& args) {
   return a.outer.count * a.inner.count - missed;
 }
 
+template <class Index>
+int64_t add_floats(const Scatter::Args& args) {
+  const auto [value, index, cell] = args.inner.stride;
+  if (value == sizeof(float) && index == sizeof(Index)) {
+    if (cell == sizeof(float)) return add_contiguous<Index, true>(args);
+    if (cell == 0 && args.stride_per_index == sizeof(float))
+      return add_contiguous<Index, false>(args);
+  }
+  return scatter<Index, float, read<float>, true>(args);
+}
+
 template <class Index, class Sum>
 Kernel adding_kernel(DType value) {
-  if (value == DType::float32 && std::is_same_v<Sum, float>) return add_to_planes<Index>;
+  if (value == DType::float32 && std::is_same_v<Sum, float>) return add_floats<Index>;
   if (value == DType::bfloat16) return scatter<Index, Sum, read_bfloat16, true>;
   if (value == DType::float16) return scatter<Index, Sum, read_float16, true>;
   return value == DType::float32 ? scatter<Index, Sum, read<float>, true>

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/kernels/carry.hpp"
+#include "cpu/kernels/disjoint.hpp"
 #include "cpu/kernels/flat.hpp"
 #include "cpu/kernels/fold.hpp"
 #include "cpu/kernels/rows.hpp"
@@ -78,10 +79,10 @@ constexpr FoldKernels kReducer = [] {
   kernels.fill_identity = fill_identity<Rule>;
   if constexpr (Rule::kSumsFloats) {
     kernels.repeat = repeat;
-    if constexpr (kHasMaskedLoad<Floats>) {
-      for_each_constant<2>([&]<int I>() {  // At stride 1, transposed windows simply slide.
-        kernels.spread[I] = spread<kSquarePatterns[I].kernel, kSquarePatterns[I].stride, false>;
-      });
+    kernels.disjoint = disjoint<false>;
+    if constexpr (kHasMaskedLoad<Floats>) {  // At stride 1, transposed windows simply slide.
+      kernels.spread[0] = disjoint_rows<false>;
+      kernels.spread[1] = spread<kSquarePatterns[1].kernel, kSquarePatterns[1].stride, false>;
     }
   }
   return kernels;

@@ -57,7 +57,7 @@ class RowPooler {
         ((sum = Rule::combine(sum, tap<J + 1>(previous, current, next))), ...);
         return sum;
       }
-      (std::make_integer_sequence<int, K - 1>{});
+      (std::make_integer_sequence < int, kPairsUp ? 0 : K - 1 > {});
       previous = current;
       current = next;
       return finish_vector(line, g, result);
@@ -92,7 +92,15 @@ class RowPooler {
   static constexpr bool kLooksAhead = (K - 1) * kDilation - kBefore >= S;
   static constexpr int kLead = kLooksAhead ? 1 : 0;
 
+  /// Windows of 2 or 4 side by side are reduced as the group is split, which leaves one tap.
+  static constexpr bool kPairsUp = K == S && S % 2 == 0 && kBefore == 0;
+
   NDPOOL_INLINE static Phases split(const Group& group) {
+    if constexpr (kPairsUp) {
+      const V lower = pair_up<Rule>(group.v[0], group.v[1]);
+      if constexpr (S == 2) return {{lower}};
+      return {{pair_up<Rule>(lower, pair_up<Rule>(group.v[S - 2], group.v[S - 1]))}};
+    }
     return [&]<int... P>(std::integer_sequence<int, P...>) NDPOOL_INLINE_LAMBDA {
       return Phases{{phase<S, P>(group.v)...}};
     }

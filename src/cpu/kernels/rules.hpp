@@ -118,6 +118,13 @@ NDPOOL_INLINE typename Rule::Raw finish(typename Rule::V v, bool divides, Diviso
   return Rule::encode(v);
 }
 
+/// One round of a reduction across lanes, which halves the number of vectors.
+template <class Rule, class V>
+NDPOOL_INLINE V pair_up(V a, V b) {
+  return combine_pairs<Rule::kCellLanes>(
+      a, b, [](V x, V y) NDPOOL_INLINE_LAMBDA { return Rule::combine(x, y); });
+}
+
 /// Combines many chains of at most `kMaxChain` taps. Float32 sums are kept in double.
 template <class Rule, bool = Rule::kSumsFloats>
 struct Total {

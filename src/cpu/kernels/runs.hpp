@@ -63,13 +63,6 @@ class RunReducer {
   Part<V> tail_lanes_;
 };
 
-/// One round of a reduction across lanes, which halves the number of vectors:
-///     [a0 a1 a2 a3] [b0 b1 b2 b3] -> [a0+a1 a2+a3 b0+b1 b2+b3]
-template <class Rule, class V>
-NDPOOL_INLINE V pair_up(V a, V b) {
-  return Rule::combine(alternate<0, Rule::kCellLanes>(a, b), alternate<1, Rule::kCellLanes>(a, b));
-}
-
 /// Cell i of the result reduces all cells of v[i], for i < count.
 template <class Rule>
 NDPOOL_INLINE typename Rule::V reduce_across(typename Rule::V* v, int count) {

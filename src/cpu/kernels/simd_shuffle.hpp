@@ -92,6 +92,22 @@ NDPOOL_INLINE V alternate(V a, V b) {
   return shuffle<kLanes<V>>(a, b, [](int i) { return (i / G * 2 + kParity) * G + i % G; });
 }
 
+/// `combine` of the even and the odd groups of G lanes.
+///     [a0 a1 a2 a3] [b0 b1 b2 b3] -> [a0+a1 a2+a3 b0+b1 b2+b3]
+template <int G, class V, class Combine>
+NDPOOL_INLINE V combine_pairs(V a, V b, Combine combine) {
+#if defined(__AVX2__) && !defined(__AVX512BW__)
+  if constexpr (sizeof(LaneOf<V>) * G == 4) {  // Both halves share the shuffle across blocks.
+    const auto x = bits_as<__m256>(a);
+    const auto y = bits_as<__m256>(b);
+    const V mixed = combine(bits_as<V>(_mm256_shuffle_ps(x, y, 0x88)),
+                            bits_as<V>(_mm256_shuffle_ps(x, y, 0xdd)));
+    return bits_as<V>(_mm256_permute4x64_pd(bits_as<__m256d>(mixed), 0xd8));
+  }
+#endif
+  return combine(alternate<0, G>(a, b), alternate<1, G>(a, b));
+}
+
 /// Every S-th lane of S consecutive vectors, from lane P on.
 template <int S, int P, class V>
 NDPOOL_INLINE V phase(const V* v) {

@@ -7,10 +7,9 @@
 namespace ndpool::cpu::NDPOOL_ISA {
 
 /// The last window that starts at or before an input.
-template <int S>
-NDPOOL_INLINE int64_t last_window_from(const WindowLoop& axis, int64_t input) {
+NDPOOL_INLINE int64_t last_window_from(const WindowLoop& axis, int64_t stride, int64_t input) {
   const int64_t distance = input - axis.rule.start;
-  return (distance < 0 ? distance - (S - 1) : distance) / S;
+  return (distance < 0 ? distance - (stride - 1) : distance) / stride;
 }
 
 /// A strip of inputs, and the vector of windows that read them.
@@ -79,7 +78,7 @@ NDPOOL_INLINE Indices spread_down(const FoldArgs& args, const SpreadStrip<K, S> 
 
   Indices landed{};
   Floats open[K][kTaps]{};
-  int64_t window = last_window_from<S>(height, first) - kLeadIn;
+  int64_t window = last_window_from(height, S, first) - kLeadIn;
   for (int64_t y = height.rule.start + window * S; y < end; y += S, ++window) {
     if (is_below(window, height.rule.length)) {
       const std::byte* row = src + window * height.src;
@@ -125,7 +124,7 @@ void spread(const FoldArgs& given) {
     return args.width.rule.start + window * S < args.width.count;
   };
   Indices landed{};
-  for (int64_t window = last_window_from<S>(args.width, 0); is_needed(window);) {
+  for (int64_t window = last_window_from(args.width, S, 0); is_needed(window);) {
     Strip group[kMaxStrips];
     int count = 0;
     for (; count < kMaxStrips && is_needed(window); window += Strip::kWindows)

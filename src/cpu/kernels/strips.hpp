@@ -58,6 +58,7 @@ struct Strip {
 template <class Rule, int K, int S>
 NDPOOL_INLINE typename Rule::V pool_across(const typename Rule::V* row) {
   using Taps = Strip<Rule, K, S>;
+  if constexpr (K == 2 && S == 2) return pair_up<Rule>(row[0], row[1]);
   auto result = Rule::combine(Taps::template tap<0>(row), Taps::template tap<1>(row));
   if constexpr (K == 5) result = Rule::combine(result, shift<2>(result, Rule::identity()));
   if constexpr (K > 2) result = Rule::combine(result, Taps::template tap<K - 1>(row));

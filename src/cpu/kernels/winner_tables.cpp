@@ -27,12 +27,15 @@ constexpr FoldKernels kWinners = [] {
 
 constexpr FoldKernels kWinnerGradient = [] {
   FoldKernels kernels = with_fold(fold_gradients);
+  kernels.disjoint = disjoint<true>;
   for_each_constant<kCommonSquarePatternCount>([&]<int I>() {
-    kernels.carry_gradients[I] =
-        carry_gradients<kSquarePatterns[I].kernel, kSquarePatterns[I].stride>;
+    constexpr SquarePattern kSquare = kSquarePatterns[I];
+    if constexpr (kSquare.kernel > kSquare.stride)
+      kernels.carry_gradients[I] = carry_gradients<kSquare.kernel, kSquare.stride>;
   });
   for_each_constant<kHasMaskedLoad<Floats> ? kCommonSquarePatternCount : 0>([&]<int I>() {
-    kernels.spread[I] = spread<kSquarePatterns[I].kernel, kSquarePatterns[I].stride, true>;
+    constexpr SquarePattern kSquare = kSquarePatterns[I];
+    kernels.spread[I] = I == 0 ? disjoint_rows<true> : spread<kSquare.kernel, kSquare.stride, true>;
   });
   return kernels;
 }();

@@ -217,7 +217,7 @@ void carry_gradients(const FoldArgs& given) {
       Columns<Rule, U> open[K];
       NDPOOL_UNROLL
       for (auto& input : open) input = empty;
-      int64_t window = lesser<int64_t>(0, last_window_from<S>(width, 0));
+      int64_t window = lesser<int64_t>(0, last_window_from(width, S, 0));
       int64_t x = width.rule.start + window * S;
       for (Indices first = splat_index(line.dst_index + x * width.index); x < width.count;
            x += S, ++window, first += S * to_next) {

@@ -250,6 +250,7 @@ class Catalogue {
     window_.stride = width_.is_sliding() ? static_cast<double>(width_.rule().stride) : 1;
 
     offer_across_memory();
+    offer_disjoint();
     if (axes.empty() || axes.back() != kChannel - 1 || !context.has_few_channels()) return;
     offer_sweep();
     offer_rows();
@@ -324,6 +325,19 @@ class Catalogue {
              },
              8 * sliding->kernel});
     }
+  }
+
+  void offer_disjoint() {
+    // Its one divisor must be the whole of it.
+    if (axes_.empty() || context_.divisor != Divisor::constant) return;
+    for (const int axis : axes_) {
+      const std::optional<Sliding> rule = forward_rule(context_.axes.windows[axis]);
+      if (!rule || rule->kernel != rule->stride || rule->kernel > kMaxChain) return;
+    }
+    offer({"disjoint", rule_.disjoint, Width::forward_square_rule, [](const Work& w) {
+             const double tail = std::fmod(w.cells, w.lanes) == 0 ? 0 : 2 * w.partial_store;
+             return w.lines * w.outputs * (w.vectors() + tail + 6);
+           }});
   }
 
   void offer_sweep() {
