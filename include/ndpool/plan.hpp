@@ -55,7 +55,7 @@ class NDPOOL_API Plan {
   /// Throws `Error`, before writing anything, for a null or overlapping buffer, a workspace too
   /// small for one thread, or a saved index out of range.
   /// A CUDA plan queues its kernels on `executor.cuda_stream` and returns without waiting, so it
-  /// cannot refuse a saved index: it skips one that is out of range.
+  /// cannot refuse a saved index: it skips one out of range, or for a gradient outside its window.
   void run(const Buffers& buffers, std::span<std::byte> workspace,
            const Executor& executor = {}) const;
 

@@ -39,6 +39,9 @@ const Driver& driver() {
 template <class... What>
 void check(int status, std::string_view advice, const What&... what) {
   if (status == 0) return;
+  if (status == kNotInitialised) {
+    advice = "a process that was forked after CUDA started cannot use it, so spawn one instead";
+  }
   const char* reason = nullptr;
   driver().cuGetErrorString(status, &reason);
   fail<DeviceError>(what..., " failed with CUDA error ", status, " (",
@@ -107,9 +110,11 @@ void Context::check_memory(std::string_view name, const void* data, void* stream
   if (status == 0 && type != 0 && !is_elsewhere) return;
   // Memory that a graph allocates does not exist until the graph runs.
   int is_capturing = 0;
-  driver().cuStreamIsCapturing(static_cast<CUstream_st*>(stream), &is_capturing);
-  if (is_capturing != 0 && !is_elsewhere) return;
-  check(status, kCheckDevice, "looking up the memory of ", name);
+  const bool is_known =
+      driver().cuStreamIsCapturing(static_cast<CUstream_st*>(stream), &is_capturing) == 0;
+  if (is_known && is_capturing != 0 && !is_elsewhere) return;
+  // The driver may give this code for memory that no context owns.
+  if (status != kInvalidContext) check(status, kCheckDevice, "looking up the memory of ", name);
   fail(name, " is in the memory of ", is_elsewhere ? concat("cuda:", owner) : "the CPU",
        ", but the plan is for cuda:", device_, "; copy it there");
 }

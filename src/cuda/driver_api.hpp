@@ -31,4 +31,8 @@ inline constexpr int kIsManaged = 8;
 inline constexpr int kDeviceOrdinal = 9;
 inline constexpr int kDeviceMemory = 2;
 
+// Error codes.
+inline constexpr int kNotInitialised = 3;
+inline constexpr int kInvalidContext = 201;
+
 }  // namespace ndpool::cuda

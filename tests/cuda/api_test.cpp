@@ -89,6 +89,23 @@ TEST_F(CudaPlan, RefusesBadBuffersBeforeAnyLaunch) {
   EXPECT_EQ(simulator.launches, 0);
 }
 
+TEST_F(CudaPlan, RefusesHostMemoryWhenTheDriverAnswersWithErrors) {
+  std::vector<std::byte> host(4096);
+  simulator.unknown_address_status = 201;
+  // Beside an error, the answer about a capture is unspecified.
+  simulator.capture_status = 906;
+  simulator.is_capturing = 1;
+  EXPECT_TRUE(
+      refuses([&] { plan().run(buffers, host); }, {"workspace is in the memory of the CPU"}));
+}
+
+TEST_F(CudaPlan, TellsAForkedProcessWhatIsWrong) {
+  const Plan made = plan();
+  simulator.push_status = 3;
+  EXPECT_TRUE(refuses<DeviceError>([&] { made.run(buffers, workspace.bytes()); }, {"forked"}));
+  simulator.push_status = 0;
+}
+
 TEST_F(CudaPlan, ReportsAFailedLaunch) {
   simulator.launch_status = 400;
   EXPECT_TRUE(refuses<DeviceError>([&] { plan().run(buffers, workspace.bytes()); },

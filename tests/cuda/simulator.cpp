@@ -124,8 +124,8 @@ int cuDevicePrimaryCtxRetain(CUctx_st** context, int handle) {
 
 int cuCtxPushCurrent_v2(CUctx_st* context) {
   require(depth < std::ssize(current), "each context that is pushed is popped");
-  current[depth++] = context;
-  return 0;
+  if (controls.push_status == 0) current[depth++] = context;
+  return controls.push_status;
 }
 
 int cuCtxPopCurrent_v2(CUctx_st** context) {
@@ -163,12 +163,12 @@ int cuPointerGetAttributes(unsigned count, int* attributes, void** answers,
     if (is_known && attributes[i] == kMemoryType) answer = kDeviceMemory;
     if (is_known && attributes[i] == kDeviceOrdinal) answer = entry->second.device;
   }
-  return 0;
+  return is_known ? 0 : controls.unknown_address_status;
 }
 
 int cuStreamIsCapturing(CUstream_st* /*stream*/, int* status) {
   *status = controls.is_capturing;
-  return 0;
+  return controls.capture_status;
 }
 
 int cuLaunchKernel(CUfunc_st* function, unsigned blocks, unsigned grid_y, unsigned grid_z,

@@ -4,7 +4,7 @@
 #pragma GCC visibility push(default)
 extern "C" {
 
-/// tests/python/cuda_stand_ins.py mirrors this.
+/// tests/python/cuda_stand_ins.py mirrors the start of this.
 struct NdpoolSimulator {
   /// The error codes that these calls return.
   int init_status = 0;
@@ -16,6 +16,11 @@ struct NdpoolSimulator {
   int launches = 0;
   int last_device = -1;
   void* last_stream = nullptr;
+
+  /// The error codes for selecting a context, an unknown address, and asking about a capture.
+  int push_status = 0;
+  int unknown_address_status = 0;
+  int capture_status = 0;
 };
 
 NdpoolSimulator* ndpool_simulator();

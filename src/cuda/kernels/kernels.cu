@@ -42,5 +42,7 @@ static_assert(kMemoryType == CU_POINTER_ATTRIBUTE_MEMORY_TYPE &&
               kIsManaged == CU_POINTER_ATTRIBUTE_IS_MANAGED &&
               kDeviceOrdinal == CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL &&
               kDeviceMemory == CU_MEMORYTYPE_DEVICE);
+static_assert(kNotInitialised == CUDA_ERROR_NOT_INITIALIZED &&
+              kInvalidContext == CUDA_ERROR_INVALID_CONTEXT);
 
 }  // namespace ndpool::cuda
