@@ -6,8 +6,10 @@
 import sys
 from typing import Any
 
-# DLPack's number for CUDA's null stream.
+# What DLPack's `stream` argument takes beside a stream's address.
+_NO_WAIT = -1
 _LEGACY_STREAM = 1
+_PER_THREAD_STREAM = 2
 
 
 class _PyTorch:
@@ -18,6 +20,9 @@ class _PyTorch:
         return int(self.torch.cuda.current_stream(tensor.device).cuda_stream)
 
     def capsule(self, tensor: Any, stream: int) -> Any:
+        # PyTorch refuses the per-thread stream, but that always waits for the legacy one.
+        if stream == _PER_THREAD_STREAM:
+            stream = _LEGACY_STREAM
         with self.torch.cuda.device(tensor.device):
             return tensor.detach().__dlpack__(stream=stream)
 
@@ -67,9 +72,8 @@ def current_stream(name: str, array: Any) -> int:
 
 
 def capsule_of(name: str, array: Any) -> Any:
-    """Names the array's own stream, as naming none would make the default stream wait."""
-    library = _library(name, array)
-    return library.capsule(array, library.stream(array) or _LEGACY_STREAM)
+    """No stream waits for it yet. `order` does that if the work goes on another."""
+    return _library(name, array).capsule(array, _NO_WAIT)
 
 
 def order(producer_name: str, producer: Any, consumer_name: str, consumer: Any) -> None:

@@ -120,7 +120,8 @@ View view_of(std::string_view name, nb::handle object, const dltensor& tensor) {
   if (tensor.strides == nullptr) return {data, Layout(dtype, shape)};
   Dims strides(std::span<const std::int64_t>(tensor.strides, rank));
   if (!is_cuda(tensor.device.device_type)) return {data, Layout(dtype, shape, strides)};
-  // A producer that divides a negative byte stride as unsigned is undone by a product that wraps.
+  // Some releases of CuPy divide a negative byte stride as unsigned, which a product that wraps
+  // undoes: https://github.com/cupy/cupy/issues/10172
   for (int axis = 0; axis < strides.size(); ++axis) {
     strides[axis] =
         static_cast<std::int64_t>(static_cast<std::uint64_t>(strides[axis]) * size_of(dtype));

@@ -96,6 +96,13 @@ def test_two_libraries_streams_wait_for_each_other(x):
     np.testing.assert_array_equal(out.host, ndpool.max_pool(x, 2))
 
 
+def test_cupys_per_thread_stream_waits_for_pytorch(x):
+    streams.update(torch=0x7000, cupy=2)
+    out = Tensor.holding(np.zeros((2, 8, 6, 7), np.float32))
+    ndpool.max_pool(CuPyArray.holding(x), 2, out=out)
+    assert (simulator.last_stream, waits) == (2, [("torch", 1), ("cupy", 0x7000)])
+
+
 def test_one_layout_has_a_plan_for_each_device(x):
     spec = ndpool.Spec("max", kernel=2)
     assert "cuda" not in spec.describe(x)

@@ -92,7 +92,11 @@ class CudaArray:
 
     def __dlpack__(self, *, stream=None, **_):
         assert stream != 0, "DLPack forbids stream 0"
-        if (stream or 1) != (streams.get(self.library) or 1):
+        if self.library == "torch" and stream == 2:
+            raise BufferError("PyTorch refuses the per-thread stream")
+        # CuPy compares numbers, so it takes the legacy stream, 1, for another than its default, 0.
+        own = streams.get(self.library) or int(self.library == "torch")
+        if stream != -1 and (stream or 1) != own:
             waits.append((self.library, stream))
         return self.exported()[0]
 
