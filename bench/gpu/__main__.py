@@ -4,15 +4,19 @@ import argparse
 import importlib.util
 import os
 import shutil
+import signal
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 
-from bench.gpu import report
+from bench.gpu import report, rows
 from bench.gpu.stages import ROOT, Stage, Stages
 
 # compute-sanitizer says one of these where it cannot watch the device, as in some sandboxes.
 _CANNOT_WATCH = ("Device not supported", "Failed to initialize")
+# A container may show all of its host's cores, and each job takes a gigabyte or two.
+_CORES = min(len(os.sched_getaffinity(0)), 16)
 
 
 def _options() -> argparse.Namespace:
@@ -38,7 +42,7 @@ def _options() -> argparse.Namespace:
 
 
 def _build(stages: Stages, folder: Path, rehearse: bool) -> list[Stage]:
-    jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL") or str(os.cpu_count())
+    jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL") or str(_CORES)
     shutil.rmtree(folder / "site", ignore_errors=True)
     package = stages.start(
         "build the package",
@@ -64,8 +68,9 @@ def _build(stages: Stages, folder: Path, rehearse: bool) -> list[Stage]:
 def _check(stages: Stages, folder: Path, rehearse: bool) -> None:
     program = folder / "check/cuda_check"
     driver = {"LD_LIBRARY_PATH": str(folder / "check/simulator")} if rehearse else {}
-    stages.start("fixed problems", [program, "fixed"], seconds=120, environment=driver)
-    stages.start("random problems", [program, "random"], seconds=120, environment=driver)
+    for kind in ("fixed", "random"):
+        apart = [sys.executable, "-m", "bench.gpu.apart", program, kind, 60]
+        stages.start(f"{kind} problems", apart, environment=driver)
     for tool in ("memcheck", "racecheck"):
         if rehearse or not shutil.which("compute-sanitizer"):
             stages.skip(tool, "a rehearsal" if rehearse else "compute-sanitizer is not on the PATH")
@@ -75,11 +80,21 @@ def _check(stages: Stages, folder: Path, rehearse: bool) -> None:
         stages.start(tool, command, seconds=120, excuses=_CANNOT_WATCH)
 
 
+def time_layers(stages: Stages, path: Path, start: Callable[[str], Stage]) -> None:
+    """A fault on the device ends a process, so another takes the rows after it."""
+    before = 0
+    while not stages.passes(start(f"timing from row {before + 1}")):
+        started = len(rows.started(path))
+        if started in (before, len(rows.latest(path))) or stages.seconds_left() < 30:
+            return
+        before = started
+
+
 def _run(stages: Stages, options: argparse.Namespace) -> None:
     folder = options.build
     device = "cpu" if options.rehearse else "cuda"
     environment = {
-        "PYTHONPATH": os.pathsep.join(map(str, (folder / "site", ROOT))),
+        "PYTHONPATH": os.pathsep.join([str(folder / "site"), os.environ.get("PYTHONPATH", ".")]),
         "TORCHINDUCTOR_CACHE_DIR": str(folder / "inductor"),
         "TORCHINDUCTOR_COMPILE_THREADS": "1",
     }
@@ -91,7 +106,7 @@ def _run(stages: Stages, options: argparse.Namespace) -> None:
     if not stages.passes(python("find the device", "machine")):
         return
     # Compiling takes torch.compile longer than all the timing, so its cache is filled meanwhile.
-    workers = max(1, (os.cpu_count() or 1) // 2)
+    workers = max(1, _CORES // 2)
     for worker in range(workers):
         share = (options.layers, worker, workers)
         python(f"torch.compile {worker + 1}/{workers}", "precompile", *share).is_optional = True
@@ -103,7 +118,12 @@ def _run(stages: Stages, options: argparse.Namespace) -> None:
     python("PyTorch and CuPy arrays", "interop", seconds=120)
     # Nothing else may run during the timing, which needs a share of the time that is left.
     stages.finish(within=stages.seconds_left() * 0.55)
-    python("timing", "timing", options.layers, folder / "rows.jsonl", stages.seconds_left() - 15)
+    path = folder / "rows.jsonl"
+    time_layers(
+        stages,
+        path,
+        lambda name: python(name, "timing", options.layers, path, stages.seconds_left() - 15),
+    )
 
 
 def main() -> int:
@@ -111,8 +131,10 @@ def main() -> int:
     started = time.monotonic()
     for folder in (options.build, options.out.parent):
         folder.mkdir(parents=True, exist_ok=True)
-    rows = options.build / "rows.jsonl"
-    rows.write_text("")
+    path = options.build / "rows.jsonl"
+    path.write_text("")
+    # So that the stages are stopped, and the results written, if a time limit outside ends this.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit("Terminated."))
     stages = Stages(options.build, options.minutes * 60)
     try:
         _run(stages, options)
@@ -120,7 +142,7 @@ def main() -> int:
     finally:
         stages.finish(within=0)
         summary, details = report.write_up(
-            stages.all, rows, options.rehearse, time.monotonic() - started
+            stages.all, path, options.rehearse, time.monotonic() - started
         )
         options.out.write_text(summary + details, encoding="utf-8")
         print(f"{summary}\nThe results are in {options.out}")

@@ -3,6 +3,7 @@
 import importlib
 import importlib.util
 import sys
+import traceback
 from typing import Any
 
 import torch
@@ -96,9 +97,17 @@ def main(device: str) -> None:
     if device == "cuda":
         checks += [work_follows_the_current_stream, a_graph_captures_it, mixed_devices_are_refused]
         checks += [cupy_arrays_work] * bool(importlib.util.find_spec("cupy"))
+    failed = 0
     for check in checks:
-        check(device)
-        print(f"{check.__name__.replace('_', ' ')}: passed", flush=True)
+        outcome = "passed"
+        try:
+            check(device)
+        except Exception:  # The others may still pass.
+            outcome = f"FAILED\n{traceback.format_exc()}"
+            failed += 1
+        print(f"{check.__name__.replace('_', ' ')}: {outcome}", flush=True)
+    if failed:
+        sys.exit(f"{failed} of {len(checks)} checks failed.")
 
 
 if __name__ == "__main__":

@@ -7,8 +7,8 @@ from bench.gpu.case import Case, chosen
 
 def main(device: str, pattern: str, worker: str, workers: str) -> None:
     for layer, channels_last in chosen(pattern)[int(worker) :: int(workers)]:
-        case = Case(layer, channels_last, device)
         try:
+            case = Case(layer, channels_last, device)
             case.compiled()(*case.operands)
         except Exception as error:  # The timing meets it again, and reports it.
             print(f"{layer.name}: {type(error).__name__}")

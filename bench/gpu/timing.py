@@ -1,6 +1,5 @@
 """Times each layer, after checking every contender's result against PyTorch's."""
 
-import json
 import statistics
 import sys
 import time
@@ -12,8 +11,9 @@ from typing import Any
 import torch
 
 import ndpool
-from bench.gpu import cudnn
+from bench.gpu import cudnn, rows
 from bench.gpu.case import Case, Tensors, chosen
+from bench.layers import Layer
 
 Call = Callable[[], Tensors]
 
@@ -77,7 +77,9 @@ def check(results: Tensors, expected: Tensors, is_exact: bool) -> None:
 def measure(case: Case, device: str) -> dict[str, Any]:
     layer = case.layer
     eager = partial(case.eager(), *case.operands)
-    expected = eager()
+    # Some releases of PyTorch get a padded average's gradient wrong in channels-last order.
+    trusted = case.eager()(*(operand.contiguous() for operand in case.operands))
+    expected = tuple(like.copy_(values) for like, values in zip(eager(), trusted, strict=True))
     contenders: dict[str, Callable[[], Call]] = {
         "ndpool": lambda: ours(case),
         "eager": lambda: eager,
@@ -92,6 +94,7 @@ def measure(case: Case, device: str) -> dict[str, Any]:
             seconds[name] = seconds_of(call, device)
         except Exception as error:  # One contender's failure must not cost the other figures.
             notes[name] = (str(error).strip() or type(error).__name__).splitlines()[0][:120]
+            print(f"  {name}: {notes[name]}", flush=True)  # After a fault, no row is written.
 
     # A gradient does not need the input's values.
     needed = (*case.operands[layer.direction == "backward" :], *expected)
@@ -101,30 +104,45 @@ def measure(case: Case, device: str) -> dict[str, Any]:
     return {"bytes": size, "seconds": seconds, "notes": notes}
 
 
-def main(device: str, pattern: str, path: str, seconds: str) -> None:
-    deadline = time.monotonic() + float(seconds)
-    cases = chosen(pattern)
+def _planned(layer: Layer, channels_last: bool) -> rows.Row:
+    return {
+        "name": layer.name,
+        "suite": layer.suite,
+        "layout": "cl" if channels_last else "cf",
+        "is_started": False,
+        "seconds": {},
+        "notes": {"everything": "the time ran out; raise --minutes"},
+    }
+
+
+def main(device: str, pattern: str, file: str, seconds: str) -> None:
+    """Goes on after the rows that an earlier process started."""
+    deadline, path = time.monotonic() + float(seconds), Path(file)
+    started = rows.started(path)
+    cases = [(_planned(*case), case) for case in chosen(pattern)]
+    if not cases:
+        sys.exit(f"No layer matches {pattern!r}.")
+    cases = [(row, case) for row, case in cases if (row["name"], row["layout"]) not in started]
+    for row, _ in cases:
+        rows.append(path, row)
+
     wrong = []
-    for done, (layer, channels_last) in enumerate(cases):
+    for done, (row, (layer, channels_last)) in enumerate(cases):
         if time.monotonic() > deadline:
-            print(f"The time ran out after {done} of {len(cases)} rows; raise --minutes.")
+            print(f"The time ran out with {len(cases) - done} rows left; raise --minutes.")
             wrong += ["The targets need all of the main layers."] * (layer.suite == "layers")
             break
+        print(layer.name, row["layout"], flush=True)
+        row |= {"is_started": True, "notes": {"everything": "its process ended; see the log"}}
+        rows.append(path, row)
         case = Case(layer, channels_last, device)
         is_small = not layer.adaptive and max(case.kernel) <= 3
-        row: dict[str, Any] = measure(case, device) | {
-            "name": layer.name,
-            "suite": layer.suite,
-            "layout": "cl" if channels_last else "cf",
-            "what": case.layer.describe(),
-            "is_small": is_small,
-        }
-        with Path(path).open("a", encoding="utf-8") as rows:
-            print(json.dumps(row), file=rows)
+        row |= measure(case, device) | {"what": case.layer.describe(), "is_small": is_small}
+        rows.append(path, row)
         if "ndpool" in row["notes"]:
             wrong.append(f"{layer.name}: {row['notes']['ndpool']}")
-    if wrong or not cases:
-        sys.exit("\n".join(wrong) or f"No layer matches {pattern!r}.")
+    if wrong:
+        sys.exit("\n".join(wrong))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 // Holds the CUDA back end to the oracle, on a GPU or on the simulator. It needs no test library.
 //
 // Usage: cuda_check [GROUP...]    "fixed", "random", or a name that a run prints. Default: all.
+//        cuda_check --list GROUP...    prints the names in them.
 // NDPOOL_TEST_SEED, NDPOOL_TEST_SCALE and NDPOOL_TEST_PROBLEM act as in the engine's tests.
 #include <dlfcn.h>
 
@@ -62,15 +63,21 @@ void run_family(const Family& family, const Report& report) {
 
 int run(const std::set<std::string>& chosen) {
   constexpr int kMostShown = 3;
+  const bool lists = chosen.contains("--list");
+  if (!lists) synchronise();
   int total = 0;
   int total_failed = 0;
   const auto run_group = [&](const char* kind, const char* name, const auto& body) {
     if (!chosen.empty() && !chosen.contains(kind) && !chosen.contains(name)) return;
+    if (lists) {
+      std::cout << name << '\n';
+      return;
+    }
     int count = 0;
     int failed = 0;
     body([&](const std::string& fault) {
       ++count;
-      if (!fault.empty() && ++failed <= kMostShown) std::cout << fault << '\n';
+      if (!fault.empty() && ++failed <= kMostShown) std::cout << fault << '\n' << std::flush;
     });
     std::cout << name << ": " << count - failed << " of " << count << " passed\n" << std::flush;
     total += count;
@@ -80,6 +87,7 @@ int run(const std::set<std::string>& chosen) {
   for (const Family& family : families()) {
     run_group("random", family.name, [&](const Report& report) { run_family(family, report); });
   }
+  if (lists) return EXIT_SUCCESS;
 
   void* find_unused = dlsym(dlopen("libcuda.so.1", RTLD_NOW), "ndpool_simulator_unused_kernel");
   if (find_unused != nullptr && (chosen.empty() || chosen.contains("fixed"))) {
@@ -98,7 +106,6 @@ int run(const std::set<std::string>& chosen) {
 
 int main(int argc, char** argv) {
   try {
-    ndpool::test::synchronise();
     return ndpool::test::run({argv + 1, argv + argc});
   } catch (const std::exception& error) {
     std::cout << "Stopped: " << error.what() << '\n';
