@@ -117,6 +117,7 @@ def test_git_and_missing_extras(user):
         ("ndpool run x.png y.png --op max --kernel 2", "images"),
         ("touch model.onnx && ndpool lint model.onnx", "onnx"),
         ("python -c 'import ndpool.onnx'", "onnx"),
+        ("python -c 'import ndpool.torch'", "torch"),
     ]:
         assert f"pip install 'ndpool[{extra}]'" in user.is_refused(script)
 
