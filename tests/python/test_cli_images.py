@@ -1,3 +1,4 @@
+import struct
 import sys
 import zlib
 from pathlib import Path
@@ -5,6 +6,7 @@ from pathlib import Path
 import imagecodecs
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image, ImageCms, ImageOps
 
 from helpers import assert_close, assert_same, block_max, blocks
@@ -51,6 +53,37 @@ def test_planar_compressed_tiff(command):
     planes = np.ascontiguousarray(np.moveaxis(pixels, -1, 0))
     options = {"photometric": "rgb", "planarconfig": "separate", "compression": "lzw"}
     Path("in.tif").write_bytes(imagecodecs.tiff_encode(planes, **options))
+    assert_same(pooled(command, "in.tif"), block_max(pixels))
+
+
+@pytest.mark.parametrize("compression", [None, "zlib"])
+@pytest.mark.parametrize("stored", ["u1", "<u2", ">u2", ">i4", ">f4"])
+def test_a_grey_tiff_on_its_side(command, stored, compression):
+    pixels = noise(np.dtype(stored).name, 1)
+    turned = [(ORIENTATION, "H", 1, 6)]
+    tifffile.imwrite("in.tif", pixels.astype(stored), compression=compression, extratags=turned)
+    assert_same(pooled(command, "in.tif"), block_max(np.rot90(pixels, -1)))
+
+
+@pytest.mark.parametrize("mode", ["1", "P", "CMYK"])
+def test_a_converted_tiff_on_its_side(command, mode):
+    image = Image.fromarray(noise()).convert(mode)
+    image.save("in.tif", tiffinfo={ORIENTATION: 6})
+    seen = np.asarray(image.convert("L" if mode == "1" else "RGB"))
+    assert_same(pooled(command, "in.tif"), block_max(np.rot90(seen, -1)))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "uint16"])
+def test_a_tiff_whose_zero_is_white(command, dtype):
+    tifffile.imwrite("in.tif", ~noise(dtype, 1), photometric="miniswhite")
+    assert_same(pooled(command, "in.tif"), block_max(noise(dtype, 1)))
+
+
+def test_a_tiff_keeps_its_infrared_band_and_may_have_overviews(command):
+    pixels = noise(channels=4)
+    with tifffile.TiffWriter("in.tif") as file:
+        file.write(pixels, photometric="rgb", extrasamples=["unspecified"])
+        file.write(pixels[::2, ::2], subfiletype=1)
     assert_same(pooled(command, "in.tif"), block_max(pixels))
 
 
@@ -111,10 +144,19 @@ def test_a_rotated_image_is_pooled_upright(command, orientation):
     assert_same(pooled(command, "deep.png"), expected.astype(np.uint16))
 
 
-def test_the_colour_profile_is_kept(command):
+def test_damaged_exif_does_not_hide_an_image(command):
+    # The resolution, tag 282, should be a fraction and is text.
+    tags = struct.pack("<IHHHIIHHI4sI", 8, 2, ORIENTATION, 3, 1, 6, 282, 2, 3, b"72", 0)
+    for exif, turns in ((b"II*\0" + tags, -1), (b"not EXIF", 0)):
+        Image.fromarray(noise()).save("in.png", exif=b"Exif\0\0" + exif)
+        assert_same(pooled(command, "in.png"), block_max(np.rot90(noise(), turns)))
+
+
+@pytest.mark.parametrize("name", ["in.png", "in.tif"])
+def test_the_colour_profile_is_kept(command, name):
     profile = ImageCms.ImageCmsProfile(ImageCms.createProfile("sRGB")).tobytes()
-    Image.fromarray(noise()).save("in.png", icc_profile=profile)
-    command.succeeds("run in.png out.jpg --kernel 2")
+    Image.fromarray(noise()).save(name, icc_profile=profile)
+    command.succeeds(f"run {name} out.jpg --kernel 2")
     with Image.open("out.jpg") as image:
         assert (image.size, image.info["icc_profile"]) == ((7, 5), profile)
 
@@ -165,6 +207,11 @@ def test_further_frames_are_not_dropped_silently(command, name):
     second = Image.fromarray(noise()[::-1])
     Image.fromarray(noise()).save(name, save_all=True, append_images=[second])
     command.fails(f"run {name} out.png --kernel 2", "2 frames")
+
+
+def test_a_stack_in_one_page_is_not_cut_silently(command):
+    tifffile.imwrite("in.tif", np.stack([noise(channels=1)] * 5), imagej=True, truncate=True)
+    command.fails("run in.tif out.png --kernel 2", "5 frames")
 
 
 @pytest.mark.parametrize("module", ["PIL.Image", "imagecodecs"])

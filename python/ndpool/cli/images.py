@@ -1,7 +1,8 @@
 """Images as arrays of their own type, the way up that a viewer shows them.
 
-Pillow does most of the work. It would silently cut colour to 8 bits and it lacks many of TIFF's
-types, so those images go to imagecodecs and tifffile.
+Pillow does most of the work. It would silently cut a PNG's colour to 8 bits, so that goes to
+imagecodecs. It lacks many of TIFF's types, drops extra bands and misreads some byte orders, so
+tifffile reads every TIFF whose samples need no conversion.
 """
 
 import io
@@ -40,10 +41,8 @@ FORMATS = {
 _FORMAT_NAMES = sorted({each.name for each in FORMATS.values()})
 
 # TIFF and EXIF tags.
-_BITS_PER_SAMPLE, _ORIENTATION, _SAMPLE_FORMAT = 258, 274, 339
+_ORIENTATION, _ICC_PROFILE = 274, 34675
 _TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
-# Grey uint16, int32 and float32, as TIFF's (bits, sample format).
-_PILLOW_TIFF_GREYS = ((16, 1), (32, 2), (32, 3))
 _TOO_MANY_PIXELS = "it has too many pixels to decode safely; save it as .npy"
 # For each EXIF orientation: mirror left to right or not, then quarter turns anticlockwise.
 _UPRIGHT = {
@@ -57,8 +56,8 @@ _UPRIGHT = {
 }
 
 
-def _pillow(module: str = "Image") -> Any:
-    return import_extra(f"PIL.{module}", "images", "an image")
+def _pillow() -> Any:
+    return import_extra("PIL.Image", "images", "an image")
 
 
 def _deep_library(module: str) -> Any:
@@ -79,27 +78,27 @@ def read(path: Path) -> tuple[NDArray[Any], bytes | None]:
 
 
 def _decode(path: Path) -> tuple[NDArray[Any], bytes | None]:
-    try:
-        image = _pillow().open(path, formats=_FORMAT_NAMES)
-    except _pillow().UnidentifiedImageError as error:
-        with path.open("rb") as file:
-            if file.read(4) in _TIFF_STARTS:
-                return _read_deep_tiff(path), None
-        raise CommandError(
-            f"it is neither a .npy file nor a readable image ({', '.join(_FORMAT_NAMES)})"
-        ) from error
-    with image:
+    # Given a name, Pillow maps the file, and then scrambles a TIFF that is on its side.
+    with path.open("rb") as file:
+        if file.read(4) in _TIFF_STARTS and (stored := _read_tiff(path)):
+            return stored
+        try:
+            image = _pillow().open(file, formats=_FORMAT_NAMES)
+        except _pillow().UnidentifiedImageError as error:
+            raise CommandError(
+                f"it is neither a .npy file nor a readable image ({', '.join(_FORMAT_NAMES)})"
+            ) from error
         # A phone's JPEG may carry a depth map or a preview as a further frame.
-        _refuse_frames(1 if image.format == "MPO" else getattr(image, "n_frames", 1))
+        if image.format not in ("MPO", "TIFF"):
+            _refuse_frames(getattr(image, "n_frames", 1))
         profile = None if image.mode in ("CMYK", "LAB") else image.info.get("icc_profile")
-        if not _is_deep(image):
-            return _read_plain(image), profile
-        if image.format == "TIFF":
-            return _read_deep_tiff(path), profile
-        if image.format != "PNG":
+        if not _has_deep_colour(image):
+            pixels = _read_plain(image)
+        elif image.format == "PNG":
+            pixels = _deep_library("imagecodecs").png_decode(path.read_bytes())
+        else:
             raise CommandError("its colours have more than 8 bits; save it as PNG or TIFF")
-        pixels = _deep_library("imagecodecs").png_decode(path.read_bytes())
-        return _upright(pixels, image.getexif().get(_ORIENTATION, 1)), profile
+        return _upright(pixels, _orientation(image)), profile
 
 
 def _refuse_frames(count: int) -> None:
@@ -107,12 +106,9 @@ def _refuse_frames(count: int) -> None:
         raise CommandError(f"it has {count} frames; save one of them, or all as .npy")
 
 
-def _is_deep(image: Any) -> bool:
-    """Whether Pillow would change the samples' type."""
+def _has_deep_colour(image: Any) -> bool:
+    """Whether Pillow would cut the samples to 8 bits."""
     is_colour = len(image.getbands()) > 1
-    if image.format == "TIFF":
-        bits, form = (image.tag_v2.get(tag, (1,))[0] for tag in (_BITS_PER_SAMPLE, _SAMPLE_FORMAT))
-        return (bits > 8 or form != 1) and (is_colour or (bits, form) not in _PILLOW_TIFF_GREYS)
     decoder_arguments = image.tile[0][3] if image.tile else ""
     if image.format == "PPM":
         return is_colour and isinstance(decoder_arguments, tuple) and decoder_arguments[-1] > 255
@@ -120,26 +116,43 @@ def _is_deep(image: Any) -> bool:
 
 
 def _read_plain(image: Any) -> NDArray[Any]:
-    upright = _pillow("ImageOps").exif_transpose(image)
-    if upright.mode[0] in "IF":
+    if image.mode[0] in "IF":
         # Pillow widens a 16-bit PGM.
-        pixels = np.asarray(upright)
-        return pixels if image.format == "TIFF" or upright.mode == "F" else pixels.astype(np.uint16)
-    mode = "L" if upright.mode in ("1", "L", "LA") else "RGB"
-    return np.asarray(upright.convert(mode + "A" * upright.has_transparency_data))
+        return np.asarray(image, np.float32 if image.mode == "F" else np.uint16)
+    mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
+    return np.asarray(image.convert(mode + "A" * image.has_transparency_data))
 
 
-def _read_deep_tiff(path: Path) -> NDArray[Any]:
+def _orientation(image: Any) -> int:
+    """What is left to apply once the pixels are decoded. Pillow turns a TIFF by itself."""
+    try:
+        return int(image.getexif().get(_ORIENTATION, 1))
+    except (SyntaxError, TypeError, ValueError):  # Viewers show an image with damaged EXIF too.
+        return 1
+
+
+def _read_tiff(path: Path) -> tuple[NDArray[Any], bytes | None] | None:
+    """None if Pillow must convert the samples, as those of a palette or of CMYK."""
     with _deep_library("tifffile").TiffFile(path) as file:
-        _refuse_frames(len(file.pages))
         page = file.pages[0]
-        if page.photometric.name not in ("MINISBLACK", "RGB") or "Z" in page.axes:
-            raise CommandError("it is not a flat grey or RGB image; save it as one, or as .npy")
+        # Thumbnails and overviews repeat the first page. ImageJ may store a stack as one page.
+        _refuse_frames(1 + sum(not each.is_reduced for each in file.pages[1:]))
+        _refuse_frames((file.imagej_metadata or {}).get("images", 1))
         # The point at which Pillow refuses.
         if page.imagelength * page.imagewidth > 2 * _pillow().MAX_IMAGE_PIXELS:
             raise CommandError(_TOO_MANY_PIXELS)
+        colours, bits = page.photometric.name, np.max(page.bitspersample)
+        is_white_zero = colours == "MINISWHITE" and page.dtype.kind == "u" and page.ndim == 2
+        is_plain = (colours in ("MINISBLACK", "RGB") or is_white_zero) and "Z" not in page.axes
+        is_premultiplied = 1 in page.extrasamples
+        if bits < 8 or (bits == 8 and (is_premultiplied or not is_plain)):
+            return None
+        if not is_plain:
+            raise CommandError("it is not a flat grey or RGB image; save it as one, or as .npy")
         pixels = np.moveaxis(page.asarray(), 0, -1) if page.axes == "SYX" else page.asarray()
-        return _upright(pixels, page.tags.valueof(_ORIENTATION, 1))
+        if is_white_zero:
+            pixels = (1 << int(bits)) - 1 - pixels
+        return _upright(pixels, page.tags.valueof(_ORIENTATION, 1)), page.tags.valueof(_ICC_PROFILE)
 
 
 def _upright(pixels: NDArray[Any], orientation: int) -> NDArray[Any]:
