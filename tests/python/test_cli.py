@@ -86,6 +86,13 @@ def test_npy_files_as_people_save_them(command, array, version):
     assert_same(np.load("r\u00e9sultat 1.NPY"), EXPECTED)
 
 
+def test_a_name_that_the_terminal_cannot_spell(monkeypatch):
+    monkeypatch.setenv("PYTHONIOENCODING", "ascii")
+    finished = run_python("-m", "ndpool", "run", "in.npy", "\u00e9.npy", "--kernel", 3)
+    assert (finished.returncode, finished.stderr) == (0, "")
+    assert r"-> \xe9.npy" in finished.stdout
+
+
 def test_an_empty_batch(command):
     np.save("in.npy", X[:0])
     command.succeeds(f"{RUN} --kernel 3")

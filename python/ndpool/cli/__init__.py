@@ -5,6 +5,7 @@ Each subcommand is a module, listed in SUBCOMMANDS, with a one-line docstring, a
 """
 
 import argparse
+import io
 import logging
 import os
 import re
@@ -60,14 +61,27 @@ def _attach_negative_values(words: Sequence[str]) -> list[str]:
     return attached
 
 
+def _parse(words: Sequence[str]) -> argparse.Namespace:
+    parser = _make_parser()
+    arguments, rest = parser.parse_known_args(_attach_negative_values(words))
+    # argparse takes one run of plain words, but an option may stand among a layer's attributes.
+    if hasattr(arguments, "words") and not any(word.startswith("-") for word in rest):
+        arguments.words = [*arguments.words, *rest]
+    elif rest:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    return arguments
+
+
 def _stop(number: int, _frame: object) -> NoReturn:
     sys.exit(128 + number)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Runs the command and returns its exit status."""
-    words = sys.argv[1:] if argv is None else argv
-    arguments = _make_parser().parse_args(_attach_negative_values(words))
+    arguments = _parse(sys.argv[1:] if argv is None else argv)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A name that the terminal cannot spell must not fail work that is done.
+        sys.stdout.reconfigure(errors="backslashreplace")
     # Decoders warn and log about odd files, in terms that would bury the command's own message.
     logging.basicConfig(handlers=[logging.NullHandler()])
     # Leaving by an exception removes temporary files.
@@ -87,7 +101,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 128 + signal.SIGPIPE
     except MemoryError:
-        problem = "there is not enough memory for the result; check the sizes"
+        problem = "there is not enough memory for the input or the result; check the sizes"
     except (CommandError, OSError, TypeError, ValueError) as error:
         problem = str(error)
     finally:

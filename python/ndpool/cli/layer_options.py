@@ -14,6 +14,8 @@ from .messages import CommandError
 from .spec_options import add_spec_options, sizes, spec_keywords
 
 EXAMPLE = "--from torch MaxPool2d kernel_size=3 stride=2"
+# Python's parser reports some deep nesting as a lack of memory.
+_UNREADABLE = (MemoryError, RecursionError, SyntaxError, TypeError, ValueError)
 
 
 def dialect(text: str) -> tuple[str, str | None]:
@@ -25,6 +27,9 @@ def dialect(text: str) -> tuple[str, str | None]:
 def shape(text: str) -> tuple[int | str | None, ...]:
     """Reads 1,3,224,224 or 1x3x224x224, with names, and with ? or None for an unknown length."""
     plain = unicodedata.normalize("NFKC", text).replace("\N{MULTIPLICATION SIGN}", "x").strip()
+    plain = re.sub(r"^torch\.Size\((.*)\)$", r"\1", plain)
+    if re.fullmatch(r"[0-9X\s]+[0-9]", plain):
+        plain = plain.lower()
     if re.fullmatch(r"\[.*\]|\([^()]*(\([^()]*\)[^()]*)*\)", plain):
         plain = plain[1:-1]
     entries = (
@@ -90,7 +95,8 @@ def read_layer(arguments: argparse.Namespace) -> Layer | Spec:
     if len(attributes) < len(pairs):
         twice = next(key for key, _ in pairs if sum(key == other for other, _ in pairs) > 1)
         raise CommandError(f"{twice} is given twice; give it once")
-    return Layer(arguments.source[0], name, arguments.source[1], attributes)
+    # A prefix such as torch.nn. is dropped.
+    return Layer(arguments.source[0], name.rpartition(".")[2], arguments.source[1], attributes)
 
 
 def _parse_words(words: list[str]) -> tuple[str, list[tuple[str, Any]]]:
@@ -108,19 +114,19 @@ def _value(text: str) -> Any:
     for read in (sizes, json.loads, ast.literal_eval):
         try:
             return read(text)
-        except (argparse.ArgumentTypeError, ValueError, SyntaxError, RecursionError):
+        except (argparse.ArgumentTypeError, *_UNREADABLE):
             continue
     return text
 
 
 def _parse_call(text: str) -> tuple[str, list[tuple[str, Any]]]:
-    """As PyTorch prints a module. A prefix such as torch.nn. is dropped."""
+    """As PyTorch prints a module."""
     try:
         call = ast.parse(text.strip(), mode="eval").body
         if isinstance(call, ast.Call) and not call.args and all(k.arg for k in call.keywords):
             pairs = [(str(each.arg), _value(ast.unparse(each.value))) for each in call.keywords]
-            return ast.unparse(call.func).rpartition(".")[2], pairs
-    except (SyntaxError, ValueError, RecursionError):
+            return ast.unparse(call.func), pairs
+    except _UNREADABLE:
         pass
     raise CommandError(
         f"cannot read {text[:80]!r}; name every argument, as in 'MaxPool2d(kernel_size=3)'"
