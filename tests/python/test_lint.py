@@ -256,6 +256,25 @@ def test_functions_are_linted_at_each_call(command):
     command.fails("lint model.onnx", "calls itself")
 
 
+def test_calls_that_multiply_are_refused(command):
+    model = model_around([call("F0", "x", "y")], 17, x=FIVE)
+    for level in range(40):
+        calls = [call(f"F{level + 1}", *ends) for ends in ("pm", "mq")]
+        model.functions.append(function(f"F{level}", calls))
+    onnx.save(model, "model.onnx")
+    command.fails("lint model.onnx", "more than 1,000,000 nodes")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+@pytest.mark.parametrize("extension", ["json", "textproto"])
+def test_a_model_saved_as_text(command, extension, encoding):
+    onnx.save(model_around([late_node()], 17, x=FIVE), f"model.{extension}")
+    saved = Path(f"mod\u00e8le 1.{extension.upper()}")
+    saved.write_text(Path(f"model.{extension}").read_text(), encoding, newline="\r\n")
+    assert command.status(f"lint '{saved}'") == 1
+    assert "[ceil-mode-last-window]" in command.capture.readouterr().out
+
+
 def test_names_cannot_reach_the_terminal(command):
     name = "a\x1b[2J\x07\r\n\x9b31m\u202e" + "long" * 1000
     nodes = [late_node(name=name), late_node("x", "NOT UTF", **{name: name})]

@@ -53,12 +53,17 @@ def execute(arguments: argparse.Namespace) -> int:
 def _load(path: Path) -> Any:
     onnx = import_extra("onnx", "onnx", "reading a model")
     try:
-        model = onnx.load(str(path), load_external_data=False)
+        data = path.read_bytes()
+        form = onnx.serialization.registry.get_format_from_file_extension(path.suffix.lower())
+        if form not in (None, "protobuf"):  # Text, which an editor may have saved.
+            data = data.decode(json.detect_encoding(data)).encode()
+        model = onnx.load_model_from_string(data, form or "protobuf")
     except OSError as error:
         raise CommandError(f"cannot read {path}: {reason(error)}") from error
+    except MemoryError:
+        raise
     except Exception as error:  # Each format's parser has its own kind.
-        with path.open("rb") as file:
-            is_pointer = file.read(24) == b"version https://git-lfs."
+        is_pointer = data.startswith(b"version https://git-lfs.")
         cause = "it is a Git LFS pointer; run git lfs pull" if is_pointer else None
         raise CommandError(
             f"cannot read {path}: {cause or 'it is not an ONNX model, or is truncated'}"

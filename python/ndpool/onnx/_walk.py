@@ -12,6 +12,8 @@ from ._nodes import POOLS, UNPOOL, is_standard, opset_of, text_of
 # Larger constants are weights, whose values shape inference does not need.
 _MOST_KEPT_BYTES = 4096
 _MOST_DEPTH = 64
+# A few functions that each call the next twice would otherwise take for ever.
+_MOST_CALLED_NODES = 1_000_000
 
 _FunctionKey = tuple[str, str, str]
 
@@ -114,9 +116,19 @@ class _Walker:
             for each in model.functions
         }
         self._holds_pooling: dict[_FunctionKey, bool] = {}
+        self._sizes: dict[_FunctionKey, int] = {}
         # Before shape inference, which does not survive recursion in every release.
         for key in self._functions:
             self._survey(key, ())
+        if self._called_nodes(model.graph) > _MOST_CALLED_NODES:
+            raise ValueError(
+                f"the model's function calls expand to more than {_MOST_CALLED_NODES:,} nodes; "
+                "lint a part of it"
+            )
+
+    def _called_nodes(self, owner: Any) -> int:
+        graphs = _graphs_within(owner)
+        return sum(self._sizes.get(_callee(node), 0) for graph in graphs for node in graph.node)
 
     def _survey(self, key: _FunctionKey, callers: tuple[_FunctionKey, ...]) -> bool:
         if key in callers or len(callers) > _MOST_DEPTH:
@@ -128,6 +140,7 @@ class _Walker:
             nodes = [node for graph in _graphs_within(self._functions[key]) for node in graph.node]
             found = [_pools(node) or self._survey(_callee(node), (*callers, key)) for node in nodes]
             self._holds_pooling[key] = any(found)
+            self._sizes[key] = len(nodes) + self._called_nodes(self._functions[key])
         return self._holds_pooling.get(key, False)
 
     def walk(self, graph: Any, outer: Scope) -> Iterator[Site]:
