@@ -41,8 +41,11 @@ class TreeReader {
   explicit TreeReader(std::string_view name) : name_(printable(name)) {}
 
   Attribute read(nb::handle value, std::size_t depth = 0) {
-    if (depth > json::kMaxDepth || ++values_read_ > kMostValues) {
-      fail(name_, " is too long or nests too deeply; no layer needs so much");
+    if (depth > json::kMaxDepth) {
+      fail(name_, " nests more than ", json::kMaxDepth, " deep; no layer does");
+    }
+    if (++values_read_ > kMostValues) {
+      fail(name_, " holds more than ", kMostValues, " values; no layer does");
     }
     PyObject* object = value.ptr();
     if (value.is_none()) return nullptr;

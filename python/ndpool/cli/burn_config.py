@@ -10,7 +10,7 @@ from .. import _core
 from .messages import CommandError, reason
 from .spec_options import spec_keywords
 
-MAX_MEBIBYTES = 16
+MAX_MEBIBYTES, MAX_DEPTH = 16, 64
 
 
 @dataclass(frozen=True)
@@ -70,4 +70,4 @@ def _read_json(path: Path) -> object:
     except json.JSONDecodeError as error:
         raise ValueError(f"the JSON is malformed or truncated ({error})") from error
     except RecursionError as error:
-        raise ValueError("the JSON nests too deeply; check the file") from error
+        raise ValueError(f"the JSON nests more than {MAX_DEPTH} deep; check the file") from error
