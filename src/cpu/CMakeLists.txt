@@ -9,9 +9,9 @@ target_sources(ndpool PRIVATE
   jobs/scatter.cpp
   jobs/split.cpp
   map.cpp
+  passes/catalogue.cpp
   passes/choose.cpp
   passes/kernel_call.cpp
-  passes/kernel_passes.cpp
   passes/sequence.cpp
   passes/slide_pass.cpp
   passes/transposed_pass.cpp

@@ -47,8 +47,9 @@ void fold(const FoldArgs& args) {
   const int64_t ahead = args.prefetch;
   const bool divides = Rule::kSumsFloats && args.divisor != 0;
   const auto stretch = Stretch<Rule>::overlapping(args.cells);
-  const bool is_narrow =
-      width.is_regular && args.cells >= Rule::kCells && args.cells <= kNarrowVectors * Rule::kCells;
+  // From memory, prefetching gains more than the lean loop does once a pixel spans several lines.
+  const int64_t most_cells = ahead == 0 ? kNarrowVectors * Rule::kCells : 64 / Rule::kCellBytes;
+  const bool is_narrow = width.is_regular && args.cells >= Rule::kCells && args.cells <= most_cells;
   TapList list;
   for_each_line<Rule>(args, [&](const Line& line) NDPOOL_INLINE_LAMBDA {
     list.update(args, line);
