@@ -2,6 +2,7 @@
 
 import argparse
 import json
+import re
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -13,12 +14,24 @@ MERGED = Path("build/tidy")
 OPTIONAL = {Path("bench/native/onednn.cpp"), Path("bench/native/xnnpack.cpp")}
 
 
+def separate(entry: dict[str, str]) -> list[dict[str, str]]:
+    """A unit that joins a folder's sources gives each of them its command."""
+    unit = Path(entry["file"])
+    if unit.parent.name != "Unity":
+        return [entry]
+    return [
+        {**entry, "file": source, "command": entry["command"].replace(str(unit), source)}
+        for source in re.findall(r'#include "(.+)"', unit.read_text())
+    ]
+
+
 def merge_databases(builds: list[Path]) -> set[Path]:
     """Keeps one command per file: kernels have one per instruction set, and the last is widest."""
     commands = {
         Path(entry["file"]).resolve(): entry
         for build in builds
-        for entry in json.loads((build / DATABASE).read_text())
+        for unit in json.loads((build / DATABASE).read_text())
+        for entry in separate(unit)
     }
     MERGED.mkdir(parents=True, exist_ok=True)
     (MERGED / DATABASE).write_text(json.dumps(list(commands.values())))

@@ -56,3 +56,4 @@ endif()
 
 add_subdirectory(cpu)
 add_subdirectory(cuda)
+ndpool_compile_by_folder(ndpool)

@@ -7,34 +7,34 @@
 namespace ndpool::dialects {
 namespace {
 
-constexpr std::array<std::string_view, 24> kLayers{"MaxPooling1D",
-                                                   "MaxPooling2D",
-                                                   "MaxPooling3D",
-                                                   "AveragePooling1D",
-                                                   "AveragePooling2D",
-                                                   "AveragePooling3D",
-                                                   "GlobalMaxPooling1D",
-                                                   "GlobalMaxPooling2D",
-                                                   "GlobalMaxPooling3D",
-                                                   "GlobalAveragePooling1D",
-                                                   "GlobalAveragePooling2D",
-                                                   "GlobalAveragePooling3D",
-                                                   "MaxPool1D",
-                                                   "MaxPool2D",
-                                                   "MaxPool3D",
-                                                   "AvgPool1D",
-                                                   "AvgPool2D",
-                                                   "AvgPool3D",
-                                                   "GlobalMaxPool1D",
-                                                   "GlobalMaxPool2D",
-                                                   "GlobalMaxPool3D",
-                                                   "GlobalAvgPool1D",
-                                                   "GlobalAvgPool2D",
-                                                   "GlobalAvgPool3D"};
+constexpr std::array<std::string_view, 24> kKerasLayers{"MaxPooling1D",
+                                                        "MaxPooling2D",
+                                                        "MaxPooling3D",
+                                                        "AveragePooling1D",
+                                                        "AveragePooling2D",
+                                                        "AveragePooling3D",
+                                                        "GlobalMaxPooling1D",
+                                                        "GlobalMaxPooling2D",
+                                                        "GlobalMaxPooling3D",
+                                                        "GlobalAveragePooling1D",
+                                                        "GlobalAveragePooling2D",
+                                                        "GlobalAveragePooling3D",
+                                                        "MaxPool1D",
+                                                        "MaxPool2D",
+                                                        "MaxPool3D",
+                                                        "AvgPool1D",
+                                                        "AvgPool2D",
+                                                        "AvgPool3D",
+                                                        "GlobalMaxPool1D",
+                                                        "GlobalMaxPool2D",
+                                                        "GlobalMaxPool3D",
+                                                        "GlobalAvgPool1D",
+                                                        "GlobalAvgPool2D",
+                                                        "GlobalAvgPool3D"};
 constexpr std::array<std::string_view, 2> kFormats{"channels_last", "channels_first"};
 constexpr std::array<std::string_view, 4> kPaddings{"valid", "same", "VALID", "SAME"};
 
-void read_window(Fields& attributes, int axes, Spec& spec) {
+void read_keras_window(Fields& attributes, int axes, Spec& spec) {
   const auto pool_size = attributes.find("pool_size");
   const auto strides = attributes.find("strides");
   spec.kernel = pool_size ? pool_size->integer_or_integers(axes, 1) : repeated(axes, 2);
@@ -46,11 +46,11 @@ void read_window(Fields& attributes, int axes, Spec& spec) {
 }  // namespace
 
 Layer read_keras(const Request& request) {
-  const int axes = request.layer_among(kLayers) % 3 + 1;
+  const int axes = request.layer_among(kKerasLayers) % 3 + 1;
   Fields& attributes = request.attributes;
   Spec spec{.op = request.layer.find("Max") == std::string_view::npos ? Op::avg : Op::max};
   if (!request.layer.starts_with("Global")) {
-    read_window(attributes, axes, spec);
+    read_keras_window(attributes, axes, spec);
   } else if (attributes.flag("keepdims", false)) {
     spec.output_size = repeated(axes, 1);
   } else {

@@ -9,7 +9,7 @@
 namespace ndpool::dialects {
 namespace {
 
-constexpr std::array<std::string_view, 6> kLayers{
+constexpr std::array<std::string_view, 6> kOnnxLayers{
     "MaxPool", "AveragePool", "LpPool", "GlobalMaxPool", "GlobalAveragePool", "GlobalLpPool"};
 
 /// The opsets that gave an operator its later attributes.
@@ -125,7 +125,7 @@ Shape onnx_unpooled_shape(const Attributes& attributes, const Shape& input) {
 }
 
 Layer read_onnx(const Request& request) {
-  const int position = request.layer_among(kLayers);
+  const int position = request.layer_among(kOnnxLayers);
   const Operator& traits = kOperators[position % 3];
   const Node node{request.attributes, onnx_opset(request.version)};
 

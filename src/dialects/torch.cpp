@@ -8,7 +8,7 @@ namespace ndpool::dialects {
 namespace {
 
 /// In rows of three, one for each `Family`.
-constexpr std::array<std::string_view, 15> kLayers{
+constexpr std::array<std::string_view, 15> kTorchLayers{
     "MaxPool1d",         "MaxPool2d",         "MaxPool3d",         "AvgPool1d",
     "AvgPool2d",         "AvgPool3d",         "LPPool1d",          "LPPool2d",
     "LPPool3d",          "AdaptiveMaxPool1d", "AdaptiveMaxPool2d", "AdaptiveMaxPool3d",
@@ -24,7 +24,7 @@ Dims per_axis(const std::optional<Field>& field, int64_t least, const Dims& fall
   return field->integer_or_integers(fallback.size(), least);
 }
 
-void read_window(Fields& attributes, int axes, Spec& spec) {
+void read_torch_window(Fields& attributes, int axes, Spec& spec) {
   const Field kernel_size = attributes.require("kernel_size");
   const Dims kernel = per_axis(kernel_size, 1, repeated(axes, 0));
   if (kernel[0] == 0) kernel_size.refuse("a size, or one for each axis");
@@ -83,7 +83,7 @@ Dims read_output_size(const Field& field, int axes) {
 }  // namespace
 
 Layer read_torch(const Request& request) {
-  const int position = request.layer_among(kLayers);
+  const int position = request.layer_among(kTorchLayers);
   const auto family = static_cast<Family>(position / 3);
   const int axes = position % 3 + 1;
   Fields& attributes = request.attributes;
@@ -92,19 +92,19 @@ Layer read_torch(const Request& request) {
   Spec spec{.min_rank = axes + 1, .max_rank = axes + 2};
   switch (family) {
     case Family::max:
-      read_window(attributes, axes, spec);
+      read_torch_window(attributes, axes, spec);
       read_padding(attributes, axes, spec);
       read_dilation(attributes, axes, spec);
       break;
     case Family::avg:
       spec.op = Op::avg;
-      read_window(attributes, axes, spec);
+      read_torch_window(attributes, axes, spec);
       read_padding(attributes, axes, spec);
       read_divisor(attributes, axes, spec);
       break;
     case Family::lp:
       spec.op = Op::lp;
-      read_window(attributes, axes, spec);
+      read_torch_window(attributes, axes, spec);
       read_norm(attributes, axes, spec);
       break;
     case Family::adaptive_avg: spec.op = Op::avg; [[fallthrough]];

@@ -97,7 +97,7 @@ namespace {
 
 using tract::PaddingSpec;
 
-constexpr std::array<std::string_view, 2> kLayers{"MaxPool", "SumPool"};
+constexpr std::array<std::string_view, 2> kTractLayers{"MaxPool", "SumPool"};
 
 tract::TVec<std::size_t> to_sizes(const Dims& dims) { return {dims.begin(), dims.end()}; }
 
@@ -145,7 +145,7 @@ tract::PoolSpec read_pool_spec(Fields& attributes) {
 
 Layer read_tract(const Request& request) {
   Fields& attributes = request.attributes;
-  const bool is_max = request.layer_among(kLayers) == 0;
+  const bool is_max = request.layer_among(kTractLayers) == 0;
   const tract::PoolSpec pool_spec = read_pool_spec(attributes);
   if (is_max) {
     tract::MaxPool op{pool_spec};

@@ -14,3 +14,4 @@ add_library(ndpool_porting STATIC EXCLUDE_FROM_ALL
 ndpool_project_options(ndpool_porting)
 target_include_directories(ndpool_porting PUBLIC ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(ndpool_porting PUBLIC ndpool::ndpool)
+ndpool_compile_by_folder(ndpool_porting)

@@ -40,7 +40,8 @@ class RunReducer {
   static constexpr int64_t kGroup = 4 * kStep;
   static constexpr int64_t kChain = 24 * kGroup;
 
-  NDPOOL_INLINE V reduce_groups(const std::byte* run, int64_t bytes) const {
+  // Inlined, it loses an accumulator to the stack where there are 16 registers.
+  [[gnu::noinline]] V reduce_groups(const std::byte* run, int64_t bytes) const {
     Total<Rule> total;
     total.clear();
     for (int64_t start = 0; start < bytes; start += kChain) {
