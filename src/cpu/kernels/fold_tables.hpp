@@ -46,7 +46,10 @@ constexpr void add_special_cases(FoldKernels& kernels) {
   });
   if constexpr (kHasMaskedLoad<typename Rule::Raw>) {
     for_each_constant<kCommonSquarePatternCount>([&]<int I>() {
-      kernels.strips[I] = strips<Rule, kSquarePatterns[I].kernel, kSquarePatterns[I].stride>;
+      constexpr SquarePattern kSquare = kSquarePatterns[I];
+      // At stride 1 and without masks, `flat` and `rows` are faster.
+      if constexpr (kSquare.stride > 1 || kVectorBytes == 64)
+        kernels.strips[I] = strips<Rule, kSquare.kernel, kSquare.stride>;
     });
   }
   if constexpr (sizeof(LaneOf<typename Rule::V>) == 4) kernels.short_runs = short_runs<Rule>;

@@ -37,45 +37,64 @@ struct AdjacentStrands {
   Offsets dst;
 };
 
+/// The finished chains of long float32 sums. They stay in memory, which leaves the registers to the
+/// chains that are running.
+template <class Rule, int U>
+struct Settled {
+  using V = typename Rule::V;
+  V values[U];
+  Total<Rule> totals[U];
+
+  /// `values` hold the chains to add, and then the totals.
+  [[gnu::noinline]] void settle(bool is_first) {
+    for (int u = 0; u < U; ++u) {
+      if (is_first) totals[u].clear();
+      totals[u].add(values[u]);
+      values[u] = totals[u].value();
+    }
+  }
+};
+
 /// The running result of a scan on each strand. With `kSettles`, it may be a long float32 sum.
 template <class Rule, int U, bool kSettles>
 class Running {
  public:
   using V = typename Rule::V;
 
-  NDPOOL_INLINE Running() {
+  NDPOOL_INLINE explicit Running(Settled<Rule, U>& settled) : settled_(settled) {
     NDPOOL_UNROLL
-    for (int u = 0; u < U; ++u) chain_[u] = settled_[u] = Rule::identity();
+    for (int u = 0; u < U; ++u) {
+      chain_[u] = Rule::identity();
+      if constexpr (kSettles) settled_.values[u] = Rule::identity();
+    }
   }
 
   template <class Offsets, class Lanes>
   NDPOOL_INLINE void add(const std::byte* src, const Offsets& offsets, const Lanes& lanes) {
     NDPOOL_UNROLL
     for (int u = 0; u < U; ++u) chain_[u] = Rule::combine(chain_[u], lanes.load(src + offsets[u]));
-    if (kSettles && ++taps_ % kChain == 0) settle();
+    if constexpr (kSettles) {
+      if (++taps_ % kChain != 0) [[likely]] {
+        return;
+      }
+      NDPOOL_UNROLL
+      for (int u = 0; u < U; ++u) settled_.values[u] = chain_[u];
+      settled_.settle(taps_ == kChain);
+      NDPOOL_UNROLL
+      for (V& chain : chain_) chain = Rule::identity();
+    }
   }
 
   NDPOOL_INLINE V value(int u) const {
-    return kSettles ? Rule::combine(settled_[u], chain_[u]) : chain_[u];
+    return kSettles ? Rule::combine(settled_.values[u], chain_[u]) : chain_[u];
   }
 
  private:
   static constexpr std::uint64_t kChain = 32;
   static_assert(kChain <= kMaxChain);
 
-  NDPOOL_INLINE void settle() {
-    NDPOOL_UNROLL
-    for (int u = 0; u < U; ++u) {
-      if (taps_ == kChain) total_[u].clear();
-      total_[u].add(chain_[u]);
-      settled_[u] = total_[u].value();
-      chain_[u] = Rule::identity();
-    }
-  }
-
   V chain_[U];
-  V settled_[U];
-  Total<Rule, kSettles> total_[U]{};
+  Settled<Rule, U>& settled_;
   std::uint64_t taps_ = 0;
 };
 
@@ -89,6 +108,7 @@ void scan_strands(const FoldArgs& args, const Group strands, const Lanes lanes) 
   const bool divides = Rule::kSumsFloats && divisor != 0;
   const std::byte* const src = args.src;
   std::byte* const dst = args.dst;
+  Settled<Rule, U> settled;
   const auto last_tap = [&](int64_t x) {
     return width.taps[x].first + (width.taps[x].count - 1) * step;
   };
@@ -101,7 +121,7 @@ void scan_strands(const FoldArgs& args, const Group strands, const Lanes lanes) 
         end += period;
       } while (end < width.count && width.taps[end].count > 0 && width.taps[end].first <= pivot);
 
-      Running<Rule, U, kSettles> left;
+      Running<Rule, U, kSettles> left(settled);
       for (int64_t x = end - period, at = pivot; x >= first; x -= period) {
         for (const int64_t stop = width.taps[x].first; at >= stop; at -= step) {
           left.add(src + at * width.src, strands.src, lanes);
@@ -118,7 +138,7 @@ void scan_strands(const FoldArgs& args, const Group strands, const Lanes lanes) 
         }
       }
 
-      Running<Rule, U, kSettles> right;
+      Running<Rule, U, kSettles> right(settled);
       for (int64_t x = first + period, at = pivot + step; x < end; x += period) {
         for (const int64_t stop = last_tap(x); at <= stop; at += step) {
           right.add(src + at * width.src, strands.src, lanes);
@@ -166,10 +186,10 @@ void scan(const FoldArgs& args) {
   const int64_t bytes = args.cells * Rule::kCellBytes;
   for (int64_t b = 0; b < batch.count; ++b) {
     int64_t next = 0;
-    if constexpr (kUnrolls && !kSettles) {
+    if constexpr (kUnrolls) {
       for (; next + kWideScan * kVectorBytes <= bytes; next += kWideScan * kVectorBytes) {
         const AdjacentStrands<kWideScan> wide{{b * batch.src + next}, {b * batch.dst + next}};
-        scan_strands<Rule, false>(args, wide, Whole<V>{});
+        scan_strands<Rule, kSettles>(args, wide, Whole<V>{});
       }
     }
     for (; next < bytes; next += kBytes<V>) {
