@@ -31,6 +31,7 @@ Route::Route(const Kernels& kernels, const Axes& axes, const Recipe& recipe,
   choose_passes_for(context, strides);
 
   passes_->add_needs(axes.outputs(), needs_);
+  if (stages_input_) needs_.has_free_halo = {};
   tile_ = choose_tile(axes, needs_, *context.rule, [&](const Extents& tile) {
     return std::max(stages_output_ ? volume(tile) : 0, buffered_cells(axes.max_reach(tile), tile));
   });

@@ -63,7 +63,8 @@ Extents choose_tile(const Axes& axes, const TileNeeds& needs, const FoldKernels&
   const auto shrink = [&](const Attempt& attempt, const auto& bytes) {
     for (int axis = 0; axis < kAxes && bytes() > attempt.budget_bytes; ++axis) {
       if (tile[axis] == 1) continue;
-      const int64_t for_halo = saturating_product(attempt.least_halos, axes.windows[axis].halo());
+      const int64_t halo = needs.has_free_halo[axis] ? 0 : axes.windows[axis].halo();
+      const int64_t for_halo = saturating_product(attempt.least_halos, halo);
       const int64_t least = largest(
           axis, std::max(needs.least[axis], for_halo), [&] { return touched_from(axis); },
           attempt.least_run_bytes);
@@ -71,7 +72,12 @@ Extents choose_tile(const Axes& axes, const TileNeeds& needs, const FoldKernels&
       const int64_t vectors = limit < 4 * rule.lanes ? 1 : 4;
       const int64_t granule =
           std::max(needs.granule[axis], axis == vector_axis ? vectors * rule.lanes : 1);
-      if (limit < tile[axis]) tile[axis] = balanced_extent(outputs[axis], limit, granule);
+      if (limit >= tile[axis]) continue;
+      int64_t extent = balanced_extent(outputs[axis], limit, granule);
+      // Balancing must not leave the tiles so short that their halos dominate.
+      if (extent < for_halo && outputs[axis] / for_halo > 1)
+        extent = round_up(ceil_div(outputs[axis], outputs[axis] / for_halo), granule);
+      tile[axis] = std::min(tile[axis], extent);
     }
   };
 

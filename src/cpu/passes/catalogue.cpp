@@ -119,7 +119,7 @@ class Catalogue {
                    w.cells < w.lanes ? 3 * w.lines : std::max(w.lines * w.vectors(), 4.0);
                return strands * (3.5 * w.inputs + 4 * w.outputs);
              },
-             width_.halo() + 1});
+             width_.halo() + 1, true});
     }
     const std::optional<Sliding> sliding = plain_rule(width_);
     if (sliding && sliding->stride == 1 && (sliding->kernel == 3 || sliding->kernel == 5) &&

@@ -38,8 +38,9 @@ class Sequence final : public Pass {
   }
 
   void add_needs(const Extents& outputs, TileNeeds& needs) const override {
-    first_->add_needs(outputs, needs);
     second_->add_needs(outputs, needs);
+    needs.has_free_halo = {};  // The first pass computes the second's halo again for each tile.
+    first_->add_needs(outputs, needs);
   }
 
   [[nodiscard]] std::string describe() const override {

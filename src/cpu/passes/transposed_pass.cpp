@@ -75,6 +75,7 @@ class TransposedPass final : public Pass {
 
   void add_needs(const Extents& outputs, TileNeeds& needs) const override {
     inner_->add_needs(outputs, needs);
+    needs.has_free_halo = {};
     int64_t rows = group_rows_;
     for (int axis = first_axis_ - 1; axis >= 0; --axis) {
       needs.least[axis] = std::max(needs.least[axis], rows);
