@@ -34,7 +34,10 @@ Bands::Bands(const Axes& axes, int64_t budget_cells)
   for (const int axis : order_) {
     if (volume(size_) <= budget_cells) break;
     if (axis == kChannel && index_pitch_[axis] == 0) {
-      cut(axis, kMostChannels / 4, std::max(4 * budget_cells, kWholePlaneCells), 16);
+      // Threads that share out the channels of a pixel prefetch each other's cache lines.
+      const bool is_whole_plane = volume(size_) / size_[axis] >= plane_cells;
+      cut(axis, kMostChannels / 4,
+          std::max(4 * budget_cells, is_whole_plane ? limit_cells : kWholePlaneCells), 16);
     } else if (index_pitch_[axis] == 0) {
       cut(axis, 1, budget_cells, 1);
     } else if (may_cut_plane) {
