@@ -63,19 +63,21 @@ Extents choose_tile(const Axes& axes, const TileNeeds& needs, const FoldKernels&
   const auto shrink = [&](const Attempt& attempt, const auto& bytes) {
     for (int axis = 0; axis < kAxes && bytes() > attempt.budget_bytes; ++axis) {
       if (tile[axis] == 1) continue;
-      const int64_t halo = needs.has_free_halo[axis] ? 0 : axes.windows[axis].halo();
-      const int64_t for_halo = saturating_product(attempt.least_halos, halo);
+      const int64_t halo = axes.windows[axis].halo();
+      const bool is_free = needs.has_free_halo[axis];
+      const int64_t for_halo = is_free ? 0 : saturating_product(attempt.least_halos, halo);
       const int64_t least = largest(
           axis, std::max(needs.least[axis], for_halo), [&] { return touched_from(axis); },
           attempt.least_run_bytes);
       const int64_t limit = largest(axis, least, bytes, attempt.budget_bytes);
       const int64_t vectors = limit < 4 * rule.lanes ? 1 : 4;
-      const int64_t granule =
-          std::max(needs.granule[axis], axis == vector_axis ? vectors * rule.lanes : 1);
+      const int64_t granule = std::max({needs.granule[axis], is_free ? halo + 1 : 1,
+                                        axis == vector_axis ? vectors * rule.lanes : 1});
       if (limit >= tile[axis]) continue;
       int64_t extent = balanced_extent(outputs[axis], limit, granule);
-      // Balancing must not leave the tiles so short that their halos dominate.
-      if (extent < for_halo && outputs[axis] / for_halo > 1)
+      // Balancing must not leave rows so short that their halos dominate. On outer axes, going over
+      // the budget would multiply.
+      if (axis == vector_axis && extent < for_halo && outputs[axis] / for_halo > 1)
         extent = round_up(ceil_div(outputs[axis], outputs[axis] / for_halo), granule);
       tile[axis] = std::min(tile[axis], extent);
     }

@@ -84,10 +84,7 @@ class KernelPass : public Pass {
 
   void add_needs(const Extents& outputs, TileNeeds& needs) const override {
     needs.least[width_axis_] = std::max(needs.least[width_axis_], candidate_.least_outputs);
-    if (candidate_.works_in_groups) {
-      needs.granule[width_axis_] = candidate_.least_outputs;
-      needs.has_free_halo[width_axis_] = true;
-    }
+    if (candidate_.works_in_groups) needs.has_free_halo[width_axis_] = true;
     if (most_outputs_ < outputs[width_axis_] && outputs[kChannel] > 1) {
       constexpr int64_t kLinesPerTile = 16;
       int64_t& lines = needs.least[axes_[axes_.size() - 2]];

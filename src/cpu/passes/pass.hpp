@@ -19,7 +19,8 @@ struct TileNeeds {
   Extents most = filled(kMaxExtent);
   /// It works on this many outputs at a time.
   Extents granule = filled(1);
-  /// On these axes, cells that neighbouring tiles share cost it nothing extra.
+  /// On these axes, shared cells cost it nothing extra if tiles are cut at multiples of the halo
+  /// + 1.
   std::array<bool, kAxes> has_free_halo{};
   /// On these axes its source must hold whole windows.
   std::array<bool, kAxes> whole_windows{};
