@@ -200,6 +200,8 @@ class NDPOOL_API Config {
   [[nodiscard]] std::string debug() const;
 };
 
+namespace detail {
+
 /// What the max and average configs share.
 template <class Self, class Layer, int N = Layer::kSpatialAxes>
 class NDPOOL_API SlidingConfig : public Config<Self, Layer> {
@@ -233,7 +235,7 @@ class NDPOOL_API SlidingConfig : public Config<Self, Layer> {
 
  protected:
   [[nodiscard]] Sizes<N> default_stride() const {
-    return release_ >= Release::v0_18 ? kernel_size : detail::ones<N>();
+    return release_ >= Release::v0_18 ? kernel_size : ones<N>();
   }
 
  private:
@@ -245,7 +247,9 @@ class NDPOOL_API SlidingConfig : public Config<Self, Layer> {
   Release release_;
 };
 
-struct NDPOOL_API MaxPool1dConfig : SlidingConfig<MaxPool1dConfig, MaxPool1d> {
+}  // namespace detail
+
+struct NDPOOL_API MaxPool1dConfig : detail::SlidingConfig<MaxPool1dConfig, MaxPool1d> {
   std::size_t stride = default_stride();
   std::size_t dilation = 1;
 
@@ -260,7 +264,7 @@ struct NDPOOL_API MaxPool1dConfig : SlidingConfig<MaxPool1dConfig, MaxPool1d> {
 };
 
 /// `MaxPool2dConfig({3, 3}).with_strides({2, 2}).with_padding(PaddingConfig2d::Explicit(1, 1))`
-struct NDPOOL_API MaxPool2dConfig : SlidingConfig<MaxPool2dConfig, MaxPool2d> {
+struct NDPOOL_API MaxPool2dConfig : detail::SlidingConfig<MaxPool2dConfig, MaxPool2d> {
   Sizes<2> strides = default_stride();
   Sizes<2> dilation{1, 1};
 
@@ -274,7 +278,7 @@ struct NDPOOL_API MaxPool2dConfig : SlidingConfig<MaxPool2dConfig, MaxPool2d> {
   bool operator==(const MaxPool2dConfig&) const = default;
 };
 
-struct NDPOOL_API AvgPool1dConfig : SlidingConfig<AvgPool1dConfig, AvgPool1d> {
+struct NDPOOL_API AvgPool1dConfig : detail::SlidingConfig<AvgPool1dConfig, AvgPool1d> {
   std::size_t stride = default_stride();
   bool count_include_pad = true;
 
@@ -288,7 +292,7 @@ struct NDPOOL_API AvgPool1dConfig : SlidingConfig<AvgPool1dConfig, AvgPool1d> {
   bool operator==(const AvgPool1dConfig&) const = default;
 };
 
-struct NDPOOL_API AvgPool2dConfig : SlidingConfig<AvgPool2dConfig, AvgPool2d> {
+struct NDPOOL_API AvgPool2dConfig : detail::SlidingConfig<AvgPool2dConfig, AvgPool2d> {
   Sizes<2> strides = default_stride();
   bool count_include_pad = true;
 

@@ -239,6 +239,8 @@ NDPOOL_API Spec to_spec(const OperationIr& op);
 NDPOOL_API std::string debug_string(const OperationIr& op);
 NDPOOL_API std::string debug_string(const TensorIr& tensor);
 
+class Runner;
+
 namespace detail {
 
 NDPOOL_API Shape output_shape(const OperationIr& op);
@@ -250,6 +252,8 @@ NDPOOL_API void read_fields(std::string_view json, OperationIr& op);
 NDPOOL_API void read(std::string_view json, TensorIr& tensor);
 NDPOOL_API void read(std::string_view json, OperationIr& op);
 NDPOOL_API void read(std::string_view json, std::vector<OperationIr>& ops);
+/// For the tests.
+NDPOOL_API std::size_t plans_made(const Runner& runner);
 
 template <class T, class... Ops>
 constexpr bool is_one_of(const std::variant<Ops...>* /*unused*/) {
@@ -315,10 +319,9 @@ class NDPOOL_API Runner {
 
   /// What an op wrote. It stays valid until its id is written, bound or released again.
   [[nodiscard]] const Tensor& result(TensorId id) const;
-  /// How many plans it has made so far.
-  [[nodiscard]] std::size_t plans_made() const;
 
  private:
+  friend std::size_t detail::plans_made(const Runner& runner);
   struct State;
   std::unique_ptr<State> state_;
 };

@@ -55,8 +55,6 @@ bool rounds_up(Rounding rounding) {
   return rounding == Rounding::ceil || rounding == Rounding::ceil_keep;
 }
 
-bool divides(Op op) { return op == Op::avg || op == Op::blend; }
-
 int to_rank(std::string_view name, nb::handle value) {
   const std::int64_t rank = to_integer(name, value);
   if (rank < 0 || rank > kMaxRank) fail(name, " is ", rank, "; use 0 to ", kMaxRank);

@@ -223,7 +223,7 @@ Self Config<Self, Layer>::load_binary(std::string_view data, std::optional<Relea
 }
 
 template <class Self, class Layer, int N>
-Self SlidingConfig<Self, Layer, N>::with_release(Release value) const {
+Self detail::SlidingConfig<Self, Layer, N>::with_release(Release value) const {
   check_release_has(value, ceil_mode, padding.names_each_side());
   return this->with(&SlidingConfig::release_, value);
 }
@@ -242,10 +242,10 @@ template class Config<AvgPool2dConfig, AvgPool2d>;
 template class Config<AdaptiveAvgPool1dConfig, AdaptiveAvgPool1d>;
 template class Config<AdaptiveAvgPool2dConfig, AdaptiveAvgPool2d>;
 template class Config<AdaptiveAvgPool3dConfig, AdaptiveAvgPool3d>;
-template class SlidingConfig<MaxPool1dConfig, MaxPool1d>;
-template class SlidingConfig<MaxPool2dConfig, MaxPool2d>;
-template class SlidingConfig<AvgPool1dConfig, AvgPool1d>;
-template class SlidingConfig<AvgPool2dConfig, AvgPool2d>;
+template class detail::SlidingConfig<MaxPool1dConfig, MaxPool1d>;
+template class detail::SlidingConfig<MaxPool2dConfig, MaxPool2d>;
+template class detail::SlidingConfig<AvgPool1dConfig, AvgPool1d>;
+template class detail::SlidingConfig<AvgPool2dConfig, AvgPool2d>;
 
 }  // namespace burn
 

@@ -193,6 +193,6 @@ const Tensor& Runner::result(TensorId id) const {
   return found->second;
 }
 
-std::size_t Runner::plans_made() const { return state_->plans_made; }
+std::size_t detail::plans_made(const Runner& runner) { return runner.state_->plans_made; }
 
 }  // namespace ndpool::burn

@@ -30,8 +30,7 @@ Size same_total(const Size& length, int64_t span, int64_t stride) {
 
 /// The `c` for which floor((padded length + c) / stride) windows fit.
 int64_t rounding_offset(const Sliding& rule, Rounding rounding) {
-  const bool rounds_up = rounding == Rounding::ceil || rounding == Rounding::ceil_keep;
-  const int64_t all = rule.stride - rule.span() + (rounds_up ? rule.stride - 1 : 0);
+  const int64_t all = rule.stride - rule.span() + (rounds_up(rounding) ? rule.stride - 1 : 0);
   if (!drops_last_window(rounding)) return all;
   // Count only the windows that start before the input's end, but drop one at most.
   const int64_t starting_in_time = rule.stride - 1 - rule.after;

@@ -11,6 +11,10 @@ class TDim;
 
 namespace geometry {
 
+constexpr bool rounds_up(Rounding rounding) {
+  return rounding == Rounding::ceil || rounding == Rounding::ceil_keep;
+}
+
 constexpr bool drops_last_window(Rounding rounding) {
   return rounding == Rounding::ceil || rounding == Rounding::floor_drop;
 }

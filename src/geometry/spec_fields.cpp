@@ -23,10 +23,7 @@ std::ostream& operator<<(std::ostream& out, const PerAxis& values) {
   return out << ')';
 }
 
-std::string_view name_of(Op op) {
-  constexpr std::array<std::string_view, 6> kNames{"max", "min", "avg", "sum", "lp", "blend"};
-  return kNames.at(static_cast<std::size_t>(op));
-}
+std::string_view name_of(Op op) { return kOpNames.at(static_cast<std::size_t>(op)); }
 
 DType result_type(Op op, DType input) {
   if (is_float(input) || op == Op::max || op == Op::min) return input;

@@ -1,6 +1,7 @@
 // Reads and checks the per-axis fields of a `Spec`.
 #pragma once
 
+#include <array>
 #include <iosfwd>
 #include <string_view>
 
@@ -10,7 +11,13 @@
 namespace ndpool {
 
 std::ostream& operator<<(std::ostream& out, const PerAxis& values);
+
+/// In the order of `Op`.
+inline constexpr std::array<std::string_view, 6> kOpNames{"max", "min", "avg",
+                                                          "sum", "lp",  "blend"};
 std::string_view name_of(Op op);
+
+constexpr bool divides(Op op) { return op == Op::avg || op == Op::blend; }
 
 /// Throws `TypeError` unless `op` takes `input`.
 DType result_type(Op op, DType input);

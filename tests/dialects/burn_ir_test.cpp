@@ -150,12 +150,12 @@ TEST(BurnRunner, ReusesPlansAndReadsLentArraysInPlace) {
   data[1] = 9;
   runner.run(ops);
   EXPECT_THAT(cells_of(runner.result({20})), are({1, 9, 5, -kInf}));
-  EXPECT_EQ(runner.plans_made(), 1);
+  EXPECT_EQ(detail::plans_made(runner), 1);
 
   runner.bind({0}, ConstView(data.data(), {1, 1, 5}, {0, 0, 2}));
   runner.run(ops);
   EXPECT_THAT(cells_of(runner.result({10})), are({1, 5, 0, -kInf}));
-  EXPECT_EQ(runner.plans_made(), 2);
+  EXPECT_EQ(detail::plans_made(runner), 2);
 }
 
 TEST(BurnRunner, AFailedRunChangesNoResult) {
