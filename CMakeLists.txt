@@ -15,6 +15,8 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
 endif()
 
 include(GNUInstallDirs)
+include(cmake/InstructionSets.cmake)
+include(cmake/Instrumentation.cmake)
 include(cmake/Linking.cmake)
 include(cmake/ProjectOptions.cmake)
 

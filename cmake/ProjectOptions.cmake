@@ -8,7 +8,9 @@ function(ndpool_project_options target)
     CXX_VISIBILITY_PRESET hidden
     VISIBILITY_INLINES_HIDDEN ON
     POSITION_INDEPENDENT_CODE ON)
-  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow)
+  target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow
+    # Newer releases of Clang report what libstdc++ 12 calls inside std::stable_sort.
+    $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
   if(NDPOOL_WERROR)
     target_compile_options(${target} PRIVATE -Werror)
   endif()

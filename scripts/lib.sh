@@ -36,6 +36,11 @@ need_packages() {
     >/dev/null || die "could not install ${missing[*]}"
 }
 
+# need_clang: installs the compiler that cmake/clang.cmake prefers, with its sanitizers' libraries.
+need_clang() {
+  (need_packages clang-22 libclang-rt-22-dev) || need_packages clang libclang-rt-dev
+}
+
 # use_venv NAME: activates build/venv-NAME, making it first unless it is there and whole.
 # It can build the Python package. PYTHON chooses the interpreter.
 use_venv() {

@@ -21,6 +21,7 @@ add_library(ndpool
   plan/plan.cpp)
 add_library(ndpool::ndpool ALIAS ndpool)
 ndpool_project_options(ndpool)
+target_compile_options(ndpool PRIVATE ${NDPOOL_LIBRARY_OPTIONS})
 target_include_directories(ndpool
   PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>

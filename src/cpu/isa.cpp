@@ -12,48 +12,52 @@
 #include <cpuid.h>
 #endif
 
-#define NDPOOL_DECLARE_KERNELS(isa) \
-  namespace isa {                   \
-  extern const Kernels kKernels;    \
-  }
+// The build defines NDPOOL_BUILT_ISAS from cmake/InstructionSets.cmake, as one NDPOOL_ISA_ROW for
+// each instruction set.
 
 namespace ndpool::cpu {
 
-NDPOOL_DECLARE_KERNELS(sse2)
-NDPOOL_DECLARE_KERNELS(avx2)
-NDPOOL_DECLARE_KERNELS(avx512)
-NDPOOL_DECLARE_KERNELS(neon)
-NDPOOL_DECLARE_KERNELS(portable)
+#define NDPOOL_ISA_ROW(isa, is_supported) \
+  namespace isa {                         \
+  extern const Kernels kKernels;          \
+  }
+NDPOOL_BUILT_ISAS
+#undef NDPOOL_ISA_ROW
 
 namespace {
 
+#define NDPOOL_ISA_ROW(isa, is_supported) &isa::kKernels,
+constexpr std::array kBuilt{NDPOOL_BUILT_ISAS};
+#undef NDPOOL_ISA_ROW
+
 #if defined(__x86_64__)
-constexpr std::array kBuilt{&sse2::kKernels, &avx2::kKernels, &avx512::kKernels};
+#define NDPOOL_HAS(feature) __builtin_cpu_supports(#feature)
 
-std::size_t supported_count() {
-  __builtin_cpu_init();
+/// Older compilers' __builtin_cpu_supports does not know this one.
+[[maybe_unused]] bool has_f16c() {
   std::array<unsigned, 4> leaf{};
-  const bool has_f16c =
-      __get_cpuid(1, leaf.data(), &leaf[1], &leaf[2], &leaf[3]) != 0 && (leaf[2] & bit_F16C) != 0;
-  const bool has_avx2 = has_f16c && __builtin_cpu_supports("avx2") &&
-                        __builtin_cpu_supports("bmi") && __builtin_cpu_supports("bmi2");
-  const bool has_avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
-                          __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
-  if (!has_avx2) return 1;
-  return has_avx512 ? 3 : 2;
+  return __get_cpuid(1, leaf.data(), &leaf[1], &leaf[2], &leaf[3]) != 0 &&
+         (leaf[2] & bit_F16C) != 0;
 }
-#else
-#if defined(__aarch64__)
-constexpr std::array kBuilt{&neon::kKernels};
-#else
-constexpr std::array kBuilt{&portable::kKernels};
 #endif
 
-std::size_t supported_count() { return 1; }
+/// Each instruction set needs all that the one before it does.
+std::size_t supported_count() {
+#if defined(__x86_64__)
+  __builtin_cpu_init();
 #endif
+#define NDPOOL_ISA_ROW(isa, is_supported) static_cast<bool>(is_supported),
+  const std::array supported{NDPOOL_BUILT_ISAS};
+#undef NDPOOL_ISA_ROW
+  return std::count(supported.begin(), supported.end(), true);
+}
 
 const Kernels* choose() {
   const auto available = available_kernels();
+  if (available.empty()) {
+    fail("this processor lacks ", kBuilt.front()->isa,
+         ", which this build of ndpool needs; build it without setting NDPOOL_ISAS");
+  }
   const char* variable = std::getenv("NDPOOL_MAX_ISA");
   std::string cap = variable == nullptr ? "" : variable;
   if (cap.empty()) return available.back();

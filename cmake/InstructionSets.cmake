@@ -1,0 +1,34 @@
+# The one list of instruction sets. The kernels' targets, the choice at run time and the engine's
+# tests all follow it.
+set(NDPOOL_ISAS "" CACHE STRING
+  "Instruction sets to build kernels for, such as sse2;avx2. Empty means all of the processor's")
+
+# Each family is ordered from worst to best.
+set(isas_of_x86 sse2 avx2 avx512)
+set(isas_of_arm neon)
+set(isas_of_others portable)
+
+# What each needs beyond its family's baseline, named as in -mFEATURE and __builtin_cpu_supports.
+set(NDPOOL_FEATURES_avx2 avx2 f16c bmi bmi2)
+set(NDPOOL_FEATURES_avx512 ${NDPOOL_FEATURES_avx2} avx512f avx512bw avx512dq avx512vl)
+
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64|amd64)$")
+  set(offered ${isas_of_x86})
+elseif(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
+  set(offered ${isas_of_arm})
+else()
+  set(offered ${isas_of_others})
+endif()
+
+# Another family's names are ignored, so that one preset serves every processor.
+set(unknown ${NDPOOL_ISAS})
+list(REMOVE_ITEM unknown ${isas_of_x86} ${isas_of_arm} ${isas_of_others})
+set(NDPOOL_BUILT_ISAS "")
+foreach(isa IN LISTS offered)
+  if(NDPOOL_ISAS STREQUAL "" OR isa IN_LIST NDPOOL_ISAS)
+    list(APPEND NDPOOL_BUILT_ISAS ${isa})
+  endif()
+endforeach()
+if(unknown OR NOT NDPOOL_BUILT_ISAS)
+  message(FATAL_ERROR "NDPOOL_ISAS is \"${NDPOOL_ISAS}\"; leave it empty or choose from ${offered}")
+endif()
