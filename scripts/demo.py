@@ -17,9 +17,9 @@ from matplotlib.figure import Figure
 from numpy.typing import NDArray
 
 import ndpool
-from ndpool.cli import files
-from ndpool.cli.atomic import replace_files
-from ndpool.cli.messages import CommandError, printable
+from ndpool._cli import files
+from ndpool._cli.atomic import replace_files
+from ndpool._cli.messages import CommandError, printable
 
 # Large enough for the three poolings to look different.
 KERNEL, STRIDE, BLEND = 5, 4, 0.5

@@ -27,14 +27,16 @@ class NDPOOL_API Stream {
  public:
   /// `chunk` gives the type and the lengths of the other axes; its length along `axis` is ignored.
   /// Chunks may have any strides, and are fastest in its memory order. All memory is allocated
-  /// here.
+  /// here, unless a window spans more than 64 frames and more than 16 MiB: it then grows with the
+  /// frames pushed.
   Stream(const Spec& spec, const Layout& chunk, int axis, const StreamOptions& options = {});
   Stream(Stream&&) noexcept;
   Stream& operator=(Stream&&) noexcept;
   ~Stream();
 
   /// Writes the outputs that `chunk` completes at the start of `output`, and returns how many.
-  /// `output`, and `indices` if there are any, may be longer than that. Allocates nothing.
+  /// `output`, and `indices` if there are any, may be longer than that. Allocates nothing, except
+  /// for such long windows.
   std::int64_t push(const ConstView& chunk, const View& output, const View& indices = {});
   /// Ends the stream, and likewise writes the outputs whose windows reach past its end. A stream
   /// too short for any window has none.

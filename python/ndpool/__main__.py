@@ -1,6 +1,10 @@
+"""The `ndpool` command."""
+
 import sys
 
-from .cli import main
+from ._cli import main
+
+__all__ = ["main"]
 
 if __name__ == "__main__":
     sys.exit(main())

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._steps import Step, code_lines
+from ._steps import Step, code_lines, is_layer
 
 # None is a length that is unknown, or a whole shape.
 PartialShape: TypeAlias = Sequence[int | str | None] | None
@@ -67,7 +67,7 @@ class Translation:
     def layer(self) -> Step:
         """The step that pools. Raises ValueError if there is no equivalent."""
         for step in self.steps:
-            if step.is_layer:
+            if is_layer(step):
                 return step
         raise ValueError(f"there is no equivalent: {' '.join(self.reasons)}")
 

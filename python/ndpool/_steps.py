@@ -15,19 +15,19 @@ class Step(NamedTuple):
     name: str
     arguments: dict[str, Any]
 
-    @property
-    def is_layer(self) -> bool:
-        return self.name not in _AROUND_THE_LAYER
 
-    @property
-    def gives_indices(self) -> bool:
-        return any(self.arguments.get(name) for name in _ASKS_FOR_INDICES)
+def is_layer(step: Step) -> bool:
+    return step.name not in _AROUND_THE_LAYER
+
+
+def gives_indices(step: Step) -> bool:
+    return any(step.arguments.get(name) for name in _ASKS_FOR_INDICES)
 
 
 def as_onnx(step: Step, opset: int) -> Step:
     """The operator, with its attributes and constant inputs by name."""
     name, given = step
-    if step.is_layer:
+    if is_layer(step):
         return Step(name, {key: value for key, value in given.items() if key != "return_indices"})
     if name == "pad":
         value = "constant_value" if opset >= 11 else "value"
@@ -63,7 +63,7 @@ def code_lines(
     write: Callable[[Step, str], str] = {"torch": _torch, "keras": _keras}.get(dialect, _plain)
     has_indices = False
     for step in steps:
-        if step.is_layer and dialect in ("torch", "keras"):
+        if is_layer(step) and dialect in ("torch", "keras"):
             module = "torch.nn" if dialect == "torch" else "keras.layers"
             tupled = {k: tuple(v) if isinstance(v, list) else v for k, v in step.arguments.items()}
             lines.insert(0, f"layer = {module}.{call_text(Step(step.name, tupled))}")
@@ -71,10 +71,10 @@ def code_lines(
         if has_indices:
             fill = {"value": -1} if step.name == "pad" else {}
             operands["indices"] = Step(step.name, step.arguments | fill)
-        has_indices |= step.gives_indices
+        has_indices |= gives_indices(step)
         for name, each in operands.items():
             written = as_onnx(each, int(version or 0)) if dialect == "onnx" else each
-            results = f"{name}, indices" if step.gives_indices else name
+            results = f"{name}, indices" if gives_indices(step) else name
             lines.append(f"{results} = {write(written, name)}")
     return lines
 

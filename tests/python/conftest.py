@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import ndpool
-from ndpool.cli import main
+from ndpool._cli import main
 
 pytest.register_assert_rewrite("helpers")
 

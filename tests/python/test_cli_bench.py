@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from ndpool import _core
-from ndpool.cli import bench, peers
+from ndpool._cli import bench, peers
 
 QUICK = "--seconds 0.001 --peers torch,onnxruntime"
 STEM = "--from torch MaxPool2d kernel_size=3 stride=2 padding=1 --shape 2,3,8,8"

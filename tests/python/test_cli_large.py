@@ -18,7 +18,7 @@ from PIL import Image
 import ndpool
 from conftest import folder_contents
 from helpers import BFLOAT16, DTYPES, assert_same, run_python
-from ndpool.cli import atomic, files, tiled
+from ndpool._cli import atomic, files, tiled
 from problems import examples, problems
 
 zarr = pytest.importorskip("zarr")
@@ -170,7 +170,7 @@ def test_a_file_eight_times_the_budget_stays_near_it(command, options):
     # A sparse file, which takes no disk.
     np.lib.format.open_memmap("in.npy", "w+", np.float32, (8192, 16384))[-1, -1] = 7
     code = (
-        "import sys; from ndpool.cli import main; main(sys.argv[1:]);"
+        "import sys; from ndpool._cli import main; main(sys.argv[1:]);"
         "print(open('/proc/self/status').read().split('VmHWM:')[1].split()[0])"
     )
     finished = run_python("-c", code, *f"run in.npy out.npy {options} --memory 64M".split())

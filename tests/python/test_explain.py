@@ -102,7 +102,7 @@ def test_what_is_said(command, line, text):
         f"{STEM} --shape '(1, 3, 224, 224)'",
         f"{STEM} --shape 'torch.Size([1, 3, 224, 224])'",
         f"explain nn.MaxPool2d --from torch kernel_size=3 {IMAGE} stride=2 padding=1",
-        f"explain MaxPool2d kernel_size=3x3 'stride=(2, 2)' padding=[1,1] --dialect torch {IMAGE}",
+        f"explain MaxPool2d kernel_size=3x3 'stride=(2, 2)' padding=[1,1] --from torch {IMAGE}",
         f"explain --from Torch --layer MaxPool2d kernel_size=3 stride=2 padding=1 {IMAGE}",
         f"explain --from torch 'nn.MaxPool2d(kernel_size=3, stride=2, padding=1)' {IMAGE}",
         f"explain --from burn:0.19 MaxPool2dConfig kernel_size=3,3 strides=2,2 {EXPLICIT} {IMAGE}",

@@ -87,7 +87,7 @@ def test_the_versions_agree():
 
 
 def test_no_extra_is_imported_until_it_is_used():
-    loaded = run_python("-c", "import sys, ndpool.cli; print(*sys.modules)").stdout.split()
+    loaded = run_python("-c", "import sys, ndpool._cli; print(*sys.modules)").stdout.split()
     assert "ndpool" in loaded
     extras = {"PIL", "dask", "imagecodecs", "ml_dtypes", "tifffile", "torch", "zarr"}
     assert not extras & set(loaded)

@@ -7,7 +7,7 @@ import numpy as np
 import onnx
 from numpy.typing import NDArray
 
-from .._steps import Step, as_onnx
+from .._steps import Step, as_onnx, gives_indices
 
 
 def model_of(steps: Sequence[Step], opset: int, x: NDArray[Any]) -> Any:
@@ -26,7 +26,7 @@ def model_of(steps: Sequence[Step], opset: int, x: NDArray[Any]) -> Any:
                 array = np.array(value, np.int64 if isinstance(value, list) else x.dtype)
                 inputs.append(f"{current}_{name}")
                 constants.append(onnx.numpy_helper.from_array(array, inputs[-1]))
-        outputs = [current, "indices"] if step.gives_indices else [current]
+        outputs = [current, "indices"] if gives_indices(step) else [current]
         attributes = {name: value for name, value in given.items() if name in known}
         nodes.append(make.make_node(operator, inputs, outputs, **attributes))
         more_outputs += [

@@ -10,16 +10,16 @@ tensor([[5., 4.]])
 """
 
 try:
-    import torch
+    import torch as _torch
 except ModuleNotFoundError as error:
     if error.name != "torch":
         raise
     raise ModuleNotFoundError(
         "ndpool.torch needs PyTorch; install it with: pip install 'ndpool[torch]'", name="torch"
     ) from None
-if not hasattr(torch.library, "get_kernel"):
+if not hasattr(_torch.library, "get_kernel"):
     raise ImportError(
-        f"PyTorch {torch.__version__} is too old for ndpool.torch; "
+        f"PyTorch {_torch.__version__} is too old for ndpool.torch; "
         "upgrade it with: pip install 'ndpool[torch]'"
     )
 

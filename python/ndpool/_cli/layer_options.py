@@ -58,7 +58,6 @@ def add_layer_options(parser: argparse.ArgumentParser, shape_help: str) -> None:
     )
     parser.add_argument(
         "--from",
-        "--dialect",
         dest="source",
         type=dialect,
         metavar="DIALECT",

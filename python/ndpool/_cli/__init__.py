@@ -1,4 +1,4 @@
-"""The `ndpool` command. Its modules are not a public Python interface.
+"""The `ndpool` command.
 
 Each subcommand is a module, listed in SUBCOMMANDS, with a one-line docstring, an
 `add_arguments(parser)` and an `execute(arguments)` that may return an exit status.

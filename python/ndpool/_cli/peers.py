@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from .. import Spec
 from .._porting import translate_layer
-from .._steps import Step, torch_pads
+from .._steps import Step, gives_indices, is_layer, torch_pads
 
 
 class Contender(NamedTuple):
@@ -32,7 +32,7 @@ def _steps(spec: Spec, x: NDArray[Any], to: str, version: int | None = None) -> 
     translation = translate_layer(spec, x.shape, to, version)
     if not translation:
         raise Unable(translation.reasons[0].partition(". ")[0].rstrip("."))
-    if spec.return_indices and not translation.layer.gives_indices:
+    if spec.return_indices and not gives_indices(translation.layer):
         raise Unable("its layer gives no indices")
     return list(translation.steps)
 
@@ -43,9 +43,9 @@ def _form(steps: list[Step]) -> str:
 
 def _torch_function(torch: Any, step: Step, dtype: np.dtype[Any]) -> Callable[[Any], Any]:
     name, given = step
-    if step.is_layer:
+    if is_layer(step):
         layer = getattr(torch.nn, name)(**given).forward
-        return (lambda x: layer(x)[0]) if step.gives_indices else layer
+        return (lambda x: layer(x)[0]) if gives_indices(step) else layer
     if name == "pad":
         value = (
             given["value"] if dtype.kind not in "iu" else max(given["value"], np.iinfo(dtype).min)
