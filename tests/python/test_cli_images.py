@@ -79,6 +79,22 @@ def test_a_tiff_whose_zero_is_white(command, dtype):
     assert_same(pooled(command, "in.tif"), block_max(noise(dtype, 1)))
 
 
+@pytest.mark.parametrize("colours", [1, 3])
+@pytest.mark.parametrize(("dtype", "opaque"), [("u1", 255), ("u2", 65535), ("f4", 1)])
+def test_premultiplied_colours_become_straight(command, dtype, opaque, colours):
+    def image(*pixels):
+        fifteenths = np.array([[[colour] * colours + [alpha] for colour, alpha in pixels]])
+        return (fifteenths * opaque / 15).astype(dtype)
+
+    kind = {"photometric": "rgb" if colours == 3 else "minisblack", "planarconfig": "contig"}
+    tifffile.imwrite("in.tif", image((6, 15), (2, 5), (3, 3), (0, 0)), extrasamples=[1], **kind)
+    command.succeeds("run in.tif out.tif --kernel 1")
+    with tifffile.TiffFile("out.tif") as file:
+        assert file.pages[0].extrasamples == (tifffile.EXTRASAMPLE.UNASSALPHA,)
+        expected = image((6, 15), (6, 5), (15, 3), (0, 0))
+        np.testing.assert_allclose(file.asarray(), expected, rtol=1e-6)
+
+
 def test_a_tiff_keeps_its_infrared_band_and_may_have_overviews(command):
     pixels = noise(channels=4)
     with tifffile.TiffWriter("in.tif") as file:

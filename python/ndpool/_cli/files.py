@@ -9,7 +9,7 @@ from typing import Any, BinaryIO
 import numpy as np
 from numpy.typing import NDArray
 
-from . import images, zarr_store
+from . import image_reader, image_writer, zarr_store
 from .atomic import Writer, check_replaceable
 from .messages import CommandError, reason
 
@@ -39,7 +39,7 @@ def read(path: Path) -> Contents:
         if start == np.lib.format.MAGIC_PREFIX:
             return Contents(_read_npy(path))
         _refuse_lookalikes(path, start)
-        pixels, icc_profile = images.read(path)
+        pixels, icc_profile = image_reader.read(path)
         return Contents(pixels, is_image=True, icc_profile=icc_profile)
     except (CommandError, OSError) as error:
         raise CommandError(f"cannot read {path}: {reason(error)}") from error
@@ -83,10 +83,10 @@ def check_destination(path: Path) -> None:
         zarr_store.check_destination(path)
         return
     check_replaceable(path)
-    if path.suffix.lower() not in (".npy", *images.FORMATS):
+    if path.suffix.lower() not in (".npy", *image_writer.FORMATS):
         raise CommandError(
             f"cannot write {path}: its extension names no format; "
-            f"end it with .npy, {', '.join(images.FORMATS)} or .zarr"
+            f"end it with .npy, {', '.join(image_writer.FORMATS)} or .zarr"
         )
 
 
@@ -95,6 +95,6 @@ def writer(path: Path, contents: Contents) -> Writer:
     if path.suffix.lower() == ".npy":
         return partial(_write_npy, contents.array)
     try:
-        return images.writer(path.suffix.lower(), contents.array, contents.icc_profile)
+        return image_writer.writer(path.suffix.lower(), contents.array, contents.icc_profile)
     except CommandError as error:
         raise CommandError(f"cannot write {path}: {error}") from error
