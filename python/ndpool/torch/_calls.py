@@ -5,7 +5,7 @@ the arguments to PyTorch as they came.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import torch
@@ -18,13 +18,19 @@ from ._graph_ops import GRAPH_OPS
 from ._operators import OPERATORS
 from ._stats import Declined, count_fallback
 
+_Result = TypeVar("_Result")
+
 _SEQUENCES = (list, tuple)
 _UNUSUAL = "an argument has an unusual type or length"
 
 
 def attempt(
-    theirs: Callable[..., Any], ours: Callable[..., Any], rank: int, x: Tensor, *arguments: Any
-) -> Any:
+    theirs: Callable[..., _Result],
+    ours: Callable[..., _Result],
+    rank: int,
+    x: Tensor,
+    *arguments: Any,
+) -> _Result:
     try:
         _context.check_function_call(x)
         return ours(rank, x, *arguments)
@@ -187,9 +193,8 @@ def max_unpool(
     sizes = _integers(_unpool_output_size(x, window[0], window[1], window[2], size), rank)
     x = _autocast(x)
     if rank == 1:
-        return _apply("max_unpool2d", x.unsqueeze(-1), indices.unsqueeze(-1), [*sizes, 1]).squeeze(
-            -1
-        )
+        column = _apply("max_unpool2d", x.unsqueeze(-1), indices.unsqueeze(-1), [*sizes, 1])
+        return column.squeeze(-1)
     if rank == 2:
         return _apply("max_unpool2d", x, indices, sizes)
     return _apply("max_unpool3d", x, indices, sizes, strides, paddings)

@@ -126,7 +126,7 @@ def max_pool1d_with_indices(
     return_indices: bool = False,
 ) -> tuple[Tensor, Tensor]:
     """As `torch.nn.functional.max_pool1d_with_indices`."""
-    result: tuple[Tensor, Tensor] = _calls.attempt(
+    return _calls.attempt(
         _theirs.max_pool1d_with_indices,
         _calls.max_pool,
         1,
@@ -138,7 +138,6 @@ def max_pool1d_with_indices(
         ceil_mode,
         True,
     )
-    return result
 
 
 def max_pool2d_with_indices(
@@ -151,7 +150,7 @@ def max_pool2d_with_indices(
     return_indices: bool = False,
 ) -> tuple[Tensor, Tensor]:
     """As `torch.nn.functional.max_pool2d_with_indices`."""
-    result: tuple[Tensor, Tensor] = _calls.attempt(
+    return _calls.attempt(
         _theirs.max_pool2d_with_indices,
         _calls.max_pool,
         2,
@@ -163,7 +162,6 @@ def max_pool2d_with_indices(
         ceil_mode,
         True,
     )
-    return result
 
 
 def max_pool3d_with_indices(
@@ -176,7 +174,7 @@ def max_pool3d_with_indices(
     return_indices: bool = False,
 ) -> tuple[Tensor, Tensor]:
     """As `torch.nn.functional.max_pool3d_with_indices`."""
-    result: tuple[Tensor, Tensor] = _calls.attempt(
+    return _calls.attempt(
         _theirs.max_pool3d_with_indices,
         _calls.max_pool,
         3,
@@ -188,7 +186,6 @@ def max_pool3d_with_indices(
         ceil_mode,
         True,
     )
-    return result
 
 
 def avg_pool1d(
@@ -200,7 +197,7 @@ def avg_pool1d(
     count_include_pad: bool = True,
 ) -> Tensor:
     """As `torch.nn.functional.avg_pool1d`."""
-    result: Tensor = _calls.attempt(
+    return _calls.attempt(
         _theirs.avg_pool1d,
         _calls.avg_pool,
         1,
@@ -211,7 +208,6 @@ def avg_pool1d(
         ceil_mode,
         count_include_pad,
     )
-    return result
 
 
 def avg_pool2d(
@@ -224,7 +220,7 @@ def avg_pool2d(
     divisor_override: int | None = None,
 ) -> Tensor:
     """As `torch.nn.functional.avg_pool2d`."""
-    result: Tensor = _calls.attempt(
+    return _calls.attempt(
         _theirs.avg_pool2d,
         _calls.avg_pool,
         2,
@@ -236,7 +232,6 @@ def avg_pool2d(
         count_include_pad,
         divisor_override,
     )
-    return result
 
 
 def avg_pool3d(
@@ -249,7 +244,7 @@ def avg_pool3d(
     divisor_override: int | None = None,
 ) -> Tensor:
     """As `torch.nn.functional.avg_pool3d`."""
-    result: Tensor = _calls.attempt(
+    return _calls.attempt(
         _theirs.avg_pool3d,
         _calls.avg_pool,
         3,
@@ -261,7 +256,6 @@ def avg_pool3d(
         count_include_pad,
         divisor_override,
     )
-    return result
 
 
 def lp_pool1d(
@@ -272,10 +266,9 @@ def lp_pool1d(
     ceil_mode: bool = False,
 ) -> Tensor:
     """As `torch.nn.functional.lp_pool1d`."""
-    result: Tensor = _calls.attempt(
+    return _calls.attempt(
         _theirs.lp_pool1d, _calls.lp_pool, 1, input, norm_type, kernel_size, stride, ceil_mode
     )
-    return result
 
 
 def lp_pool2d(
@@ -286,10 +279,9 @@ def lp_pool2d(
     ceil_mode: bool = False,
 ) -> Tensor:
     """As `torch.nn.functional.lp_pool2d`."""
-    result: Tensor = _calls.attempt(
+    return _calls.attempt(
         _theirs.lp_pool2d, _calls.lp_pool, 2, input, norm_type, kernel_size, stride, ceil_mode
     )
-    return result
 
 
 def lp_pool3d(
@@ -300,10 +292,9 @@ def lp_pool3d(
     ceil_mode: bool = False,
 ) -> Tensor:
     """As `torch.nn.functional.lp_pool3d`."""
-    result: Tensor = _calls.attempt(
+    return _calls.attempt(
         _theirs.lp_pool3d, _calls.lp_pool, 3, input, norm_type, kernel_size, stride, ceil_mode
     )
-    return result
 
 
 def adaptive_max_pool1d(input: Tensor, output_size: Sizes, return_indices: bool = False) -> Any:
@@ -331,7 +322,7 @@ def adaptive_max_pool1d_with_indices(
     input: Tensor, output_size: Sizes, return_indices: bool = False
 ) -> tuple[Tensor, Tensor]:
     """As `torch.nn.functional.adaptive_max_pool1d_with_indices`."""
-    result: tuple[Tensor, Tensor] = _calls.attempt(
+    return _calls.attempt(
         _theirs.adaptive_max_pool1d_with_indices,
         _calls.adaptive_max_pool,
         1,
@@ -339,14 +330,13 @@ def adaptive_max_pool1d_with_indices(
         output_size,
         True,
     )
-    return result
 
 
 def adaptive_max_pool2d_with_indices(
     input: Tensor, output_size: Sizes, return_indices: bool = False
 ) -> tuple[Tensor, Tensor]:
     """As `torch.nn.functional.adaptive_max_pool2d_with_indices`."""
-    result: tuple[Tensor, Tensor] = _calls.attempt(
+    return _calls.attempt(
         _theirs.adaptive_max_pool2d_with_indices,
         _calls.adaptive_max_pool,
         2,
@@ -354,14 +344,13 @@ def adaptive_max_pool2d_with_indices(
         output_size,
         True,
     )
-    return result
 
 
 def adaptive_max_pool3d_with_indices(
     input: Tensor, output_size: Sizes, return_indices: bool = False
 ) -> tuple[Tensor, Tensor]:
     """As `torch.nn.functional.adaptive_max_pool3d_with_indices`."""
-    result: tuple[Tensor, Tensor] = _calls.attempt(
+    return _calls.attempt(
         _theirs.adaptive_max_pool3d_with_indices,
         _calls.adaptive_max_pool,
         3,
@@ -369,31 +358,27 @@ def adaptive_max_pool3d_with_indices(
         output_size,
         True,
     )
-    return result
 
 
 def adaptive_avg_pool1d(input: Tensor, output_size: Sizes) -> Tensor:
     """As `torch.nn.functional.adaptive_avg_pool1d`."""
-    result: Tensor = _calls.attempt(
+    return _calls.attempt(
         _theirs.adaptive_avg_pool1d, _calls.adaptive_avg_pool, 1, input, output_size
     )
-    return result
 
 
 def adaptive_avg_pool2d(input: Tensor, output_size: Sizes) -> Tensor:
     """As `torch.nn.functional.adaptive_avg_pool2d`."""
-    result: Tensor = _calls.attempt(
+    return _calls.attempt(
         _theirs.adaptive_avg_pool2d, _calls.adaptive_avg_pool, 2, input, output_size
     )
-    return result
 
 
 def adaptive_avg_pool3d(input: Tensor, output_size: Sizes) -> Tensor:
     """As `torch.nn.functional.adaptive_avg_pool3d`."""
-    result: Tensor = _calls.attempt(
+    return _calls.attempt(
         _theirs.adaptive_avg_pool3d, _calls.adaptive_avg_pool, 3, input, output_size
     )
-    return result
 
 
 def max_unpool1d(
@@ -405,7 +390,7 @@ def max_unpool1d(
     output_size: Sequence[int] | None = None,
 ) -> Tensor:
     """As `torch.nn.functional.max_unpool1d`."""
-    result: Tensor = _calls.attempt(
+    return _calls.attempt(
         _theirs.max_unpool1d,
         _calls.max_unpool,
         1,
@@ -416,7 +401,6 @@ def max_unpool1d(
         padding,
         output_size,
     )
-    return result
 
 
 def max_unpool2d(
@@ -428,7 +412,7 @@ def max_unpool2d(
     output_size: Sequence[int] | None = None,
 ) -> Tensor:
     """As `torch.nn.functional.max_unpool2d`."""
-    result: Tensor = _calls.attempt(
+    return _calls.attempt(
         _theirs.max_unpool2d,
         _calls.max_unpool,
         2,
@@ -439,7 +423,6 @@ def max_unpool2d(
         padding,
         output_size,
     )
-    return result
 
 
 def max_unpool3d(
@@ -451,7 +434,7 @@ def max_unpool3d(
     output_size: Sequence[int] | None = None,
 ) -> Tensor:
     """As `torch.nn.functional.max_unpool3d`."""
-    result: Tensor = _calls.attempt(
+    return _calls.attempt(
         _theirs.max_unpool3d,
         _calls.max_unpool,
         3,
@@ -462,4 +445,3 @@ def max_unpool3d(
         padding,
         output_size,
     )
-    return result
