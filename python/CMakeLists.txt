@@ -4,6 +4,7 @@ find_package(nanobind CONFIG REQUIRED)
 nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS
   src/arguments.cpp
   src/array.cpp
+  src/attributes.cpp
   src/dialects.cpp
   src/dlpack_array.cpp
   src/module.cpp
@@ -15,6 +16,7 @@ nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS
   src/spec.cpp
   src/streams.cpp)
 ndpool_project_options(_core)
+ndpool_compile_by_folder(_core)
 target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(_core PRIVATE NDPOOL_PACKAGE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(_core PRIVATE ndpool::ndpool ndpool_porting Python::NumPy)

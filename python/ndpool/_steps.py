@@ -60,6 +60,11 @@ def code_lines(
         for axis, length in enumerate(shape)
         if length in used and shape.index(length) == axis
     ]
+    lines += [
+        f"# Set {name} so that {x}.shape[{axis}] is {length}."
+        for axis, length in enumerate(shape)
+        for name in sorted(_names_in([length]) & used - set(shape))
+    ]
     write: Callable[[Step, str], str] = {"torch": _torch, "keras": _keras}.get(dialect, _plain)
     has_indices = False
     for step in steps:

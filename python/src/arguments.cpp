@@ -101,6 +101,18 @@ bool to_flag(std::string_view name, nb::handle value) {
   Argument{name, value, "True or False"}.refuse<TypeError>();
 }
 
+std::string to_text(std::string_view name, nb::handle value) {
+  if (!PyUnicode_Check(value.ptr())) fail<TypeError>(name, " is ", shown(value), "; use a string");
+  const nb::bytes bytes(value.attr("encode")("utf-8", "backslashreplace"));
+  return {bytes.c_str(), bytes.size()};
+}
+
+std::string to_version(nb::handle version) {
+  if (version.is_none()) return "";
+  if (PyIndex_Check(version.ptr()) != 0) return std::to_string(to_integer("version", version));
+  return to_text("version", version);  // Not a float, which would make 0.2 of 0.20.
+}
+
 int to_choice(std::string_view name, nb::handle value, std::span<const std::string_view> choices) {
   const bool is_text = PyUnicode_Check(value.ptr());
   Py_ssize_t size = 0;
@@ -130,6 +142,11 @@ Shape to_shape(std::string_view name, nb::handle value) {
   const int size = argument.length(value);
   if (size < 0) argument.refuse<TypeError>();
   return size == 0 ? Shape{} : argument.per_axis(false).values();
+}
+
+TDim to_size(nb::handle entry) {
+  if (PyUnicode_Check(entry.ptr())) return TDim::parse(to_text("shape", entry));
+  return to_integer("an entry of shape", entry);
 }
 
 Padding to_padding(nb::handle value) {

@@ -1,4 +1,5 @@
-// Python values to and from the fields of a `Spec`. Each refusal names the argument.
+// Python values to and from sizes, names and the other fields of a `Spec`.
+// Each refusal names the argument.
 #pragma once
 
 #include <nanobind/nanobind.h>
@@ -7,7 +8,7 @@
 #include <string>
 #include <string_view>
 
-#include "ndpool/spec.hpp"
+#include "ndpool/symbolic.hpp"
 
 namespace ndpool::python {
 
@@ -19,6 +20,9 @@ std::string shown(nb::handle value);
 std::int64_t to_integer(std::string_view name, nb::handle value);
 double to_real(std::string_view name, nb::handle value);
 bool to_flag(std::string_view name, nb::handle value);
+std::string to_text(std::string_view name, nb::handle value);
+/// A dialect's version, which is empty for `None`.
+std::string to_version(nb::handle version);
 /// The position of `value` among `choices`.
 int to_choice(std::string_view name, nb::handle value, std::span<const std::string_view> choices);
 
@@ -27,6 +31,8 @@ PerAxis to_per_axis(std::string_view name, nb::handle value);
 /// Likewise, but an entry may be `None` too: for `kernel` and `output_size`.
 PerAxis to_sizes(std::string_view name, nb::handle value);
 Shape to_shape(std::string_view name, nb::handle value);
+/// An entry of a shape: an int, or text such as "2*T".
+TDim to_size(nb::handle entry);
 Padding to_padding(nb::handle value);
 
 nb::object to_python(std::string_view text);

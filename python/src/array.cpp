@@ -49,6 +49,13 @@ nb::object finish(const Array& written) {
   return written.importer.is_valid() ? written.importer(written.object) : written.object;
 }
 
+std::span<std::byte> bytes_in(const Array& array) {
+  const Layout& layout = array.view.layout;
+  const std::int64_t count = layout.element_count();
+  if (layout != Layout(DType::uint8, {count})) fail("the array is not a run of bytes");
+  return {static_cast<std::byte*>(array.view.data), static_cast<std::size_t>(count)};
+}
+
 void refuse_dtype(std::string_view name, nb::handle dtype) {
   std::string supported;
   for (int code = 0; code < kDTypeCount; ++code) {

@@ -5,6 +5,7 @@
 
 #include <initializer_list>
 #include <optional>
+#include <span>
 #include <string_view>
 
 #include "ndpool/array.hpp"
@@ -54,6 +55,9 @@ Array make_array_like(const Array& model, const Layout& layout);
 
 /// The object to return, once a kernel has filled the array.
 nb::object finish(const Array& written);
+
+/// Throws `Error` unless `array` is one contiguous axis of uint8.
+std::span<std::byte> bytes_in(const Array& array);
 
 [[noreturn]] void refuse_dtype(std::string_view name, nb::handle dtype);
 [[noreturn]] void refuse_read_only(std::string_view name);

@@ -1,6 +1,7 @@
 // Calls on CUDA arrays. `ndpool._cuda` asks their libraries for memory and streams.
 #pragma once
 
+#include "arguments.hpp"
 #include "array.hpp"
 #include "core/dtype.hpp"
 #include "plans.hpp"
@@ -14,11 +15,9 @@ inline nb::object helper(const char* function) {
   return module.attr(function);
 }
 
-inline nb::str to_text(std::string_view text) { return nb::str(text.data(), text.size()); }
-
 /// A DLPack capsule of `object`, which holds for the current stream of its own library.
 inline nb::object capsule_of(std::string_view name, nb::handle object) {
-  return helper("capsule_of")(to_text(name), object);
+  return helper("capsule_of")(to_python(name), object);
 }
 
 inline Array make_like(const Array& model, const Layout& layout) {
@@ -28,8 +27,8 @@ inline Array make_like(const Array& model, const Layout& layout) {
     shape.append(layout.shape()[axis]);
     strides.append(layout.byte_strides()[axis]);
   }
-  const nb::object made = helper("empty")(to_text(model.name), model.object, shape, strides,
-                                          to_text(name_of(layout.dtype())),
+  const nb::object made = helper("empty")(to_python(model.name), model.object, shape, strides,
+                                          to_python(name_of(layout.dtype())),
                                           layout.element_count() * bytes_of(layout.dtype()));
   return {.object = made[0],
           .view = {reinterpret_cast<void*>(nb::cast<std::uintptr_t>(made[1])),  // NOLINT(*-to-ptr)
@@ -48,7 +47,7 @@ inline void run(const Plan& plan, const Buffers& buffers, Operands operands) {
 
   std::optional<void*> stream = dlpack::current_stream(first);
   if (!stream) {
-    const nb::object number = helper("current_stream")(to_text(first.name), first.object);
+    const nb::object number = helper("current_stream")(to_python(first.name), first.object);
     stream = reinterpret_cast<void*>(nb::cast<std::uintptr_t>(number));  // NOLINT(*-to-ptr)
   }
   // Another library has another current stream. Each waits for the other, before and after.
@@ -57,7 +56,7 @@ inline void run(const Plan& plan, const Buffers& buffers, Operands operands) {
       if (!other->object.is_valid() || other->object.type().is(first.object.type())) continue;
       const Array& producer = is_before ? *other : first;
       const Array& consumer = is_before ? first : *other;
-      helper("order")(to_text(producer.name), producer.object, to_text(consumer.name),
+      helper("order")(to_python(producer.name), producer.object, to_python(consumer.name),
                       consumer.object);
     }
   };

@@ -45,9 +45,10 @@ struct ExchangeApi {
 constexpr std::uint64_t kReadOnlyFlag = 1;
 
 // In the order of `DType`.
-constexpr std::array<Code, kDTypeCount> kCodes{Code::Float, Code::Float, Code::Float, Code::Bfloat,
-                                               Code::Int,   Code::UInt,  Code::Int,   Code::UInt,
-                                               Code::Int,   Code::Int,   Code::Bool};
+constexpr std::array kCodes{Code::Float, Code::Float, Code::Float, Code::Bfloat,
+                            Code::Int,   Code::UInt,  Code::Int,   Code::UInt,
+                            Code::Int,   Code::Int,   Code::Bool};
+static_assert(kCodes.size() == kDTypeCount);
 
 nb::dlpack::dtype encode(DType dtype) {
   return {static_cast<std::uint8_t>(kCodes[static_cast<int>(dtype)]),

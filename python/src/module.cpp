@@ -24,6 +24,8 @@ void translate_error(const std::exception_ptr& thrown, void* /*payload*/) {
     std::rethrow_exception(thrown);
   } catch (const TypeError& error) {
     PyErr_SetString(PyExc_TypeError, error.what());
+  } catch (const DeviceError& error) {
+    PyErr_SetString(PyExc_RuntimeError, error.what());  // The arguments were not at fault.
   } catch (const Error& error) {
     PyErr_SetString(PyExc_ValueError, error.what());
   }

@@ -16,9 +16,10 @@ namespace ndpool::python::numpy {
 namespace {
 
 // In the order of `DType`.
-constexpr std::array<int, kDTypeCount> kTypeNumbers{
-    NPY_FLOAT32, NPY_FLOAT64, NPY_FLOAT16, NPY_NOTYPE, NPY_INT8, NPY_UINT8,
-    NPY_INT16,   NPY_UINT16,  NPY_INT32,   NPY_INT64,  NPY_BOOL};
+constexpr auto kTypeNumbers =
+    std::to_array<int>({NPY_FLOAT32, NPY_FLOAT64, NPY_FLOAT16, NPY_NOTYPE, NPY_INT8, NPY_UINT8,
+                        NPY_INT16, NPY_UINT16, NPY_INT32, NPY_INT64, NPY_BOOL});
+static_assert(kTypeNumbers.size() == kDTypeCount);
 
 PyArrayObject* as_array(nb::handle object) {
   return reinterpret_cast<PyArrayObject*>(object.ptr());

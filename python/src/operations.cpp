@@ -206,19 +206,9 @@ nb::object describe(const PythonSpec& self, nb::handle x) {
   return to_python(prepared(problem)->plan.describe());
 }
 
-/// The arguments were not at fault, so this one is no `ValueError`.
-void translate_device_error(const std::exception_ptr& thrown, void* /*payload*/) {
-  try {
-    std::rethrow_exception(thrown);
-  } catch (const DeviceError& error) {
-    PyErr_SetString(PyExc_RuntimeError, error.what());
-  }
-}
-
 }  // namespace
 
 void bind_operations(nb::module_& module, nb::class_<PythonSpec>& spec_type) {
-  nb::register_exception_translator(translate_device_error);
   module.def("pool", pool, "x"_a.none(), "spec"_a.none(), "out"_a.none(), "threads"_a = 0);
   module.def("pool_backward", pool_backward, "x"_a.none(), "grad_output"_a.none(), "spec"_a.none(),
              "indices"_a.none(), "out"_a.none(), "threads"_a = 0);

@@ -2,42 +2,17 @@
 
 #include "arguments.hpp"
 #include "array.hpp"
-#include "core/text.hpp"
-#include "dialects.hpp"
-#include "dialects/dialects.hpp"
+#include "attributes.hpp"
 #include "porting/explain.hpp"
 #include "porting/floor.hpp"
 #include "porting/lint.hpp"
 #include "porting/translate.hpp"
+#include "spec.hpp"
 
 namespace ndpool::python {
 namespace {
 
 using namespace nb::literals;
-using porting::to_attribute;
-
-struct TreeWriter {
-  static nb::object write(const Attribute& tree) { return std::visit(TreeWriter{}, tree.value()); }
-
-  nb::object operator()(std::nullptr_t) const { return nb::none(); }
-  nb::object operator()(const std::string& text) const {
-    return to_python(is_utf8(text) ? text : printable(text));
-  }
-  nb::object operator()(const Attribute::List& list) const {
-    nb::list result;
-    for (const Attribute& element : list) result.append(write(element));
-    return result;
-  }
-  nb::object operator()(const Attributes& fields) const {
-    nb::dict result;
-    for (const auto& [name, value] : fields) result[(*this)(name)] = write(value);
-    return result;
-  }
-  template <class Number>
-  nb::object operator()(const Number& number) const {
-    return nb::cast(number);
-  }
-};
 
 Attribute tree_of(const std::vector<std::string>& lines) {
   return Attribute::List(lines.begin(), lines.end());
@@ -52,7 +27,7 @@ Attribute tree_of(const std::vector<porting::Step>& steps) {
 Attribute tree_of(const Tensor& array) {
   const auto values = array.values<double>();
   return Attribute::List{Attribute::List(values.begin(), values.end()),
-                         to_attribute(array.shape())};
+                         porting::to_attribute(array.shape())};
 }
 
 Attribute tree_of(const std::optional<porting::Counterexample>& example) {
@@ -100,47 +75,39 @@ porting::Source to_source(nb::handle layer, nb::handle shape) {
 }
 
 nb::object explain(nb::handle layer, nb::handle shape) {
-  return TreeWriter::write(porting::explain(to_source(layer, shape)));
+  return from_attribute(porting::explain(to_source(layer, shape)));
 }
 
 nb::object translate(nb::handle layer, nb::handle shape, nb::handle to, nb::handle version) {
   const porting::Source source = to_source(layer, shape);
   const auto result = porting::translate(source, to_text("to", to), to_version(version));
-  return TreeWriter::write(Attributes{{"version", result.version},
-                                      {"input_shape", to_attribute(source.shape)},
-                                      {"output_shape", to_attribute(source.output_shape())},
-                                      {"steps", tree_of(result.recipe.steps)},
-                                      {"notes", tree_of(result.recipe.notes)},
-                                      {"reasons", tree_of(result.reasons)},
-                                      {"counterexample", tree_of(result.counterexample)}});
+  return from_attribute(Attributes{{"version", result.version},
+                                   {"input_shape", porting::to_attribute(source.shape)},
+                                   {"output_shape", porting::to_attribute(source.output_shape())},
+                                   {"steps", tree_of(result.recipe.steps)},
+                                   {"notes", tree_of(result.recipe.notes)},
+                                   {"reasons", tree_of(result.reasons)},
+                                   {"counterexample", tree_of(result.counterexample)}});
 }
 
 nb::object lint_pool(nb::handle node, nb::handle shape) {
-  return TreeWriter::write(tree_of(porting::lint_pool(to_layer(node), to_partial_shape(shape))));
+  return from_attribute(tree_of(porting::lint_pool(to_layer(node), to_partial_shape(shape))));
 }
 
 nb::object lint_unpool(const nb::dict& attributes, nb::handle shape, nb::handle requested) {
-  return TreeWriter::write(tree_of(porting::lint_unpool(
+  return from_attribute(tree_of(porting::lint_unpool(
       to_attributes(attributes), to_partial_shape(shape), to_partial_shape(requested))));
 }
 
-nb::object onnx_unpooled_shape(const nb::dict& attributes, nb::handle shape) {
-  return to_python(
-      dialects::onnx_unpooled_shape(to_attributes(attributes), to_shape("shape", shape)));
+PythonSpec spec_of_layer(nb::handle layer) {
+  const auto [spec, index_type] = to_layer(layer).read();
+  return {spec, index_type};
 }
 
-std::span<std::byte> bytes_of(const Array& array) {
-  const Layout& layout = array.view.layout;
-  if (layout.rank() != 1 || layout.byte_strides()[0] != 1 || size_of(layout.dtype()) != 1) {
-    fail("the array is not a run of bytes; pass a contiguous uint8 view");
-  }
-  return {static_cast<std::byte*>(array.view.data), static_cast<std::size_t>(layout.shape()[0])};
-}
-
-void move_bytes(nb::handle source, nb::handle destination, int threads) {
+std::uint64_t move_bytes(nb::handle source, nb::handle destination, int threads) {
   const Array input = borrow_array("source", source, Access::read);
   const Array output = borrow_array("destination", destination, Access::write);
-  porting::move_bytes(bytes_of(input), bytes_of(output), threads);
+  return porting::move_bytes(bytes_in(input), bytes_in(output), threads);
 }
 
 }  // namespace
@@ -151,7 +118,7 @@ void bind_porting(nb::module_& module) {
              "to_version"_a.none());
   module.def("lint_pool", lint_pool, "node"_a, "shape"_a.none());
   module.def("lint_unpool", lint_unpool, "attributes"_a, "shape"_a.none(), "requested"_a.none());
-  module.def("onnx_unpooled_shape", onnx_unpooled_shape, "attributes"_a, "shape"_a);
+  module.def("spec_of_layer", spec_of_layer, "layer"_a);
   module.def("move_bytes", move_bytes, "source"_a, "destination"_a, "threads"_a);
 }
 

@@ -37,13 +37,6 @@ nb::tuple to_slices(const Region& region) {
   return nb::tuple(slices);
 }
 
-std::span<std::byte> bytes_in(const Array& partial) {
-  const Layout& layout = partial.view.layout;
-  if (layout != Layout(DType::uint8, {layout.element_count()})) fail("this is no partial result");
-  return {static_cast<std::byte*>(partial.view.data),
-          static_cast<std::size_t>(layout.element_count())};
-}
-
 const geometry::Windows& windows_of(const RegionPooling& self, int axis) {
   if (axis < 0 || axis >= self.geometry().rank) fail("axis is ", axis, "; there is no such axis");
   return self.geometry().windows[axis];
@@ -62,7 +55,7 @@ nb::tuple results(const RegionPooling& self, const Layout& model, const Shape& s
   return index_type ? nb::make_tuple(values.object, indices.object) : nb::make_tuple(values.object);
 }
 
-void construct(RegionPooling* self, nb::handle spec, nb::handle example, nb::handle shape) {
+void construct_regions(RegionPooling* self, nb::handle spec, nb::handle example, nb::handle shape) {
   const PythonSpec& given = to_spec(spec);
   const DType dtype = borrow_array("x", example, Access::read).view.layout.dtype();
   new (self) RegionPooling(given.spec, dtype, to_shape("shape", shape), given.index_type);
@@ -91,7 +84,7 @@ nb::tuple choose_tile(const RegionPooling& self, int64_t bytes, nb::handle order
   return nb::make_tuple(to_python(tile.outputs), to_python(tile.inputs));
 }
 
-nb::tuple pool(const RegionPooling& self, nb::handle x, nb::handle outputs, int threads) {
+nb::tuple pool_region(const RegionPooling& self, nb::handle x, nb::handle outputs, int threads) {
   const Array input = borrow_array("x", x, Access::read);
   const Region region = to_region(outputs);
   return results(self, input.view.layout, region.shape,
@@ -130,7 +123,7 @@ nb::tuple finish_partial(const RegionPooling& self, nb::handle total, nb::handle
 
 void bind_regions(nb::module_& module) {
   nb::class_<RegionPooling> type(module, "Regions", nb::is_final());
-  type.def("__init__", construct, "spec"_a.none(), "example"_a, "shape"_a);
+  type.def("__init__", construct_regions, "spec"_a.none(), "example"_a, "shape"_a);
   type.def_prop_ro("output_shape", [](const RegionPooling& self) {
     return to_python(self.geometry().output_shape());
   });
@@ -149,7 +142,7 @@ void bind_regions(nb::module_& module) {
       },
       "axis"_a, "chunk"_a);
   type.def("choose_tile", choose_tile, "budget"_a, "order"_a, "input_block"_a, "output_block"_a);
-  type.def("pool", pool, "x"_a, "outputs"_a, "threads"_a);
+  type.def("pool", pool_region, "x"_a, "outputs"_a, "threads"_a);
   type.def("reduce", reduce, "x"_a, "piece"_a, "outputs"_a);
   type.def("merge", merge, "total"_a, "other"_a, "outputs"_a);
   type.def("finish", finish_partial, "total"_a, "outputs"_a);

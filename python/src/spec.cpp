@@ -3,23 +3,24 @@
 #include <array>
 
 #include "arguments.hpp"
+#include "attributes.hpp"
 #include "core/fail.hpp"
-#include "dialects.hpp"
 #include "geometry/spec_fields.hpp"
+#include "porting/source.hpp"
 
 namespace ndpool::python {
 namespace {
 
 using namespace nb::literals;
+using geometry::rounds_up;
 
 // Each in the order of its enum.
-constexpr std::array<std::string_view, 6> kOps{"max", "min", "avg", "sum", "lp", "blend"};
 constexpr std::array<std::string_view, 4> kRoundings{"floor", "ceil", "ceil_keep", "floor_drop"};
 constexpr std::array<std::string_view, 5> kDivisors{"padded", "input", "kernel", "constant",
                                                     "input_if_symmetric"};
 constexpr std::array<std::string_view, 3> kIndexBases{"plane", "tensor", "tensor_column_major"};
 
-constexpr const char* kDoc = R"(Any pooling of any axes, apart from any array.
+constexpr const char* kSpecDoc = R"(Any pooling of any axes, apart from any array.
 
 A spec is immutable and hashable, and it pickles. Each keyword is also an attribute.
 
@@ -49,10 +50,6 @@ Spec('max', kernel=(3, 3), stride=2, padding=1)
 template <class Enum, std::size_t kCount>
 nb::object name_in(const std::array<std::string_view, kCount>& names, Enum value) {
   return to_python(names.at(static_cast<std::size_t>(value)));
-}
-
-bool rounds_up(Rounding rounding) {
-  return rounding == Rounding::ceil || rounding == Rounding::ceil_keep;
 }
 
 int to_rank(std::string_view name, nb::handle value) {
@@ -107,13 +104,14 @@ DType to_index_type(nb::handle value) {
   fail<TypeError>("index_dtype is ", text, "; use 'int64' or 'int32'");
 }
 
-void construct(PythonSpec* self, nb::handle op, nb::handle kernel, nb::handle stride,
-               nb::handle padding, nb::handle dilation, nb::handle ceil_mode, nb::handle axes,
-               nb::handle output_size, nb::handle return_indices, nb::handle count_include_pad,
-               nb::handle divisor_override, nb::handle p, nb::handle blend, nb::handle rounding,
-               nb::handle divisor, nb::handle allow_empty_windows, nb::handle index_dtype,
-               nb::handle index_base, nb::handle min_rank, nb::handle max_rank) {
-  Spec spec{.op = static_cast<Op>(to_choice("op", op, kOps)),
+void construct_spec(PythonSpec* self, nb::handle op, nb::handle kernel, nb::handle stride,
+                    nb::handle padding, nb::handle dilation, nb::handle ceil_mode, nb::handle axes,
+                    nb::handle output_size, nb::handle return_indices, nb::handle count_include_pad,
+                    nb::handle divisor_override, nb::handle p, nb::handle blend,
+                    nb::handle rounding, nb::handle divisor, nb::handle allow_empty_windows,
+                    nb::handle index_dtype, nb::handle index_base, nb::handle min_rank,
+                    nb::handle max_rank) {
+  Spec spec{.op = static_cast<Op>(to_choice("op", op, kOpNames)),
             .kernel = to_sizes("kernel", kernel),
             .stride = to_per_axis("stride", stride),
             .padding = to_padding(padding),
@@ -139,6 +137,19 @@ void construct(PythonSpec* self, nb::handle op, nb::handle kernel, nb::handle st
                 "return_indices", return_indices);
   spec.validate();
   new (self) PythonSpec{spec, with_indices ? std::optional(index_type) : std::nullopt};
+}
+
+bool has_symbols(nb::handle shape) {
+  if (!PyTuple_Check(shape.ptr()) && !PyList_Check(shape.ptr())) return false;
+  return std::any_of(shape.begin(), shape.end(),
+                     [](nb::handle entry) { return PyUnicode_Check(entry.ptr()); });
+}
+
+nb::object output_shape(const PythonSpec& self, nb::handle shape) {
+  if (!has_symbols(shape)) return to_python(self.spec.output_shape(to_shape("shape", shape)));
+  std::vector<TDim> input;
+  for (const nb::handle entry : shape) input.push_back(to_size(entry));
+  return nb::tuple(from_attribute(porting::to_attribute(symbolic_output_shape(self.spec, input))));
 }
 
 nb::object represent(const PythonSpec& self) {
@@ -226,10 +237,10 @@ const PythonSpec& to_spec(nb::handle value) {
 }
 
 nb::class_<PythonSpec> bind_spec(nb::module_& module) {
-  nb::class_<PythonSpec> type(module, "Spec", kDoc, nb::is_final());
+  nb::class_<PythonSpec> type(module, "Spec", kSpecDoc, nb::is_final());
   type.attr("__module__") = "ndpool";
-  type.def("__init__", construct, "op"_a.none(), "kernel"_a = nb::none(), "stride"_a = nb::none(),
-           "padding"_a.none() = 0, "dilation"_a.none() = 1, nb::kw_only(),
+  type.def("__init__", construct_spec, "op"_a.none(), "kernel"_a = nb::none(),
+           "stride"_a = nb::none(), "padding"_a.none() = 0, "dilation"_a.none() = 1, nb::kw_only(),
            "ceil_mode"_a.none() = false, "axes"_a = nb::none(), "output_size"_a = nb::none(),
            "return_indices"_a.none() = false, "count_include_pad"_a.none() = true,
            "divisor_override"_a = nb::none(), "p"_a.none() = Spec{}.p, "blend"_a = nb::none(),

@@ -18,7 +18,7 @@ namespace {
 using namespace nb::literals;
 using std::int64_t;
 
-constexpr const char* kDoc = R"(Pools an array that arrives in chunks along `axis`.
+constexpr const char* kStreamDoc = R"(Pools an array that arrives in chunks along `axis`.
 
 The results of every `push` and of `flush`, joined along `axis`, are those of `pool` on all the
 chunks joined. The first chunk sets the type and the lengths of the other axes.
@@ -151,7 +151,7 @@ class PythonStream {
 }  // namespace
 
 void bind_streams(nb::module_& module) {
-  nb::class_<PythonStream> type(module, "Stream", kDoc, nb::is_final());
+  nb::class_<PythonStream> type(module, "Stream", kStreamDoc, nb::is_final());
   type.attr("__module__") = "ndpool";
   type.def(nb::init<nb::handle, nb::handle, nb::handle>(), "spec"_a.none(), "axis"_a.none(),
            nb::kw_only(), "length"_a = nb::none());

@@ -88,6 +88,7 @@ std::optional<Launch> scan_launch(const Pass& pass, const Rule& rule, WalkArgs a
   // A tile much shorter than a window would mostly read what its neighbours do.
   const int64_t shortest = std::clamp<int64_t>(windows.halo(), 1, length);
   int64_t lines = pass.is_along() ? 1 : std::min(kWarp, args.places);
+  // `fits` lays the tile out as `is_staged` says, so it first asks for a staged one.
   scan.is_staged = true;
   scan.is_staged = fits(1, ceil_div(shortest, 8));
   while (lines > 1 && !fits(lines, std::min(shortest, kTileBytes / 64))) lines /= 2;

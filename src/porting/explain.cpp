@@ -26,8 +26,6 @@ constexpr std::array kDivisors{
     "all the window's cells", "a constant",
     "the window's cells within the input; the padding counts too if any axis is padded unevenly"};
 
-bool divides(const Spec& spec) { return spec.op == Op::avg || spec.op == Op::blend; }
-
 std::string operation_text(const Spec& spec) {
   if (spec.op == Op::lp) return concat("lp, with p = ", spec.p);
   if (spec.op == Op::blend) return concat("blend, ", 1 - spec.blend, " max + ", spec.blend, " avg");
@@ -35,7 +33,7 @@ std::string operation_text(const Spec& spec) {
 }
 
 Attribute divisor_text(const Spec& spec) {
-  if (!divides(spec)) return nullptr;
+  if (!divides(spec.op)) return nullptr;
   if (spec.divisor == Divisor::constant) return concat("always ", spec.divisor_value);
   const Divisor rule = spec.kernel.is_set() ? spec.divisor : Divisor::input;
   return kDivisors.at(static_cast<std::size_t>(rule));
@@ -123,7 +121,7 @@ Attributes explain_axis(const Source& source, int position, const std::vector<Ge
   Attribute::List drawn;
   for (int64_t example = 0; example < examples_wanted(axis); ++example) {
     const Geometry& resolved = examples[example];
-    const bool has_factors = divides(source.spec) && resolved.divisor != Divisor::constant;
+    const bool has_factors = divides(source.spec.op) && resolved.divisor != Divisor::constant;
     drawn.emplace_back(example_of(axis, resolved.windows[number],
                                   has_factors ? std::optional(resolved.divisor) : std::nullopt));
   }

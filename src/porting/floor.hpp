@@ -8,7 +8,8 @@
 namespace ndpool::porting {
 
 /// Reads each byte of `input` and writes each byte of `output` once, alternating as a pooling does.
-/// What is written depends on all that has been read, and means nothing.
-void move_bytes(std::span<const std::byte> input, std::span<std::byte> output, int threads);
+/// What is written means nothing. The result is a checksum of all that was read.
+std::uint64_t move_bytes(std::span<const std::byte> input, std::span<std::byte> output,
+                         int threads);
 
 }  // namespace ndpool::porting

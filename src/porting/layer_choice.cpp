@@ -9,6 +9,7 @@
 namespace ndpool::porting {
 namespace {
 
+using geometry::rounds_up;
 using Mode = Padding::Mode;
 
 bool is_kept(const Axis& axis) {
@@ -160,13 +161,12 @@ class Chooser {
   void settle_divisors() {
     std::optional<Divisor> divisor;
     if (wish_.op == Op::sum) divisor = Divisor::kernel;
-    const bool divides = wish_.op == Op::avg || wish_.op == Op::blend;
-    if (divides) {
+    if (divides(wish_.op)) {
       divisor =
           spec_.divisor == Divisor::input_if_symmetric ? divisor_by_symmetry() : spec_.divisor;
     }
     for (const Axis& axis : axes_) {
-      const bool counts_input = divides && axis.adaptive_outputs > 0;
+      const bool counts_input = divides(wish_.op) && axis.adaptive_outputs > 0;
       divisors_.push_back(counts_input ? Divisor::input : divisor);
     }
   }
@@ -206,9 +206,6 @@ class Chooser {
   [[nodiscard]] int unlikeness(const Wish& wish) const {
     const Form& form = wish.form;
     const Axis& axis = axes_.back();
-    const auto rounds_up = [](Rounding rounding) {
-      return rounding == Rounding::ceil || rounding == Rounding::ceil_keep;
-    };
     const auto counts_input = [](std::optional<Divisor> rule) { return rule == Divisor::input; };
     const bool is_constant = form.divisor == Divisor::constant;
     // Ceil mode is only like the source's with the source's padding.

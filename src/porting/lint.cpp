@@ -12,6 +12,8 @@ namespace {
 
 using Mode = Padding::Mode;
 
+/// A fix that ends so is completed by the steps of a translation.
+constexpr std::string_view kAsksForSteps = "replace the node with";
 constexpr const char* kKeepRuntime = "To keep ONNX Runtime's result, replace the node with";
 constexpr const char* kKeepStandard = "To get the standard's result, replace the node with";
 
@@ -221,7 +223,7 @@ class Linter {
 
   /// One replacement mends all the findings that ask for one.
   void add_replacement() {
-    const auto asks = [](const Finding& finding) { return finding.fix.ends_with(" with"); };
+    const auto asks = [](const Finding& finding) { return finding.fix.ends_with(kAsksForSteps); };
     if (std::none_of(findings_.begin(), findings_.end(), asks)) return;
     const auto target = Target::named("onnx", node_.version);
     const Attempt attempt = find_recipe(source_, *target, source_.shape);

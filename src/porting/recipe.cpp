@@ -164,8 +164,7 @@ void note_indices(const Source& source, const dialects::Layer& layer, bool is_pa
 Recipe assemble(const Source& source, const Choice& choice, const Arrangement& arrangement,
                 const std::vector<TDim>& shape) {
   const NamedLayer& named = choice.layer;
-  const auto layer =
-      dialects::read_layer(named.dialect, named.name, named.attributes, named.version);
+  const dialects::Layer layer = named.read();
   const Border border = border_of(choice, source, arrangement, shape);
   const double scale = scale_of(choice.wish, layer.spec);
   const bool transposes = !arrangement.order.empty();

@@ -4,7 +4,6 @@
 #include <numeric>
 
 #include "core/text.hpp"
-#include "dialects/dialects.hpp"
 #include "geometry/resolve.hpp"
 #include "geometry/spec_fields.hpp"
 
@@ -51,6 +50,20 @@ std::string first_symbol(const TDim& size) {
 
 }  // namespace
 
+bool NamedLayer::drops_axes() const {
+  return dialect == "keras" && name.starts_with("Global") &&
+         !dialects::Fields(attributes).flag("keepdims", false);
+}
+
+dialects::Layer NamedLayer::read() const {
+  Attributes keeping = attributes;
+  if (drops_axes()) {
+    std::erase_if(keeping, [](const auto& field) { return field.first == "keepdims"; });
+    keeping.emplace_back("keepdims", true);
+  }
+  return dialects::read_layer(dialect, name, keeping, version);
+}
+
 Source::Source(const Spec& pooling, bool with_indices, const PartialShape& input)
     : spec(pooling), has_indices(with_indices) {
   const auto given = input.value_or(std::vector<std::optional<TDim>>(usual_rank(spec)));
@@ -79,17 +92,9 @@ Source::Source(const Spec& pooling, bool with_indices, const PartialShape& input
 }
 
 Source Source::read(const NamedLayer& layer, const PartialShape& input) {
-  // A `Spec` keeps its pooled axes, so the dialect insists on keepdims.
-  Attributes attributes = layer.attributes;
-  const bool drops_axes = layer.dialect == "keras" && layer.name.starts_with("Global") &&
-                          !dialects::Fields(attributes).flag("keepdims", false);
-  if (drops_axes) {
-    std::erase_if(attributes, [](const auto& field) { return field.first == "keepdims"; });
-    attributes.emplace_back("keepdims", true);
-  }
-  const auto read = dialects::read_layer(layer.dialect, layer.name, attributes, layer.version);
-  Source source(read.spec, read.index_type.has_value(), input);
-  source.drops_axes = drops_axes;
+  const auto [spec, index_type] = layer.read();
+  Source source(spec, index_type.has_value(), input);
+  source.drops_axes = layer.drops_axes();
   source.named = layer;
   return source;
 }

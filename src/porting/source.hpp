@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/arithmetic.hpp"
+#include "dialects/dialects.hpp"
 #include "geometry/sizes.hpp"
 #include "ndpool/symbolic.hpp"
 
@@ -22,6 +23,11 @@ struct NamedLayer {
   std::string version;
   std::string name;
   Attributes attributes;
+
+  /// Whether the result lacks the pooled axes, as that of Keras's global layers does by default.
+  [[nodiscard]] bool drops_axes() const;
+  /// Its pooling, which keeps those axes.
+  [[nodiscard]] dialects::Layer read() const;
 };
 
 /// Nothing stands for a length that is unknown, or for a whole shape.
@@ -34,7 +40,6 @@ struct Source {
   /// The pooled axes.
   Dims axes;
   bool has_indices = false;
-  /// The result lacks the pooled axes, as that of Keras's global layers does by default.
   bool drops_axes = false;
   std::optional<NamedLayer> named;
 

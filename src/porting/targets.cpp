@@ -1,6 +1,7 @@
 #include "porting/targets.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "dialects/burn_fields.hpp"
 
@@ -26,7 +27,7 @@ Attribute both_sides(const Wish& wish) {
 
 bool averages(const Wish& wish) { return wish.op != Op::max && wish.op != Op::lp; }
 bool is_padded(const Wish& wish) { return !all_are(wish.before, 0) || !all_are(wish.after, 0); }
-bool rounds_up(const Wish& wish) { return wish.form.rounding != Rounding::floor; }
+bool has_ceil_mode(const Wish& wish) { return geometry::rounds_up(wish.form.rounding); }
 
 /// Whether `same` padding could come out negative, which not every implementation clamps.
 bool skips_cells(const Wish& wish) {
@@ -75,7 +76,7 @@ class Torch final : public Target {
     attributes.emplace_back("stride", brief(wish.stride));
     if (is_padded(wish)) attributes.emplace_back("padding", brief(wish.before));
     if (!all_are(wish.dilation, 1)) attributes.emplace_back("dilation", brief(wish.dilation));
-    if (rounds_up(wish)) attributes.emplace_back("ceil_mode", true);
+    if (has_ceil_mode(wish)) attributes.emplace_back("ceil_mode", true);
     if (wish.indices) attributes.emplace_back("return_indices", true);
     if (averages(wish) && wish.form.divisor == Divisor::input && is_padded(wish)) {
       attributes.emplace_back("count_include_pad", false);
@@ -137,7 +138,8 @@ class Keras final : public Target {
 /// Writes only nodes in which lint.cpp finds nothing that a choice of attributes could avoid.
 class Onnx final : public Target {
  public:
-  explicit Onnx(int opset) : opset_(opset) {}
+  explicit Onnx(const std::string& asked)
+      : Target(std::to_string(dialects::onnx_opset(asked))), opset_(dialects::onnx_opset(asked)) {}
 
   [[nodiscard]] Abilities abilities() const override {
     return {.title = concat("ONNX opset ", opset_),
@@ -155,12 +157,13 @@ class Onnx final : public Target {
       plain.push_back({.mode = Mode::same_upper});
       plain.push_back({.mode = Mode::same_lower});
     }
-    // Up to opset 18, ONNX Runtime 1.26 folds a pad into such an average and changes its divisor.
+    // ONNX Runtime 1.26 folds a pad of zeros into the average after it. In ceil mode that
+    // can change the divisor, or drop a last window that starts in the pad.
     if (opset_ >= 10 && wish.op != Op::lp) {
       plain.push_back({.limit = PadLimit::below_kernel,
                        .rounding = Rounding::ceil_keep,
                        .has_contested_ends = true,
-                       .needs_bare_input = opset_ < 19});
+                       .needs_bare_input = true});
     }
     std::vector<Form> result = with_divisors(wish, plain, {Divisor::input, Divisor::padded});
     std::erase_if(result, [&](const Form& form) {
@@ -179,7 +182,7 @@ class Onnx final : public Target {
     }
     if (!all_are(wish.dilation, 1))
       attributes.emplace_back("dilations", to_attribute(wish.dilation));
-    if (rounds_up(wish)) attributes.emplace_back("ceil_mode", 1);
+    if (has_ceil_mode(wish)) attributes.emplace_back("ceil_mode", 1);
     if (wish.form.divisor == Divisor::padded &&
         (is_padded(wish) || wish.form.mode != Mode::given)) {
       attributes.emplace_back("count_include_pad", 1);
@@ -211,7 +214,8 @@ class Onnx final : public Target {
 
 class Burn final : public Target {
  public:
-  explicit Burn(burn::Release release) : release_(release) {}
+  explicit Burn(const std::string& asked)
+      : Target(asked.empty() ? "0.21" : asked), release_(burn::release_named(version()).value()) {}
 
   [[nodiscard]] Abilities abilities() const override {
     return {.title = "Burn " + version(), .most_axes = 2};
@@ -247,7 +251,7 @@ class Burn final : public Target {
     if (averages(wish) && wish.form.divisor == Divisor::input && is_padded(wish)) {
       attributes.emplace_back("count_include_pad", false);
     }
-    if (rounds_up(wish)) attributes.emplace_back("ceil_mode", true);
+    if (has_ceil_mode(wish)) attributes.emplace_back("ceil_mode", true);
     return layer(concat(averages(wish) ? "Avg" : "Max", "Pool", axes, "dConfig"), attributes);
   }
 
@@ -336,7 +340,7 @@ class TensorRt final : public Target {
       attributes.emplace_back("pre_padding", to_attribute(wish.before));
       attributes.emplace_back("post_padding", to_attribute(wish.after));
     }
-    if (rounds_up(wish)) attributes.emplace_back("padding_mode", "kEXPLICIT_ROUND_UP");
+    if (has_ceil_mode(wish)) attributes.emplace_back("padding_mode", "kEXPLICIT_ROUND_UP");
     if (wish.form.mode != Mode::given) {
       const bool is_upper = wish.form.mode == Mode::same_upper;
       attributes.emplace_back("padding_mode", is_upper ? "kSAME_UPPER" : "kSAME_LOWER");
@@ -349,33 +353,40 @@ class TensorRt final : public Target {
   }
 };
 
+template <class Framework>
+std::unique_ptr<Target> make_target([[maybe_unused]] const std::string& version) {
+  if constexpr (std::is_default_constructible_v<Framework>) {
+    return std::make_unique<Framework>();
+  } else {
+    return std::make_unique<Framework>(version);
+  }
+}
+
+struct ListedTarget {
+  std::string_view dialect;
+  std::unique_ptr<Target> (*make)(const std::string& version);
+};
+
+constexpr auto kTargets = std::to_array<ListedTarget>({{"burn", make_target<Burn>},
+                                                       {"keras", make_target<Keras>},
+                                                       {"onnx", make_target<Onnx>},
+                                                       {"tensorrt", make_target<TensorRt>},
+                                                       {"torch", make_target<Torch>},
+                                                       {"tract", make_target<Tract>}});
+
 }  // namespace
 
 std::optional<NamedLayer> Target::adaptive(const Wish& /*wish*/) const { return std::nullopt; }
 
 std::unique_ptr<Target> Target::named(const std::string& dialect, const std::string& version) {
   dialects::check_dialect(dialect, version);
-  std::unique_ptr<Target> target;
-  std::string chosen = version;
-  if (dialect == "onnx") {
-    const int opset = dialects::onnx_opset(version);
-    chosen = std::to_string(opset);
-    target = std::make_unique<Onnx>(opset);
-  } else if (dialect == "burn") {
-    if (chosen.empty()) chosen = "0.21";
-    target = std::make_unique<Burn>(burn::release_named(chosen).value());
-  } else if (dialect == "keras") {
-    target = std::make_unique<Keras>();
-  } else if (dialect == "tensorrt") {
-    target = std::make_unique<TensorRt>();
-  } else if (dialect == "torch") {
-    target = std::make_unique<Torch>();
-  } else {
-    target = std::make_unique<Tract>();
+  for (const auto& [name, make] : kTargets) {
+    if (name != dialect) continue;
+    std::unique_ptr<Target> target = make(version);
+    target->dialect_ = dialect;
+    return target;
   }
-  target->dialect_ = dialect;
-  target->version_ = chosen;
-  return target;
+  fail("the ", dialect, " dialect is only read, never written; translate to another");
 }
 
 }  // namespace ndpool::porting

@@ -1,5 +1,6 @@
 // What each framework's layers can do, and how they are written. A target follows the framework's
-// own limits, which are narrower than what its dialect accepts.
+// own limits, which are narrower than what its dialect accepts. To add one, write its class in
+// targets.cpp and list it in `kTargets`.
 #pragma once
 
 #include <memory>
@@ -55,6 +56,8 @@ class Target {
   [[nodiscard]] virtual std::optional<NamedLayer> adaptive(const Wish& wish) const;
 
  protected:
+  explicit Target(std::string version = {}) : version_(std::move(version)) {}
+
   [[nodiscard]] NamedLayer layer(std::string name, Attributes attributes) const {
     return {dialect_, version_, std::move(name), std::move(attributes)};
   }

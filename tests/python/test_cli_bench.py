@@ -62,13 +62,11 @@ def test_a_wrong_or_absent_peer_is_not_timed(command, monkeypatch):
 @pytest.mark.parametrize(("read", "written"), [(1, 1), (100, 9000), (9001, 63), (70_000, 17_531)])
 def test_the_floor_touches_every_byte(rng, threads, read, written):
     source, guarded = np.zeros(read, np.uint8), np.full(written + 2, 255, np.uint8)
-    _core.move_bytes(source, guarded[1:-1], threads)
+    assert _core.move_bytes(source, guarded[1:-1], threads) == 0
     assert np.flatnonzero(guarded).tolist() == [0, written + 1]
-    # What one thread writes last depends on the first byte of each word that it has read.
-    for position in [0, read // 8 * 8 % read, *rng.integers(read, size=20) // 8 * 8]:
+    for position in [0, read - 1, *rng.integers(read, size=20)]:
         source[position] = 1
-        _core.move_bytes(source, guarded[1:-1], 1)
-        assert guarded[-2] == 1
+        assert _core.move_bytes(source, guarded[1:-1], threads) != 0
         source[position] = 0
 
 

@@ -255,6 +255,27 @@ def test_the_plainest_equivalent_is_chosen():
     assert newer.arguments == {"kernel_size": 3, "stride": 1}
 
 
+@pytest.mark.parametrize("opset", [17, 19, 22])
+def test_no_pad_comes_before_an_average_in_ceil_mode(opset):
+    """ONNX Runtime 1.26 would fold the two, and drop the last window, which starts in the pad."""
+    window = {"window_size": [2, 5], "stride": [2, 3], "padding": [1, 0], "padding_mode": 1}
+    window["average_count_excludes_padding"] = False
+    found = translate(
+        "tensorrt", "kAVERAGE", **window, to="onnx", to_version=opset, shape=(1, 1, 3, 13)
+    )
+    assert found.steps[0].name == "pad"
+    assert "ceil_mode" not in found.layer.arguments
+
+
+def test_code_says_which_names_it_cannot_set():
+    found = translate("keras", "MaxPooling1D", **KERAS_SAME, to="torch", shape=(1, "3*T", 2))
+    assert "# Set T so that x.shape[1] is 3*T." in found.code
+    x = np.arange(18.0).reshape(1, 9, 2)
+    names = {"torch": torch, "x": torch.from_numpy(x), "T": 3}
+    exec(found.code, names)
+    assert np.array_equal(names["x"], run_layer("keras", "MaxPooling1D", None, KERAS_SAME, x))
+
+
 def test_a_refusal_says_when_a_shape_would_help():
     found = translate("keras", "AveragePooling2D", **KERAS_SAME, to="torch")
     assert not found

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import Spec, __version__, _core, get_num_threads, pool, set_num_threads
-from .._porting import Layer, shape_text
+from .._porting import shape_text
 from .layer_options import add_layer_options, read_layer
 from .messages import CommandError, printable, reason
 from .peers import PEERS
@@ -45,7 +45,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    spec = _spec_of(read_layer(arguments))
+    layer = read_layer(arguments)
+    spec = layer if isinstance(layer, Spec) else _core.spec_of_layer(layer)
     if not 0 < arguments.seconds < math.inf:
         raise CommandError(f"--seconds is {arguments.seconds}; give a time above 0")
     if arguments.threads is not None:
@@ -84,15 +85,6 @@ def execute(arguments: argparse.Namespace) -> None:
         "skipped": skipped,
     }
     print(json.dumps(report) if arguments.json else "\n".join(_table(report)))
-
-
-def _spec_of(layer: Layer | Spec) -> Spec:
-    if isinstance(layer, Spec):
-        return layer
-    # Dropping the pooled axes afterwards takes no time.
-    is_global = layer.dialect == "keras" and layer.name.startswith("Global")
-    attributes = layer.attributes | ({"keepdims": True} if is_global else {})
-    return Spec.from_dialect(layer.dialect, layer.name, layer.version, **attributes)
 
 
 def _random_input(arguments: argparse.Namespace, spec: Spec) -> NDArray[Any]:
