@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._steps import Step, code_lines, is_layer
+from ._steps import Step, check_names, code_lines, is_layer
 
 # None is a length that is unknown, or a whole shape.
 PartialShape: TypeAlias = Sequence[int | str | None] | None
@@ -128,6 +128,7 @@ def translate_layer(
     layer: Layer | _core.Spec, shape: PartialShape, to: str, to_version: str | int | None
 ) -> Translation:
     found = _core.translate(layer, shape, to, to_version)
+    check_names(found["input_shape"])
     example = found["counterexample"]
     return Translation(
         dialect=to,

@@ -1,11 +1,13 @@
 """The steps of a translation, and how each framework writes them."""
 
+import keyword
 import re
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 _AROUND_THE_LAYER = ("transpose", "unsqueeze", "abs", "pad", "crop", "scale", "squeeze")
 _ASKS_FOR_INDICES = ("return_indices", "with_index_outputs")
+_TAKEN_NAMES = {"float", "indices", "keras", "layer", "tensor", "torch", *keyword.kwlist}
 _END = 2**63 - 1  # How ONNX's Slice says "to the end".
 
 
@@ -47,6 +49,15 @@ def torch_pads(step: Step) -> list[Any]:
     pairs = list(zip(step.arguments["before"], step.arguments["after"], strict=True))
     first = next(axis for axis, pair in enumerate(pairs) if pair != (0, 0))
     return [amount for pair in reversed(pairs[first:]) for amount in pair]
+
+
+def check_names(shape: Sequence[int | str]) -> None:
+    """Each name of a length becomes a variable of the code."""
+    if taken := _names_in(shape) & _TAKEN_NAMES:
+        raise ValueError(
+            f"shape has the name {min(taken)!r}, which means something else in the code; "
+            "use another, such as H"
+        )
 
 
 def code_lines(

@@ -185,6 +185,9 @@ def test_each_op_on_an_integer_image(command):
     assert_same(pooled(command, "in.png", "--op sum"), windows.sum(axes).astype("i8"))
     assert_same(pooled(command, "in.png", "--op blend --blend .5"), np.rint(blend).astype("u1"))
     assert_close(pooled(command, "in.png", "--op lp"), np.sqrt((windows**2).sum(axes)))
+    zarr = pytest.importorskip("zarr")
+    command.succeeds("run in.png out.zarr --kernel 2 --op blend --blend .5")
+    assert_same(zarr.open_array("out.zarr")[:], np.rint(blend).astype("u1"))
 
 
 @pytest.mark.parametrize(

@@ -311,6 +311,12 @@ def test_the_networks_that_onnx_ships(command):
         assert f"no findings in {pools} pooling nodes" in command.succeeds(f"lint '{path}'")
 
 
+@pytest.mark.parametrize(("name", "text"), [("m.json", "line 2 column"), ("m.onnxtxt", "line: 2")])
+def test_a_fault_in_a_text_form_is_located(command, name, text):
+    Path(name).write_text("\n?")
+    command.fails(f"lint {name}", text)
+
+
 @pytest.mark.parametrize(
     ("data", "text"),
     [

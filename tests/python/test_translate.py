@@ -307,6 +307,8 @@ def test_huge_sizes_cost_nothing():
         ({"to": None}, TypeError, "to is None"),
         ({"shape": (4, 4)}, ValueError, "rank 2"),
         ({"shape": "NCHW"}, TypeError, "shape is 'NCHW'"),
+        ({"shape": (1, 1, "in", 9)}, ValueError, "the name 'in'"),
+        ({"shape": (1, 1, 9, "2*layer")}, ValueError, "the name 'layer'"),
         ({"shape": (1, 1, 1, 9)}, ValueError, "no window fits"),
         ({"shape": (1, 1, 2**41, 9)}, ValueError, r"limit of 2\^40"),
         ({"stride": 2**17}, ValueError, "give the input's shape"),

@@ -52,21 +52,24 @@ def execute(arguments: argparse.Namespace) -> int:
 
 def _load(path: Path) -> Any:
     onnx = import_extra("onnx", "onnx", "reading a model")
+    form = onnx.serialization.registry.get_format_from_file_extension(path.suffix.lower())
+    is_text = form not in (None, "protobuf")
     try:
         data = path.read_bytes()
-        form = onnx.serialization.registry.get_format_from_file_extension(path.suffix.lower())
-        if form not in (None, "protobuf"):  # Text, which an editor may have saved.
-            data = data.decode(json.detect_encoding(data)).encode()
-        model = onnx.load_model_from_string(data, form or "protobuf")
     except OSError as error:
         raise CommandError(f"cannot read {path}: {reason(error)}") from error
+    if data.startswith(b"version https://git-lfs."):
+        raise CommandError(f"cannot read {path}: it is a Git LFS pointer; run git lfs pull")
+    try:
+        if is_text:  # An editor may have saved it.
+            data = data.decode(json.detect_encoding(data)).encode()
+        model = onnx.load_model_from_string(data, form or "protobuf")
     except MemoryError:
         raise
     except Exception as error:  # Each format's parser has its own kind.
-        is_pointer = data.startswith(b"version https://git-lfs.")
-        cause = "it is a Git LFS pointer; run git lfs pull" if is_pointer else None
+        place = f" ({reason(error)})" if is_text else ""
         raise CommandError(
-            f"cannot read {path}: {cause or 'it is not an ONNX model, or is truncated'}"
+            f"cannot read {path}: it is not an ONNX model, or is truncated{place}"
         ) from error
     if not model.HasField("graph"):
         raise CommandError(f"cannot read {path}: it holds no graph; give an ONNX model")

@@ -16,6 +16,8 @@ def printable(text: str) -> str:
 def reason(error: Exception) -> str:
     """Another library's error as a short clause."""
     text = getattr(error, "strerror", None) or str(error) or type(error).__name__
+    if error.args and isinstance(error.args[0], bytes):  # As ONNX's text parser gives it.
+        text = error.args[0].decode(errors="replace") or text
     return text.splitlines()[0][:200].rstrip(".")
 
 

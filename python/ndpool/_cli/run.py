@@ -38,10 +38,16 @@ def execute(arguments: argparse.Namespace) -> None:
         files.check_destination(path)
     source = files.read(arguments.input)
     spec = _make_spec(arguments, source)
+    shown = _summary(arguments.input, source.array)
+    if source.is_image and spec.op in ("lp", "blend") and source.array.dtype.kind != "f":
+        # What is left is to store the result, which a window of one cell does in any format.
+        source = replace(source, array=_pool_as_floats(source.array, spec))
+        spec = Spec("max", 1, axes=IMAGE_AXES)
     if tiled.is_needed(source, spec, destinations, arguments.memory):
         values = tiled.run(source, spec, destinations, arguments.memory)
     else:
-        results = _pool_contents(source, spec)
+        pooled = pool(source.array, spec)
+        results = pooled if spec.return_indices else (pooled,)
         values = results[0]
         replace_files(
             {
@@ -49,8 +55,7 @@ def execute(arguments: argparse.Namespace) -> None:
                 for path, result in zip(destinations, results, strict=True)
             }
         )
-    before, after = _summary(arguments.input, source.array), _summary(arguments.output, values)
-    print(f"{before} -> {after}")
+    print(f"{shown} -> {_summary(arguments.output, values)}")
 
 
 def _make_spec(arguments: argparse.Namespace, source: files.Contents) -> Spec:
@@ -77,18 +82,13 @@ def _default_axes(source: files.Contents, size: object) -> tuple[int, ...] | Non
     return None
 
 
-def _pool_contents(source: files.Contents, spec: Spec) -> tuple[NDArray[Any], ...]:
-    """The values, then the indices if the spec asks for them."""
-    array = source.array
-    if source.is_image and spec.op in ("lp", "blend") and array.dtype.kind != "f":
-        # These take floats only. A blend stays within the image's range, and a norm does not.
-        result = pool(array.astype(np.promote_types(array.dtype, np.float32)), spec)
-        if spec.op == "lp":
-            return (result,)
-        limits = np.iinfo(array.dtype)
-        return (np.rint(result).clip(limits.min, limits.max).astype(array.dtype),)
-    result = pool(array, spec)
-    return tuple(result) if spec.return_indices else (result,)
+def _pool_as_floats(pixels: NDArray[Any], spec: Spec) -> NDArray[Any]:
+    """For the ops that take no integers. A blend stays within their range, and a norm does not."""
+    result: NDArray[Any] = pool(pixels.astype(np.promote_types(pixels.dtype, np.float32)), spec)
+    if spec.op == "lp":
+        return result
+    limits = np.iinfo(pixels.dtype)
+    return np.asarray(np.rint(result).clip(limits.min, limits.max), pixels.dtype)
 
 
 def _summary(path: Path, array: NDArray[Any]) -> str:
