@@ -25,7 +25,7 @@ RANDOM = np.random.default_rng(0)
 # The peak is read by the command's own process, since `getrusage` counts its parent's too.
 MEASURED_RUN = """
 import re, sys
-from ndpool.cli import main
+from ndpool.__main__ import main
 status = main(sys.argv[1:])
 print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 sys.exit(status)

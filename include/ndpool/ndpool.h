@@ -327,7 +327,8 @@ NDPOOL_API void ndpool_stream_destroy(ndpool_stream* stream);
 
 /* Writes the outputs that `chunk` completes at the start of `output`, which may have room for more,
  * and their number in `count`. `indices` and its layout are NULL unless the stream has an
- * `index_type`. Allocates nothing, unless a window spans more than 64 frames and more than 16 MiB.
+ * `index_type`. Allocates nothing, unless a window spans more than 64 frames and more than 2^20
+ * cells.
  */
 NDPOOL_API ndpool_status ndpool_stream_push(ndpool_stream* stream, const void* chunk,
                                             const ndpool_layout* chunk_layout, void* output,

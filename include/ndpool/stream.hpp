@@ -27,8 +27,8 @@ class NDPOOL_API Stream {
  public:
   /// `chunk` gives the type and the lengths of the other axes; its length along `axis` is ignored.
   /// Chunks may have any strides, and are fastest in its memory order. All memory is allocated
-  /// here, unless a window spans more than 64 frames and more than 16 MiB: it then grows with the
-  /// frames pushed.
+  /// here, unless a window spans more than 64 frames and more than 2^20 cells: it then grows with
+  /// the frames pushed.
   Stream(const Spec& spec, const Layout& chunk, int axis, const StreamOptions& options = {});
   Stream(Stream&&) noexcept;
   Stream& operator=(Stream&&) noexcept;
