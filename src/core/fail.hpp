@@ -11,6 +11,7 @@ namespace ndpool {
 template <class... Parts>
 std::string concat(const Parts&... parts) {
   std::ostringstream text;
+  text.exceptions(std::ios::badbit);  // Or a failed allocation would only cut the text short.
   text.imbue(std::locale::classic());
   (text << ... << parts);
   return text.str();

@@ -56,6 +56,25 @@ class BoundedSum {
   int steps_left_ = 1 << 20;
 };
 
+bool overlaps_itself(const Layout& layout) {
+  if (layout.element_count() == 0) return false;
+  const int64_t slack = bytes_of(layout.dtype()) - 1;
+  // Two elements first differ on some axis: by at least 1 there, and by any amount on later axes.
+  for (int first = 0; first < layout.rank(); ++first) {
+    if (layout.shape()[first] == 1) continue;
+    BoundedSum sum;
+    sum.add(layout.byte_strides()[first], layout.shape()[first] - 2);
+    int64_t lowest = std::abs(layout.byte_strides()[first]);
+    for (int axis = first + 1; axis < layout.rank(); ++axis) {
+      const int64_t steps = layout.shape()[axis] - 1;
+      sum.add(layout.byte_strides()[axis], 2 * steps);
+      lowest -= std::abs(layout.byte_strides()[axis]) * steps;
+    }
+    if (sum.can_reach(-slack - lowest, slack - lowest)) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 Footprint::Footprint(const Layout& layout) : layout_(layout) {
@@ -80,23 +99,11 @@ bool Footprint::shares_a_byte(const Footprint& other, int64_t gap) const {
   return sum.can_reach(distance - slack, distance);
 }
 
-bool overlaps_itself(const Layout& layout) {
-  if (layout.element_count() == 0) return false;
-  const int64_t slack = bytes_of(layout.dtype()) - 1;
-  // Two elements first differ on some axis: by at least 1 there, and by any amount on later axes.
-  for (int first = 0; first < layout.rank(); ++first) {
-    if (layout.shape()[first] == 1) continue;
-    BoundedSum sum;
-    sum.add(layout.byte_strides()[first], layout.shape()[first] - 2);
-    int64_t lowest = std::abs(layout.byte_strides()[first]);
-    for (int axis = first + 1; axis < layout.rank(); ++axis) {
-      const int64_t steps = layout.shape()[axis] - 1;
-      sum.add(layout.byte_strides()[axis], 2 * steps);
-      lowest -= std::abs(layout.byte_strides()[axis]) * steps;
-    }
-    if (sum.can_reach(-slack - lowest, slack - lowest)) return true;
+void check_writable(std::string_view name, const Layout& layout) {
+  if (overlaps_itself(layout)) {
+    fail(name, " overlaps itself (shape ", layout.shape(), ", byte strides ", layout.byte_strides(),
+         "); give each element memory of its own");
   }
-  return false;
 }
 
 }  // namespace ndpool

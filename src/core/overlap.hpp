@@ -3,7 +3,9 @@
 #pragma once
 
 #include <cstdint>
+#include <string_view>
 
+#include "core/fail.hpp"
 #include "ndpool/array.hpp"
 
 namespace ndpool {
@@ -39,6 +41,26 @@ class Footprint {
   std::int64_t end_ = 0;
 };
 
-bool overlaps_itself(const Layout& layout);
+/// An array of one call, under the name that a refusal gives it.
+struct NamedArray {
+  std::string_view name;
+  const void* data;
+  const Footprint& footprint;
+
+  void check_not_null() const {
+    if (data == nullptr && !footprint.empty()) {
+      fail(name, " is null; point it at the array's first element");
+    }
+  }
+
+  void check_apart_from(const NamedArray& other) const {
+    if (footprint.overlaps(data, other.footprint, other.data)) {
+      fail(name, " overlaps ", other.name, "; give it memory of its own");
+    }
+  }
+};
+
+/// Throws `Error` if two elements share a byte.
+void check_writable(std::string_view name, const Layout& layout);
 
 }  // namespace ndpool

@@ -77,10 +77,14 @@ void copy(const ConstView& source, const View& destination) {
          name_of(from.dtype()), ' ', from.shape(), "; they must agree");
   }
   if (from.element_count() == 0) return;
-  if (overlaps_itself(to) ||
-      Footprint(from).overlaps(source.data, Footprint(to), destination.data)) {
-    fail("destination overlaps the source or itself; give it memory of its own");
-  }
+  const Footprint read(from);
+  const Footprint written(to);
+  const NamedArray original{"source", source.data, read};
+  const NamedArray target{"destination", destination.data, written};
+  original.check_not_null();
+  target.check_not_null();
+  check_writable(target.name, to);
+  target.check_apart_from(original);
   copy_from_axis(0, static_cast<const std::byte*>(source.data), from,
                  static_cast<std::byte*>(destination.data), to);
 }

@@ -67,14 +67,18 @@ struct Job {
   Buffers buffers;
 };
 
+struct Bound {
+  ConstView array;
+  /// Empty if the array was lent rather than given.
+  Tensor storage{};
+};
+
 using Tensors = std::map<TensorId, Tensor>;
 
 }  // namespace
 
 struct Runner::State {
-  std::map<TensorId, ConstView> bound;
-  /// The storage of those bound tensors that were given rather than lent.
-  Tensors given;
+  std::map<TensorId, Bound> bound;
   Tensors results;
   std::deque<std::pair<Problem, Plan>> plans;
   std::size_t plans_made = 0;
@@ -91,7 +95,7 @@ struct Runner::State {
   }
 
   [[nodiscard]] ConstView find(std::string_view name, TensorId id, const Tensors& fresh) const {
-    if (const auto found = bound.find(id); found != bound.end()) return found->second;
+    if (const auto found = bound.find(id); found != bound.end()) return found->second.array;
     for (const Tensors* tensors : {&fresh, &results}) {
       if (const auto found = tensors->find(id); found != tensors->end()) return found->second;
     }
@@ -156,18 +160,17 @@ Runner& Runner::operator=(Runner&& other) noexcept = default;
 Runner::~Runner() = default;
 
 void Runner::bind(TensorId id, const ConstView& array) {
-  release(id);
-  state_->bound.emplace(id, array);
+  state_->bound.insert_or_assign(id, Bound{array});
+  state_->results.erase(id);
 }
 
 void Runner::bind(TensorId id, Tensor tensor) {
-  release(id);
-  state_->bound.emplace(id, std::as_const(state_->given[id] = std::move(tensor)));
+  bind(id, ConstView(tensor));
+  state_->bound.at(id).storage = std::move(tensor);
 }
 
 void Runner::release(TensorId id) {
   state_->bound.erase(id);
-  state_->given.erase(id);
   state_->results.erase(id);
 }
 
@@ -182,7 +185,9 @@ void Runner::run(std::span<const OperationIr> ops, const Executor& executor) {
     workspace.resize(std::max(workspace.size(), jobs[i].plan.workspace_size(executor.threads)));
     on_behalf_of(i, ops[i], [&] { jobs[i].plan.run(jobs[i].buffers, workspace, executor); });
   }
-  for (auto& [id, tensor] : fresh) state_->results[id] = std::move(tensor);
+  // Nothing allocates from here on. The ids that merging leaves behind are those of old results.
+  state_->results.merge(fresh);
+  for (auto& [id, tensor] : fresh) state_->results.at(id) = std::move(tensor);
 }
 
 const Tensor& Runner::result(TensorId id) const {

@@ -60,10 +60,7 @@ struct Plan::Impl {
     check_device(device);
     bool writes_something = false;
     for (const auto& [role, layout] : given) {
-      if (role.is_written && overlaps_itself(layout)) {
-        fail(role.name, " overlaps itself (shape ", layout.shape(), ", byte strides ",
-             layout.byte_strides(), "); give each element memory of its own");
-      }
+      if (role.is_written) check_writable(role.name, layout);
       writes_something = writes_something || (role.is_written && layout.element_count() > 0);
       arrays.emplace_back(&role, Footprint(layout));
       if (&role == &kIndices && spec.index_base != IndexBase::plane) {
@@ -95,17 +92,15 @@ struct Plan::Impl {
   void check(const Buffers& buffers, std::span<std::byte> workspace) const {
     const auto workspace_bytes = static_cast<int64_t>(scratch_bytes == 0 ? 0 : workspace.size());
     for (const auto& [role, footprint] : arrays) {
-      const void* data = role->address(buffers);
-      if (data == nullptr && !footprint.empty())
-        fail(role->name, " is null; point it at the array's first element");
-      if (footprint.meets_range(data, workspace.data(), workspace_bytes)) {
+      const NamedArray array{role->name, role->address(buffers), footprint};
+      array.check_not_null();
+      if (footprint.meets_range(array.data, workspace.data(), workspace_bytes)) {
         fail("workspace overlaps ", role->name, "; give it memory of its own");
       }
       if (!role->is_written) continue;
       for (const auto& [other, others_footprint] : arrays) {
-        if (other != role && footprint.overlaps(data, others_footprint, other->address(buffers))) {
-          fail(role->name, " overlaps ", other->name, "; give it memory of its own");
-        }
+        if (other == role) continue;
+        array.check_apart_from({other->name, other->address(buffers), others_footprint});
       }
     }
   }

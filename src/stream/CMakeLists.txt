@@ -2,6 +2,7 @@ target_sources(ndpool PRIVATE
   cells.cpp
   formula.cpp
   history.cpp
+  pipeline.cpp
   placement.cpp
   pulse.cpp
   regions.cpp

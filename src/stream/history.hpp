@@ -7,7 +7,6 @@ namespace ndpool::stream {
 
 class History {
  public:
-  History() = default;
   /// `inputs` are the whole stream's extents, and `slot` its axis. Fewer than `span` frames are
   /// ever still needed.
   History(const Extents& inputs, int slot, int64_t cell_bytes, int64_t span);

@@ -15,7 +15,8 @@ class Port {
 
   [[nodiscard]] std::string_view name() const { return name_; }
   [[nodiscard]] const Layout& model() const { return model_; }
-  [[nodiscard]] const Footprint& footprint() const { return footprint_; }
+  /// The array that was last bound.
+  [[nodiscard]] NamedArray array() const { return {name_, block_.data, footprint_}; }
   [[nodiscard]] int64_t length() const { return layout_.shape()[axis_]; }
   /// Whether the two innermost axes are dense, as kernels that work in place require.
   [[nodiscard]] bool is_packed() const { return is_packed_; }
@@ -23,10 +24,8 @@ class Port {
   /// Checks `view` and gives its cells, which start at `position` on the stream's axis.
   const cpu::Block& bind(const ConstView& view, const Placement& placement, int64_t position) {
     if (view.layout.rank() == 0 || view.layout != layout_) adopt(view.layout, placement);
-    if (view.data == nullptr && !footprint_.empty()) {
-      fail(name_, " is null; point it at the array's first element");
-    }
     block_.data = static_cast<std::byte*>(const_cast<void*>(view.data));
+    array().check_not_null();
     block_.box.begin[placement.slot(axis_)] = position;
     return block_;
   }
@@ -45,9 +44,7 @@ class Port {
       fail(name_, " has shape ", layout.shape(), "; in this stream it must be ", shape,
            ", with any length on axis ", axis_);
     }
-    if (is_written_ && overlaps_itself(layout)) {
-      fail(name_, " overlaps itself; give each element memory of its own");
-    }
+    if (is_written_) check_writable(name_, layout);
     layout_ = layout;
     footprint_ = Footprint(layout);
     block_ = placement.block({static_cast<const void*>(nullptr), layout}, Region::at_origin(shape));

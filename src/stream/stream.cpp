@@ -1,5 +1,4 @@
-// A push pools the windows that lie within the chunk where they are. Those that began earlier are
-// pooled from the history, to which enough of the chunk is added first.
+// Checks each call and keeps the counts. The pooling is in pipeline.cpp.
 #include "ndpool/stream.hpp"
 
 #include "core/dtype.hpp"
@@ -7,9 +6,8 @@
 #include "geometry/spec_fields.hpp"
 #include "plan/checks.hpp"
 #include "plan/index_base.hpp"
-#include "stream/history.hpp"
+#include "stream/pipeline.hpp"
 #include "stream/port.hpp"
-#include "stream/running.hpp"
 #include "stream/timeline.hpp"
 
 namespace ndpool {
@@ -18,9 +16,6 @@ namespace {
 using geometry::Range;
 using geometry::Windows;
 using namespace stream;
-
-/// Below this overlap the ordinary kernels are quick enough even for one output.
-constexpr int64_t kLeastRunningOverlap = 8;
 
 Layout resized(const Layout& model, DType dtype, Shape shape, int axis, int64_t length) {
   shape[axis] = length;
@@ -49,7 +44,7 @@ class Stream::Impl {
     spec_.divisor = timeline_.geometry().divisor;
     check_indices(indices_.model(), indices_.model().shape());
     if (rebases()) IndexRebase(spec.index_base, timeline_.geometry(), indices_.model());
-    if (output_.model().element_count() > 0) plan();
+    if (output_.model().element_count() > 0) pipeline_ = pipeline_for(0);
   }
 
   int64_t push(const ConstView& chunk, const View& output, const View& indices) {
@@ -58,22 +53,12 @@ class Stream::Impl {
     const int64_t end = received_ + chunk_.length();
     const Range outputs{emitted_, emitted_ + outputs_for(chunk_.length())};
     const Results results = bind_results(output, indices, outputs.size());
-    check_apart(output_, output, chunk_, chunk);
-    if (index_type_) check_apart(indices_, indices, chunk_, chunk);
+    output_.array().check_apart_from(chunk_.array());
+    if (index_type_) indices_.array().check_apart_from(chunk_.array());
 
-    if (packed_) {
-      const cpu::FloatScope scope;
-      const int64_t seam =
-          std::min(geometry::windows_starting_before(windows(), received_), outputs.end);
-      int64_t done = emitted_;
-      if (seam > done) {
-        done = chunk_.length() <= history_.longest_append() ? outputs.end : seam;
-        history_.append(frames, geometry::first_needed(windows(), emitted_),
-                        std::max(windows().reach({done - 1, done}).end, received_));
-        pool(history_.frames(), true, results, {emitted_, done});
-      }
-      pool(frames, chunk_.is_packed(), results, {done, outputs.end});
-      history_.append(frames, geometry::first_needed(windows(), outputs.end), end);
+    if (pipeline_) {
+      if (end > pipeline_->horizon()) grow(end);
+      pipeline_->push(frames, chunk_.is_packed(), results, outputs);
     }
     received_ = end;
     return finish(indices, outputs.size());
@@ -83,14 +68,10 @@ class Stream::Impl {
     const std::optional<geometry::Geometry> geometry = timeline_.ending_at(received_);
     const int64_t count = outputs_left();
     const Results results = bind_results(output, indices, count);
-    if (count > 0 && packed_) {
+    if (count > 0 && pipeline_) {
       cpu::Axes axes = placement_.axes();
       axes.windows[slot_] = geometry->windows[axis_];
-      BoxPooling tail = plan_boxes(formula(axes), axes, {&kAnyStrides, &kAnyStrides});
-      Arena arena(tail.scratch_bytes());
-      const cpu::FloatScope scope;
-      tail.run(history_.frames(), part(results.values, {emitted_, emitted_ + count}),
-               results.indices, arena.scratch());
+      pipeline_->flush(formula(axes), axes, results, {emitted_, emitted_ + count});
     }
     has_ended_ = true;
     return finish(indices, count);
@@ -99,9 +80,7 @@ class Stream::Impl {
   void reset() {
     received_ = emitted_ = 0;
     has_ended_ = false;
-    history_.clear();
-    if (!running_) return;
-    for (RunningFold& term : running_->terms()) term.reset();
+    if (pipeline_) pipeline_->reset();
   }
 
   [[nodiscard]] int64_t outputs_for(int64_t frames) const {
@@ -137,20 +116,8 @@ class Stream::Impl {
   [[nodiscard]] const Windows& windows() const { return timeline_.windows(); }
 
  private:
-  struct Results {
-    const Block& values;
-    const Block& indices;
-  };
-
   static void check_count(std::string_view name, int64_t count) {
     if (count < 0) fail(name, " is ", count, "; it cannot be negative");
-  }
-
-  static void check_apart(const Port& written, const ConstView& view, const Port& other,
-                          const ConstView& others_view) {
-    if (written.footprint().overlaps(view.data, other.footprint(), others_view.data)) {
-      fail(written.name(), " overlaps ", other.name(), "; give it memory of its own");
-    }
   }
 
   [[nodiscard]] Layout result_model(DType dtype) const {
@@ -160,34 +127,18 @@ class Stream::Impl {
     return {axes, spec_, chunk_.model().dtype(), index_type_};
   }
   [[nodiscard]] bool rebases() const { return index_type_ && spec_.index_base != IndexBase::plane; }
-  [[nodiscard]] Block part(const Block& results, Range outputs) const {
-    Box box = results.box;
-    box.set(slot_, outputs);
-    return results.part(box);
+
+  [[nodiscard]] std::unique_ptr<Pipeline> pipeline_for(int64_t frames) const {
+    const cpu::Axes& axes = placement_.axes();
+    return std::make_unique<Pipeline>(formula(axes), axes, slot_, bytes_of(chunk_.model().dtype()),
+                                      timeline_.endless(), frames);
   }
 
-  void plan() {
-    const cpu::Axes& axes = placement_.axes();
-    // An unpooled stream axis is planned as endless whatever its length, because the kernels for a
-    // short innermost axis need all of it at once.
-    cpu::Axes frames = axes;
-    frames.windows[slot_] = Windows::identity(timeline_.endless());
-    const cpu::Axes& planned = windows().is_identity() ? frames : axes;
-
-    const Formula whole = formula(axes);
-    packed_ = plan_boxes(whole, planned, {});
-    strided_ = plan_boxes(whole, planned, {&kAnyStrides, &kAnyStrides});
-    int64_t scratch_bytes = std::max(packed_->scratch_bytes(), strided_->scratch_bytes());
-    if (geometry::overlap(windows()) >= kLeastRunningOverlap) {
-      running_.emplace(whole, [&](const cpu::Recipes& recipes) {
-        return RunningFold(recipes, axes, frames, slot_);
-      });
-      running_limit_ = running_->terms().back().break_even();
-      scratch_bytes = std::max(scratch_bytes, running_->scratch_bytes());
-    }
-    arena_ = Arena(scratch_bytes);
-    history_ =
-        History(axes.inputs(), slot_, bytes_of(chunk_.model().dtype()), windows().max_reach(1));
+  /// If memory runs out, the stream is as it was.
+  void grow(int64_t frames) {
+    std::unique_ptr<Pipeline> larger = pipeline_for(frames);
+    larger->take_over(*pipeline_);
+    pipeline_ = std::move(larger);
   }
 
   const Block& bind_result(Port& port, const View& view, int64_t count) {
@@ -205,20 +156,10 @@ class Stream::Impl {
       fail(index_type_ ? "indices is not given, but the stream has an index_type; pass an array"
                        : "indices is given, but the stream has no index_type; set one");
     }
-    if (!index_type_) return {values, no_indices_};
+    if (!index_type_) return {values, cpu::kNoIndices, output_.is_packed()};
     const Block& winners = bind_result(indices_, indices, count);
-    check_apart(indices_, indices, output_, output);
-    return {values, winners};
-  }
-
-  void pool(const Block& src, bool is_packed, const Results& results, Range outputs) {
-    if (outputs.size() == 0) return;
-    const Block dst = part(results.values, outputs);
-    if (outputs.size() <= running_limit_) {
-      return running_->run(src, dst, results.indices, arena_.scratch());
-    }
-    (is_packed && output_.is_packed() ? packed_ : strided_)
-        ->run(src, dst, results.indices, arena_.scratch());
+    indices_.array().check_apart_from(output_.array());
+    return {values, winners, output_.is_packed()};
   }
 
   int64_t finish(const View& indices, int64_t count) {
@@ -240,17 +181,9 @@ class Stream::Impl {
   Port chunk_;
   Port output_;
   Port indices_;
-  Block no_indices_;
   Placement placement_;
   int slot_;
-
-  // All three are null if a frame of the output is empty.
-  std::optional<BoxPooling> packed_;
-  std::optional<BoxPooling> strided_;
-  std::optional<Evaluator<RunningFold>> running_;
-  int64_t running_limit_ = 0;
-  Arena arena_;
-  History history_;
+  std::unique_ptr<Pipeline> pipeline_;  ///< Null if a frame of the output is empty.
 
   int64_t received_ = 0;
   int64_t emitted_ = 0;

@@ -7,6 +7,8 @@
 
 #include "capi/support.hpp"
 #include "engine/generate.hpp"
+#include "ndpool/burn_ir.hpp"
+#include "ndpool/symbolic.hpp"
 
 // NOLINTBEGIN(bugprone-reserved-identifier, readability-inconsistent-declaration-parameter-name)
 extern "C" {
@@ -125,7 +127,6 @@ void expect_to_survive_failed_allocations(Call call, ndpool_status outcome = NDP
       ASSERT_EQ(live_blocks, blocks) << "a leak after failing allocation " << number;
       if (status == outcome) continue;  // Sorting, for one, can do without.
       ASSERT_EQ(status, NDPOOL_ERROR_MEMORY) << ndpool_last_error();
-      ASSERT_STREQ(ndpool_last_error(), "out of memory");
       ++refusals;
     }
   }
@@ -149,8 +150,82 @@ TEST(CMemory, PlanningSurvivesAnyFailedAllocation) {
 }
 
 TEST(CMemory, SoDoesARefusal) {
-  expect_to_survive_failed_allocations([] { return ndpool_set_num_threads(-1); },
-                                       NDPOOL_ERROR_ARGUMENT);
+  expect_to_survive_failed_allocations(
+      [] {
+        const ndpool_status status = ndpool_set_num_threads(-1);
+        EXPECT_STREQ(ndpool_last_error(),
+                     status == NDPOOL_ERROR_MEMORY
+                         ? "out of memory"
+                         : "the thread count is -1; give a count from 1 to 4096");
+        return status;
+      },
+      NDPOOL_ERROR_ARGUMENT);
+}
+
+/// For C++ calls. `is_right` may throw only `std::bad_alloc`, and then `is_intact` must hold.
+template <class IsRight, class IsIntact = bool (*)()>
+void expect_right_or_bad_alloc(
+    IsRight is_right, IsIntact is_intact = [] { return true; }) {
+  expect_to_survive_failed_allocations([&] {
+    try {
+      return is_right() ? NDPOOL_OK : NDPOOL_ERROR_OTHER;
+    } catch (const std::bad_alloc&) {
+      first_failure = LONG_MAX;
+      return is_intact() ? NDPOOL_ERROR_MEMORY : NDPOOL_ERROR_OTHER;
+    }
+  });
+}
+
+constexpr std::array<float, 4> kCells{1, 7, 5, 3};
+
+bool holds(const Tensor& tensor, std::initializer_list<float> cells) {
+  return std::ranges::equal(tensor.values<float>(), cells);
+}
+
+TEST(Memory, OneCallFunctionsSurviveAnyFailedAllocation) {
+  const ConstView x(kCells.data(), {4});
+  const Spec spec{.kernel = {2}};
+  const ValuesAndIndices y = pool_with_indices(x, spec);
+  expect_right_or_bad_alloc([&] {
+    return holds(pool(x, spec), {7, 5}) && holds(pool_with_indices(x, spec).values, {7, 5}) &&
+           holds(pool_backward(x, y.values, spec), {0, 7, 5, 0}) &&
+           holds(pool_backward_from_indices(y.values, y.indices, {4}, spec), {0, 7, 5, 0}) &&
+           holds(max_unpool(y.values, y.indices, {4}), {0, 7, 5, 0}) &&
+           holds(max_unpool_backward(x, y.indices, {0}), {7, 5});
+  });
+}
+
+// Text that was cut short would be a wrong name or a wrong size, rather than an error.
+TEST(Memory, SoDoDialectsAndSymbolicSizes) {
+  expect_right_or_bad_alloc([] {
+    const Spec spec = Spec::from_dialect("burn", "MaxPool1dWithIndicesOpIr", {{"kernel_size", 2}});
+    return symbolic_output_shape(spec, {1, 1, "frames_in_the_clip"})[2].to_string() ==
+           "frames_in_the_clip/2";
+  });
+}
+
+TEST(Memory, ABurnRunThatFailsChangesNoResult) {
+  std::uint64_t last_id = 0;
+  const auto new_id = [&] { return burn::TensorId{++last_id}; };
+  const burn::TensorIr x{{0}, {1, 1, 4}};
+  const std::vector<burn::OperationIr> ops{burn::AdaptiveAvgPool1dOpIr::create(x, 1, new_id),
+                                           burn::AdaptiveAvgPool1dOpIr::create(x, 2, new_id)};
+  burn::Runner runner;
+  const auto start_again = [&] {
+    first_failure = LONG_MAX;
+    runner = {};
+    runner.bind(x.id, ConstView(kCells.data(), x.shape, {0, 0, 0}));
+    runner.run(std::span(ops).first(1));
+    runner.bind(x.id, ConstView(kCells.data(), x.shape));
+    return true;
+  };
+  start_again();
+  expect_right_or_bad_alloc(
+      [&] {
+        runner.run(ops);
+        return holds(runner.result({1}), {4}) && start_again();
+      },
+      [&] { return holds(runner.result({1}), {1}) && start_again(); });
 }
 
 class CStreamMemory : public testing::Test {
@@ -188,6 +263,30 @@ TEST_F(CStreamMemory, CreationSurvivesAnyFailedAllocation) {
     ndpool_stream* stream = nullptr;
     const ndpool_status status = create(&stream);
     ndpool_stream_destroy(stream);
+    return status;
+  });
+}
+
+TEST_F(CStreamMemory, APushThatFailsToGrowCanBeRepeated) {
+  spec = to_c(Spec{.op = Op::sum,
+                   .kernel = 1'000'000'000,
+                   .stride = 1,
+                   .padding = Padding::Mode::causal,
+                   .axes = {0}},
+              2);
+  expect_to_survive_failed_allocations([&] {
+    ndpool_stream* stream = nullptr;
+    ndpool_status status = create(&stream);
+    if (status != NDPOOL_OK) return status;
+    const StreamHandle owner(stream, ndpool_stream_destroy);
+    push(stream);
+    status = push(stream);
+    first_failure = LONG_MAX;
+    if (status != NDPOOL_OK) {
+      EXPECT_EQ(y[99], 7 * 50);
+      EXPECT_EQ(push(stream), NDPOOL_OK);
+    }
+    EXPECT_EQ(y[99], 7 * 100);
     return status;
   });
 }

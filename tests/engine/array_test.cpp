@@ -103,6 +103,8 @@ TEST(Copy, RefusesAMismatchOrAnOverlap) {
   EXPECT_TRUE(refuses([&] { copy(source, {wide.data(), {4}}); }, {"float32", "float64"}));
   EXPECT_TRUE(refuses([&] { copy(source, {&cells[3], {4}}); }, {"overlap"}));
   EXPECT_TRUE(refuses([&] { copy(source, {&cells[4], {4}, {0}}); }, {"overlap"}));
+  EXPECT_TRUE(
+      refuses([&] { copy(source, View(nullptr, source.layout)); }, {"destination is null"}));
   EXPECT_THAT(cells, ElementsAre(0, 1, 2, 3, 4, 5, 6, 7));
 }
 

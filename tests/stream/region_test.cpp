@@ -1,5 +1,5 @@
+#include "stream/each_trial.hpp"
 #include "stream/regions.hpp"
-#include "stream/trial.hpp"
 
 namespace ndpool::test {
 namespace {

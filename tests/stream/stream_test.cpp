@@ -1,5 +1,8 @@
+#include <numeric>
+
 #include "ndpool/tract_pulse.hpp"
-#include "stream/trial.hpp"
+#include "stream/each_trial.hpp"
+#include "stream/stream_trial.hpp"
 
 namespace ndpool::test {
 namespace {
@@ -26,58 +29,10 @@ Sketch draw_signal(Random& random, int /*number*/, DType /*dtype*/) {
 
 constexpr Family kSignals{"signals", draw_signal, 0, 5, 60'000};
 
-/// Without the length where that is accepted, for the most part.
-Stream open(Trial& trial, int axis, int& unknown_lengths) {
-  const Problem& problem = trial.problem;
-  StreamOptions options{.index_type = trial.index_type()};
-  try {
-    if (!trial.random.one_in(4)) {
-      Stream stream(problem.spec, problem.full, axis, options);
-      ++unknown_lengths;
-      return stream;
-    }
-  } catch (const Error& error) {
-    EXPECT_THAT(error.what(), testing::HasSubstr("length is not given"));
-  }
-  options.length = problem.full.shape()[axis];
-  return {problem.spec, problem.full, axis, options};
-}
-
-/// Pushes the first `length` frames in random chunks, and returns how many outputs came.
-int64_t push_all(Stream& stream, Trial& trial, int axis, int64_t length) {
-  const int64_t usual = trial.random.pick<int64_t>({1, 1, 3, 20, length});
-  int64_t done = 0;
-  for (int64_t at = 0; at < length;) {
-    const int64_t most = trial.random.one_in(100) ? length : usual;
-    const int64_t frames = std::min(trial.random.between(0, most), length - at);
-    const int64_t count = stream.outputs_for(frames);
-    EXPECT_LE(count, stream.max_outputs(frames));
-    EXPECT_EQ(stream.push(slice(trial.input(), axis, at, frames),
-                          slice(trial.values(), axis, done, count),
-                          slice(trial.indices(), axis, done, count)),
-              count);
-    at += frames;
-    done += count;
-  }
-  return done;
-}
-
 void check_stream(Trial& trial, int axis, int& unknown_lengths) {
-  SCOPED_TRACE(testing::Message() << "axis " << axis);
-  Stream stream = open(trial, axis, unknown_lengths);
-  const int64_t length = trial.problem.full.shape()[axis];
-  if (trial.random.one_in(4)) {
-    push_all(stream, trial, axis, trial.random.between(0, length));
-    stream.reset();
-  }
-  const int64_t done = push_all(stream, trial, axis, length);
-  const int64_t left = trial.problem.pooled.shape()[axis] - done;
-  ASSERT_EQ(stream.outputs_left(), left);
-  EXPECT_LE(left, stream.max_outputs(0));
-  EXPECT_EQ(stream.flush(slice(trial.values(), axis, done, left),
-                         slice(trial.indices(), axis, done, left)),
-            left);
-  EXPECT_EQ(trial.fault(), "");
+  StreamTrial streamed(trial, axis);
+  EXPECT_EQ(streamed.fault(), "") << "axis " << axis;
+  if (!streamed.knows_length()) ++unknown_lengths;
 }
 
 TEST(Stream, AnyChunksOfAnyAxisGiveTheWholeResult) {
@@ -93,6 +48,42 @@ TEST(Stream, LongWindowsInAnyChunksGiveTheWholeResult) {
   int unknown_lengths = 0;
   for_each_trial(kSignals, 400, [&](Trial& trial) { check_stream(trial, 3, unknown_lengths); });
   EXPECT_GT(unknown_lengths, 200);
+}
+
+/// Windows so long that the stream's memory grows with its frames.
+Sketch draw_long_window(Random& random, int /*number*/, DType /*dtype*/) {
+  const int64_t span = random.pick<int64_t>({1'000'000'000, int64_t{1} << 50});
+  Spec spec = random.pick<Spec>({{.kernel = {span}, .padding = Mode::causal},
+                                 {.kernel = {span}, .padding = Mode::same_upper},
+                                 {.kernel = {span}, .padding = Padding::sides(span - 100, 0)},
+                                 {.kernel = {span / 3}, .padding = Mode::causal, .dilation = 3},
+                                 {.kernel = {2}, .padding = Mode::causal, .dilation = span}});
+  spec.stride = random.pick({1, 1, 3});
+  return {spec, {1, random.pick({1, 3}), random.between(1, 300)}, random.among(kOrders)};
+}
+
+TEST(Stream, WindowsLongerThanMemoryGiveTheWholeResult) {
+  int unknown_lengths = 0;
+  for_each_trial({"long_windows", draw_long_window, 0, 5, 60'000}, 100,
+                 [&](Trial& trial) { check_stream(trial, 2, unknown_lengths); });
+  EXPECT_GT(unknown_lengths, 50);
+}
+
+TEST(Stream, GrowsUntilALongWindowFits) {
+  constexpr int64_t kSpan = (1 << 20) + 5;  // Just too long to be allocated ahead.
+  std::vector<double> ramp(kSpan + 2);
+  std::iota(ramp.begin(), ramp.end(), 0);
+  for (const Spec& spec : {Spec{.op = Op::min, .kernel = {2}, .stride = 1, .dilation = kSpan - 1},
+                           Spec{.op = Op::min, .kernel = {kSpan}, .stride = 1}}) {
+    Stream stream(spec, Layout(DType::float64, {0}), 0);
+    std::array<double, 3> least{};
+    int64_t at = 0;
+    for (const int64_t end : {int64_t{10}, int64_t{1000}, kSpan / 3, kSpan - 1, kSpan + 2}) {
+      EXPECT_EQ(stream.push({&ramp[at], {end - at}}, {least.data(), {3}}), end > kSpan ? 3 : 0);
+      at = end;
+    }
+    EXPECT_THAT(least, ElementsAre(0, 1, 2));
+  }
 }
 
 /// A stream of single floats.

@@ -1,9 +1,8 @@
 // A random problem whose result is put together from parts, then held to the oracle.
 #pragma once
 
-#include "engine/expect.hpp"
-#include "engine/generate.hpp"
 #include "engine/guarded.hpp"
+#include "engine/problem.hpp"
 #include "oracle/oracle.hpp"
 
 namespace ndpool::test {
@@ -58,17 +57,5 @@ class Trial {
   GuardedArray values_;
   GuardedArray indices_;
 };
-
-/// Calls `check(trial)` on problems of `family`, with indices and without.
-template <class Check>
-void for_each_trial(const Family& family, int count, Check check) {
-  for (int number = 0; number < count && !testing::Test::HasFailure(); ++number) {
-    Trial trial(generate(family, number % 4 == 3 ? Pass::indices : Pass::forward, 6, number));
-    SCOPED_TRACE(describe(trial.problem));
-    check(trial);
-  }
-}
-
-inline constexpr Family kAnything{"anything", draw_anything, 0, 3, 20'000};
 
 }  // namespace ndpool::test

@@ -1,0 +1,55 @@
+// All of a stream's memory and kernels, sized for the frames up to a horizon.
+//
+// The windows that lie within a chunk are pooled where they are. Those that began earlier are
+// pooled from the history, to which enough of the chunk is added first.
+#pragma once
+
+#include "stream/history.hpp"
+#include "stream/running.hpp"
+
+namespace ndpool::stream {
+
+/// Where a call's outputs go.
+struct Results {
+  const Block& values;
+  const Block& indices;
+  bool is_packed;
+};
+
+class Pipeline {
+ public:
+  /// `axes` are the whole stream's, with its own at `slot`, and `formula` is for them. `endless`
+  /// is a length that no stream reaches. It can take the first `frames` frames at least.
+  Pipeline(const Formula& formula, const cpu::Axes& axes, int slot, int64_t cell_bytes,
+           int64_t endless, int64_t frames);
+
+  /// It can take the frames before this one.
+  [[nodiscard]] int64_t horizon() const { return horizon_; }
+  /// Carries on from where `earlier` is.
+  void take_over(const Pipeline& earlier);
+
+  /// Computes `outputs`, which are those that `chunk` completes.
+  void push(const Block& chunk, bool is_packed, const Results& results, geometry::Range outputs);
+  /// Computes the last `outputs`, now that `axes` and their `formula` have the true length.
+  void flush(const Formula& formula, const cpu::Axes& axes, const Results& results,
+             geometry::Range outputs) const;
+  void reset();
+
+ private:
+  void pool(const Block& src, bool is_packed, const Results& results, geometry::Range outputs);
+  [[nodiscard]] Block part(const Block& block, geometry::Range positions) const;
+
+  geometry::Windows windows_;
+  int slot_;
+  int64_t horizon_;
+  /// The stream's axes, as if it ended at the horizon.
+  cpu::Axes planned_;
+  BoxPooling packed_;
+  BoxPooling strided_;
+  History history_;
+  std::optional<Evaluator<RunningFold>> running_;
+  int64_t running_limit_ = 0;
+  Arena arena_;
+};
+
+}  // namespace ndpool::stream

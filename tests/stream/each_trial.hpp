@@ -1,0 +1,21 @@
+#pragma once
+
+#include "engine/expect.hpp"
+#include "engine/generate.hpp"
+#include "stream/trial.hpp"
+
+namespace ndpool::test {
+
+/// Calls `check(trial)` on problems of `family`, with indices and without.
+template <class Check>
+void for_each_trial(const Family& family, int count, Check check) {
+  for (int number = 0; number < count && !testing::Test::HasFailure(); ++number) {
+    Trial trial(generate(family, number % 4 == 3 ? Pass::indices : Pass::forward, 6, number));
+    SCOPED_TRACE(describe(trial.problem));
+    check(trial);
+  }
+}
+
+inline constexpr Family kAnything{"anything", draw_anything, 0, 3, 20'000};
+
+}  // namespace ndpool::test
