@@ -107,6 +107,7 @@ Spec windows_of(const PoolSpec& pool_spec) {
                        static_cast<int>(format.size()) - 2 + axes);
 
   const PaddingSpec& padding = pool_spec.padding;
+  dialects::checked_position("padding", kPaddingNames, static_cast<int>(padding.kind));
   if (padding.kind == PaddingSpec::SameUpper) spec.padding = Padding::Mode::same_upper;
   if (padding.kind == PaddingSpec::SameLower) spec.padding = Padding::Mode::same_lower;
   if (is_explicit(padding)) {

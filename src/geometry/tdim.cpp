@@ -7,13 +7,14 @@
 
 #include "core/arithmetic.hpp"
 #include "core/text.hpp"
+#include "geometry/tdim_limits.hpp"
 #include "ndpool/symbolic.hpp"
 
 namespace ndpool {
 namespace {
 
-/// Products of sums grow exponentially, so what is typed in one line needs a bound.
-constexpr std::size_t kMaxTextLength = 16384;
+using geometry::kMaxSizeDepth;
+using geometry::kMaxSizeText;
 
 /// A symbol, or `numerator / divisor`. Its text identifies it.
 struct Factor {
@@ -37,10 +38,14 @@ bool is_name(std::string_view text) {
   return !text.empty() && !is_digit(text[0]) && std::all_of(text.begin(), text.end(), is_word);
 }
 
-std::size_t text_length(const Product& product) {
-  std::size_t length = 0;
-  for (const Factor& factor : product) length += factor.text.size() + 1;
-  return length;
+int bracket_depth(std::string_view text) {
+  int deepest = 0;
+  int depth = 0;
+  for (const char c : text) {
+    if (c == '(') deepest = std::max(deepest, ++depth);
+    if (c == ')') --depth;
+  }
+  return deepest;
 }
 
 /// A term with its sign: "+T/2", "-3*N*(T/2)".
@@ -64,18 +69,22 @@ std::string term_text(const Product& product, int64_t coefficient) {
 struct TDim::Polynomial {
   /// No coefficient is zero.
   std::map<Product, int64_t, ByFactors> terms;
+  /// Of the terms' text.
   std::size_t length = 0;
 
   void add(const Product& product, Int128 coefficient) {
+    if (coefficient == 0) return;
     const auto [term, is_new] = terms.try_emplace(product, 0);
+    if (!is_new) length -= term_text(product, term->second).size();
     term->second = checked(coefficient + term->second, "a number in a symbolic size");
-    if (is_new) length += text_length(product);
     if (term->second == 0) {
-      length -= text_length(product);
       terms.erase(term);
+      return;
     }
-    if (length > kMaxTextLength) {
-      fail("a symbolic size is longer than ", kMaxTextLength, " characters; simplify it");
+    // Products of sums grow exponentially, so this cannot wait for the end of an operation.
+    length += term_text(product, term->second).size();
+    if (length > kMaxSizeText) {
+      fail("a symbolic size is longer than ", kMaxSizeText, " characters; simplify it");
     }
   }
 
@@ -106,6 +115,10 @@ struct TDim::Polynomial {
              checked(Int128{inner.divisor} * divisor, "a divisor in a symbolic size");
     }
     const std::string text = numerator.to_string();
+    // It may come to stand in "-((text)/divisor)".
+    if (bracket_depth(text) + 3 > kMaxSizeDepth) {
+      fail("a symbolic size nests more than ", kMaxSizeDepth, " deep; simplify it");
+    }
     return of({{concat(is_name(text) ? text : '(' + text + ')', '/', divisor), numerator, divisor}},
               1);
   }
@@ -184,6 +197,7 @@ TDim operator*(const TDim& a, const TDim& b) {
 
 TDim operator/(const TDim& a, int64_t divisor) {
   if (divisor < 1) fail("a size is divided by ", divisor, "; divide by a positive number");
+  checked(divisor, "a divisor in a symbolic size");
   TDim::Polynomial whole;
   TDim::Polynomial rest;
   for (const auto& [product, coefficient] : a.polynomial_->terms) {

@@ -3,13 +3,11 @@
 
 #include "core/fail.hpp"
 #include "core/text.hpp"
+#include "geometry/tdim_limits.hpp"
 #include "ndpool/symbolic.hpp"
 
 namespace ndpool {
 namespace {
-
-constexpr int kMaxDepth = 64;
-constexpr std::size_t kMaxLength = 16384;
 
 /// Recursive descent, with Python's precedence.
 class Parser {
@@ -17,7 +15,7 @@ class Parser {
   explicit Parser(std::string_view text) : text_(text), rest_(text) {}
 
   TDim whole() {
-    if (text_.size() > kMaxLength) refuse("a shorter expression");
+    if (text_.size() > geometry::kMaxSizeText) refuse("a shorter expression");
     TDim value = sum(0);
     skip_spaces();
     if (!rest_.empty()) refuse("one of + - * / %");
@@ -60,7 +58,7 @@ class Parser {
   }
 
   TDim operand(int depth) {
-    if (depth > kMaxDepth) refuse("less nesting");
+    if (depth > geometry::kMaxSizeDepth) refuse("less nesting");
     if (take("-")) return -operand(depth + 1);
     if (take("(")) {
       TDim value = sum(depth + 1);

@@ -66,6 +66,9 @@ class TreeBuilder final : public nlohmann::json::json_sax_t {
   }
 
   bool add(Attribute value) {
+    if (++values_ > kMaxValues) {
+      fail("the JSON holds more than ", kMaxValues, " values; check the file");
+    }
     if (open_.empty()) {
       document = std::move(value);
     } else if (Container& container = open_.back(); container.name) {
@@ -77,6 +80,7 @@ class TreeBuilder final : public nlohmann::json::json_sax_t {
   }
 
   std::vector<Container> open_;
+  std::size_t values_ = 0;
 };
 
 }  // namespace

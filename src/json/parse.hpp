@@ -13,6 +13,8 @@ namespace ndpool::json {
 
 /// Room for tens of thousands of ops.
 inline constexpr std::size_t kMaxBytes = std::size_t{16} << 20;
+/// Likewise. In memory a value takes 40 bytes, where in text it may take two.
+inline constexpr std::size_t kMaxValues = std::size_t{1} << 20;
 /// A list of ops nests 7 deep.
 inline constexpr std::size_t kMaxDepth = 64;
 

@@ -219,6 +219,9 @@ TEST(BurnLoad, RefusalsNameTheFieldAndTheCause) {
   EXPECT_THAT(invalid(kPlain + '\0' + "more"), HasSubstr("zero byte"));
   EXPECT_THAT(invalid(std::string(100000, '[')), HasSubstr("nests more than 64"));
   EXPECT_THAT(invalid(kPlain + std::string(16 << 20, ' ')), HasSubstr("16 MiB"));
+  std::string zeros = "[";
+  while (zeros.size() < (3 << 20)) zeros += "0,0,0,0,";
+  EXPECT_THAT(invalid(zeros), HasSubstr("more than 1048576 values"));
   for (std::size_t length = 0; length < kPlain.size(); ++length) {
     EXPECT_THAT(invalid(kPlain.substr(0, length)),
                 HasSubstr("Invalid format: the JSON is malformed"));

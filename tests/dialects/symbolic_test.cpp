@@ -171,6 +171,26 @@ TEST_F(Symbolic, RefusesWhatItCannotHold) {
   std::string product = "1";
   for (int i = 0; i < 40; ++i) product += "*(x" + std::to_string(i) + "+1)";
   EXPECT_REFUSED(TDim::parse(product), "longer than");
+  EXPECT_REFUSED(TDim("T") / (int64_t{1} << 61), "divisor", "2^60");
+}
+
+TEST_F(Symbolic, TheLargestSizesThatArithmeticMakesCanBeReadBack) {
+  TDim deep = "x";
+  EXPECT_REFUSED(
+      [&] {
+        for (int i = 0; i < 100; ++i) deep = deep * "x" / 2;
+      }(),
+      "nests more than 64");
+  EXPECT_EQ(TDim::parse((-deep).to_string()), -deep);
+
+  TDim wide;
+  const auto term = [](int i) { return TDim::symbol(std::string(99, 'x') + std::to_string(i)); };
+  EXPECT_REFUSED(
+      [&] {
+        for (int i = 0; i < 200; ++i) wide = wide + term(i) * 1'000'000'000'000;
+      }(),
+      "longer than 16384");
+  EXPECT_EQ(TDim::parse(wide.to_string()), wide);
 }
 
 }  // namespace

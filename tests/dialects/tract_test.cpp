@@ -178,6 +178,8 @@ TEST(TractPoolSpec, GeometryIsSymbolicUntilItMeetsAShape) {
 }
 
 TEST(TractPoolSpec, RefusalsNameTheField) {
+  const PoolSpec unnamed(DataFormat::CHW, {2}, PaddingSpec::Kind{-1});
+  EXPECT_REFUSED(unnamed.output_shape({1, 8}), "padding is -1");
   EXPECT_REFUSED(kStem.output_shape({3, 8, 8}), "rank 3", "NCHW", "rank 4");
   EXPECT_REFUSED(kStem.computed_padding({1, 3, 8, 8}), "input_hw");
   EXPECT_REFUSED(kStem.output_facts({}), "inputs is empty");
