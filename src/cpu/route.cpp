@@ -1,6 +1,7 @@
 #include "cpu/route.hpp"
 
 #include "cpu/tiles.hpp"
+#include "geometry/region.hpp"
 
 namespace ndpool::cpu {
 
@@ -148,6 +149,13 @@ void Route::write(const Block& cells, const Block& dst, const Block& indices,
 }
 
 void Route::reduce(const Block& src, const Block& cells, Scratch scratch) const {
+  // Dilation and padding can leave most of a huge window's reach without a tap.
+  for (int axis = 0; axis < kChannel && is_chunked_; ++axis) {
+    if (axes_.is_pooled(axis) &&
+        !geometry::may_read(axes_.windows[axis], cells.box.range(axis), src.box.range(axis))) {
+      return recipe_.reducer->fill_identity(cells.data, volume(cells.box.size));
+    }
+  }
   for (int axis = 0; axis < kChannel && is_chunked_; ++axis) {
     if (src.box.size[axis] <= chunk_[axis]) continue;
     const auto [begin, end] = src.box.range(axis);

@@ -155,6 +155,20 @@ int64_t overlap(const Windows& windows) {
   return std::max<int64_t>(std::min(sharing, windows.outputs()), 1);
 }
 
+bool is_sparse(const Windows& windows) {
+  return windows.step() > 1 && windows.max_reach(1) / 4 > windows.outputs() + 1024;
+}
+
+bool may_read(const Windows& windows, Range outputs, Range inputs) {
+  if (inputs.size() == 0 || !windows.is_sliding()) return inputs.size() > 0;
+  // Tap j of all these windows lies from `first` to `last`, plus j dilations.
+  const Sliding& rule = windows.rule();
+  const int64_t first = outputs.begin * rule.stride - rule.before;
+  const int64_t last = (outputs.end - 1) * rule.stride - rule.before;
+  const int64_t tap = std::max<int64_t>(ceil_div(inputs.begin - last, rule.dilation), 0);
+  return tap < rule.kernel && first + tap * rule.dilation < inputs.end;
+}
+
 std::optional<Windows> window_within(const Windows& windows, int64_t output, Range piece) {
   Taps taps{};
   windows.tabulate({output, output + 1}, piece, &taps);

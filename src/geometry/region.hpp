@@ -39,6 +39,11 @@ std::int64_t lookahead(const Windows& windows);
 /// About how many windows reach over one input; at least 1.
 std::int64_t overlap(const Windows& windows);
 
+/// Whether dilation stretches the windows over far more inputs than there are outputs.
+bool is_sparse(const Windows& windows);
+/// False only if no window among `outputs` has a tap in `inputs`.
+bool may_read(const Windows& windows, Range outputs, Range inputs);
+
 /// The taps of one window that lie in `piece`, as an axis with that window alone. Null if none do.
 std::optional<Windows> window_within(const Windows& windows, std::int64_t output, Range piece);
 

@@ -9,6 +9,10 @@ target_link_libraries(ndpool_harness PUBLIC ndpool_oracle)
 # Validation and threading, which are the same for every instruction set.
 ndpool_test_program(api_test array_test.cpp plan_test.cpp runtime_test.cpp spec_test.cpp)
 target_link_libraries(api_test PRIVATE ndpool_harness Threads::Threads)
+if(NDPOOL_OPENMP)
+  find_package(OpenMP QUIET COMPONENTS CXX)
+  target_link_libraries(api_test PRIVATE $<TARGET_NAME_IF_EXISTS:OpenMP::OpenMP_CXX>)
+endif()
 add_test(NAME api COMMAND api_test)
 
 ndpool_test_program(allocation_test allocation_test.cpp)
@@ -19,17 +23,12 @@ ndpool_test_program(engine_test
   accuracy_test.cpp extremes_test.cpp gradient_test.cpp main.cpp random_test.cpp sweep_test.cpp)
 target_link_libraries(engine_test PRIVATE ndpool_harness)
 
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
-  set(instruction_sets neon)
-else()
-  set(instruction_sets sse2 avx2 avx512)
-endif()
-foreach(isa IN LISTS instruction_sets)
+foreach(isa IN LISTS NDPOOL_BUILT_ISAS)
   add_test(NAME engine.${isa} COMMAND engine_test)
   set_tests_properties(engine.${isa} PROPERTIES
     ENVIRONMENT NDPOOL_MAX_ISA=${isa}
     SKIP_RETURN_CODE 77)
-  if(TARGET ndpool_${isa} AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
     add_test(NAME isolation.${isa} COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DISA=${isa}
       "-DOBJECTS=$<TARGET_OBJECTS:ndpool_${isa}>" -P ${CMAKE_CURRENT_SOURCE_DIR}/check_isolation.cmake)
   endif()

@@ -103,7 +103,8 @@ oracle::Values make_values(Data data, DType dtype, const Shape& shape, Random& r
 }
 
 oracle::Values make_indices(DType dtype, const Shape& shape, int64_t plane_size, Random& random) {
-  oracle::Values indices = oracle::Values::filled(dtype, shape);
+  oracle::Values indices = oracle::Values::filled(dtype, shape, -1);
+  if (plane_size == 0) return indices;
   for (Real& index : indices.cells) {
     index = random.one_in(8) ? random.pick<int64_t>({-1, -1, 0, plane_size - 1})
                              : random.between(0, plane_size - 1);

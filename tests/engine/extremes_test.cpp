@@ -98,6 +98,20 @@ TEST(Extremes, AnEmptyBatchNeedsNoMemory) {
   }
 }
 
+// Not even one output's worth of a row fits the first-level cache.
+TEST(Extremes, ALongStrideCrossesManyChannels) {
+  EXPECT_TRUE(
+      matches_oracle(Problem::dense(Pass::forward, {.kernel = {3, 2}, .stride = {1, 8}},
+                                    DType::float32, {1, 420, 4, 18}, Order::channels_last)));
+}
+
+TEST(Extremes, AGradientIsScatteredToPixelsInReverse) {
+  Problem problem = Problem::dense(Pass::backward_from_indices, {.kernel = {7}, .stride = 1},
+                                   DType::float32, {1, 5, 30}, Order::channels_last);
+  problem.grad_input = Layout(DType::float32, {1, 5, 30}, {0, 1, -5});
+  EXPECT_TRUE(matches_oracle(problem));
+}
+
 TEST(Extremes, AllEightAxesCanBePooled) {
   const Shape shape{2, 3, 2, 3, 2, 2, 3, 4};
   for (const Spec& window : {Spec{.kernel = {2, 2, 2, 2, 2, 2, 2, 3}, .stride = 1},
@@ -125,6 +139,78 @@ TEST(Extremes, IndicesPassThirtyTwoBits) {
   EXPECT_THAT(cells_of(pool_with_indices(input, spec).indices),
               testing::ElementsAre(0, 999'999'998, 4'000'000'000, 4'999'999'998));
   EXPECT_TRUE(refuses([&] { pool_with_indices(input, spec, DType::int32); }, {"int32", "int64"}));
+}
+
+constexpr int64_t kPast32Bits = (int64_t{1} << 32) + 64;
+
+TEST(Extremes, PlanesAndRowsLieMoreThanThirtyTwoBitsApart) {
+  const UntouchedBytes memory(3 * (kPast32Bits + kMegabyte));
+  const Tensor input = random_tensor(DType::float32, {3, 4, 3, 40});
+  const auto far_apart = [&](const Tensor& dense, int axis, int slot) {
+    Dims strides = dense.layout().byte_strides();
+    strides[axis] = kPast32Bits;
+    const View view(static_cast<void*>(&memory.bytes()[slot * kMegabyte]),
+                    Layout::from_byte_strides(dense.dtype(), dense.shape(), strides));
+    copy(dense, view);
+    return view;
+  };
+  for (const int axis : {0, 2}) {
+    for (const Spec& window :
+         {Spec{.kernel = 3, .stride = 1, .padding = 1}, Spec{.kernel = 2},
+          Spec{.kernel = 3, .stride = 2, .padding = 1},
+          Spec{.kernel = 31, .stride = 1, .padding = 15}, Spec{.output_size = 1}}) {
+      for (const Op op : {Op::max, Op::avg}) {
+        const Spec spec = with_op(op, window);
+        SCOPED_TRACE(describe(spec) + " on axis " + std::to_string(axis));
+        const Tensor grad = random_tensor(DType::float32, spec.output_shape(input.shape()));
+        const View x = far_apart(input, axis, 0);
+        const View y = far_apart(grad, axis, 1);
+        const View dx = far_apart(input, axis, 2);
+        const Plan backward = Plan::backward(spec, x.layout, y.layout, dx.layout);
+        std::vector<std::byte> workspace(backward.workspace_size());
+        backward.run({.input = x.data, .grad_output = y.data, .grad_input = dx.data}, workspace);
+        pool_into(x, spec, y);
+        const oracle::Values values = oracle::read(input);
+        EXPECT_EQ(oracle::difference(oracle::forward(spec, values), oracle::read(y)), "");
+        EXPECT_EQ(oracle::difference(oracle::backward(spec, values, oracle::read(grad)),
+                                     oracle::read(dx)),
+                  "");
+      }
+    }
+  }
+}
+
+TEST(Extremes, CellsPastThirtyTwoBitsAreReadAndNamed) {
+  const UntouchedBytes memory(kPast32Bits + 3);
+  memory.bytes()[1] = std::byte{5};
+  memory.bytes()[kPast32Bits + 2] = std::byte{9};
+  const ConstView input(memory.bytes().data(), Layout(DType::uint8, {kPast32Bits + 3}));
+  const auto [values, indices] = pool_with_indices(input, {.kernel = {3}, .stride = kPast32Bits});
+  EXPECT_THAT(cells_of(values), testing::ElementsAre(5, 9));
+  EXPECT_THAT(cells_of(indices), testing::ElementsAre(1, kPast32Bits + 2));
+  const Spec dilated{.op = Op::sum, .kernel = {2}, .stride = 1, .dilation = kPast32Bits};
+  EXPECT_THAT(cells_of(pool(input, dilated)), testing::ElementsAre(0, 5, 9));
+}
+
+// Converting or copying all that a window spans would never finish.
+TEST(Extremes, AHugeDilationOnAHugeInputCostsOnlyItsTaps) {
+  constexpr int64_t kFar = int64_t{1} << 50;
+  const std::array<std::uint8_t, 4> row{1, 2, 3, 4};
+  const ConstView input(row.data(), {kFar + 2, 4}, {0, 1});
+  Spec spec{.op = Op::sum, .kernel = {2, 3}, .stride = 1, .dilation = {kFar, 1}};
+  EXPECT_THAT(cells_of(pool(input, spec)), testing::ElementsAre(12, 18, 12, 18));
+  spec.op = Op::max;
+  EXPECT_THAT(cells_of(pool_with_indices(input, spec).indices), testing::ElementsAre(2, 3, 6, 7));
+}
+
+TEST(Extremes, SparseWindowsAreReducedInParts) {
+  for (const Spec& window : {Spec{.kernel = {3}, .stride = 2, .dilation = 19'990},
+                             Spec{.kernel = {3}, .stride = 7, .padding = 30, .dilation = 20'010}}) {
+    for (const auto& [pass, op] : {std::pair{Pass::indices, Op::min}, {Pass::forward, Op::avg}}) {
+      EXPECT_TRUE(
+          matches_oracle(Problem::dense(pass, with_op(op, window), DType::float16, {40'000})));
+    }
+  }
 }
 
 TEST(Extremes, NothingBetweenTheRowsIsRead) {

@@ -293,6 +293,16 @@ Sketch draw_empty_windows(Random& random, int /*number*/, DType /*dtype*/) {
   return {spec, batch_of(random, 2, random.pick({1, 3, 20}), rank, 1, 3), order};
 }
 
+/// Rows that overlap, with windows far apart along them, so that a few outputs fill a cache.
+Sketch draw_long_strides(Random& random, int /*number*/, DType /*dtype*/) {
+  const int64_t channels = random.pick({1, 3, 16, 130, 420, 1100});
+  const int64_t stride = random.between(4, 8 << random.between(0, 10));
+  const int64_t width = std::min(random.between(1, 4) * stride + 3, 20'000 / channels);
+  return {{.kernel = {random.between(2, 3), random.between(1, 3)}, .stride = {1, stride}},
+          {1, channels, random.between(3, 6), width},
+          random.one_in(4) ? Order::channels_first : Order::channels_last};
+}
+
 constexpr std::array kFamilies{
     Family{"every_width", draw_every_width, 2700, 10, 40'000},
     Family{"every_channel_count", draw_every_channel_count, 1080, 10, 40'000},
@@ -302,6 +312,7 @@ constexpr std::array kFamilies{
     Family{"unit_strides", draw_unit_strides, 500, 8, 80'000},
     Family{"anything", draw_anything, 2500, 1, 30'000},
     Family{"empty_windows", draw_empty_windows, 600, 5, 30'000},
+    Family{"long_strides", draw_long_strides, 60, 5, 100'000},
     Family{"large_windows", draw_large_windows, 300, 5, 1'000'000},
     Family{"long_signals", draw_long_signals, 30, 5, 4'000'000},
     Family{"many_tiles", draw_many_tiles, 40, 4, 12'000'000},

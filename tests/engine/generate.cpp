@@ -6,7 +6,7 @@ namespace ndpool::test {
 namespace {
 
 DType any_type(Random& random) {
-  if (random.one_in(4)) return kTypes.at(random.bits() % kTypes.size());
+  if (random.one_in(4)) return random.among(kTypes);
   return random.pick({DType::float32, DType::float32, DType::float32, DType::bfloat16,
                       DType::float16, DType::uint8, DType::int8});
 }
@@ -117,27 +117,31 @@ std::uint64_t mix(std::uint64_t hash, std::uint64_t value) {
 
 }  // namespace
 
+std::optional<Problem> draw_problem(const Family& family, Pass pass, Random& random, int number) {
+  const DType dtype = any_type(random);
+  const Op op = any_op(random);
+  if (!is_supported(pass, op, dtype)) return std::nullopt;
+  Sketch sketch = family.draw(random, number, dtype);
+  sketch.spec.op = op;
+  choose_parameters(random, sketch.spec);
+  if (!is_affordable(sketch, family.max_taps)) return std::nullopt;
+
+  Problem problem = Problem::dense(pass, sketch.spec, dtype, sketch.shape, sketch.order,
+                                   any_data(random, pass, op, dtype));
+  if (random.one_in(3)) {
+    problem.indices = dense_layout(sketch.order, DType::int32, problem.indices.shape());
+  }
+  if (random.one_in(family.strided_one_in)) rearrange_arrays(random, sketch.order, problem);
+  problem.seed = random.bits();
+  return problem;
+}
+
 Problem generate(const Family& family, Pass pass, std::uint64_t seed, int number) {
   std::uint64_t hash = mix(mix(mix(0xCBF29CE484222325, seed), static_cast<int>(pass)), number);
   for (const char letter : std::string_view(family.name)) hash = mix(hash, letter);
   Random random(hash);
   while (true) {
-    const DType dtype = any_type(random);
-    const Op op = any_op(random);
-    if (!is_supported(pass, op, dtype)) continue;
-    Sketch sketch = family.draw(random, number, dtype);
-    sketch.spec.op = op;
-    choose_parameters(random, sketch.spec);
-    if (!is_affordable(sketch, family.max_taps)) continue;
-
-    Problem problem = Problem::dense(pass, sketch.spec, dtype, sketch.shape, sketch.order,
-                                     any_data(random, pass, op, dtype));
-    if (random.one_in(3)) {
-      problem.indices = dense_layout(sketch.order, DType::int32, problem.indices.shape());
-    }
-    if (random.one_in(family.strided_one_in)) rearrange_arrays(random, sketch.order, problem);
-    problem.seed = random.bits();
-    return problem;
+    if (const auto problem = draw_problem(family, pass, random, number)) return *problem;
   }
 }
 

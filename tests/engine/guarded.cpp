@@ -13,6 +13,12 @@
 namespace ndpool::test {
 namespace {
 
+std::byte* map_pages(std::size_t size, int access) {
+  void* mapping = mmap(nullptr, size, access, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (mapping == MAP_FAILED) throw std::system_error(errno, std::generic_category(), "mmap");
+  return static_cast<std::byte*>(mapping);
+}
+
 void protect(std::span<std::byte> pages, int access) {
   if (mprotect(pages.data(), pages.size(), access) != 0) {
     throw std::system_error(errno, std::generic_category(), "mprotect");
@@ -43,9 +49,7 @@ std::size_t page_size() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE))
 GuardedBytes::GuardedBytes(std::size_t size, Placement placement, std::byte poison_value) {
   const std::size_t page = page_size();
   const std::size_t usable = (size + placement.shift) / page * page + page;
-  void* mapping = mmap(nullptr, usable + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-  if (mapping == MAP_FAILED) throw std::system_error(errno, std::generic_category(), "mmap");
-  pages_ = {static_cast<std::byte*>(mapping) + page, usable};
+  pages_ = {map_pages(usable + 2 * page, PROT_NONE) + page, usable};
   protect(pages_, PROT_READ | PROT_WRITE);
   bytes_ =
       pages_.subspan(placement.at_end ? usable - size - placement.shift : placement.shift, size);
@@ -73,6 +77,11 @@ void GuardedBytes::make_read_only() { protect(pages_, PROT_READ); }
 void GuardedBytes::forbid_page(std::size_t page) {
   protect(pages_.subspan(page * page_size(), page_size()), PROT_NONE);
 }
+
+UntouchedBytes::UntouchedBytes(std::size_t size)
+    : bytes_(map_pages(size, PROT_READ | PROT_WRITE), size) {}
+
+UntouchedBytes::~UntouchedBytes() { munmap(bytes_.data(), bytes_.size()); }
 
 GuardedArray::GuardedArray(const Layout& layout, Placement placement, std::byte poison)
     : memory_(Reach(layout).size(), placement, poison),

@@ -42,6 +42,20 @@ class GuardedBytes {
   std::byte poison_{};
 };
 
+/// Zeros that take no memory until they are written, so there may be more than the machine holds.
+class UntouchedBytes {
+ public:
+  explicit UntouchedBytes(std::size_t size);
+  UntouchedBytes(const UntouchedBytes&) = delete;
+  UntouchedBytes& operator=(const UntouchedBytes&) = delete;
+  ~UntouchedBytes();
+
+  [[nodiscard]] std::span<std::byte> bytes() const { return bytes_; }
+
+ private:
+  std::span<std::byte> bytes_;
+};
+
 /// An array of any layout, whose lowest or highest byte touches a guard page.
 class GuardedArray {
  public:

@@ -87,12 +87,14 @@ std::string describe(const Spec& spec) {
   print(out, "stride", spec.stride);
   print(out, "before", spec.padding.before);
   print(out, "after", spec.padding.after);
-  out << name_among(spec.padding.mode, {"", " same_upper", " same_lower", " causal"});
+  out << name_among(spec.padding.mode, {"", " same_upper", " same_lower", " causal",
+                                        " same_undilated", " keep_length"});
   print(out, "dilation", spec.dilation);
-  out << name_among(spec.rounding, {"", " ceil", " ceil_keep"});
+  out << name_among(spec.rounding, {"", " ceil", " ceil_keep", " floor_drop"});
   print(out, "output_size", spec.output_size);
   print(out, "axes", spec.axes);
-  out << name_among(spec.divisor, {"", " divisor=input", " divisor=kernel", " divisor="});
+  out << name_among(spec.divisor, {"", " divisor=input", " divisor=kernel",
+                                   " divisor=", " divisor=input_if_symmetric"});
   if (spec.divisor == Divisor::constant) out << spec.divisor_value;
   if (spec.op == Op::lp) out << " p=" << spec.p;
   if (spec.op == Op::blend) out << " blend=" << spec.blend;

@@ -81,6 +81,18 @@ TEST_F(SharedPlan, RunsFromManyThreadsAtOnce) {
   EXPECT_THAT(right, testing::Each(4));
 }
 
+#ifdef _OPENMP
+// One caller stays away, so a barrier or a loop that bound to the caller's team would show.
+TEST_F(SharedPlan, RunsInsideAnOpenMpRegion) {
+  int right = 0;
+#pragma omp parallel for num_threads(3) schedule(static, 1) reduction(+ : right)
+  for (int caller = 0; caller < 3; ++caller) {
+    if (caller > 0 && is_right(result_with(plan.workspace_size(4), {.threads = 4}))) ++right;
+  }
+  EXPECT_EQ(right, 2);
+}
+#endif
+
 TEST_F(SharedPlan, RunsInAForkedChild) {
   ASSERT_TRUE(is_right(result_with(plan.workspace_size(2), {.threads = 2})));
   const pid_t child = fork();

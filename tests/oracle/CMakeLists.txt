@@ -1,7 +1,8 @@
 add_library(ndpool_oracle STATIC elements.cpp oracle.cpp values.cpp windows.cpp)
 ndpool_project_options(ndpool_oracle)
-# Visiting every tap is most of the tests' time, so this is optimised in every kind of build.
-target_compile_options(ndpool_oracle PRIVATE -O2)
+# Visiting every tap is most of the tests' time, so this is optimised in every kind of build,
+# and never sanitized.
+target_compile_options(ndpool_oracle PRIVATE -O2 -fno-sanitize=all)
 target_include_directories(ndpool_oracle PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(ndpool_oracle PUBLIC ndpool::ndpool)
 

@@ -171,6 +171,10 @@ std::vector<int64_t> targets(const Dims& axes, const Values& indices, const Shap
   std::vector<int64_t> cells;
   for (int64_t source = 0; source < std::ssize(indices.cells); ++source) {
     auto index = static_cast<int64_t>(indices.cells[source]);
+    if (index == -1) {
+      cells.push_back(-1);
+      continue;
+    }
     int64_t rest = source;
     int64_t target = 0;
     int64_t pitch = 1;
@@ -184,7 +188,7 @@ std::vector<int64_t> targets(const Dims& axes, const Values& indices, const Shap
       target += position * pitch;
       pitch *= shape[axis];
     }
-    cells.push_back(indices.cells[source] == -1 ? -1 : target);
+    cells.push_back(target);
   }
   return cells;
 }

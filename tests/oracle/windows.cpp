@@ -10,6 +10,7 @@ struct Extent {
   int64_t inside = 0;
   int64_t padded = 0;
   int64_t kernel = 0;
+  bool is_padded_evenly = true;
 
   void add(int64_t position) {
     if (inside++ == 0) first = position;
@@ -39,15 +40,16 @@ struct Sliding {
 
   [[nodiscard]] int64_t count(Rounding rounding) const {
     const int64_t room = length + before + after - span();
-    if (rounding == Rounding::floor) return quotient_down(room, stride) + 1;
-    const int64_t outputs = quotient_up(room, stride) + 1;
+    const bool rounds_up = rounding == Rounding::ceil || rounding == Rounding::ceil_keep;
+    const bool drops = rounding == Rounding::ceil || rounding == Rounding::floor_drop;
+    const int64_t outputs = (rounds_up ? quotient_up : quotient_down)(room, stride) + 1;
     const bool starts_past_input = (outputs - 1) * stride >= length + before;
-    return rounding == Rounding::ceil && starts_past_input ? outputs - 1 : outputs;
+    return drops && starts_past_input ? outputs - 1 : outputs;
   }
 
   [[nodiscard]] Extent window(int64_t output) const {
     const int64_t start = output * stride - before;
-    Extent extent{.step = dilation, .kernel = kernel};
+    Extent extent{.step = dilation, .kernel = kernel, .is_padded_evenly = before == after};
     if (kernel <= length) {
       for (int64_t tap = 0; tap < kernel; ++tap) {
         const int64_t position = start + tap * dilation;
@@ -77,13 +79,18 @@ Axis sliding_axis(const Spec& spec, int entry, int64_t length) {
   } else if (spec.padding.mode == Padding::Mode::causal) {
     sliding.before = sliding.span() - 1;
     count = sliding.count(spec.rounding);
+  } else if (spec.padding.mode == Padding::Mode::keep_length) {
+    sliding.before = sliding.after = ((length - 1) * sliding.stride + kernel - length + 1) / 2;
+    count = sliding.count(spec.rounding);
   } else {
+    const bool is_undilated = spec.padding.mode == Padding::Mode::same_undilated;
+    const int64_t span = is_undilated ? kernel : sliding.span();
     count = quotient_up(length, sliding.stride);
-    const int64_t total =
-        std::max<int64_t>(0, (count - 1) * sliding.stride + sliding.span() - length);
+    const int64_t total = std::max<int64_t>(0, (count - 1) * sliding.stride + span - length);
     sliding.before = total / 2;
     sliding.after = total - total / 2;
     if (spec.padding.mode == Padding::Mode::same_lower) std::swap(sliding.before, sliding.after);
+    if (is_undilated) count = sliding.count(spec.rounding);
   }
   Axis axis;
   for (int64_t output = 0; output < count; ++output) axis.push_back(sliding.window(output));
@@ -125,6 +132,9 @@ class Walk {
       : divisor_(spec.divisor), input_(input), axes_(all_axes(spec, input)), visit_(visit) {
     for (const int64_t axis : pooled_axes(spec, input.size())) is_pooled_.at(axis) = true;
     taps_[0] = {Tap{0, 0}};
+    if (divisor_ != Divisor::input_if_symmetric) return;
+    const auto is_even = [](const Axis& axis) { return axis.empty() || axis[0].is_padded_evenly; };
+    divisor_ = std::ranges::all_of(axes_, is_even) ? Divisor::input : Divisor::padded;
   }
 
   void descend(int axis, Int128 divisor) {

@@ -76,13 +76,14 @@ int64_t add_contiguous(const Scatter::Args& args) {
     const std::byte* indices = a.indices + i * a.outer.stride[1];
     std::byte* plane = a.band + i * a.outer.stride[2];
     const auto add = [&](int64_t j) {
-      const std::uint64_t place = read<Index>(indices + j * sizeof(Index)) - a.interval.begin;
-      if (place >= count) [[unlikely]] {
+      const int64_t place = read<Index>(indices + j * sizeof(Index)) - a.interval.begin;
+      if (static_cast<std::uint64_t>(place) >= count) [[unlikely]] {
         ++missed;
         return;
       }
-      std::byte* cell = plane + (kAcrossChannels ? place * a.stride_per_index + j * sizeof(float)
-                                                 : place * sizeof(float));
+      constexpr int64_t kBytes = sizeof(float);  // Signed, as a stride may be negative.
+      std::byte* cell =
+          plane + (kAcrossChannels ? place * a.stride_per_index + j * kBytes : place * kBytes);
       const float sum = read<float>(cell) + read<float>(values + j * sizeof(float));
       std::memcpy(cell, &sum, sizeof sum);
     };

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "cpu/passes/kernel_pass.hpp"
+#include "geometry/region.hpp"
 
 namespace ndpool::cpu {
 namespace {
@@ -74,6 +75,11 @@ class Catalogue {
  private:
   template <class Made = KernelPass>
   void offer(const Candidate& candidate) {
+    // Only a kernel with a table can take windows in parts, and so skip what lies between taps.
+    for (const int axis : axes_) {
+      if (candidate.width != Width::table && geometry::is_sparse(context_.axes.windows[axis]))
+        return;
+    }
     if (candidate.kernel != nullptr)
       passes.push_back(std::make_shared<Made>(context_, axes_, candidate, window_));
   }

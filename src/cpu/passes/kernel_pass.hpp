@@ -58,7 +58,7 @@ class KernelPass : public Pass {
           volume(context.axes.inputs(), width_axis_ + 1) * context.rule->cell_bytes;
       const double fitting =
           kCacheBytes / (window.rows() * window.stride * static_cast<double>(position_bytes + 1));
-      if (fitting >= 3 * window.kernel / window.stride)
+      if (fitting >= std::max(3 * window.kernel / window.stride, 1.0))
         most_outputs_ = static_cast<int64_t>(fitting);
     }
   }
