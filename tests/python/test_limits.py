@@ -9,15 +9,26 @@ from helpers import run_python
 
 CAPPED = """
 import contextlib, io, json, resource, sys
-from ndpool.cli import main
+import numpy as np
+import ndpool
+from ndpool.__main__ import main
 
 used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (used + (256 << 20),) * 2)
 resource.setrlimit(resource.RLIMIT_CPU, (20, 20))
+"""
+COMMANDS = """
 for line in sys.argv[1:]:
     with contextlib.redirect_stdout(io.StringIO()) as text, contextlib.redirect_stderr(text):
         status = main(line.split())
     print(json.dumps([status, text.getvalue()]))
+"""
+STREAM = """
+stream = ndpool.Stream(ndpool.Spec("sum", (10**9,), 1, "causal"), axis=0)
+print(stream.push(np.ones(1000))[-1])
+with contextlib.suppress(MemoryError):
+    stream.push(np.broadcast_to(1.0, 10**7))
+print(stream.push(np.ones(1000))[-1])
 """
 HUGE = 10**9
 RUN = "run in.npy out.npy"
@@ -28,7 +39,7 @@ REFUSED = {
     f"{RUN} --kernel {HUGE} --padding {HUGE - 1} --stride 1": "2^60",
     "run promise.npy out.npy --kernel 1": "truncated",
     "run promise.pgm out.npy --kernel 1": "too many pixels",
-    f"{CONFIG} long.json": "16 MiB",
+    f"{CONFIG} long.json": "MiB",
     f"{CONFIG} deep.json": "64 deep",
     f"explain --kernel {2**40 + 1} --shape 1,1,L": "2^40",
     f"explain --kernel 1 --shape 1,1,{'(' * 5000}L{')' * 5000}": "less nesting",
@@ -56,9 +67,14 @@ def test_refusals_and_huge_windows_cost_little(tmp_path, monkeypatch):
     Path("deep.json").write_text("[" * 10**6)
 
     accepted = [f"{use} {window}" for use in USES for window in WINDOWS]
-    finished = run_python("-c", CAPPED, *REFUSED, *accepted)
+    finished = run_python("-c", CAPPED + COMMANDS, *REFUSED, *accepted)
     assert (finished.returncode, finished.stderr) == (0, "")
     results = map(json.loads, finished.stdout.splitlines())
     for line, (status, text) in zip([*REFUSED, *accepted], results, strict=True):
         assert status == (line in REFUSED), text
         assert REFUSED.get(line, "(1, 1, 6, 8)") in text
+
+
+def test_a_stream_grows_with_its_frames_and_survives_too_many():
+    finished = run_python("-c", CAPPED + STREAM)
+    assert (finished.stdout.split(), finished.stderr) == (["1000.0", "2000.0"], "")

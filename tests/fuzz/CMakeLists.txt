@@ -1,0 +1,17 @@
+get_target_property(reads_json ndpool NDPOOL_READS_JSON)
+if(NOT NDPOOL_FUZZ OR NOT reads_json)
+  return()
+endif()
+
+add_executable(fuzz burn.cpp dialects.cpp main.cpp pooling.cpp)
+ndpool_project_options(fuzz)
+set_target_properties(fuzz PROPERTIES UNITY_BUILD ON)
+target_compile_options(fuzz PRIVATE -O0)
+target_link_options(fuzz PRIVATE -fsanitize=fuzzer)
+target_link_libraries(fuzz PRIVATE ndpool_harness)
+
+set(seeds ${PROJECT_SOURCE_DIR}/tests/data/burn)
+add_test(NAME fuzz.burn_config COMMAND fuzz --target=burn_config --replay=300 --seeds=${seeds}/config)
+add_test(NAME fuzz.burn_ir COMMAND fuzz --target=burn_ir --replay=300 --seeds=${seeds}/ir)
+add_test(NAME fuzz.dialects COMMAND fuzz --target=dialects --replay=2000)
+add_test(NAME fuzz.pooling COMMAND fuzz --target=pooling --replay=400)
