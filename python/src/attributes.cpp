@@ -27,8 +27,8 @@ class TreeReader {
     if (depth > json::kMaxDepth) {
       fail(name_, " nests more than ", json::kMaxDepth, " deep; no layer does");
     }
-    if (++values_read_ > kMostValues) {
-      fail(name_, " holds more than ", kMostValues, " values; no layer does");
+    if (++values_read_ > json::kMaxValues) {
+      fail(name_, " holds more than ", json::kMaxValues, " values; no layer does");
     }
     PyObject* object = value.ptr();
     if (value.is_none()) return nullptr;
@@ -50,8 +50,6 @@ class TreeReader {
   }
 
  private:
-  static constexpr std::size_t kMostValues = 1 << 20;
-
   Attributes read_mapping(nb::handle mapping, std::size_t depth) {
     Attributes fields;
     for (const nb::handle item : mapping.attr("items")()) {

@@ -50,14 +50,14 @@ def test_the_modules():
     def modules_in(package):
         return public(each.name for each in pkgutil.iter_modules(package.__path__))
 
-    assert modules_in(ndpool) - {"cli"} == {"onnx", "torch"}
+    assert modules_in(ndpool) == {"onnx", "torch"}
     assert modules_in(ndpool.torch) == {"functional"}
     assert not modules_in(ndpool.onnx)
 
 
 @pytest.mark.parametrize("module", MODULES[:3], ids=lambda module: module.__name__)
 def test_a_package_holds_only_what_it_lists(module):
-    assert public(vars(module)) - {"cli", "onnx", "torch"} == public(module.__all__)
+    assert public(vars(module)) - {"onnx", "torch"} == public(module.__all__)
 
 
 def test_python():

@@ -10,7 +10,8 @@ from .. import _core
 from .messages import CommandError, reason
 from .spec_options import spec_keywords
 
-MAX_MEBIBYTES, MAX_DEPTH = 16, 64
+# A config takes a few hundred bytes, and parsing JSON can take eighty times its length.
+MAX_MEBIBYTES, MAX_DEPTH = 1, 64
 
 
 @dataclass(frozen=True)
