@@ -23,6 +23,9 @@ include(cmake/ProjectOptions.cmake)
 add_subdirectory(src)
 
 if(SKBUILD)
+  # nanobind's own library builds in a third of the time as one unit.
+  set(CMAKE_UNITY_BUILD ON)
+  set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
   add_subdirectory(python)
   # The process may also hold libndpool, or another module, from a different release.
   ndpool_export_only(_core ${PROJECT_SOURCE_DIR}/cmake/module.map)

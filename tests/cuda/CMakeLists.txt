@@ -3,7 +3,7 @@ if(BUILD_SHARED_LIBS OR NOT CMAKE_SYSTEM_NAME STREQUAL "Linux" OR CMAKE_CROSSCOM
   return()
 endif()
 
-if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+if(NOT NDPOOL_INSTRUMENT AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
   add_compile_options(${sanitizers})
   add_link_options(${sanitizers})
@@ -13,13 +13,13 @@ include_directories(${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src ${PR
 add_library(cuda_simulator SHARED simulator.cpp)
 ndpool_project_options(cuda_simulator)
 set_target_properties(cuda_simulator PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
-target_compile_options(cuda_simulator PRIVATE -O1 -ffp-contract=off)
+# Under the sanitizers, more optimisation takes longer than it saves.
+target_compile_options(cuda_simulator PRIVATE -Og -ffp-contract=off)
 
 # The real launch selection and driver calls, whether or not the library has them.
 get_target_property(host_sources ndpool NDPOOL_CUDA_HOST_SOURCES)
 add_library(cuda_host OBJECT ${host_sources} device.cpp no_image.cpp)
 ndpool_project_options(cuda_host)
-set_target_properties(cuda_host PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 target_compile_options(cuda_host PRIVATE -O0)
 # Once it is loaded, the simulator is the libcuda.so.1 that the library finds.
 target_link_options(cuda_host PUBLIC LINKER:--no-as-needed,--disable-new-dtags)

@@ -20,6 +20,7 @@ ndpool_page_test(cpp_page docs/cpp.md "")
 file(GLOB examples ${PROJECT_SOURCE_DIR}/examples/*.cpp)
 add_library(example_commands OBJECT EXCLUDE_FROM_ALL ${examples})
 ndpool_project_options(example_commands)
+set_target_properties(example_commands PROPERTIES UNITY_BUILD OFF)
 target_link_libraries(example_commands PRIVATE ndpool::ndpool)
 
 if(BUILD_SHARED_LIBS AND CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
