@@ -1,5 +1,10 @@
 find_package(GTest REQUIRED)
 
+# Parsing GoogleTest takes longer than compiling a file of tests, so each target is one unit.
+# File-local names must therefore differ within a target.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 # A GoogleTest program that uses the library through its public headers.
 function(ndpool_test_program name)
   add_executable(${name} ${ARGN})
@@ -15,8 +20,12 @@ add_subdirectory(engine)
 add_subdirectory(dialects)
 add_subdirectory(stream)
 add_subdirectory(capi)
-add_subdirectory(cuda)
-add_subdirectory(install)
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/fuzz/CMakeLists.txt)
-  add_subdirectory(fuzz)
+add_subdirectory(threads)
+add_subdirectory(fuzz)
+add_subdirectory(compat)
+if(NOT NDPOOL_INSTRUMENT STREQUAL "sanitize")  # These have sanitizers in an ordinary build.
+  add_subdirectory(cuda)
+endif()
+if(NOT NDPOOL_INSTRUMENT)
+  add_subdirectory(install)
 endif()

@@ -1,6 +1,7 @@
 """The shared library, and ndpool as a subproject. CTest covers the installed static library."""
 
 import os
+import re
 import shutil
 
 import pytest
@@ -32,8 +33,8 @@ def test_shared_library(checkout, tmp_path, environment):
     assert library.readlink().name == "libndpool.so.0"
     assert not library.with_suffix(".a").exists()
 
-    targets = " ".join(f"{name}_test" for name in PUBLIC_TESTS)
-    tests = [*PUBLIC_TESTS, "exports", "installed_examples"]
+    targets = " ".join(f"{name}_test" for name in [*PUBLIC_TESTS, "compat"])
+    tests = [*PUBLIC_TESTS, "exports", "installed_examples", "compat.*"]
     printed = run(
         f"""cmake --preset release -D BUILD_TESTING=ON
             cmake --build --preset release --target {targets}
@@ -41,7 +42,8 @@ def test_shared_library(checkout, tmp_path, environment):
         checkout,
         environment,
     )
-    assert f"0 tests failed out of {len(tests)}" in printed
+    for name in tests:
+        assert re.search(rf"Test +#\d+: {name} \.* +Passed", printed)
 
 
 def test_add_subdirectory(checkout, environment):

@@ -1,0 +1,10 @@
+# Only ThreadSanitizer can judge these. The other builds list the program, for clang-tidy and editors.
+ndpool_test_program(races_test races_test.cpp)
+target_include_directories(races_test PRIVATE ${PROJECT_SOURCE_DIR}/src)
+target_link_libraries(races_test PRIVATE ndpool_harness)
+if(NDPOOL_INSTRUMENT STREQUAL "threads")
+  add_test(NAME races COMMAND races_test)
+  set_tests_properties(races PROPERTIES ENVIRONMENT "TSAN_OPTIONS=halt_on_error=1 history_size=7")
+else()
+  set_target_properties(races_test PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
