@@ -22,7 +22,7 @@ elseif(NDPOOL_INSTRUMENT STREQUAL "threads")
   # ThreadSanitizer ignores vectors wider than 16 bytes, but sees them while they are still memcpy.
   string(APPEND CMAKE_CXX_FLAGS " -O0 -g1 -fsanitize=thread")
 elseif(NDPOOL_INSTRUMENT STREQUAL "coverage")
-  string(APPEND CMAKE_CXX_FLAGS " -O1 -fprofile-instr-generate -fcoverage-mapping")
+  string(APPEND CMAKE_CXX_FLAGS " -O0 -fprofile-instr-generate -fcoverage-mapping")
 else()
   message(FATAL_ERROR "NDPOOL_INSTRUMENT is ${NDPOOL_INSTRUMENT}; use sanitize, threads or coverage")
 endif()

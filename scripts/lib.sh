@@ -2,6 +2,7 @@
 # Set-up shared by the scripts in this folder. Source it; it leaves the working directory alone.
 
 ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+BUILD_TOOLS=(nanobind numpy scikit-build-core)
 export PIP_DISABLE_PIP_VERSION_CHECK=1
 # Otherwise pip's build calls the same compiler by another name, and ccache sees a different one.
 export CXX=${CXX:-c++}
@@ -30,15 +31,20 @@ need_packages() {
     apt=(sudo "${apt[@]}")
   fi
   say "Installing ${missing[*]}"
-  # One unreachable third-party source fails the update, but need not stop the install.
-  "${apt[@]}" update || true
-  "${apt[@]}" -o DPkg::Lock::Timeout=120 install -y --no-install-recommends "${missing[@]}" \
-    >/dev/null || die "could not install ${missing[*]}"
+  {
+    flock 9 # Stages that run side by side take turns.
+    # One unreachable third-party source fails the update, but need not stop the install.
+    "${apt[@]}" update || true
+    "${apt[@]}" -o DPkg::Lock::Timeout=120 install -y --no-install-recommends "${missing[@]}" \
+      >/dev/null || die "could not install ${missing[*]}"
+  } 9<"$ROOT/scripts"
 }
 
-# need_clang: installs the compiler that cmake/clang.cmake prefers, with its sanitizers' libraries.
+# need_clang: installs the compiler that cmake/clang.cmake prefers, with the sanitizers' libraries
+# and the tools that read their reports, and puts them first on the PATH.
 need_clang() {
-  (need_packages clang-22 libclang-rt-22-dev) || need_packages clang libclang-rt-dev
+  (need_packages clang-22 libclang-rt-22-dev llvm-22) || need_packages clang libclang-rt-dev llvm
+  [[ ! -d /usr/lib/llvm-22/bin ]] || PATH=/usr/lib/llvm-22/bin:$PATH
 }
 
 # use_venv NAME: activates build/venv-NAME, making it first unless it is there and whole.
@@ -61,14 +67,20 @@ use_venv() {
 # pip_install_checkout [EXTRAS]. Most of PyTorch is never imported, so nothing is byte-compiled.
 pip_install_checkout() {
   # Isolation would put the build tools at a new path each time, and so force a full rebuild.
-  python -m pip install --quiet --no-compile nanobind numpy scikit-build-core
+  python -m pip install --quiet --no-compile "${BUILD_TOOLS[@]}"
   python -m pip install --quiet --no-compile --no-build-isolation "$ROOT${1:+[$1]}"
 }
 
-# install_dependencies EXTRAS: installs what the extras, such as "images,demo", need. It compiles
-# nothing, so ndpool itself cannot be imported until install_ndpool has run.
+# install_dependencies EXTRA: installs what the extra needs. It compiles nothing, so ndpool itself
+# cannot be imported until install_ndpool has run.
 install_dependencies() {
   say "Installing the packages for ndpool[$1]"
+  # uv unpacks PyTorch much faster, but would not follow pip's choice of an index.
+  if [[ $(python -m pip config list) != *index* ]] && python -m pip install --quiet uv &&
+    python -m uv pip install --quiet --no-cache --requirements "$ROOT/pyproject.toml" --extra "$1" \
+      "${BUILD_TOOLS[@]}"; then
+    return
+  fi
   SKBUILD_WHEEL_CMAKE=false pip_install_checkout "$1"
 }
 
