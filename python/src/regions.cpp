@@ -78,7 +78,7 @@ nb::tuple output_chunks(const RegionPooling& self, int axis, nb::handle input_ch
 
 nb::tuple choose_tile(const RegionPooling& self, int64_t bytes, nb::handle order,
                       nb::handle input_block, nb::handle output_block) {
-  const geometry::TileShape tile =
+  const auto tile =
       self.choose_tile(bytes, to_shape("order", order), to_shape("input_block", input_block),
                        to_shape("output_block", output_block));
   return nb::make_tuple(to_python(tile.outputs), to_python(tile.inputs));

@@ -10,7 +10,7 @@
 #include "ndpool/stream.hpp"
 #include "plans.hpp"
 #include "spec.hpp"
-#include "stream/timeline.hpp"
+#include "stream/readings.hpp"
 
 namespace ndpool::python {
 namespace {
