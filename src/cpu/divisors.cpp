@@ -72,8 +72,12 @@ SideOperand Divisors::tabulate_as(const Box& outputs, Scratch& scratch) const {
     axes_.windows[axis].tabulate_divisors(outputs.range(axis), rule_, factors);
     for (int64_t i = size[axis] - 1; i >= 0; --i) {
       const T factor = factors[i];
-      std::transform(table, table + length, table + i * length,
-                     [factor](T inner) { return inner * factor; });
+      T* const row = table + i * length;
+      if (i + 1 < size[axis] && factor == factors[i + 1]) {
+        std::copy_n(row + length, length, row);
+      } else {
+        std::transform(table, table + length, row, [factor](T inner) { return inner * factor; });
+      }
     }
     length *= size[axis];
   }

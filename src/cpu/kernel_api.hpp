@@ -151,6 +151,8 @@ inline constexpr int kSquarePatternCount = sizeof(kSquarePatterns) / sizeof(Squa
 inline constexpr int kCommonSquarePatternCount = 4;
 /// `flat` takes rows of up to this many vectors, and pools as many lines at once as fit in them.
 inline constexpr int kFlatVectors = 64;
+/// `doubling` takes windows of up to this many whole vectors.
+inline constexpr int kMaxDoublingVectors = 4;
 /// `strips` takes rows of up to this many vectors of outputs.
 inline constexpr int kMaxStrips = 12;
 
@@ -184,6 +186,7 @@ struct FoldKernels {
   FoldFn repeat;
   // Reducers only.
   FoldFn scan;
+  FoldFn doubling;
   void (*slide)(const SlideArgs&);
   void (*fill_identity)(std::byte* dst, int64_t cells);
 };

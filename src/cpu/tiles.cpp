@@ -18,11 +18,88 @@ constexpr std::array<Attempt, 4> kForBuffers{{
     {2 << 20, 64, 1},
 }};
 
-/// Tiles should be many enough to share out, and large enough to hide the cost of starting one.
-Attempt for_sharing(int64_t total_bytes, bool is_buffered) {
-  return {std::clamp<int64_t>(total_bytes / 8, 128 << 10, 512 << 10), 16 << 10,
-          is_buffered ? 6 : 0};
-}
+class TileChooser {
+ public:
+  TileChooser(const Axes& axes, const TileNeeds& needs, const FoldKernels& rule)
+      : axes_(axes), needs_(needs), rule_(rule), outputs_(axes.outputs()), tile_(outputs_) {}
+
+  Extents choose(const BufferedCells& buffered_cells) {
+    const auto touched = [&] { return touched_from(0); };
+    const auto buffered = [&] {
+      return saturating_product(buffered_cells(tile_), rule_.cell_bytes);
+    };
+    const int64_t total = touched();
+    // Tiles should be many enough to share out, and large enough to hide the cost of starting one.
+    shrink({std::clamp<int64_t>(total / 8, 128 << 10, 512 << 10), 16 << 10, buffered() > 0 ? 6 : 0},
+           touched);
+    // From memory, long runs matter more than the first-level cache does.
+    for (int axis = 0; axis < kAxes && total <= kCachedBytes; ++axis)
+      tile_[axis] = std::min(tile_[axis], balanced_extent(outputs_[axis], needs_.most[axis]));
+    for (const Attempt& attempt : kForBuffers) shrink(attempt, buffered);
+    return tile_;
+  }
+
+ private:
+  /// The bytes of the tile's input or output, whichever is larger, on the axes from this one in.
+  [[nodiscard]] int64_t touched_from(int axis) const {
+    return saturating_product(std::max(volume(axes_.max_reach(tile_), axis), volume(tile_, axis)),
+                              rule_.cell_bytes);
+  }
+
+  /// The largest extent of an axis, from `least` up to its present one, that keeps within `budget`.
+  template <class Bytes>
+  int64_t largest(int axis, int64_t least, const Bytes& bytes, int64_t budget) {
+    const int64_t present = tile_[axis];
+    int64_t most = present;
+    for (least = std::min(least, most); least < most;) {
+      tile_[axis] = most - (most - least) / 2;
+      if (bytes() <= budget) {
+        least = tile_[axis];
+      } else {
+        most = tile_[axis] - 1;
+      }
+    }
+    tile_[axis] = present;
+    return least;
+  }
+
+  template <class Bytes>
+  void shrink(const Attempt& attempt, const Bytes& bytes) {
+    for (int axis = 0; axis < kAxes && bytes() > attempt.budget_bytes; ++axis) {
+      if (tile_[axis] == 1) continue;
+      const int64_t for_halo =
+          needs_.has_free_halo[axis]
+              ? 0
+              : saturating_product(attempt.least_halos, axes_.windows[axis].halo());
+      const int64_t least = largest(
+          axis, std::max(needs_.least[axis], for_halo), [&] { return touched_from(axis); },
+          attempt.least_run_bytes);
+      const int64_t limit = largest(axis, least, bytes, attempt.budget_bytes);
+      if (limit < tile_[axis]) tile_[axis] = std::min(tile_[axis], rounded(axis, limit, for_halo));
+    }
+  }
+
+  /// An extent near `limit` that cuts the axis evenly, and where its kernel likes it cut.
+  [[nodiscard]] int64_t rounded(int axis, int64_t limit, int64_t for_halo) const {
+    const int64_t length = outputs_[axis];
+    const bool holds_vectors = axis == (outputs_[kChannel] == 1 ? kChannel - 1 : kChannel);
+    const int64_t vectors = limit < 4 * rule_.lanes ? 1 : 4;
+    const int64_t granule = std::max(
+        {needs_.granule[axis], needs_.has_free_halo[axis] ? axes_.windows[axis].halo() + 1 : 1,
+         holds_vectors ? vectors * rule_.lanes : 1});
+    const int64_t extent = balanced_extent(length, limit, granule);
+    // Rows must not become so short that their halos dominate. On outer axes, going over the budget
+    // would multiply.
+    const bool is_too_short = holds_vectors && extent < for_halo && length / for_halo > 1;
+    return is_too_short ? round_up(ceil_div(length, length / for_halo), granule) : extent;
+  }
+
+  const Axes& axes_;
+  const TileNeeds& needs_;
+  const FoldKernels& rule_;
+  Extents outputs_;
+  Extents tile_;
+};
 
 }  // namespace
 
@@ -34,62 +111,7 @@ int64_t balanced_extent(int64_t length, int64_t limit, int64_t granule) {
 
 Extents choose_tile(const Axes& axes, const TileNeeds& needs, const FoldKernels& rule,
                     const BufferedCells& buffered_cells) {
-  const Extents outputs = axes.outputs();
-  Extents tile = outputs;
-  const auto touched_from = [&](int axis) {
-    return saturating_product(std::max(volume(axes.max_reach(tile), axis), volume(tile, axis)),
-                              rule.cell_bytes);
-  };
-  const auto touched = [&] { return touched_from(0); };
-  const auto buffered = [&] { return saturating_product(buffered_cells(tile), rule.cell_bytes); };
-
-  // The largest extent of an axis, from `least` up to its present one, that keeps within `budget`.
-  const auto largest = [&](int axis, int64_t least, const auto& bytes, int64_t budget) {
-    const int64_t present = tile[axis];
-    int64_t most = present;
-    for (least = std::min(least, most); least < most;) {
-      tile[axis] = most - (most - least) / 2;
-      if (bytes() <= budget) {
-        least = tile[axis];
-      } else {
-        most = tile[axis] - 1;
-      }
-    }
-    tile[axis] = present;
-    return least;
-  };
-
-  const int vector_axis = outputs[kChannel] == 1 ? kChannel - 1 : kChannel;
-  const auto shrink = [&](const Attempt& attempt, const auto& bytes) {
-    for (int axis = 0; axis < kAxes && bytes() > attempt.budget_bytes; ++axis) {
-      if (tile[axis] == 1) continue;
-      const int64_t halo = axes.windows[axis].halo();
-      const bool is_free = needs.has_free_halo[axis];
-      const int64_t for_halo = is_free ? 0 : saturating_product(attempt.least_halos, halo);
-      const int64_t least = largest(
-          axis, std::max(needs.least[axis], for_halo), [&] { return touched_from(axis); },
-          attempt.least_run_bytes);
-      const int64_t limit = largest(axis, least, bytes, attempt.budget_bytes);
-      const int64_t vectors = limit < 4 * rule.lanes ? 1 : 4;
-      const int64_t granule = std::max({needs.granule[axis], is_free ? halo + 1 : 1,
-                                        axis == vector_axis ? vectors * rule.lanes : 1});
-      if (limit >= tile[axis]) continue;
-      int64_t extent = balanced_extent(outputs[axis], limit, granule);
-      // Balancing must not leave rows so short that their halos dominate. On outer axes, going over
-      // the budget would multiply.
-      if (axis == vector_axis && extent < for_halo && outputs[axis] / for_halo > 1)
-        extent = round_up(ceil_div(outputs[axis], outputs[axis] / for_halo), granule);
-      tile[axis] = std::min(tile[axis], extent);
-    }
-  };
-
-  const int64_t total = touched();
-  // From memory, long runs matter more than the first-level cache does.
-  for (int axis = 0; axis < kAxes && total <= kCachedBytes; ++axis)
-    tile[axis] = balanced_extent(outputs[axis], needs.most[axis]);
-  shrink(for_sharing(total, buffered() > 0), touched);
-  for (const Attempt& attempt : kForBuffers) shrink(attempt, buffered);
-  return tile;
+  return TileChooser(axes, needs, rule).choose(buffered_cells);
 }
 
 }  // namespace ndpool::cpu

@@ -5,6 +5,16 @@
 #include "cpu/tiles.hpp"
 
 namespace ndpool::cpu {
+namespace {
+
+constexpr int64_t kMostChannels = 256;
+constexpr int64_t kFewestChannels = 64;
+constexpr int64_t kLineCells = 16;
+constexpr int64_t kWholePlaneCells = 64 << 10;
+/// Beyond this a band is cut even where that makes its neighbours look at the same outputs.
+constexpr int64_t kLargeBandCells = 256 << 10;
+
+}  // namespace
 
 Bands::Bands(const Axes& axes, int64_t budget_cells)
     : index_pitch_(axes.index_pitch), inputs_(axes.inputs()), size_(inputs_) {
@@ -15,41 +25,46 @@ Bands::Bands(const Axes& axes, int64_t budget_cells)
   };
   std::stable_sort(order_.begin(), order_.end(), [&](int a, int b) { return rank(a) < rank(b); });
 
-  // Beyond this a band is cut even where that makes its neighbours look at the same outputs.
-  const int64_t limit_cells = std::max<int64_t>(budget_cells, 1 << 18);
-  const auto cut = [&](int axis, int64_t least, int64_t budget, int64_t granule) {
-    const int64_t others = volume(size_) / size_[axis];
-    size_[axis] = balanced_extent(size_[axis], std::max(budget / others, least), granule);
-  };
-  constexpr int64_t kMostChannels = 256;
+  const bool has_channels = index_pitch_[kChannel] == 0;
   // Whether an index at a cut lies in the band is a branch that cannot be predicted, so planes that
   // fit the second-level cache stay whole.
-  constexpr int64_t kWholePlaneCells = 64 << 10;
-  const bool has_channels = index_pitch_[kChannel] == 0;
-  const int64_t plane_cells = axes.plane_cells();
-  bool may_cut_plane =
-      plane_cells >
-      kWholePlaneCells / (has_channels ? std::min(size_[kChannel], kMostChannels / 4) : 1);
-  if (has_channels && volume(size_) > budget_cells) cut(kChannel, kMostChannels, 0, 16);
+  const bool keeps_planes =
+      axes.plane_cells() <=
+      kWholePlaneCells / (has_channels ? std::min(size_[kChannel], kFewestChannels) : 1);
+
+  if (has_channels && volume(size_) > budget_cells) cut(kChannel, kMostChannels, 0, kLineCells);
+  for (int axis = 0; axis < kChannel; ++axis) {
+    if (index_pitch_[axis] == 0) cut(axis, 1, budget_cells);
+  }
+  if (!keeps_planes) cut_plane(axes, budget_cells);
+  if (has_channels) {
+    // Threads that share out the channels of a pixel prefetch each other's cache lines, so it is
+    // the last resort.
+    const bool is_whole_plane = volume(size_, 0, kChannel) >= axes.plane_cells();
+    cut(kChannel, kFewestChannels,
+        std::max(4 * budget_cells, is_whole_plane ? kLargeBandCells : kWholePlaneCells),
+        kLineCells);
+  }
+}
+
+void Bands::cut(int axis, int64_t least, int64_t budget_cells, int64_t granule) {
+  if (volume(size_) <= budget_cells) return;
+  const int64_t others = volume(size_) / size_[axis];
+  size_[axis] = balanced_extent(size_[axis], std::max(budget_cells / others, least), granule);
+}
+
+void Bands::cut_plane(const Axes& axes, int64_t budget_cells) {
   for (const int axis : order_) {
-    if (volume(size_) <= budget_cells) break;
-    if (axis == kChannel && index_pitch_[axis] == 0) {
-      // Threads that share out the channels of a pixel prefetch each other's cache lines.
-      const bool is_whole_plane = volume(size_) / size_[axis] >= plane_cells;
-      cut(axis, kMostChannels / 4,
-          std::max(4 * budget_cells, is_whole_plane ? limit_cells : kWholePlaneCells), 16);
-    } else if (index_pitch_[axis] == 0) {
-      cut(axis, 1, budget_cells, 1);
-    } else if (may_cut_plane) {
-      // Bands look at every output whose window meets them, so they should be longer than windows.
-      const geometry::Windows& windows = axes.windows[axis];
-      const int64_t span = windows.halo() > 0 ? windows.max_reach(1) : 1;
-      const int64_t affordable = std::max<int64_t>(limit_cells / (volume(size_) / size_[axis]), 1);
-      // If it cannot come near that, it is cut further in, which bounds what its windows span.
-      cut(axis, affordable < ceil_div(span, 4) ? 1 : std::min(2 * span - 1, affordable),
-          budget_cells, 1);
-      may_cut_plane = size_[axis] == 1;
-    }
+    if (index_pitch_[axis] == 0 || volume(size_) <= budget_cells) continue;
+    // Bands look at every output whose window meets them, so they should be longer than windows.
+    const geometry::Windows& windows = axes.windows[axis];
+    const int64_t span = windows.halo() > 0 ? windows.max_reach(1) : 1;
+    const int64_t affordable = std::max<int64_t>(
+        std::max(budget_cells, kLargeBandCells) / (volume(size_) / size_[axis]), 1);
+    // If it cannot come near that, it is cut further in, which bounds what its windows span.
+    cut(axis, affordable < ceil_div(span, 4) ? 1 : std::min(2 * span - 1, affordable),
+        budget_cells);
+    if (size_[axis] > 1) return;  // A cut further in would break the interval of indices.
   }
 }
 

@@ -29,6 +29,10 @@ class Bands {
                              const Extents& band) const;
 
  private:
+  /// Shortens an axis, but not below `least`, until the band has about `budget_cells`.
+  void cut(int axis, int64_t least, int64_t budget_cells, int64_t granule = 1);
+  void cut_plane(const Axes& axes, int64_t budget_cells);
+
   Extents index_pitch_;
   Extents inputs_;
   /// Other axes, then the plane's in index order, then the channels if they are not among those.

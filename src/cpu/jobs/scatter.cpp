@@ -35,63 +35,46 @@ float read_float16(const std::byte* from) {
                               (bits & 0x8000) << 16);
 }
 
+/// What the inner loop steps through. Unless `strided`, values and indices are contiguous.
+enum class Walk { strided, plane, channels };
+
 // Scalar on purpose: scatter instructions are no faster, and cannot add to one cell twice.
-template <class Index, class Cell, auto kRead, bool kAdds>
+template <class Index, class Cell, auto kRead, bool kAdds, Walk kWalk = Walk::strided>
 int64_t scatter(const Scatter::Args& args) {
   const Scatter::Args a = args;
-  const auto count = static_cast<std::uint64_t>(a.interval.size());
-  int64_t missed = 0;
-  for (int64_t i = 0; i < a.outer.count; ++i) {
-    const std::byte* value = a.values + i * a.outer.stride[0];
-    const std::byte* index = a.indices + i * a.outer.stride[1];
-    std::byte* plane = a.band + i * a.outer.stride[2];
-#pragma GCC unroll 4
-    for (int64_t j = 0; j < a.inner.count; ++j) {
-      const int64_t place = read<Index>(index + j * a.inner.stride[1]) - a.interval.begin;
-      if (static_cast<std::uint64_t>(place) >= count) [[unlikely]] {
-        ++missed;
-        continue;
-      }
-      std::byte* cell = plane + j * a.inner.stride[2] + place * a.stride_per_index;
-      Cell result = kRead(value + j * a.inner.stride[0]);
-      if constexpr (kAdds) result += read<Cell>(cell);
-      std::memcpy(cell, &result, sizeof result);
-    }
-  }
-  return a.outer.count * a.inner.count - missed;
-}
-
-/// `scatter` for contiguous float32 gradients, along a plane or across channels. Neighbouring
-/// windows often have one winner, so several distant stretches take turns, and no addition waits
-/// for the one before.
-template <class Index, bool kAcrossChannels>
-int64_t add_contiguous(const Scatter::Args& args) {
-  const Scatter::Args a = args;
-  constexpr int64_t kStretches = 4;
+  constexpr int64_t kCell = sizeof(Cell);
+  const Nest<3>::Offsets step =
+      kWalk == Walk::strided
+          ? a.inner.stride
+          : Nest<3>::Offsets{kCell, sizeof(Index), kWalk == Walk::channels ? kCell : 0};
+  const int64_t per_index = kWalk == Walk::plane ? kCell : a.stride_per_index;
+  // Neighbouring windows often have one winner. If distant stretches take turns, no addition waits
+  // for the one before.
+  constexpr int64_t kStretches = kWalk == Walk::strided ? 1 : 4;
   const int64_t length = a.inner.count / kStretches;
   const auto count = static_cast<std::uint64_t>(a.interval.size());
+
   int64_t missed = 0;
   for (int64_t i = 0; i < a.outer.count; ++i) {
     const std::byte* values = a.values + i * a.outer.stride[0];
     const std::byte* indices = a.indices + i * a.outer.stride[1];
     std::byte* plane = a.band + i * a.outer.stride[2];
-    const auto add = [&](int64_t j) {
-      const int64_t place = read<Index>(indices + j * sizeof(Index)) - a.interval.begin;
+    const auto send = [&](int64_t j) {
+      const int64_t place = read<Index>(indices + j * step[1]) - a.interval.begin;
       if (static_cast<std::uint64_t>(place) >= count) [[unlikely]] {
         ++missed;
         return;
       }
-      constexpr int64_t kBytes = sizeof(float);  // Signed, as a stride may be negative.
-      std::byte* cell =
-          plane + (kAcrossChannels ? place * a.stride_per_index + j * kBytes : place * kBytes);
-      const float sum = read<float>(cell) + read<float>(values + j * sizeof(float));
-      std::memcpy(cell, &sum, sizeof sum);
+      std::byte* cell = plane + j * step[2] + place * per_index;
+      Cell result = kRead(values + j * step[0]);
+      if constexpr (kAdds) result += read<Cell>(cell);
+      std::memcpy(cell, &result, sizeof result);
     };
     for (int64_t j = 0; j < length; ++j) {
 #pragma GCC unroll 4
-      for (int64_t stretch = 0; stretch < kStretches; ++stretch) add(stretch * length + j);
+      for (int64_t stretch = 0; stretch < kStretches; ++stretch) send(stretch * length + j);
     }
-    for (int64_t j = kStretches * length; j < a.inner.count; ++j) add(j);
+    for (int64_t j = kStretches * length; j < a.inner.count; ++j) send(j);
   }
   return a.outer.count * a.inner.count - missed;
 }
@@ -100,9 +83,10 @@ template <class Index>
 int64_t add_floats(const Scatter::Args& args) {
   const auto [value, index, cell] = args.inner.stride;
   if (value == sizeof(float) && index == sizeof(Index)) {
-    if (cell == sizeof(float)) return add_contiguous<Index, true>(args);
+    if (cell == sizeof(float))
+      return scatter<Index, float, read<float>, true, Walk::channels>(args);
     if (cell == 0 && args.stride_per_index == sizeof(float))
-      return add_contiguous<Index, false>(args);
+      return scatter<Index, float, read<float>, true, Walk::plane>(args);
   }
   return scatter<Index, float, read<float>, true>(args);
 }

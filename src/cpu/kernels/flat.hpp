@@ -22,21 +22,20 @@ class FlatPooler {
         ends_(dense_ends<Rule>(args)) {
     const int64_t cells = most_lines_ * width_;
     for (int64_t i = 0; i * kCells < cells; ++i) {
-      for (Mask& mask : places_[i].is_in_row) mask = ~Mask{};
-      if constexpr (Rule::kSumsFloats) places_[i].divisors = splat<Floats>(1);
+      NDPOOL_UNROLL
+      for (auto& masks : is_in_row_) masks[i] = ~Mask{};
+      if constexpr (Rule::kSumsFloats) divisors_[i] = splat<Floats>(1);
     }
     for (int64_t row = 0; row < cells; row += width_) {
-      for (int distance = 1; distance <= K / 2; ++distance) {
+      for (int distance = 1; distance <= kRadius; ++distance) {
         for (int64_t x = 0; x < lesser<int64_t>(distance, width_); ++x) {
           leave_out(row + x, 2 * distance - 2);
           leave_out(row + width_ - 1 - x, 2 * distance - 1);
         }
       }
-      if constexpr (Rule::kSumsFloats) {
-        for (int64_t x = 0; x < width_ && divides_; ++x) {
-          const auto cell = static_cast<std::uint64_t>(row + x);
-          places_[cell / kCells].divisors[cell % kCells] = args.width.divisors[x];
-        }
+      if (divides_) {
+        __builtin_memcpy(reinterpret_cast<float*>(divisors_) + row, args.width.divisors,
+                         width_ * sizeof(float));
       }
     }
   }
@@ -44,92 +43,89 @@ class FlatPooler {
   [[nodiscard]] int64_t most_lines() const { return most_lines_; }
 
   template <class Rows>
-  NDPOOL_INLINE void pool(const Rows& rows, std::byte* dst, int64_t lines, float divisor) const {
+  NDPOOL_INLINE void pool(const std::byte* src, const Rows rows, std::byte* dst, int64_t lines,
+                          float divisor) const {
     const auto cells = static_cast<std::uint64_t>(lines * width_);
-    const int64_t last = (cells - 1) / kCells * kBytes<Raw>;
-    const int64_t last_cells = (cells - 1) % kCells + 1;
-    const Place* place = places_;
-    V previous = Rule::identity();
-    V current;
-    const auto step = [&](V next) NDPOOL_INLINE_LAMBDA {
-      const V result = across(previous, current, next, *place);
-      previous = current;
-      current = next;
-      return finish<Rule>(result, divides_, (place++)->divisors * divisor);
-    };
+    const auto last = static_cast<int64_t>((cells - 1) / kCells);
+    const Before<Raw> last_lanes{static_cast<int64_t>((cells - 1) % kCells + 1), ends_.src};
+    const bool divides = Rule::kSumsFloats && divides_;
+    const int64_t ahead = ahead_;
 
-    const auto read = [&](int64_t at) NDPOOL_INLINE_LAMBDA {
-      return down(rows,
-                  [&](const std::byte* row) NDPOOL_INLINE_LAMBDA { return load<Raw>(row + at); });
+    const auto read = [&](int64_t i, const auto& lanes) NDPOOL_INLINE_LAMBDA {
+      Columns<Rule, 1> column;
+      column.reduce(src + i * kBytes<Raw>, rows, lanes);
+      return column.v[0];
     };
-    const auto read_last = [&]() NDPOOL_INLINE_LAMBDA {
-      return down(rows, [&](const std::byte* row) NDPOOL_INLINE_LAMBDA {
-        return load_before<Raw>(row + last, last_cells, ends_.src);
-      });
+    Stream stream(last == 0 ? read(0, last_lanes) : read(0, Whole<Raw>{}));
+    const auto step = [&](int64_t i, V next) NDPOOL_INLINE_LAMBDA {
+      const V result = stream.advance(next, is_in_row_, i);
+      return finish<Rule>(result, divides, divides ? divisors_[i] * divisor : Floats{});
     };
-    if (last == 0) {
-      current = read_last();
-    } else {
-      current = read(0);
-      for (int64_t at = kBytes<Raw>; at < last; at += kBytes<Raw>) {
-        if (ahead_ != 0) prefetch<kBytes<Raw>>(rows.first, at + ahead_);
-        store(dst + at - kBytes<Raw>, step(read(at)));
+    if (last > 0) {
+      for (int64_t i = 0; i < last - 1; ++i) {
+        if (ahead != 0) [[unlikely]] {
+          prefetch<kBytes<Raw>>(src, i * kBytes<Raw> + ahead);
+        }
+        store(dst + i * kBytes<Raw>, step(i, read(i + 1, Whole<Raw>{})));
       }
-      store(dst + last - kBytes<Raw>, step(read_last()));
+      store(dst + (last - 1) * kBytes<Raw>, step(last - 1, read(last, last_lanes)));
     }
-    store_before(dst + last, step(Rule::identity()), last_cells, ends_.dst);
+    store_before(dst + last * kBytes<Raw>, step(last, Rule::identity()), last_lanes.count,
+                 ends_.dst);
   }
 
  private:
   using V = typename Rule::V;
   using Raw = typename Rule::Raw;
   using Mask = decltype(V{} < V{});
+  /// For the taps -1, +1, -2, +2, and for each vector of a stream.
+  using Masks = Mask[K - 1][kFlatVectors];
   static constexpr int kCells = Rule::kCells;
+  static constexpr int kRadius = K / 2;
 
-  /// What a vector needs to know about its place in the stream.
-  struct Place {
-    Mask is_in_row[K - 1];  ///< For the taps -1, +1, -2, +2.
-    std::conditional_t<Rule::kSumsFloats, Floats, float> divisors{};
+  /// A vector of reduced rows, and the taps to its left. Those are made a step early, as they share
+  /// a shuffle with the taps to the right of the vector before.
+  class Stream {
+   public:
+    NDPOOL_INLINE explicit Stream(V first) : current_(Rule::identity()) { move_to(first); }
+
+    /// Pools the current vector, which is the i-th.
+    NDPOOL_INLINE V advance(V next, const Masks& is_in_row, int64_t i) {
+      V result = current_;
+      for_each_constant<kRadius>([&]<int D>() NDPOOL_INLINE_LAMBDA {
+        const V left = masked(left_[D], is_in_row[2 * D][i]);
+        const V right = masked(shift<D + 1>(current_, next), is_in_row[2 * D + 1][i]);
+        result = Rule::combine(result, Rule::combine(left, right));
+      });
+      move_to(next);
+      return result;
+    }
+
+   private:
+    NDPOOL_INLINE void move_to(V next) {
+      for_each_constant<kRadius>(
+          [&]<int D>() NDPOOL_INLINE_LAMBDA { left_[D] = shift<kCells - 1 - D>(current_, next); });
+      current_ = next;
+    }
+
+    NDPOOL_INLINE static V masked(V tap, Mask mask) {
+      return Rule::kSumsFloats ? bits_as<V>(bits_as<Mask>(tap) & mask)
+                               : choose(mask, tap, Rule::identity());
+    }
+
+    V current_;
+    V left_[kRadius];
   };
 
-  void leave_out(std::uint64_t cell, int tap) {
-    places_[cell / kCells].is_in_row[tap][cell % kCells] = 0;
-  }
-
-  template <class Rows, class Load>
-  NDPOOL_INLINE static V down(const Rows& rows, Load load_row) {
-    V result = Rule::identity();
-    bool is_first = Rows::kIsFixed;
-    rows.each([&](const std::byte* row) NDPOOL_INLINE_LAMBDA {
-      const V cells = Rule::decode(load_row(row));
-      result = is_first ? cells : Rule::combine(result, cells);
-      is_first = false;
-    });
-    return result;
-  }
-
-  template <int kDistance = K / 2>
-  NDPOOL_INLINE static V across(V previous, V current, V next, const Place& place) {
-    if constexpr (kDistance == 0) {
-      return current;
-    } else {
-      const auto masked = [&](V tap, int which) NDPOOL_INLINE_LAMBDA {
-        const Mask mask = place.is_in_row[2 * kDistance - 2 + which];
-        return Rule::kSumsFloats ? bits_as<V>(bits_as<Mask>(tap) & mask)
-                                 : choose(mask, tap, Rule::identity());
-      };
-      const V pair = Rule::combine(masked(shift<kCells - kDistance>(previous, current), 0),
-                                   masked(shift<kDistance>(current, next), 1));
-      return Rule::combine(across<kDistance - 1>(previous, current, next, place), pair);
-    }
-  }
+  void leave_out(std::uint64_t cell, int tap) { is_in_row_[tap][cell / kCells][cell % kCells] = 0; }
 
   int64_t width_;
   int64_t most_lines_;
   int64_t ahead_;
   bool divides_;
   DenseEnds ends_;
-  Place places_[kFlatVectors];
+  Masks is_in_row_;
+  Floats divisors_[Rule::kSumsFloats ? kFlatVectors : 1];
 };
 
 /// Rows are whole and adjacent, in the source and the destination. The height has stride 1.
@@ -151,11 +147,11 @@ void flat(const FoldArgs& given) {
       const std::byte* first = src + taps.first * height.src;
       const float divisor = divides ? args.divisor * height.divisors[y] : 1;
       if (taps.count == K) {
-        pooler.pool(FixedRows<K>{first, height.tap}, dst + y * height.dst, lines, divisor);
+        pooler.pool(first, EvenTaps<K>{height.tap}, dst + y * height.dst, lines, divisor);
       } else if (taps.count == K - 1) {
-        pooler.pool(FixedRows<K - 1>{first, height.tap}, dst + y * height.dst, lines, divisor);
+        pooler.pool(first, EvenTaps<K - 1>{height.tap}, dst + y * height.dst, lines, divisor);
       } else {
-        pooler.pool(SpacedRows{first, height.tap, taps.count}, dst + y * height.dst, lines,
+        pooler.pool(first, EvenTaps<0>{height.tap, taps.count}, dst + y * height.dst, lines,
                     divisor);
       }
     }

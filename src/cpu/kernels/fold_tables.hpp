@@ -3,8 +3,10 @@
 
 #include "cpu/kernels/carry.hpp"
 #include "cpu/kernels/disjoint.hpp"
+#include "cpu/kernels/doubling.hpp"
 #include "cpu/kernels/flat.hpp"
 #include "cpu/kernels/fold.hpp"
+#include "cpu/kernels/long_fold.hpp"
 #include "cpu/kernels/rows.hpp"
 #include "cpu/kernels/runs.hpp"
 #include "cpu/kernels/scan.hpp"
@@ -23,13 +25,6 @@ enum class Effort { general, common, full };
 inline constexpr bool kIsLegacy = kVectorBytes == 16 && kRegisters == 16;
 inline constexpr Effort kBusiest = kIsLegacy ? Effort::common : Effort::full;
 inline constexpr Effort kBusy = kIsLegacy ? Effort::general : Effort::common;
-
-/// Calls `visit.operator()<i>()` for each i below N.
-template <int N, class Visit>
-constexpr void for_each_constant(Visit visit) {
-  [&]<int... I>(std::integer_sequence<int, I...>) { (visit.template operator()<I>(), ...); }
-  (std::make_integer_sequence<int, N>{});
-}
 
 template <class Rule, Effort kEffort>
 constexpr void add_special_cases(FoldKernels& kernels) {
@@ -80,6 +75,9 @@ constexpr FoldKernels kReducer = [] {
   kernels.scan = scan<Rule, kEffort == Effort::full>;
   kernels.slide = slide<Rule, kEffort == Effort::full>;
   kernels.fill_identity = fill_identity<Rule>;
+  if constexpr (kEffort != Effort::general && Rule::kCellBytes == 4 &&
+                kHasMaskedLoad<typename Rule::Raw>)
+    kernels.doubling = doubling<Rule>;
   if constexpr (Rule::kSumsFloats) {
     kernels.repeat = repeat;
     kernels.disjoint = disjoint<false>;

@@ -49,19 +49,12 @@ class Transposer {
  public:
   static void run(const TransposeArgs& args) {
     const TransposeArgs a = args;
-    for (int64_t r = 0; r < a.rows; r += kN) {
-      for (int64_t c = 0; c < a.columns; c += kN) {
-        // A last square overlaps its neighbour if it can, rather than being partial.
-        const int64_t row = greater<int64_t>(0, lesser(r, a.rows - kN));
-        const int64_t column = greater<int64_t>(0, lesser(c, a.columns - kN));
-        const std::byte* src = a.src + row * a.src_pitch + column * kCellBytes;
-        std::byte* dst = a.dst + column * a.dst_pitch + row * kCellBytes;
-        if (a.rows >= kN && a.columns >= kN) {
-          whole_square(src, a.src_pitch, dst, a.dst_pitch);
-        } else {
-          partial_square(src, a.src_pitch, dst, a.dst_pitch, lesser(a.rows, kN),
-                         lesser(a.columns, kN));
-        }
+    if (a.rows >= kN && a.columns >= kN) return whole_squares(a);
+    for (int64_t row = 0; row < a.rows; row += kN) {
+      for (int64_t column = 0; column < a.columns; column += kN) {
+        partial_square(a.src + row * a.src_pitch + column * kCellBytes, a.src_pitch,
+                       a.dst + column * a.dst_pitch + row * kCellBytes, a.dst_pitch,
+                       lesser(a.rows - row, kN), lesser(a.columns - column, kN));
       }
     }
   }
@@ -71,14 +64,23 @@ class Transposer {
   static constexpr int64_t kN = kLanes<V> / kCellLanes;
   static constexpr int64_t kCellBytes = kBytes<Lane> * kCellLanes;
 
-  [[gnu::noinline]] static void whole_square(const std::byte* src, int64_t src_pitch,
-                                             std::byte* dst, int64_t dst_pitch) {
-    V v[kN];
-    NDPOOL_UNROLL
-    for (int i = 0; i < kN; ++i) v[i] = load<V>(src + i * src_pitch);
-    transpose_square(v);
-    NDPOOL_UNROLL
-    for (int i = 0; i < kN; ++i) store(dst + i * dst_pitch, v[i]);
+  /// A last square overlaps its neighbour rather than being partial.
+  [[gnu::noinline]] static void whole_squares(const TransposeArgs& args) {
+    const TransposeArgs a = args;
+    for (int64_t r = 0; r < a.rows; r += kN) {
+      const int64_t row = lesser(r, a.rows - kN);
+      for (int64_t c = 0; c < a.columns; c += kN) {
+        const int64_t column = lesser(c, a.columns - kN);
+        const std::byte* src = a.src + row * a.src_pitch + column * kCellBytes;
+        std::byte* dst = a.dst + column * a.dst_pitch + row * kCellBytes;
+        V v[kN];
+        NDPOOL_UNROLL
+        for (int i = 0; i < kN; ++i, src = opaque(displaced(src, a.src_pitch))) v[i] = load<V>(src);
+        transpose_square(v);
+        NDPOOL_UNROLL
+        for (int i = 0; i < kN; ++i, dst = opaque(dst + a.dst_pitch)) store(dst, v[i]);
+      }
+    }
   }
 
   static void partial_square(const std::byte* src, int64_t src_pitch, std::byte* dst,
@@ -88,7 +90,7 @@ class Transposer {
     V v[kN];
     for (int i = 0; i < kN; ++i) v[i] = i < rows ? src_lanes.load(src + i * src_pitch) : V{};
     auto* square = reinterpret_cast<std::byte*>(v);
-    whole_square(square, kBytes<V>, square, kBytes<V>);
+    whole_squares({square, square, kN, kN, kBytes<V>, kBytes<V>});
     for (int i = 0; i < columns; ++i) dst_lanes.store(dst + i * dst_pitch, v[i]);
   }
 };

@@ -13,6 +13,8 @@
 
 namespace ndpool::cpu::NDPOOL_ISA {
 
+/// Step g makes the g-th vector of outputs. Whole steps load and store whole vectors. The next one
+/// loads what is left of the row, and any after it see only padding.
 template <class Rule, int K, int S, int kBefore, int kDilation>
 class RowPooler {
  public:
@@ -20,64 +22,88 @@ class RowPooler {
       : origin_((args.width.rule.start + kBefore) * Rule::kCellBytes),
         ahead_(args.prefetch),
         row_bytes_(args.width.rule.length * Rule::kCellBytes),
-        divides_(Rule::kSumsFloats && args.divisor != 0),
-        whole_groups_((args.width.rule.length - args.width.rule.start - kBefore) / (S * kCells)),
-        whole_outputs_(args.width.count / kCells),
-        output_vectors_((args.width.count + kCells - 1) / kCells),
-        skipped_divisors_(greater<int64_t>(0, output_vectors_ - kRowDivisorVectors)),
-        divisors_(reinterpret_cast<const std::byte*>(args.width.divisors)),
-        ends_(dense_ends<Rule>(args)),
-        spare_inputs_((args.width.rule.length - args.width.rule.start - kBefore) % (S * kCells)),
-        spare_outputs_(args.width.count % kCells),
-        output_tail_(Rule::part(spare_outputs_)) {
-    whole_steps_ = lesser(whole_groups_ - kLead, whole_outputs_);
-    // Unless a window overhangs the row's end, what follows the row reaches only spare lanes.
-    const SlidingRule& width = args.width.rule;
-    const bool overhangs =
-        width.start + (args.width.count - 1) * S + (K - 1) * kDilation >= width.length;
-    const int64_t groups = whole_groups_ + (overhangs || spare_inputs_ <= 0 ? 0 : 1);
-    roomy_steps_ = lesser(groups - kLead, output_vectors_);
-    src_room_ = (args.depth.rule.kernel - 1) * args.depth.tap +
-                (args.height.rule.kernel - 1) * args.height.tap + origin_ +
-                groups * S * kBytes<Raw>;
+        output_bytes_(args.width.count * Rule::kCellBytes),
+        divisors_(Rule::kSumsFloats && args.divisor != 0
+                      ? reinterpret_cast<const std::byte*>(args.width.divisors)
+                      : nullptr),
+        ends_(dense_ends<Rule>(args)) {
+    const int64_t inputs = args.width.rule.length - args.width.rule.start - kBefore;
+    whole_steps_ = lesser(inputs / (S * kCells) - kLead, args.width.count / kCells);
+    spare_inputs_ = inputs - (whole_steps_ + kLead) * S * kCells;
     for (int i = 0; i < S; ++i) {
       input_tail_[i] = Rule::part(spare_inputs_ - i * kCells);
       input_tail_lanes_[i] = Part<V>(spare_inputs_ - i * kCells);
     }
+    const int64_t steps = (args.width.count + kCells - 1) / kCells;
+    const int64_t skipped = greater<int64_t>(0, steps - kRowDivisorVectors);
+    tail_divisors_ = greater<int64_t>(whole_steps_ - skipped, 0) * kVectorBytes;
   }
 
+  /// `rows` are the same as `listed`, perhaps unrolled.
   template <class Rows>
-  NDPOOL_INLINE void pool(const Line& line, const Rows& rows) const {
-    Phases previous = lead_in(rows);
-    Phases current = kLooksAhead ? read(rows, 0) : previous;
-    const auto step = [&](int64_t g, const Phases& next) NDPOOL_INLINE_LAMBDA {
-      if (!kLooksAhead) current = next;
-      const V result = [&]<int... J>(std::integer_sequence<int, J...>) NDPOOL_INLINE_LAMBDA {
-        V sum = tap<0>(previous, current, next);
-        ((sum = Rule::combine(sum, tap<J + 1>(previous, current, next))), ...);
-        return sum;
-      }
-      (std::make_integer_sequence < int, kPairsUp ? 0 : K - 1 > {});
-      previous = current;
-      current = next;
-      return finish_vector(line, g, result);
+  [[gnu::noinline]] void pool(const Band& band, const Rows rows, AnyTaps listed) const {
+    const auto [lines, src_step, dst_step] = band.lines;
+    const int64_t whole_bytes = whole_steps_ * kBytes<Raw>;
+    const int64_t ahead = ahead_;
+    const int64_t tail_reach = listed.last() + S * kBytes<Raw>;
+    const bool divides = Rule::kSumsFloats && divisors_ != nullptr;
+    const auto divisors_at = [&](int64_t at) NDPOOL_INLINE_LAMBDA {
+      return divides ? load<Floats>(divisors_ + at) * band.divisor : Floats{};
     };
+    const Floats first_divisors = divisors_at(0);
+    const Floats inner_divisors = divisors_at(kVectorBytes);
 
-    int64_t g = 0;
-    const bool has_room = ends_.src.admits(line.src, src_room_) &&
-                          ends_.dst.admits(line.dst, output_vectors_ * kBytes<Raw>);
-    for (const int64_t end = has_room ? roomy_steps_ : whole_steps_; g < end; ++g) {
-      store(line.dst + g * kBytes<Raw>, step(g, read_whole(rows, g + kLead)));
-    }
-    for (; g < output_vectors_; ++g) {
-      const Raw raw = step(g, read(rows, g + kLead));
-      if (g < whole_outputs_) {
-        store(line.dst + g * kBytes<Raw>, raw);
-      } else if constexpr (kVectorBytes == 64) {
-        output_tail_.store(line.dst + g * kBytes<Raw>, raw);
-      } else {
-        store_before(line.dst + g * kBytes<Raw>, raw, spare_outputs_, ends_.dst);
+    const std::byte* line_src = band.src + origin_;
+    std::byte* line_dst = band.dst;
+    for (int64_t left = lines; left > 0; --left) {
+      const std::byte* src = line_src;
+      std::byte* dst = line_dst;
+      Phases previous = padding();
+      if (kBefore > 0 && origin_ != 0) [[unlikely]] {
+        previous = lead_in(src, listed);
       }
+      Phases current = previous;
+      const auto read_whole = [&]() NDPOOL_INLINE_LAMBDA {
+        Group group;
+        group.reduce(src, rows, Whole<Raw>{}, ahead);
+        src += S * kBytes<Raw>;
+        return split(group);
+      };
+      const auto step = [&](const Phases& next, Floats divisors) NDPOOL_INLINE_LAMBDA {
+        if (!kLooksAhead) current = next;
+        const V result = across(previous, current, next);
+        previous = current;
+        current = next;
+        return finish<Rule>(result, divides, divisors);
+      };
+
+      if (whole_bytes >= 0) {
+        if (kLooksAhead) current = read_whole();
+        Floats divisors = first_divisors;
+        for (const std::byte* end = dst + whole_bytes; dst != end; dst += kBytes<Raw>) {
+          store(dst, step(read_whole(), divisors));
+          divisors = inner_divisors;
+        }
+      }
+      if (int64_t bytes = line_dst + output_bytes_ - dst; bytes > 0) {
+        Phases next = read_tail(src, rows, tail_reach);
+        if (kLooksAhead && whole_bytes < 0) {
+          current = next;
+          next = padding();
+        }
+        for (int64_t at = tail_divisors_;; at += kVectorBytes, dst += kBytes<Raw>) {
+          const Raw raw = step(next, divisors_at(at));
+          if (bytes <= kBytes<Raw>) {
+            store_before(dst, raw, bytes / Rule::kCellBytes, ends_.dst);
+            break;
+          }
+          store(dst, raw);
+          bytes -= kBytes<Raw>;
+          next = padding();
+        }
+      }
+      line_src = displaced(line_src, src_step);
+      line_dst += dst_step;
     }
   }
 
@@ -95,6 +121,13 @@ class RowPooler {
   /// Windows of 2 or 4 side by side are reduced as the group is split, which leaves one tap.
   static constexpr bool kPairsUp = K == S && S % 2 == 0 && kBefore == 0;
 
+  NDPOOL_INLINE static Phases padding() {
+    Phases phases;
+    NDPOOL_UNROLL
+    for (V& phase : phases.v) phase = Rule::identity();
+    return phases;
+  }
+
   NDPOOL_INLINE static Phases split(const Group& group) {
     if constexpr (kPairsUp) {
       const V lower = pair_up<Rule>(group.v[0], group.v[1]);
@@ -107,67 +140,54 @@ class RowPooler {
     (std::make_integer_sequence<int, S>{});
   }
 
-  /// The group before the first: padding, unless the line starts within a row.
-  template <class Rows>
-  NDPOOL_INLINE Phases lead_in(const Rows& rows) const {
+  /// The group before `src`, for a line that starts within a row.
+  [[gnu::noinline]] Phases lead_in(const std::byte* src, AnyTaps rows) const {
     Group group;
     group.clear();
-    if (kBefore == 0 || origin_ == 0) [[likely]] {
-      return bits_as<Phases>(group);
-    }
-    for (int64_t at = origin_ - kBefore * Rule::kCellBytes; at < origin_; at += Rule::kCellBytes) {
+    for (int64_t at = -kBefore * Rule::kCellBytes; at < 0; at += Rule::kCellBytes) {
       Columns<Rule, 1> cell;
       cell.clear();
-      if (at >= 0 && at < row_bytes_) {
-        rows.each([&](const std::byte* row)
-                      NDPOOL_INLINE_LAMBDA { cell.add(row + at, Rule::part(1)); });
-      }
+      if (is_below(origin_ + at, row_bytes_)) cell.reduce(src + at, rows, Rule::part(1));
       group.v[S - 1] = shift<1>(group.v[S - 1], cell.v[0]);
     }
     return split(group);
   }
 
+  /// The last group of a row, padded. Whole vectors would span `reach` bytes.
   template <class Rows>
-  NDPOOL_INLINE void prefetch_group(const Rows& rows, int64_t at) const {
-    if (ahead_ == 0) return;
-    rows.each([&](const std::byte* row)
-                  NDPOOL_INLINE_LAMBDA { prefetch<S * kBytes<Raw>>(row, at + ahead_); });
-  }
-
-  template <class Rows>
-  NDPOOL_INLINE Phases read_whole(const Rows& rows, int64_t g) const {
-    const int64_t at = origin_ + g * S * kBytes<Raw>;
+  NDPOOL_INLINE Phases read_tail(const std::byte* src, const Rows& rows, int64_t reach) const {
     Group group;
-    group.clear();
-    rows.each([&](const std::byte* row)
-                  NDPOOL_INLINE_LAMBDA { group.add(row + at, Whole<Raw>{}); });
-    prefetch_group(rows, at);
-    return split(group);
-  }
-
-  template <class Rows>
-  NDPOOL_INLINE Phases read(const Rows& rows, int64_t g) const {
-    if (g < whole_groups_) return read_whole(rows, g);
-    const int64_t at = origin_ + g * S * kBytes<Raw>;
-    Group group;
-    group.clear();
-    if (g == whole_groups_ && spare_inputs_ != 0) {
-      prefetch_group(rows, at);
-      rows.each([&](const std::byte* row) NDPOOL_INLINE_LAMBDA {
-        NDPOOL_UNROLL
-        for (int i = 0; i < S; ++i) {
-          const std::byte* from = row + at + i * kBytes<Raw>;
-          const Raw raw = kHasMaskedLoad<Raw>
-                              ? input_tail_[i].load(from)
-                              : load_before<Raw>(from, spare_inputs_ - i * kCells, ends_.src);
-          group.v[i] = Rule::combine(group.v[i], Rule::decode(raw));
-        }
-      });
+    if (kVectorBytes < 64 && ends_.src.admits(src, reach)) [[likely]] {
+      group.reduce(src, rows, Whole<Raw>{});
+    } else {
       NDPOOL_UNROLL
-      for (int i = 0; i < S; ++i)
-        group.v[i] = input_tail_lanes_[i].select(group.v[i], Rule::identity());
+      for (int i = 0; i < S; ++i) {
+        Columns<Rule, 1> column;
+        if constexpr (kHasMaskedLoad<Raw>) {
+          column.reduce(src + i * kBytes<Raw>, rows, input_tail_[i]);
+        } else {
+          column.reduce(src + i * kBytes<Raw>, rows,
+                        Before<Raw>{spare_inputs_ - i * kCells, ends_.src});
+        }
+        group.v[i] = column.v[0];
+      }
     }
+    if (ahead_ != 0) [[unlikely]] {
+      Group::prefetch_window(src, rows, ahead_);
+    }
+    NDPOOL_UNROLL
+    for (int i = 0; i < S; ++i)
+      group.v[i] = input_tail_lanes_[i].select(group.v[i], Rule::identity());
     return split(group);
+  }
+
+  NDPOOL_INLINE static V across(const Phases& previous, const Phases& current, const Phases& next) {
+    return [&]<int... J>(std::integer_sequence<int, J...>) NDPOOL_INLINE_LAMBDA {
+      V sum = tap<0>(previous, current, next);
+      ((sum = Rule::combine(sum, tap<J + 1>(previous, current, next))), ...);
+      return sum;
+    }
+    (std::make_integer_sequence < int, kPairsUp ? 0 : K - 1 > {});
   }
 
   template <int J>
@@ -182,32 +202,15 @@ class RowPooler {
     }
   }
 
-  NDPOOL_INLINE Raw finish_vector(const Line& line, int64_t g, V result) const {
-    Native<float> divisors{};
-    if (divides_) {
-      const int64_t slot = greater(lesser<int64_t>(g, 1), g - skipped_divisors_);
-      divisors = load<Native<float>>(divisors_ + slot * kVectorBytes) * line.divisor;
-    }
-    return finish<Rule>(result, divides_, divisors);
-  }
-
   int64_t origin_;  // Where the first group starts in a row.
   int64_t ahead_;
   int64_t row_bytes_;
-  bool divides_;
-  int64_t whole_groups_;
-  int64_t whole_outputs_;
-  int64_t output_vectors_;
-  int64_t skipped_divisors_;
-  const std::byte* divisors_;
+  int64_t output_bytes_;
+  const std::byte* divisors_;  // Null if it does not divide.
   DenseEnds ends_;
-  int64_t spare_inputs_;  // After the whole groups.
-  int64_t spare_outputs_;
-  // How many steps load and store whole vectors: always, and in a line that has room to overrun.
-  int64_t whole_steps_;
-  int64_t roomy_steps_;
-  int64_t src_room_;
-  Part<Raw> output_tail_;
+  int64_t whole_steps_;    // -1 if even the group that it looks ahead from is not whole.
+  int64_t spare_inputs_;   // After the groups of the whole steps.
+  int64_t tail_divisors_;  // The offset of those that follow the whole steps.
   Part<Raw> input_tail_[S];
   Part<V> input_tail_lanes_[S];
 };
@@ -223,15 +226,15 @@ void rows(const FoldArgs& given) {
   args.width.src = args.width.dst = Rule::kCellBytes;
   args.cells = 1;
   const RowPooler<Rule, K, S, kBefore, kDilation> pooler(args);
-  const int64_t pitch = args.height.tap;
-  for_each_line<Rule>(args, [&](const Line& line) NDPOOL_INLINE_LAMBDA {
-    if (line.depth_taps == 1 && line.height_taps == K) {
-      pooler.pool(line, FixedRows<K>{line.src, pitch});
-    } else if (kUnrolls && line.depth_taps * line.height_taps == 1) {
-      pooler.pool(line, FixedRows<1>{line.src, 0});
-    } else {
-      pooler.pool(line, ListedRows(args, line));
+  TapList list(1);
+  for_each_band<Rule>(args, [&](const Band& band) NDPOOL_INLINE_LAMBDA {
+    list.update(args, band);
+    const AnyTaps taps = list.first_columns(1);
+    if (taps.count == K) return pooler.pool(band, FixedTaps<K>(taps.offsets), taps);
+    if constexpr (kUnrolls) {
+      if (taps.count == 1) return pooler.pool(band, FixedTaps<1>(taps.offsets), taps);
     }
+    pooler.pool(band, taps, taps);
   });
 }
 

@@ -65,6 +65,15 @@ NDPOOL_INLINE constexpr T greater(T a, T b) {
   return b > a ? b : a;
 }
 
+/// Calls `visit.operator()<i>()` for each i below N.
+template <int N, class Visit>
+NDPOOL_INLINE constexpr void for_each_constant(Visit visit) {
+  [&]<int... I>(std::integer_sequence<int, I...>) NDPOOL_INLINE_LAMBDA {
+    (visit.template operator()<I>(), ...);
+  }
+  (std::make_integer_sequence<int, N>{});
+}
+
 /// 0 <= value < end, in one comparison.
 NDPOOL_INLINE bool is_below(int64_t value, int64_t end) {
   return static_cast<std::uint64_t>(value) < static_cast<std::uint64_t>(end);
@@ -103,8 +112,10 @@ template <class Mask, class V>
 NDPOOL_INLINE V choose(Mask mask, V a, V b) {
 #if defined(__AVX2__) && !defined(__AVX512BW__)
   if constexpr (sizeof(V) == 32) {
-    return bits_as<V>(
-        _mm256_blendv_epi8(bits_as<__m256i>(b), bits_as<__m256i>(a), bits_as<__m256i>(mask)));
+    // Given the intrinsic, g++ 12 compares a mask from memory with zero first.
+    V result;
+    asm("vpblendvb %3, %2, %1, %0" : "=x"(result) : "x"(b), "x"(a), "x"(mask));
+    return result;
   }
 #endif
   return bits_as<V>((bits_as<Mask>(a) & mask) | (bits_as<Mask>(b) & ~mask));
@@ -129,9 +140,10 @@ NDPOOL_INLINE Byte* opaque(Byte* pointer) {
 enum class Cache { second_level = 2, first_level = 3 };
 
 /// The result may lie outside any array.
-NDPOOL_INLINE const std::byte* displaced(const std::byte* base, int64_t offset) {
+template <class Byte>
+NDPOOL_INLINE Byte* displaced(Byte* base, int64_t offset) {
   // NOLINTNEXTLINE(*-int-to-ptr)
-  return reinterpret_cast<const std::byte*>(reinterpret_cast<std::uintptr_t>(base) + offset);
+  return reinterpret_cast<Byte*>(reinterpret_cast<std::uintptr_t>(base) + offset);
 }
 
 /// Nothing is accessed, so the address may lie outside any array.

@@ -208,6 +208,15 @@ NDPOOL_INLINE V load_before(const std::byte* from, int64_t count, End end) {
   return load_part<V>(from, count);
 }
 
+/// `load_before` with the interface of `Part`.
+template <class V>
+struct Before {
+  int64_t count;
+  End end;
+
+  NDPOOL_INLINE V load(const std::byte* from) const { return load_before<V>(from, count, end); }
+};
+
 /// Whatever follows the lanes must be written later.
 template <class V>
 NDPOOL_INLINE void store_before(std::byte* to, V v, int64_t count, End end) {

@@ -17,7 +17,7 @@ void slide(const SlideArgs& args) {
       std::byte* dst = a.dst + row * a.rows.dst;
       stretch.template each<4>([&](auto columns, int64_t at, const auto& lanes)
                                    NDPOOL_INLINE_LAMBDA {
-                                     columns.add_window(src + at, taps, lanes, 0);
+                                     columns.reduce(src + at, taps, lanes);
                                      columns.write(dst + at, lanes, a.divisor != 0, a.divisor);
                                    });
     }

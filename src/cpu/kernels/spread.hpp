@@ -153,12 +153,15 @@ inline void repeat(const FoldArgs& given) {
     std::byte* dst = args.dst + b * args.batch.dst;
     if (is_contiguous) {
       const auto value = splat<Floats>(load<float>(src));
-      stretch.each<1>([&](auto /*columns*/, int64_t at, const auto& lanes)
-                          NDPOOL_INLINE_LAMBDA { lanes.store(dst + at, value); });
+      stretch.each<4>([&](auto columns, int64_t at, const auto& lanes) NDPOOL_INLINE_LAMBDA {
+        NDPOOL_UNROLL
+        for (Floats& column : columns.v) column = value;
+        columns.write(dst + at, lanes, false, 1);
+      });
       continue;
     }
     for (int64_t x = 0; x < args.width.count; ++x, dst += args.width.dst) {
-      stretch.each<2>([&](auto columns, int64_t at, const auto& lanes) NDPOOL_INLINE_LAMBDA {
+      stretch.each<4>([&](auto columns, int64_t at, const auto& lanes) NDPOOL_INLINE_LAMBDA {
         columns.add(src + at, lanes);
         columns.write(dst + at, lanes, false, 1);
       });

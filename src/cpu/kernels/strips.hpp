@@ -69,8 +69,8 @@ NDPOOL_INLINE typename Rule::V pool_across(const typename Rule::V* row) {
 /// row only the first `kLoaded` hold cells. Spare lanes may be stored before `dst_end`.
 template <int kLoaded, class Rule, int K, int S, class Planes>
 NDPOOL_INLINE void walk_strip(const FoldArgs& args, const Strip<Rule, K, S> strip,
-                              const Planes& planes, std::byte* dst, End dst_end, Floats divisors,
-                              int64_t y, int64_t end) {
+                              const std::byte* src, const Planes& planes, std::byte* dst,
+                              End dst_end, Floats divisors, int64_t y, int64_t end) {
   using Row = Columns<Rule, S>;
   const WindowLoop height = args.height;
   const int64_t length = args.height.rule.length;
@@ -83,11 +83,12 @@ NDPOOL_INLINE void walk_strip(const FoldArgs& args, const Strip<Rule, K, S> stri
     Row row;
     row.clear();
     if (is_real) {
-      planes.each([&](const std::byte* plane) NDPOOL_INLINE_LAMBDA {
+      planes.each([&](int64_t tap) NDPOOL_INLINE_LAMBDA {
+        const std::byte* plane = src + tap;
         NDPOOL_UNROLL
         for (int i = 0; i < kLoaded; ++i) {
           const auto cells = strip.read(plane + offset, i);
-          row.v[i] = std::is_same_v<Planes, FixedRows<1>> ? cells : Rule::combine(row.v[i], cells);
+          row.v[i] = Planes::kIsFixed ? cells : Rule::combine(row.v[i], cells);
         }
         // Hardware cannot foresee this order, so even data in a cache is worth fetching early.
         constexpr int kRowBytes = kLoaded * kBytes<typename Rule::Raw>;
@@ -167,12 +168,12 @@ void strips(const FoldArgs& given) {
         const bool has_room = count == 1 || i * Lanes::kOutputs + Rule::kCells <= args.width.count;
         const End dst_end = has_room ? dense_end : End();
         if (depth_taps != 1) {
-          walk_strip<S>(args, masks[i], SpacedRows{src, args.depth.tap, depth_taps}, first, dst_end,
-                        divisor, y, end);
+          walk_strip<S>(args, masks[i], src, EvenTaps<0>{args.depth.tap, depth_taps}, first,
+                        dst_end, divisor, y, end);
         } else if (is_half_empty) {
-          walk_strip<1>(args, masks[i], FixedRows<1>{src, 0}, first, dst_end, divisor, y, end);
+          walk_strip<1>(args, masks[i], src, EvenTaps<1>{}, first, dst_end, divisor, y, end);
         } else {
-          walk_strip<S>(args, masks[i], FixedRows<1>{src, 0}, first, dst_end, divisor, y, end);
+          walk_strip<S>(args, masks[i], src, EvenTaps<1>{}, first, dst_end, divisor, y, end);
         }
       }
     }

@@ -35,8 +35,7 @@ class StridedSweep {
     const auto step = [&](int64_t from, int64_t to, const auto& in,
                           const auto& out) NDPOOL_INLINE_LAMBDA {
       Columns<Rule, 1> column;
-      column.clear();
-      column.add_window(src + from * Rule::kCellBytes, taps, in, ahead);
+      column.reduce(src + from * Rule::kCellBytes, taps, in, ahead);
       column.v[0] = bits_as<typename Rule::V>(permute(bits_as<Words>(column.v[0]), sources_));
       column.write(dst + to * Rule::kCellBytes, out, divides, divisor);
     };
@@ -73,7 +72,7 @@ void sweep(const FoldArgs& args) {
   const bool divides = Rule::kSumsFloats && args.divisor != 0;
   const auto stretch = Stretch<Rule>::overlapping(args.width.count * args.cells);
   const StridedSweep<Rule> strided(args);
-  TapList list;
+  TapList list(args.width.rule.kernel);
   for_each_line<Rule>(args, [&](const Line& line) NDPOOL_INLINE_LAMBDA {
     const std::byte* src = line.src + args.width.rule.start * args.width.src;
     const float divisor = divides ? line.divisor * args.width.divisors[0] : 1;
@@ -84,16 +83,16 @@ void sweep(const FoldArgs& args) {
       }
       stretch.template each<Window::kVectors>(
           [&](auto columns, int64_t at, const auto& lanes) NDPOOL_INLINE_LAMBDA {
-            columns.add_window(src + at, taps, lanes, ahead);
+            columns.reduce(src + at, taps, lanes, ahead);
             columns.write(line.dst + at, lanes, divides, divisor);
           });
     };
     list.update(args, line);
-    const int64_t count = list.rows() * args.width.rule.kernel;
+    const AnyTaps taps = list.first_columns(args.width.rule.kernel);
     if constexpr (N > 0) {
-      if (count == N) return pool(FixedTaps<N>(list.offsets()));
+      if (taps.count == N) return pool(FixedTaps<N>(taps.offsets));
     }
-    pool(AnyTaps{list.offsets(), count});
+    pool(taps);
   });
 }
 

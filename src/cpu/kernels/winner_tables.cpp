@@ -1,5 +1,6 @@
 // The kernels that write or follow indices.
 #include "cpu/kernels/fold_tables.hpp"
+#include "cpu/kernels/winner_gradients.hpp"
 #include "cpu/kernels/winners.hpp"
 
 namespace ndpool::cpu::NDPOOL_ISA {

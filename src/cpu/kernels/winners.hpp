@@ -1,10 +1,9 @@
-// Max and min of float32 with indices, and their gradient, straight from the caller's arrays.
+// Max and min of float32 with indices, straight from the caller's arrays.
 // Taps are visited in row-major order and only a strictly better one takes over, so the first wins
 // a tie. NaN is left to the careful route: see `quick_extreme`.
 #pragma once
 
 #include "cpu/kernels/indices.hpp"
-#include "cpu/kernels/spread.hpp"
 #include "cpu/kernels/strips.hpp"
 
 namespace ndpool::cpu::NDPOOL_ISA {
@@ -158,109 +157,6 @@ void strip_winners(const FoldArgs& given) {
       }
     });
   }
-}
-
-/// `fold` over transposed windows, taking only the gradients whose index names the cell.
-inline void fold_gradients(const FoldArgs& given) {
-  using Rule = Plain<Add<float>>;
-  const FoldArgs args = given;
-  const WindowLoop& width = args.width;
-  const Stretch<Rule> stretch(args.cells);
-  const IndexLanes<Part> tail = index_lanes(0, args.cells % Rule::kCells);
-  const IndexAccess<> indices(*args.indices);
-  Indices landed{};
-  TapList list;
-  for_each_line<Rule>(args, [&](const Line& line) NDPOOL_INLINE_LAMBDA {
-    list.update(args, line);
-    for (int64_t x = 0; x < width.count; ++x) {
-      const AnyTaps taps{list.offsets(), list.rows() * width.taps[x].count};
-      const std::byte* src = line.src + width.taps[x].first * width.src;
-      const Indices own = splat_index(line.dst_index + x * width.index);
-      stretch.each<4>(
-          [&]<int U>(Columns<Rule, U> sums, int64_t at, const auto& lanes) NDPOOL_INLINE_LAMBDA {
-            const auto& real = matching(lanes, tail);
-            const Indices wanted = real.narrow.select(own, splat<Indices>(kNowhere));
-            taps.each([&](int64_t tap) NDPOOL_INLINE_LAMBDA {
-              NDPOOL_UNROLL
-              for (int u = 0; u < U; ++u) {
-                const std::byte* cell = src + tap + at + u * kVectorBytes;
-                Matcher matcher;
-                matcher.add(sums.v[u], lanes.load(cell), indices.load(cell, real), wanted);
-                matcher.count(landed);
-              }
-            });
-            sums.write(line.dst + x * width.dst + at, lanes, false, 1);
-          });
-    }
-  });
-  args.indices->landed += total(landed);
-}
-
-/// `fold_gradients` for windows of K taps at stride S. It walks the windows, not the inputs, so
-/// each gradient and index is loaded once for all its taps; open inputs are carried in registers.
-template <int K, int S, int kScale = 2>
-void carry_gradients(const FoldArgs& given) {
-  if (given.indices->scale != kScale) return carry_gradients<K, S, 3 - kScale>(given);
-  using Rule = Plain<Add<float>>;
-  constexpr int kVectors = kRegisters >= 8 * K ? 4 : 2;
-  const FoldArgs args = given;
-  const WindowLoop& width = args.width;
-  const Stretch<Rule> stretch(args.cells);
-  const IndexLanes<Part> tail = index_lanes(0, args.cells % Rule::kCells);
-  const IndexAccess<kScale> indices(*args.indices);
-  const Indices to_next = splat_index(width.index);
-  Indices landed{};
-  for_each_line<Rule>(args, [&](const Line& line) NDPOOL_INLINE_LAMBDA {
-    stretch.each<kVectors>([&]<int U>(const Columns<Rule, U> empty, int64_t at,
-                                      const auto& lanes) NDPOOL_INLINE_LAMBDA {
-      const auto& real = matching(lanes, tail);
-      Columns<Rule, U> open[K];
-      NDPOOL_UNROLL
-      for (auto& input : open) input = empty;
-      int64_t window = lesser<int64_t>(0, last_window_from(width, S, 0));
-      int64_t x = width.rule.start + window * S;
-      for (Indices first = splat_index(line.dst_index + x * width.index); x < width.count;
-           x += S, ++window, first += S * to_next) {
-        if (args.prefetch != 0) {
-          indices.template prefetch_both<U>(line.src + window * width.src + at, args.prefetch / 4);
-          for (int j = 0; j < S; ++j)
-            prefetch<U * kVectorBytes>(line.dst, (x + j) * width.dst + at + args.prefetch);
-        }
-        Indices wanted[K];
-        NDPOOL_UNROLL
-        for (int j = 0; j < K; ++j) wanted[j] = j == 0 ? first : wanted[j - 1] + to_next;
-        const bool is_interior = x >= 0 && x + K <= width.count;
-        NDPOOL_UNROLL
-        for (int j = 0; j < K; ++j) {
-          wanted[j] = real.narrow.select(wanted[j], splat<Indices>(kNowhere));
-          if (!is_interior && !is_below(x + j, width.count)) [[unlikely]] {
-            wanted[j] = splat<Indices>(kNowhere);
-          }
-        }
-        const std::byte* row = line.src + window * width.src + at;
-        for (int64_t y = is_below(window, width.rule.length) ? line.height_taps : 0; y > 0;
-             --y, row += args.height.tap) {
-          NDPOOL_UNROLL
-          for (int u = 0; u < U; ++u) {
-            const std::byte* cell = row + u * kVectorBytes;
-            const Floats gradient = lanes.load(cell);
-            const Indices index = indices.load(cell, real);
-            Matcher matcher;
-            NDPOOL_UNROLL
-            for (int j = 0; j < K; ++j) matcher.add(open[j].v[u], gradient, index, wanted[j]);
-            matcher.count(landed);
-          }
-        }
-        NDPOOL_UNROLL
-        for (int j = 0; j < K; ++j) {
-          if (j < S && (is_interior || is_below(x + j, width.count)))
-            open[j].write(line.dst + (x + j) * width.dst + at, lanes, false, 1);
-          open[j] = j + S < K ? open[j + S] : empty;
-        }
-      }
-    });
-  });
-  args.indices->landed += total(landed);
 }
 
 }  // namespace ndpool::cpu::NDPOOL_ISA

@@ -64,6 +64,7 @@ class Catalogue {
     offer_rows();
     if (context.axes.windows[kChannel].inputs() != 1) return;
     offer_runs();
+    offer_doubling();
     if (taps_ > kMaxChain) return;
     offer_strips();
     offer_flat();
@@ -117,8 +118,7 @@ class Catalogue {
              }});
     }
     // A scan costs the same for one window as for all those that overlap it.
-    if (axes_.size() == 1 &&
-        (context_.divisor_constant == 0 || context_.divisor == Divisor::constant)) {
+    if (axes_.size() == 1 && !context_.has_divisor_table()) {
       offer({"scan", rule_.scan, Width::table,
              [](const Work& w) {
                const double strands =
@@ -179,11 +179,24 @@ class Catalogue {
     }
   }
 
+  void offer_doubling() {
+    const std::optional<Sliding> rule = plain_rule(width_);
+    if (axes_.size() != 1 || !rule || rule->stride != 1 || rule->kernel != taps_ ||
+        taps_ / rule_.lanes > kMaxDoublingVectors || context_.has_divisor_table()) {
+      return;
+    }
+    offer({"doubling", rule_.doubling, Width::interior_rule,
+           [](const Work& w) {
+             const double wholes = std::floor(w.taps / w.lanes);
+             const double steps = std::ceil(w.outputs / w.lanes) + std::ceil(w.taps / w.lanes);
+             return w.lines * (10 + steps * (5 + wholes / 2));
+           },
+           4 * taps_});
+  }
+
   void offer_rows() {
     const int64_t channels = context_.axes.windows[kChannel].inputs();
-    const bool has_divisor_table =
-        context_.divisor_constant != 0 && context_.divisor != Divisor::constant;
-    if (taps_ > kMaxChain || (channels > 1 && has_divisor_table)) return;
+    if (taps_ > kMaxChain || (channels > 1 && context_.has_divisor_table())) return;
     offer({"rows", for_row(rule_.rows, width_, channels), Width::row_rule, [](const Work& w) {
              return w.lines * (12 + std::ceil(w.outputs * w.cells / w.lanes) *
                                         (w.stride * w.rows() + w.kernel / 2 + 1));

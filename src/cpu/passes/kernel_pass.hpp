@@ -87,8 +87,11 @@ class KernelPass : public Pass {
     if (candidate_.works_in_groups) needs.has_free_halo[width_axis_] = true;
     if (most_outputs_ < outputs[width_axis_] && outputs[kChannel] > 1) {
       constexpr int64_t kLinesPerTile = 16;
-      int64_t& lines = needs.least[axes_[axes_.size() - 2]];
-      lines = std::max(lines, kLinesPerTile);
+      // Two threads should still get lines of their own: side by side, each would prefetch what the
+      // other writes.
+      const int height = axes_[axes_.size() - 2];
+      needs.least[height] =
+          std::max(needs.least[height], std::min(kLinesPerTile, ceil_div(outputs[height], 2)));
       needs.most[width_axis_] = most_outputs_;
     }
     if (!call_.uses_table()) {

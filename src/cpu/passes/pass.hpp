@@ -61,6 +61,11 @@ struct PassContext {
   float divisor_constant = 0;
   Divisor divisor = Divisor::constant;
 
+  /// Whether windows may differ in their divisors.
+  [[nodiscard]] bool has_divisor_table() const {
+    return divisor_constant != 0 && divisor != Divisor::constant;
+  }
+
   /// Costs differ with AVX-512: its masks are free, and each unaligned load spans two cache lines.
   [[nodiscard]] bool has_line_vectors() const { return kernels->vector_bytes == 64; }
   [[nodiscard]] double unaligned_load_cycles() const { return has_line_vectors() ? 1 : 0.7; }

@@ -1,5 +1,7 @@
 // Pools the innermost axes with a row in each lane: a group of rows is transposed, pooled as if
 // they were channels, and transposed back. It takes any windows, and suits small planes best.
+#include <bit>
+
 #include "cpu/nest.hpp"
 #include "cpu/passes/pass.hpp"
 
@@ -14,8 +16,14 @@ class TransposedPass final : public Pass {
         lanes_(context.rule->lanes),
         first_axis_(axes.front()) {
     const Extents inputs = context.axes.inputs();
-    // Kernels want four vectors side by side. Within a plane its other axis provides them.
-    const int64_t vectors = axes.size() > 1 ? 1 : ceil_div(4, inputs[kChannel]);
+    // Kernels want four vectors side by side, or eight if rows are short. Larger planes get as many
+    // as keep a group near the first-level cache.
+    const int64_t row =
+        std::max(volume(inputs, first_axis_), volume(context.axes.outputs(), first_axis_));
+    const int64_t fitting = (20 << 10) / kernels_->vector_bytes / std::max<int64_t>(row, 1);
+    const int64_t least = axes.size() > 1 ? 1 : ceil_div(4, inputs[kChannel]);
+    const int64_t vectors =
+        std::max<int64_t>(least, std::bit_floor<std::uint64_t>(std::min<int64_t>(fitting, 8)));
     group_rows_ = vectors * lanes_;
     const Extents group = transposed(inputs, group_rows_);
     PassContext inner = context;
