@@ -2,12 +2,14 @@ target_sources(ndpool PRIVATE
   divisors.cpp
   isa.cpp
   jobs/backward.cpp
+  jobs/backward_from_indices.cpp
   jobs/bands.cpp
   jobs/forward.cpp
   jobs/gather.cpp
   jobs/indexed.cpp
   jobs/scatter.cpp
   jobs/split.cpp
+  jobs/unpool.cpp
   map.cpp
   passes/catalogue.cpp
   passes/choose.cpp

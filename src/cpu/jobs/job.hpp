@@ -80,7 +80,4 @@ JobPtr make_backward_from_indices(const Problem& problem);
 JobPtr make_unpool(const Problem& problem);
 JobPtr make_unpool_backward(const Problem& problem);
 
-/// Throws `Error` unless each index is -1 or within the plane. Returns how many are not -1.
-int64_t validate_indices(const Problem& problem, const Block& indices, const Workers& workers);
-
 }  // namespace ndpool::cpu
