@@ -13,4 +13,5 @@ target_sources(ndpool PRIVATE
   tensorrt.cpp
   torch.cpp
   tract_ops.cpp
+  tract_pulse.cpp
   tract_spec.cpp)

@@ -53,25 +53,4 @@ std::vector<std::int64_t> output_chunks(const Windows& windows,
 /// Whether each window is better reduced a piece at a time than gathered from chunks this long.
 bool is_worth_splitting(const Windows& windows, std::int64_t chunk);
 
-/// What a tile may cost, and how the arrays are stored.
-struct TileLimits {
-  std::int64_t bytes;
-  std::int64_t input_cell_bytes;
-  std::int64_t output_cell_bytes;
-  /// The axes from outermost to innermost. The outer ones are cut first.
-  Dims order;
-  /// Storage is read and written in blocks of these shapes.
-  Shape input_block;
-  Shape output_block;
-};
-
-struct TileShape {
-  Shape outputs;
-  /// The most inputs to hold at once. On an axis where a window needs more, `outputs` is 1.
-  Shape inputs;
-};
-
-/// A large tile within the limits, or else a single cell.
-TileShape choose_tile(const Geometry& geometry, const TileLimits& limits);
-
 }  // namespace ndpool::geometry

@@ -20,6 +20,19 @@ Tensor tensor_like(const Layout& model, const Shape& shape) {
   return Tensor(Layout::like(model, model.dtype(), shape));
 }
 
+/// `make_plan` takes the layout of the gradient, which has this shape.
+template <class MakePlan>
+Tensor gradient_at_indices(const ConstView& grad_output, const ConstView& indices,
+                           const Shape& shape, const Executor& executor, MakePlan make_plan) {
+  Tensor grad_input = tensor_like(grad_output.layout, shape);
+  run(make_plan(grad_input.layout()),
+      {.saved_indices = indices.data,
+       .grad_output = grad_output.data,
+       .grad_input = grad_input.data()},
+      executor);
+  return grad_input;
+}
+
 }  // namespace
 
 Tensor pool(const ConstView& input, const Spec& spec, const Executor& executor) {
@@ -55,13 +68,9 @@ Tensor pool_backward(const ConstView& input, const ConstView& grad_output, const
 Tensor pool_backward_from_indices(const ConstView& grad_output, const ConstView& indices,
                                   const Shape& input_shape, const Spec& spec,
                                   const Executor& executor) {
-  Tensor grad_input = tensor_like(grad_output.layout, input_shape);
-  run(Plan::backward_from_indices(spec, indices.layout, grad_output.layout, grad_input.layout()),
-      {.saved_indices = indices.data,
-       .grad_output = grad_output.data,
-       .grad_input = grad_input.data()},
-      executor);
-  return grad_input;
+  return gradient_at_indices(grad_output, indices, input_shape, executor, [&](const Layout& grad) {
+    return Plan::backward_from_indices(spec, indices.layout, grad_output.layout, grad);
+  });
 }
 
 Tensor max_unpool(const ConstView& values, const ConstView& indices, const PerAxis& output_size,
@@ -76,13 +85,10 @@ Tensor max_unpool(const ConstView& values, const ConstView& indices, const PerAx
 
 Tensor max_unpool_backward(const ConstView& grad_output, const ConstView& indices, const Dims& axes,
                            const Executor& executor) {
-  Tensor grad_input = tensor_like(grad_output.layout, indices.layout.shape());
-  run(Plan::unpool_backward(axes, indices.layout, grad_output.layout, grad_input.layout()),
-      {.saved_indices = indices.data,
-       .grad_output = grad_output.data,
-       .grad_input = grad_input.data()},
-      executor);
-  return grad_input;
+  const Shape& shape = indices.layout.shape();
+  return gradient_at_indices(grad_output, indices, shape, executor, [&](const Layout& grad) {
+    return Plan::unpool_backward(axes, indices.layout, grad_output.layout, grad);
+  });
 }
 
 }  // namespace ndpool

@@ -48,14 +48,32 @@ struct Array {
   const Layout& layout;
 };
 
+using cuda::Task;
+
+/// Whether the task names cells by their place in the plane, so that its axes must stay apart.
+bool uses_indices(Task task, Op op) {
+  if (task == Task::backward) return op == Op::max || op == Op::min || op == Op::blend;
+  return task != Task::forward;
+}
+
+cpu::JobPtr make_cpu_job(Task task, const cpu::Problem& problem) {
+  switch (task) {
+    case Task::forward: break;
+    case Task::forward_with_indices: return cpu::make_forward(problem, true);
+    case Task::backward: return cpu::make_backward(problem);
+    case Task::backward_from_indices: return cpu::make_backward_from_indices(problem);
+    case Task::unpool: return cpu::make_unpool(problem);
+    case Task::unpool_backward: return cpu::make_unpool_backward(problem);
+  }
+  return cpu::make_forward(problem, false);
+}
+
 }  // namespace
 
 struct Plan::Impl {
   /// The first array sets the order in which axes are walked.
-  template <class MakeJob>
   Impl(std::string_view title, const Spec& spec, const geometry::Geometry& geometry,
-       const std::vector<Array>& given, bool has_indices, MakeJob make_job, cuda::Task task,
-       Device device)
+       const std::vector<Array>& given, Task task, Device device)
       : name(title) {
     check_device(device);
     bool writes_something = false;
@@ -84,8 +102,8 @@ struct Plan::Impl {
     bindings.reserve(given.size());
     for (const auto& [role, layout] : given)
       bindings.push_back({&layout, &(problem.*role.operand)});
-    problem.axes = canonicalise(geometry, bindings, has_indices);
-    job = make_job(problem);
+    problem.axes = canonicalise(geometry, bindings, uses_indices(task, spec.op));
+    job = make_cpu_job(task, problem);
     scratch_bytes = job->scratch_bytes();
   }
 
@@ -119,11 +137,9 @@ Plan::Plan(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
 Plan Plan::forward(const Spec& spec, const Layout& input, const Layout& output, Device device) {
   const geometry::Geometry geometry = geometry::resolve(spec, input.shape());
   check_array("output", output, result_type(spec.op, input.dtype()), geometry.output_shape());
-  return Plan(std::make_shared<Impl>(
-      name_of(spec.op), simplified(spec), geometry,
-      std::vector<Array>{{kInput, input}, {kOutput, output}}, false,
-      [](const cpu::Problem& problem) { return cpu::make_forward(problem, false); },
-      cuda::Task::forward, device));
+  return Plan(std::make_shared<Impl>(name_of(spec.op), simplified(spec), geometry,
+                                     std::vector<Array>{{kInput, input}, {kOutput, output}},
+                                     Task::forward, device));
 }
 
 Plan Plan::forward(const Spec& spec, const Layout& input, const Layout& output,
@@ -135,9 +151,8 @@ Plan Plan::forward(const Spec& spec, const Layout& input, const Layout& output,
   check_indices_fit(indices, geometry);
   return Plan(std::make_shared<Impl>(
       concat(name_of(spec.op), " with indices"), spec, geometry,
-      std::vector<Array>{{kInput, input}, {kOutput, output}, {kIndices, indices}}, true,
-      [](const cpu::Problem& problem) { return cpu::make_forward(problem, true); },
-      cuda::Task::forward_with_indices, device));
+      std::vector<Array>{{kInput, input}, {kOutput, output}, {kIndices, indices}},
+      Task::forward_with_indices, device));
 }
 
 Plan Plan::backward(const Spec& spec, const Layout& input, const Layout& grad_output,
@@ -151,8 +166,7 @@ Plan Plan::backward(const Spec& spec, const Layout& input, const Layout& grad_ou
   std::vector<Array> arrays{{kGradInput, grad_input}, {kGradOutput, grad_output}};
   if (!is_linear) arrays.push_back({kInput, input});
   return Plan(std::make_shared<Impl>(concat(name_of(spec.op), " backward"), simple, geometry,
-                                     arrays, !is_linear && simple.op != Op::lp, cpu::make_backward,
-                                     cuda::Task::backward, device));
+                                     arrays, Task::backward, device));
 }
 
 Plan Plan::backward_from_indices(const Spec& spec, const Layout& saved_indices,
@@ -168,7 +182,7 @@ Plan Plan::backward_from_indices(const Spec& spec, const Layout& saved_indices,
       concat(name_of(spec.op), " backward"), spec, geometry,
       std::vector<Array>{
           {kGradInput, grad_input}, {kGradOutput, grad_output}, {kSavedIndices, saved_indices}},
-      true, cpu::make_backward_from_indices, cuda::Task::backward_from_indices, device));
+      Task::backward_from_indices, device));
 }
 
 Plan Plan::unpool(const Dims& axes, const Layout& input, const Layout& saved_indices,
@@ -177,8 +191,8 @@ Plan Plan::unpool(const Dims& axes, const Layout& input, const Layout& saved_ind
   check_indices(saved_indices, input.shape());
   return Plan(std::make_shared<Impl>(
       "unpool", Spec{}, geometry,
-      std::vector<Array>{{kOutput, output}, {kInput, input}, {kSavedIndices, saved_indices}}, true,
-      cpu::make_unpool, cuda::Task::unpool, device));
+      std::vector<Array>{{kOutput, output}, {kInput, input}, {kSavedIndices, saved_indices}},
+      Task::unpool, device));
 }
 
 Plan Plan::unpool_backward(const Dims& axes, const Layout& saved_indices, const Layout& grad_output,
@@ -190,7 +204,7 @@ Plan Plan::unpool_backward(const Dims& axes, const Layout& saved_indices, const 
       "unpool backward", Spec{}, geometry,
       std::vector<Array>{
           {kGradInput, grad_input}, {kGradOutput, grad_output}, {kSavedIndices, saved_indices}},
-      true, cpu::make_unpool_backward, cuda::Task::unpool_backward, device));
+      Task::unpool_backward, device));
 }
 
 std::size_t Plan::workspace_size(int threads) const {

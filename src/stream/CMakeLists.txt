@@ -4,8 +4,9 @@ target_sources(ndpool PRIVATE
   history.cpp
   pipeline.cpp
   placement.cpp
-  pulse.cpp
+  readings.cpp
   regions.cpp
   running.cpp
   stream.cpp
+  tile_choice.cpp
   timeline.cpp)

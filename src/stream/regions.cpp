@@ -93,9 +93,8 @@ RegionPooling::RegionPooling(const Spec& spec, DType dtype, const Shape& shape,
   if (spec.index_base != IndexBase::plane) IndexRebase(spec.index_base, geometry_, indices);
 }
 
-geometry::TileShape RegionPooling::choose_tile(int64_t bytes, const Dims& order,
-                                               const Shape& input_block,
-                                               const Shape& output_block) const {
+TileShape RegionPooling::choose_tile(int64_t bytes, const Dims& order, const Shape& input_block,
+                                     const Shape& output_block) const {
   for (int axis = 0; axis < geometry_.rank; ++axis) {
     if (order.size() != geometry_.rank || std::count(order.begin(), order.end(), axis) != 1 ||
         input_block[axis] < 1 || output_block[axis] < 1) {
@@ -104,15 +103,14 @@ geometry::TileShape RegionPooling::choose_tile(int64_t bytes, const Dims& order,
     }
   }
   const int64_t result_bytes = bytes_of(output_type_) + (index_type_ ? bytes_of(*index_type_) : 0);
-  geometry::TileLimits limits{bytes, bytes_of(dtype_), result_bytes,
-                              order, input_block,      output_block};
-  const geometry::TileShape tile = geometry::choose_tile(geometry_, limits);
+  TileLimits limits{bytes, bytes_of(dtype_), result_bytes, order, input_block, output_block};
+  const TileShape tile = stream::choose_tile(geometry_, limits);
   for (int axis = 0; axis < geometry_.rank; ++axis) {
     if (tile.inputs[axis] >= geometry_.windows[axis].max_reach(tile.outputs[axis])) continue;
     // The total, the piece's part and the previous piece's, in the widest cells.
     constexpr int64_t kPartialBytes = int64_t{3} * 16;
     limits.output_cell_bytes += kPartialBytes;
-    return geometry::choose_tile(geometry_, limits);
+    return stream::choose_tile(geometry_, limits);
   }
   return tile;
 }

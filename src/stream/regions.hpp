@@ -6,6 +6,7 @@
 
 #include "geometry/region.hpp"
 #include "ndpool/runtime.hpp"
+#include "stream/tile_choice.hpp"
 
 namespace ndpool::stream {
 
@@ -23,10 +24,9 @@ class RegionPooling {
   [[nodiscard]] std::optional<DType> index_type() const { return index_type_; }
 
   /// A tile whose input, results and partial results take about `bytes` at most. See
-  /// `geometry::TileLimits` for the rest.
-  [[nodiscard]] geometry::TileShape choose_tile(std::int64_t bytes, const Dims& order,
-                                                const Shape& input_block,
-                                                const Shape& output_block) const;
+  /// `TileLimits` for the rest.
+  [[nodiscard]] TileShape choose_tile(std::int64_t bytes, const Dims& order,
+                                      const Shape& input_block, const Shape& output_block) const;
 
   [[nodiscard]] Region inputs_of(const Region& outputs) const;
   /// `input` holds `inputs_of(outputs)`.

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <optional>
-#include <vector>
 
 #include "geometry/resolve.hpp"
 #include "ndpool/stream.hpp"
@@ -46,9 +45,5 @@ class Timeline {
   std::int64_t limit_ = 0;
   geometry::Geometry geometry_;
 };
-
-/// What a spec may mean for `axis` while the rank is unknown, each as a spec for one axis alone.
-/// The axis is taken to be pooled if it can be. Throws `Error` if no rank would give a stream.
-std::vector<Spec> readings_of_axis(const Spec& spec, int axis, std::optional<std::int64_t> length);
 
 }  // namespace ndpool::stream
