@@ -40,6 +40,7 @@ REFUSED = {
     "run promise.npy out.npy --kernel 1": "truncated",
     "run promise.pgm out.npy --kernel 1": "too many pixels",
     f"{CONFIG} long.json": "MiB",
+    f"{CONFIG} many.json": "MiB",
     f"{CONFIG} deep.json": "64 deep",
     f"explain --kernel {2**40 + 1} --shape 1,1,L": "2^40",
     f"explain --kernel 1 --shape 1,1,{'(' * 5000}L{')' * 5000}": "less nesting",
@@ -64,6 +65,7 @@ def test_refusals_and_huge_windows_cost_little(tmp_path, monkeypatch):
     Path("promise.pgm").write_text("P5 100000 100000 255 ")
     with Path("long.json").open("wb") as file:
         file.truncate(1 << 29)
+    Path("many.json").write_text(f"[{'{},' * 5_000_000}0]")
     Path("deep.json").write_text("[" * 10**6)
 
     accepted = [f"{use} {window}" for use in USES for window in WINDOWS]
