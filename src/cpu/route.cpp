@@ -1,5 +1,6 @@
 #include "cpu/route.hpp"
 
+#include "cpu/float_scope.hpp"
 #include "cpu/tiles.hpp"
 #include "geometry/region.hpp"
 
@@ -28,6 +29,7 @@ bool may_divide_in_last_pass(const Axes& axes, const Recipe& recipe) {
 Route::Route(const Kernels& kernels, const Axes& axes, const Recipe& recipe,
              const BlockStrides& strides)
     : axes_(axes), recipe_(recipe) {
+  const FloatScope scope;  // The host's modes must not sway the costs, nor trap in them.
   PassContext context{axes, &kernels, recipe.reducer};
   choose_passes_for(context, strides);
 

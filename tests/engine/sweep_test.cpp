@@ -40,6 +40,20 @@ TEST(Sweep, EveryChannelCount) {
   sweep({{.kernel = 3, .stride = 2, .padding = 1}}, Order::channels_last);
 }
 
+TEST(Sweep, EveryWindowLengthAlongARow) {
+  for (int64_t kernel = 2; kernel <= 82; ++kernel) {
+    for (const int64_t before : {int64_t{0}, kernel / 2, kernel - 1}) {
+      for (const Op op : {Op::max, Op::min, Op::avg}) {
+        const Spec spec{.op = op, .kernel = kernel, .stride = 1, .padding = before};
+        Problem problem =
+            Problem::dense(Pass::forward, spec, DType::float32, {1, 2, 150 + kernel * 7 % 16});
+        problem.seed = kernel;
+        ASSERT_TRUE(matches_oracle(problem));
+      }
+    }
+  }
+}
+
 /// Square stride-1 windows with too many taps to visit, so the oracle takes one axis at a time.
 class LargePlane : public testing::TestWithParam<Order> {
  protected:

@@ -14,6 +14,7 @@ std::optional<Gather> Gather::make(const Problem& problem) {
       !context.is_packed(&problem.grad_input.stride)) {
     return std::nullopt;
   }
+  const FloatScope scope;
   PassPtr pass = choose_fused_pass(context);
   // `Pass::cost` counts a cycle for a tap, where a gather takes about two.
   const double scatter_cost = 3 * static_cast<double>(volume(problem.grad_output.size)) +

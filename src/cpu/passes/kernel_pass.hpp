@@ -26,7 +26,7 @@ struct Work {
   [[nodiscard]] double vectors() const { return std::ceil(cells / lanes); }
   /// How many strips that many outputs make.
   [[nodiscard]] double strips(double count) const {
-    return std::ceil(count / (lanes - std::floor((kernel - 1) / stride)));
+    return std::ceil(count / std::max(lanes - std::floor((kernel - 1) / stride), 1.0));
   }
 };
 
