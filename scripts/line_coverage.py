@@ -11,12 +11,9 @@ from pathlib import Path
 
 
 def programs_in(folders: list[Path]) -> list[Path]:
-    files = (path for folder in folders for path in folder.rglob("*") if path.is_file())
-    return [
-        path
-        for path in files
-        if not path.is_symlink() and os.access(path, os.X_OK) and b"__llvm_cov" in path.read_bytes()
-    ]
+    files = {path.resolve() for folder in folders for path in folder.rglob("*") if path.is_file()}
+    runnable = (path for path in files if path.suffix == ".so" or os.access(path, os.X_OK))
+    return [path for path in runnable if b"__llvm_cov" in path.read_bytes()]
 
 
 def lines_run(profile: Path, programs: list[Path]) -> dict[Path, dict[int, bool]]:
