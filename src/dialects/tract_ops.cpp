@@ -23,15 +23,19 @@ Spec pooling_of(const PoolSpec& pool_spec) {
 Shape make_room(const PoolSpec& pool_spec, const Shape& input, Spec& spec) {
   const Dims axes = geometry::pooled_axes(spec, input.size());
   Shape output = input;
+  Dims before;
   Dims after;
   for (int position = 0; position < axes.size(); ++position) {
     const auto axis = static_cast<int>(axes[position]);
     const geometry::Sliding rule = geometry::sliding_rule(spec, position);
     const auto sizes = geometry::sliding_sizes(rule, spec.padding.mode, spec.rounding, input[axis]);
     output[axis] = std::max(sizes.outputs, fewest_outputs(pool_spec.padding));
-    after.push_back(sizes.outputs < 1 ? rule.span() - rule.before - input[axis] : rule.after);
+    // Ceil mode would drop a window that starts at the end of an empty axis.
+    const bool starts_late = sizes.outputs < 1 && input[axis] + rule.before == 0;
+    before.push_back(starts_late ? 1 : rule.before);
+    after.push_back(sizes.outputs < 1 ? rule.span() - before[position] - input[axis] : rule.after);
   }
-  if (is_explicit(pool_spec.padding)) spec.padding.after = after;
+  if (is_explicit(pool_spec.padding)) spec.padding = Padding::sides(before, after);
   return output;
 }
 

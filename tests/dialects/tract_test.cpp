@@ -235,6 +235,8 @@ TEST(TractOps, SumPoolDividesByTheInputOrTheWholeKernel) {
 }
 
 TEST(TractOps, AShortInputGivesOneWindowOrNone) {
+  const PoolSpec dropping(DataFormat::CHW, {2}, PaddingSpec::ExplicitOnnxPool({0}, {0}, true));
+  EXPECT_THAT(cells_of(SumPool{dropping}.eval(Tensor(DType::float32, {1, 0}))[0]), are({0}));
   const PoolSpec padded = line(6, 1, PaddingSpec::Explicit({1}, {0}, false));
   EXPECT_THAT(pooled(MaxPool{padded}, {2, 4}), are({4}));
   EXPECT_THAT(pooled(SumPool{padded, true, true}, {2, 4}), are({1}));
