@@ -34,9 +34,11 @@ constexpr FoldKernels kWinnerGradient = [] {
     if constexpr (kSquare.kernel > kSquare.stride)
       kernels.carry_gradients[I] = carry_gradients<kSquare.kernel, kSquare.stride>;
   });
-  for_each_constant<kHasMaskedLoad<Floats> ? kCommonSquarePatternCount : 0>([&]<int I>() {
-    constexpr SquarePattern kSquare = kSquarePatterns[I];
-    kernels.spread[I] = I == 0 ? disjoint_rows<true> : spread<kSquare.kernel, kSquare.stride, true>;
+  if constexpr (kHasMaskedLoad<Floats>) kernels.spread[0] = disjoint_rows<true>;
+  // With eight lanes, a scatter is over twice as fast where windows overlap.
+  for_each_constant<kVectorBytes == 64 ? kCommonSquarePatternCount - 1 : 0>([&]<int I>() {
+    constexpr SquarePattern kSquare = kSquarePatterns[I + 1];
+    kernels.spread[I + 1] = spread<kSquare.kernel, kSquare.stride, true>;
   });
   return kernels;
 }();
