@@ -1,8 +1,8 @@
 // The outer loops that the pooling kernels share. A line is all the outputs along the width for one
 // batch entry, depth and height; it reads a small grid of input rows.
 //
-// Kernels keep the loop over a line or a band in a function that is not inlined. Inlined, it shares
-// the registers with these loops and spills, which measures up to half as slow again.
+// Several kernels keep their loop over a line or a band in a function that is not inlined, so that
+// it need not share the registers with these loops.
 #pragma once
 
 #include "cpu/kernels/columns.hpp"
