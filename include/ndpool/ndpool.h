@@ -174,9 +174,9 @@ typedef struct ndpool_spec {
   ndpool_rounding rounding;
   ndpool_divisor divisor;
   ndpool_index_base index_base;
-  /* For NDPOOL_DIVISOR_CONSTANT. Not zero. */
+  /* For NDPOOL_DIVISOR_CONSTANT, which has no default and refuses zero. */
   int64_t divisor_value;
-  /* For NDPOOL_OP_LP. Finite and above zero. */
+  /* For NDPOOL_OP_LP. Finite and not negative; zero means 2. */
   double p;
   /* For NDPOOL_OP_BLEND: 0 gives the max and 1 the average. */
   double blend;

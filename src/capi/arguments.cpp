@@ -130,7 +130,7 @@ Spec read_spec(const ndpool_spec* given) {
           .axes = lists.read(".axes", spec.axes),
           .divisor = static_cast<Divisor>(spec.divisor),
           .divisor_value = spec.divisor_value,
-          .p = spec.p,
+          .p = spec.p == 0 ? Spec{}.p : spec.p,
           .blend = spec.blend,
           .allow_empty_windows = spec.allow_empty_windows != 0,
           .index_base = static_cast<IndexBase>(spec.index_base)};

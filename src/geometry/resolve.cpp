@@ -33,7 +33,7 @@ Windows sliding_windows(const Spec& spec, int position, int axis, int64_t length
 }
 
 void refuse_empty_windows(const Windows& windows, int axis) {
-  if (windows.inputs() == 0) {
+  if (windows.inputs() == 0 && windows.outputs() > 0) {
     fail("axis ", axis, " has length 0, so its windows hold no input cell; pool other axes");
   }
   const int64_t empty = windows.first_empty();

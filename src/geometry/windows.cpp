@@ -77,7 +77,10 @@ Windows Windows::sliding(int64_t inputs, int64_t outputs, const Sliding& rule) {
 }
 
 Windows Windows::adaptive(int64_t inputs, int64_t outputs) {
-  if (inputs > 0 && inputs % outputs == 0) {
+  // The adaptive formulas divide by both lengths, since transposing swaps them. On an empty axis
+  // every window is empty, which sliding windows that lie in the padding express as well.
+  if (inputs == 0) return sliding(0, outputs, {.after = outputs});
+  if (inputs % outputs == 0) {
     return sliding(inputs, outputs, {.kernel = inputs / outputs, .stride = inputs / outputs});
   }
   Windows windows;

@@ -41,6 +41,7 @@ class Windows {
   Windows() = default;
   static Windows sliding(std::int64_t inputs, std::int64_t outputs, const Sliding& rule);
   /// Window `o` covers [floor(o * inputs / outputs), ceil((o + 1) * inputs / outputs)).
+  /// `outputs` is at least 1.
   static Windows adaptive(std::int64_t inputs, std::int64_t outputs);
   /// An axis that is not pooled.
   static Windows identity(std::int64_t length) { return sliding(length, length, {}); }

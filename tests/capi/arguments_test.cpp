@@ -78,8 +78,8 @@ TEST_F(CArguments, BadSpecs) {
   EXPECT_TRUE(refused(plan_after([&] { spec.rounding = 4; }), "rounding is 4"));
   EXPECT_TRUE(refused(plan_after([&] { spec.divisor = 5; }), "divisor is 5"));
   EXPECT_TRUE(refused(plan_after([&] { spec.index_base = 3; }), "index_base is 3"));
-  spec.p = 0;
-  EXPECT_TRUE(refused(plan_after([&] { spec.op = NDPOOL_OP_LP; }), "p is 0"));
+  spec.p = -1;
+  EXPECT_TRUE(refused(plan_after([&] { spec.op = NDPOOL_OP_LP; }), "p is -1"));
   EXPECT_EQ(make_plan(), NDPOOL_OK);
 }
 

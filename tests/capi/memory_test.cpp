@@ -6,7 +6,6 @@
 #include <climits>
 
 #include "capi/support.hpp"
-#include "engine/generate.hpp"
 #include "ndpool/burn_ir.hpp"
 #include "ndpool/symbolic.hpp"
 
@@ -89,7 +88,7 @@ TEST(CMemory, ARunAllocatesNothing) {
   for (const Family& family : families()) {
     for (const Pass pass : kPasses) {
       for (int number = 0; number < 4; ++number) {
-        const Problem problem = generate(family, pass, 2, number);
+        const Problem problem = generate_for_c(family, pass, 2, number);
         ASSERT_EQ(requests_in_run(problem, counting_executor(1 + number, &tasks)), 0)
             << describe(problem);
       }
@@ -136,7 +135,7 @@ void expect_to_survive_failed_allocations(Call call, ndpool_status outcome = NDP
 TEST(CMemory, PlanningSurvivesAnyFailedAllocation) {
   for (const Pass pass : kPasses) {
     for (int number = 0; number < kAnything.count; ++number) {
-      const Problem problem = generate(kAnything, pass, 3, number);
+      const Problem problem = generate_for_c(kAnything, pass, 3, number);
       SCOPED_TRACE(describe(problem));
       const CProblem arguments(problem);
       expect_to_survive_failed_allocations([&] {

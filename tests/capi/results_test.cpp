@@ -3,7 +3,6 @@
 
 #include "capi/support.hpp"
 #include "engine/expect.hpp"
-#include "engine/generate.hpp"
 
 namespace ndpool::test {
 namespace {
@@ -90,7 +89,7 @@ const Family kAnything{"anything", draw_anything, 300, 2, 20'000};
 TEST(CPlan, MatchesCxxOnRandomProblems) {
   for (const Pass pass : kPasses) {
     for (int number = 0; number < kAnything.count; ++number) {
-      Problem problem = generate(kAnything, pass, 1, number);
+      Problem problem = generate_for_c(kAnything, pass, 1, number);
       if (pass == Pass::indices) problem.spec.index_base = static_cast<IndexBase>(number % 3);
       expect_same_result(problem);
     }
@@ -99,7 +98,7 @@ TEST(CPlan, MatchesCxxOnRandomProblems) {
 
 TEST(CPlan, GivesTheOutputLayoutOfCxx) {
   for (int number = 0; number < kAnything.count; ++number) {
-    const Problem problem = generate(kAnything, Pass::forward, 2, number);
+    const Problem problem = generate_for_c(kAnything, Pass::forward, 2, number);
     SCOPED_TRACE(describe(problem));
     const ndpool_spec spec = to_c(problem.spec, problem.full.rank());
     const ndpool_layout input = to_c(problem.full);
@@ -108,6 +107,22 @@ TEST(CPlan, GivesTheOutputLayoutOfCxx) {
     ASSERT_EQ(ndpool_output_layout(&spec, &input, &output, &bytes), NDPOOL_OK);
     expect_same_layout(output, bytes, problem.spec.output_layout(problem.full));
   }
+}
+
+TEST(CPlan, TakesAnExponentOfZeroForTwo) {
+  Problem problem =
+      Problem::dense(Pass::forward, {.op = Op::lp, .kernel = {2}}, DType::float32, {2});
+  problem.spec.p = 0;
+  const PlanHandle plan = CProblem(problem).plan();
+  const std::array x{3.0F, -4.0F};
+  float y = 0;
+  auto buffers = blank<ndpool_buffers>();
+  buffers.input = x.data();
+  buffers.output = &y;
+  std::vector<std::byte> workspace(1 << 20);
+  ASSERT_EQ(ndpool_plan_run(plan.get(), &buffers, workspace.data(), workspace.size(), nullptr),
+            NDPOOL_OK);
+  EXPECT_EQ(y, 5);
 }
 
 TEST(CPlan, RunsOnTheHostsThreads) {

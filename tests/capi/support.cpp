@@ -51,6 +51,17 @@ ndpool_spec to_c(const Spec& spec, int rank) {
   return result;
 }
 
+Problem generate_for_c(const Family& family, Pass pass, std::uint64_t seed, int number) {
+  for (;; seed += 100) {
+    Problem problem = generate(family, pass, seed, number);
+    const Dims axes = oracle::pooled_axes(problem.spec, problem.full.rank());
+    const auto is_empty = [&](int64_t axis) {
+      return problem.pooled.shape()[static_cast<int>(axis)] == 0;
+    };
+    if (std::none_of(axes.begin(), axes.end(), is_empty)) return problem;
+  }
+}
+
 CProblem::CProblem(const Problem& problem)
     : pass_(problem.pass),
       spec_(to_c(problem.spec, problem.full.rank())),
@@ -89,9 +100,9 @@ Arrays::Arrays(const Problem& problem)
     : unpools_(problem.pass == Pass::unpool || problem.pass == Pass::unpool_backward),
       full_(problem.full, {}, std::byte{0}),
       pooled_(problem.pooled, {}, std::byte{0}),
-      indices_(problem.indices, {}, std::byte{0}),
+      indices_(problem.indices, {}, problem.valid_index_byte()),
       grad_input_(problem.grad_input, {}, std::byte{0}) {
-  // Bytes below 64 make a finite number of any type, and zero is a valid index.
+  // Bytes below 64 make a finite number of any type.
   Random random(problem.seed);
   for (GuardedArray* array : {&full_, &pooled_}) {
     const unsigned limit = array->view().layout.dtype() == DType::boolean ? 2 : 64;

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "engine/generate.hpp"
 #include "engine/guarded.hpp"
 #include "engine/problem.hpp"
 #include "ndpool/ndpool.h"
@@ -24,6 +25,10 @@ Struct blank() {
 /// In the simplest `order` that describes it.
 ndpool_layout to_c(const Layout& layout);
 ndpool_spec to_c(const Spec& spec, int rank);
+
+/// As `generate`, but only what C can express. It leaves an axis as it is with a kernel of 1, which
+/// does not fit an axis of length 0.
+Problem generate_for_c(const Family& family, Pass pass, std::uint64_t seed, int number);
 
 /// Holds a problem's arguments, so that making its plan calls nothing but the library.
 class CProblem {

@@ -37,11 +37,10 @@ void operator delete(void* memory, std::size_t, std::align_val_t) noexcept { std
 namespace ndpool::test {
 namespace {
 
-/// Zeros are valid both as data and as saved indices.
 long allocations_in_run(const Problem& problem, int threads) {
   const GuardedArray full(problem.full, {}, std::byte{0});
   const GuardedArray pooled(problem.pooled, {}, std::byte{0});
-  const GuardedArray indices(problem.indices, {}, std::byte{0});
+  const GuardedArray indices(problem.indices, {}, problem.valid_index_byte());
   const GuardedArray grad_input(problem.grad_input, {}, std::byte{0});
   const bool unpools = problem.pass == Pass::unpool || problem.pass == Pass::unpool_backward;
   void* input = (unpools ? pooled : full).view().data;

@@ -58,6 +58,16 @@ TEST(Extremes, HugeWindowsOnATinyInputCostLittle) {
   }
 }
 
+TEST(Extremes, AdaptiveWindowsOnAnEmptyAxisAreEmpty) {
+  for (const int64_t outputs : {1, 3}) {
+    const Spec window{.output_size = outputs, .allow_empty_windows = true};
+    for (const Shape& shape : {Shape{2, 4, 0}, Shape{1, 4, 0, 5}, Shape{1, 4, 5, 0}}) {
+      for_each_problem(window, DType::float32, shape,
+                       [](const Problem& problem) { EXPECT_TRUE(matches_oracle(problem)); });
+    }
+  }
+}
+
 TEST(Extremes, WorkspaceIsSmallBesideAHundredMegabyteInput) {
   const Spec windows[] = {{.kernel = 2},
                           {.kernel = 3, .stride = 2, .padding = 1},

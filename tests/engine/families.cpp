@@ -258,7 +258,7 @@ Spec any_windows(Random& random, const Shape& shape, const Dims& axes) {
       slides = true;
     }
   }
-  if (!slides) return {.output_size = lists.output_size};
+  if (!slides) return {.output_size = lists.output_size, .allow_empty_windows = random.one_in(2)};
   Spec spec{.kernel = lists.kernel,
             .padding = Padding::sides(lists.before, lists.after),
             .rounding = any_rounding(random),
@@ -293,6 +293,18 @@ Sketch draw_empty_windows(Random& random, int /*number*/, DType /*dtype*/) {
   return {spec, batch_of(random, 2, random.pick({1, 3, 20}), rank, 1, 3), order};
 }
 
+/// Any problem with one or more axes of length 0, pooled or not.
+Sketch draw_empty_axes(Random& random, int number, DType dtype) {
+  const auto draw = random.pick({draw_anything, draw_anything, draw_adaptive, draw_common_windows,
+                                 draw_large_windows, draw_empty_windows});
+  Sketch sketch = draw(random, number, dtype);
+  for (int count = random.pick({1, 1, 1, 2, 3}); count > 0; --count) {
+    sketch.shape[static_cast<int>(random.between(0, sketch.shape.size() - 1))] = 0;
+  }
+  sketch.spec.allow_empty_windows = true;
+  return sketch;
+}
+
 /// Rows that overlap, with windows far apart along them, so that a few outputs fill a cache.
 Sketch draw_long_strides(Random& random, int /*number*/, DType /*dtype*/) {
   const int64_t channels = random.pick({1, 3, 16, 130, 420, 1100});
@@ -312,6 +324,7 @@ constexpr std::array kFamilies{
     Family{"unit_strides", draw_unit_strides, 500, 8, 80'000},
     Family{"anything", draw_anything, 2500, 1, 30'000},
     Family{"empty_windows", draw_empty_windows, 600, 5, 30'000},
+    Family{"empty_axes", draw_empty_axes, 1000, 3, 30'000},
     Family{"long_strides", draw_long_strides, 60, 5, 100'000},
     Family{"large_windows", draw_large_windows, 300, 5, 1'000'000},
     Family{"long_signals", draw_long_signals, 30, 5, 4'000'000},
@@ -336,7 +349,7 @@ Sketch draw_anything(Random& random, int /*number*/, DType /*dtype*/) {
   const int count = std::min(rank, random.pick({1, 1, 2, 2, 2, 3, 3, 4, 4, 5, 8}));
   const bool names_axes = !random.one_in(3);
   if (names_axes) random.shuffle(axes);
-  if (count < rank && random.one_in(50)) shape[static_cast<int>(axes[0])] = 0;
+  if (random.one_in(30)) shape[static_cast<int>(random.between(0, rank - 1))] = 0;
   axes = Dims(std::span(axes.end() - count, axes.end()));
 
   Spec spec = any_windows(random, shape, axes);

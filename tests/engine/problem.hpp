@@ -52,6 +52,10 @@ struct Problem {
                        Order order = Order::channels_first, Data data = Data::uniform);
 
   [[nodiscard]] Plan plan(Device device = {}) const;
+  /// Saved indices that are filled with this byte are valid: 0, or -1 where planes may be empty.
+  [[nodiscard]] std::byte valid_index_byte() const {
+    return full.element_count() > 0 ? std::byte{0} : std::byte{0xFF};
+  }
 };
 
 /// Each is one line.

@@ -76,7 +76,10 @@ Sketch draw_extremes(Random& random, int /*number*/, DType /*dtype*/) {
                                         : random.between(1, random.pick({3, 9, 40, 700 / axes})));
     }
     if (random.one_in(16)) shape[2] = random.between(1, 50'000);
-    const Spec spec = extreme_spec(random, shape, axes);
+    if (random.one_in(16)) shape[static_cast<int>(random.between(0, shape.size() - 1))] = 0;
+    const Spec spec = random.one_in(8)
+                          ? Spec{.output_size = random.between(1, 9), .allow_empty_windows = true}
+                          : extreme_spec(random, shape, axes);
     Shape output;
     if (refusal_of([&] { output = spec.output_shape(shape); }) || !has_few_windows(output))
       continue;
@@ -95,7 +98,7 @@ void announce(const Problem& problem) {
 
 /// What the library refuses on one axis, the oracle does too.
 void check_refusal(Random& random) {
-  const Shape shape{random.between(1, 70)};
+  const Shape shape{random.between(0, 70)};
   const Spec spec = extreme_spec(random, shape, 1);
   Spec lenient = spec;
   lenient.allow_empty_windows = true;
@@ -111,12 +114,13 @@ void check_refusal(Random& random) {
 void check_planning(Random& random) {
   Shape shape;
   for (const int64_t rank = random.between(1, 5); shape.size() < rank;) {
-    shape.push_back(any_size(random));
+    shape.push_back(random.one_in(8) ? 0 : any_size(random));
   }
   Problem problem;
   problem.pass = random.among(kPasses);
-  problem.spec = random.one_in(4) ? Spec{.output_size = {any_size(random)}}
-                                  : extreme_spec(random, shape, random.between(1, shape.size()));
+  problem.spec = random.one_in(4)
+                     ? Spec{.output_size = {any_size(random)}, .allow_empty_windows = true}
+                     : extreme_spec(random, shape, random.between(1, shape.size()));
   problem.spec.op = random.among(kOps);
   problem.spec.blend = 0.5;
   const DType dtype = random.one_in(2) ? DType::float32 : random.among(kTypes);

@@ -69,6 +69,7 @@ struct Sliding {
 };
 
 Axis sliding_axis(const Spec& spec, int entry, int64_t length) {
+  if (length == 0 && spec.padding.mode != Padding::Mode::given) return {};
   const int64_t kernel = spec.kernel.get(entry, 0);
   Sliding sliding{length, kernel, spec.stride.get(entry, kernel), spec.dilation.get(entry, 1)};
   int64_t count = 0;
@@ -181,8 +182,10 @@ Dims pooled_axes(const Spec& spec, int rank) {
 
 std::optional<Shape> output_shape(const Spec& spec, const Shape& input) {
   const std::vector<Axis> axes = all_axes(spec, input);
+  int entry = 0;
   for (const int64_t axis : pooled_axes(spec, input.size())) {
-    if (axes[axis].empty()) return std::nullopt;
+    const bool slides = spec.kernel.get(entry++, 0) > 0;
+    if (slides && axes[axis].empty()) return std::nullopt;
     for (const Extent& extent : axes[axis]) {
       if (extent.inside == 0 && !spec.allow_empty_windows) return std::nullopt;
     }

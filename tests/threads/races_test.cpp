@@ -78,7 +78,8 @@ class Arrays {
   /// Those of a forward pass, or else all the same, which is outside almost every window.
   void add_saved_indices(const Problem& problem) {
     const Layout& indices = problem.indices;
-    void* saved = arrays_.emplace_back(indices, Placement{}, std::byte{0}).view().data;
+    void* saved =
+        arrays_.emplace_back(indices, Placement{}, problem.valid_index_byte()).view().data;
     buffers_.saved_indices = saved;
     if (problem.seed % 4 == 0 || indices != Layout(indices.dtype(), indices.shape())) return;
     const Layout input(DType::float32, problem.full.shape());
