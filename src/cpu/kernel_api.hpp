@@ -25,6 +25,7 @@ enum class Reducer {
   max_f64,
   min_f64,
   add_f64,
+  add_f64_pair,  ///< A sum beside the same sum scaled down, which cannot overflow.
   max_i8,
   min_i8,
   max_u8,
@@ -215,6 +216,7 @@ using MapFn = void (*)(const MapArgs&);
 struct TypeMaps {
   // These four divide by the side operand, if there is one. Integers round and saturate.
   MapFn to_f32, from_f32, to_f64, from_f64;
+  MapFn to_pair, from_pair;    ///< On float64 only. These divide by the side operand too.
   MapFn to_i128, from_i128;    ///< The side operand is an int64 divisor.
   MapFn normalise;             ///< Any byte to a bool.
   MapFn to_order, from_order;  ///< Half floats as int16 whose max is theirs.

@@ -135,10 +135,16 @@ Recipe Cookbook::sum_in(DType sum, bool averages, DType output) const {
 }
 
 Recipes Cookbook::float_sums(const Axes& windows, bool averages, DType output) const {
-  const Recipe careful = sum_in(DType::float64, averages, output);
-  if (input_ == DType::float64 || !float32_sums_suffice(windows)) return {careful};
+  const Recipe in_float64 = sum_in(DType::float64, averages, output);
+  if (input_ == DType::float64) {
+    Recipe in_pairs = recipe("float64 pairs", Reducer::add_f64_pair, maps(input_).to_pair,
+                             maps(output).from_pair, output);
+    in_pairs.divisors = in_float64.divisors;
+    return quick_then_careful(in_float64, FloatScope::kOverflow, in_pairs);
+  }
+  if (!float32_sums_suffice(windows)) return {in_float64};
   return quick_then_careful(sum_in(DType::float32, averages, output), FloatScope::kOverflow,
-                            careful);
+                            in_float64);
 }
 
 // Integers are summed in the smallest float that holds every sum with two bits to spare. Such a sum
@@ -164,7 +170,9 @@ Recipes Cookbook::spread(bool averages, DType output) const {
   if (!averages) return recipes;
   for (Recipe& summed : recipes) {
     const bool is_single = summed.read.dst_bytes == bytes_of(DType::float32);
-    summed.read.kernel = is_single ? maps(input_).to_f32 : maps(input_).to_f64;
+    // Cells that need no conversion must still go through a map, which divides them.
+    if (summed.read.kernel == nullptr)
+      summed.read.kernel = is_single ? maps(input_).to_f32 : maps(input_).to_f64;
     summed.divisors.emplace(axes_, spec_, is_single ? DType::float32 : DType::float64);
     summed.divides_on_read = true;
     // Where all windows have one divisor, it may as well be applied last.

@@ -119,7 +119,7 @@ TEST(Accuracy, ACellOutsideAWindowNeverAffectsIt) {
 }
 
 TEST(Accuracy, AnAverageOfTheLargestValuesIsFinite) {
-  for (const DType dtype : {DType::float32, DType::bfloat16, DType::float16}) {
+  for (const DType dtype : kFloatTypes) {
     const Tensor input =
         tensor_of(Values::filled(dtype, {1, 2, 40, 40}, 0.99L * oracle::highest(dtype)));
     for (const int64_t kernel : {2, 3, 15, 40}) {
@@ -128,6 +128,39 @@ TEST(Accuracy, AnAverageOfTheLargestValuesIsFinite) {
           << name_of(dtype) << " kernel " << kernel;
     }
   }
+}
+
+TEST(Accuracy, Float64SumsDoNotOverflowOnTheWay) {
+  constexpr double kLargest = std::numeric_limits<double>::max();
+  constexpr double kSmallest = std::numeric_limits<double>::denorm_min();
+  const Tensor input = tensor_of({DType::float64,
+                                  {12},
+                                  {kLargest, kLargest, kLargest, kLargest, kLargest, kLargest,
+                                   -kLargest, -kLargest, kSmallest, kSmallest, 0, 6 * kSmallest}});
+  // The tiny window shares a tile with those that overflow, and must keep every bit.
+  EXPECT_THAT(cells_of(pool(input, {.op = Op::avg, .kernel = {4}})),
+              ElementsAre(kLargest, 0, 2 * kSmallest));
+  EXPECT_THAT(cells_of(pool(input, {.op = Op::sum, .kernel = {4}})),
+              ElementsAre(std::numeric_limits<double>::infinity(), 0, 8 * kSmallest));
+  EXPECT_THAT(cells_of(pool(input, {.op = Op::blend, .kernel = {4}, .blend = 0.5})),
+              ElementsAre(kLargest, kLargest / 2, 4 * kSmallest));
+
+  // One window, which threads share out in parts.
+  const Tensor plane = tensor_of(Values::filled(DType::float64, {1, 1, 1 << 17}, 0x1p1023L));
+  EXPECT_THAT(cells_of(pool(plane, {.op = Op::avg, .output_size = 1})), ElementsAre(0x1p1023));
+}
+
+TEST(Accuracy, Float64GradientsDoNotOverflowOnTheWay) {
+  const Tensor input = tensor_of(Values::filled(DType::float64, {1}, 0));
+  // All eight windows hold the one cell. Neighbours and cells four apart have one sign.
+  Values grad = Values::filled(DType::float64, {8}, 0x1p1023L);
+  for (const int window : {2, 3, 6}) grad.cells[window] *= -1;
+  grad.cells[7] = -0x1p1022L;
+  const Spec sum{.op = Op::sum, .kernel = {8}, .stride = 1, .padding = 7};
+  EXPECT_THAT(cells_of(pool_backward(input, tensor_of(grad), sum)), ElementsAre(0x1p1022));
+  Spec average = with_op(Op::avg, sum);
+  average.divisor = Divisor::input;
+  EXPECT_THAT(cells_of(pool_backward(input, tensor_of(grad), average)), ElementsAre(0x1p1022));
 }
 
 TEST(Accuracy, LpNeitherOverflowsNorUnderflows) {

@@ -34,8 +34,8 @@ bool is_specified(Data data, Pass pass, Op op, DType dtype) {
     return op != Op::lp || (data != Data::special && data != Data::unbeaten);
   }
   if (op == Op::lp || dtype == DType::float16) return true;
-  // Partial sums may overflow, except in averages of the types narrower than float64.
-  if (data == Data::extreme) return op == Op::avg && dtype != DType::float64;
+  // Partial sums never overflow in an average, nor in a float64 sum.
+  if (data == Data::extreme) return op == Op::avg || (op == Op::sum && dtype == DType::float64);
   return data != Data::unbeaten;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cpu/kernels/map.hpp"
+#include "cpu/kernels/rules.hpp"
 
 namespace ndpool::cpu::NDPOOL_ISA {
 
@@ -22,6 +23,22 @@ void from_wide(const MapArgs& args) {
   map_cells<Vec<Wide, kCellsPerStep<T, Wide>>>(
       args, [](auto wide, const Side& side)
                 NDPOOL_INLINE_LAMBDA { return narrow<T>(divided(wide, side)); });
+}
+
+inline void to_pair(const MapArgs& args) {
+  map_cells<Vec<double, kPairs>>(args, [](auto values, const Side& side) NDPOOL_INLINE_LAMBDA {
+    const Doubles both = spread_to_pairs(divided(values, side));
+    return make_pairs(both, both * AddPair::kScale);
+  });
+}
+
+inline void from_pair(const MapArgs& args) {
+  map_cells<Doubles, kPairs>(args, [](Doubles cell, const Side& side) NDPOOL_INLINE_LAMBDA {
+    const auto is_finite = magnitude(pair_firsts(cell)) < kHighest<double>;
+    const Doubles sum = is_finite ? pair_firsts(cell) : pair_seconds(cell);
+    const Doubles factor = is_finite ? splat<Doubles>(1) : splat<Doubles>(1 / AddPair::kScale);
+    return divided(gather_firsts(sum), side) * gather_firsts(factor);
+  });
 }
 
 template <class T, class Wide>

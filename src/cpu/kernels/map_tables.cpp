@@ -18,6 +18,10 @@ constexpr void add_float_maps(TypeMaps& maps) {
   maps.power_weight = power_weight;
   maps.power_gradient = power_gradient<T>;
   maps.mix = mix<T, Wide>;
+  if constexpr (std::is_same_v<T, double>) {
+    maps.to_pair = to_pair;
+    maps.from_pair = from_pair;
+  }
   if constexpr (kIsHalf<T>) {
     maps.to_order = to_order<T>;
     maps.from_order = from_order<T>;

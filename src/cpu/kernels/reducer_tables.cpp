@@ -10,6 +10,7 @@ const FoldKernels* reducer_kernels(Reducer reducer) {
     case Reducer::max_f64: return &kReducer<Extreme<double, true>>;
     case Reducer::min_f64: return &kReducer<Extreme<double, false>>;
     case Reducer::add_f64: return &kReducer<Add<double>>;
+    case Reducer::add_f64_pair: return &kReducer<AddPair>;
     case Reducer::max_i8: return &kReducer<Extreme<std::int8_t, true>, kBusy>;
     case Reducer::min_i8: return &kReducer<Extreme<std::int8_t, false>>;
     case Reducer::max_u8: return &kReducer<Extreme<std::uint8_t, true>, kBusy>;

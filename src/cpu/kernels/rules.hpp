@@ -39,6 +39,15 @@ struct Add : Cells<T> {
   NDPOOL_INLINE static V combine(V a, V b) { return a + b; }
 };
 
+/// Cells are [sum, sum * kScale]. The second lane cannot overflow, but loses the smallest values,
+/// so it is read only where the first lane is not finite.
+struct AddPair : Cells<double, 2> {
+  /// A window has at most 2^60 cells.
+  static constexpr double kScale = 0x1p-64;
+  NDPOOL_INLINE static V identity() { return V{}; }
+  NDPOOL_INLINE static V combine(V a, V b) { return a + b; }
+};
+
 /// Cells are [value, tie-breaker], compared in that order.
 struct MaxWideKey : Cells<int64_t, 2> {
   NDPOOL_INLINE static V identity() { return splat<V>(kLowest<int64_t>); }
