@@ -1,5 +1,7 @@
 target_sources(ndpool PRIVATE
+  cancellation.cpp
   divisors.cpp
+  fork.cpp
   isa.cpp
   jobs/backward.cpp
   jobs/backward_from_indices.cpp

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "core/arithmetic.hpp"
+#include "cpu/cancellation.hpp"
 #include "geometry/windows.hpp"
 
 namespace ndpool::cpu {
@@ -90,7 +91,8 @@ T read(const std::byte* from) {
   return value;
 }
 
-/// Calls `visit(tile)` for the tiles of size `tile` that cover `box`, in row-major order.
+/// Calls `visit(tile)` for the tiles of size `tile` that cover `box`, in row-major order. The run
+/// can be cancelled between tiles.
 template <class Visit>
 void for_each_tile(const Box& box, const Extents& tile, Visit visit) {
   Box current = box;
@@ -107,6 +109,7 @@ void for_each_tile(const Box& box, const Extents& tile, Visit visit) {
       current.size[axis] = std::min(tile[axis], end - current.begin[axis]);
       if (!wraps) break;
     }
+    if (axis >= 0) check_cancellation();
   }
 }
 

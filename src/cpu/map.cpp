@@ -46,6 +46,22 @@ void apply_packed(const Map& map, MapArgs args, const Loop& cells) {
   }
 }
 
+/// Cuts a huge block along its outermost axis, so that the run can be cancelled in between.
+void apply_in_pieces(const Map& map, const Block& src, const Block& dst, const SideOperand& side) {
+  int axis = 0;
+  while (dst.box.size[axis] == 1) ++axis;
+  const auto apply_to = [&](int64_t first, int64_t count) {
+    const auto part = [&](const Block& block) {
+      Box box = block.box;
+      box.set(axis, {box.begin[axis] + first, box.begin[axis] + first + count});
+      return block.part(box);
+    };
+    map.apply(part(src), part(dst),
+              {side.data, side.offset + first * side.stride[axis], side.stride});
+  };
+  for_each_piece(dst.box.size[axis], volume(dst.box.size, axis + 1), apply_to);
+}
+
 }  // namespace
 
 SideOperand SideOperand::indices(const Axes& axes, const Box& box) {
@@ -55,7 +71,9 @@ SideOperand SideOperand::indices(const Axes& axes, const Box& box) {
 }
 
 void Map::apply(const Block& src, const Block& dst, const SideOperand& side) const {
-  if (volume(dst.box.size) == 0) return;
+  const int64_t total = volume(dst.box.size);
+  if (total == 0) return;
+  if (total > kCellsBetweenChecks) return apply_in_pieces(*this, src, dst, side);
   Nest<3> nest;
   for (int axis = 0; axis < kAxes; ++axis) {
     nest.push(dst.box.size[axis], {src.stride[axis], dst.stride[axis], side.stride[axis]});

@@ -164,6 +164,7 @@ void Route::reduce(const Block& src, const Block& cells, Scratch scratch) const 
     Box half = src.box;
     half.set(axis, {begin, begin + (end - begin) / 2});
     reduce(src.part(half), cells, scratch);
+    check_cancellation();
     const Block others = scratch.take(cells.box, recipe_.reducer->cell_bytes);
     half.set(axis, {half.range(axis).end, end});
     reduce(src.part(half), others, scratch);

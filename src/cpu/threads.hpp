@@ -1,4 +1,4 @@
-// The default scheduler. Only threads.cpp knows about OpenMP.
+// The default scheduler. Only threads.cpp and fork.cpp know about OpenMP.
 #pragma once
 
 #include "core/fail.hpp"

@@ -52,6 +52,7 @@ class Workers {
                           : static_cast<int64_t>(Int128{tiling.count()} * i / count);
       };
       for (int64_t number = boundary(index), end = boundary(index + 1); number < end; ++number) {
+        if (number > 0) check_cancellation();
         visit(tiling.tile(number), scratch);
       }
     };

@@ -4,6 +4,7 @@
 
 #include "core/arithmetic.hpp"
 #include "core/layout.hpp"
+#include "cpu/cancellation.hpp"
 
 namespace ndpool {
 
@@ -44,7 +45,10 @@ void IndexRebase::run_from_axis(int position, std::byte* first, int64_t plane_st
   const int64_t step = indices_.byte_strides()[axis];
   const int64_t pitch = plane_pitches_[axis];
   if (position + 1 < order_.size()) {
+    const int64_t total = indices_.element_count();
     for (int64_t i = 0; i < length; ++i) {
+      // The innermost rows may be too short to afford a check each.
+      if (position + 2 < order_.size() || i % 64 == 0) cpu::check_cancellation_within(total);
       run_from_axis<Index>(position + 1, first + i * step, plane_start + i * pitch);
     }
     return;

@@ -17,6 +17,10 @@ class History {
 
   /// Makes it hold the frames [needed, end). Those that it lacks are in `chunk`.
   void append(const Block& chunk, int64_t needed, int64_t end);
+  /// Forgets the frames from `end` on.
+  void truncate(int64_t end) {
+    frames_.box.set(slot_, {std::min(frames_.box.begin[slot_], end), end});
+  }
   void clear() { frames_.box.set(slot_, {}); }
 
  private:

@@ -20,6 +20,8 @@ constexpr int64_t kCellsTakenAhead = 1 << 20;
 int64_t horizon_for(const cpu::Axes& axes, int slot, int64_t frames) {
   Extents frame = axes.inputs();
   frame[slot] = 1;
+  // A frame may be empty on one axis, and still take memory for its outputs and the other axes.
+  for (int64_t& length : frame) length = std::max<int64_t>(length, 1);
   const int64_t span = axes.windows[slot].max_reach(1);
   const bool is_modest = saturating_product(span, cpu::volume(frame)) <= kCellsTakenAhead;
   const int64_t doubled = std::max(2 * frames, kFramesTakenAhead);
@@ -81,13 +83,20 @@ void Pipeline::push(const Block& chunk, bool is_packed, const Results& results, 
   const int64_t seam =
       std::min(geometry::windows_starting_before(windows_, frames.begin), outputs.end);
   int64_t done = outputs.begin;
-  if (seam > done) {
-    done = frames.size() <= history_.longest_append() ? outputs.end : seam;
-    history_.append(chunk, geometry::first_needed(windows_, outputs.begin),
-                    std::max(windows_.reach({done - 1, done}).end, frames.begin));
-    pool(history_.frames(), true, results, {outputs.begin, done});
+  try {
+    if (seam > done) {
+      done = frames.size() <= history_.longest_append() ? outputs.end : seam;
+      history_.append(chunk, geometry::first_needed(windows_, outputs.begin),
+                      std::max(windows_.reach({done - 1, done}).end, frames.begin));
+      pool(history_.frames(), true, results, {outputs.begin, done});
+    }
+    pool(chunk, is_packed, results, {done, outputs.end});
+  } catch (const cpu::Cancelled&) {
+    // A push that throws changes nothing. The running folds start again from the history.
+    history_.truncate(frames.begin);
+    reset_running_folds();
+    throw;
   }
-  pool(chunk, is_packed, results, {done, outputs.end});
   history_.append(chunk, geometry::first_needed(windows_, outputs.end), frames.end);
 }
 
@@ -101,6 +110,10 @@ void Pipeline::flush(const Formula& formula, const cpu::Axes& axes, const Result
 
 void Pipeline::reset() {
   history_.clear();
+  reset_running_folds();
+}
+
+void Pipeline::reset_running_folds() {
   if (!running_) return;
   for (RunningFold& term : running_->terms()) term.reset();
 }

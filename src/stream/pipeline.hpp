@@ -36,6 +36,7 @@ class Pipeline {
   void reset();
 
  private:
+  void reset_running_folds();
   void pool(const Block& src, bool is_packed, const Results& results, geometry::Range outputs);
   [[nodiscard]] Block part(const Block& block, geometry::Range positions) const;
 

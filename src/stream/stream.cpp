@@ -164,6 +164,7 @@ class Stream::Impl {
 
   int64_t finish(const View& indices, int64_t count) {
     if (rebases()) {
+      const cpu::Cancellation::Scope uncancellable(nullptr);  // The stream has moved on.
       Region written = Region::at_origin(indices.layout.shape());
       written.set(axis_, {emitted_, emitted_ + count});
       const Layout layout = Layout::from_byte_strides(indices.layout.dtype(), written.shape,

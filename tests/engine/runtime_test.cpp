@@ -109,6 +109,25 @@ TEST_F(SharedPlan, RunsInAForkedChild) {
   EXPECT_EQ(status, 0);
 }
 
+#ifdef _OPENMP
+TEST_F(SharedPlan, LeavesOpenMpUsableInAForkedChild) {
+  ASSERT_TRUE(is_right(result_with(plan.workspace_size(2), {.threads = 2})));
+  const pid_t child = fork();
+  ASSERT_GE(child, 0);
+  if (child == 0) {
+    alarm(30);
+    int threads = 0;
+#pragma omp parallel num_threads(2) reduction(+ : threads)
+    ++threads;
+    _exit(threads == 2 ? 0 : 1);
+  }
+  int status = -1;
+  waitpid(child, &status, 0);
+  EXPECT_EQ(status, 0);
+  EXPECT_TRUE(is_right(result_with(plan.workspace_size(2), {.threads = 2})));
+}
+#endif
+
 TEST_F(SharedPlan, DescribesItselfInOneLine) {
   EXPECT_THAT(plan.describe(), testing::HasSubstr(build_info().isa));
   EXPECT_THAT(plan.describe(), testing::Not(testing::HasSubstr("\n")));

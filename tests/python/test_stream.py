@@ -45,6 +45,17 @@ def test_a_long_window_one_sample_at_a_time(rng):
         assert_same(np.concatenate(actual), expected)
 
 
+def test_a_running_float64_average_does_not_overflow():
+    stream = Stream(Spec("avg", (64,), 1), 0)
+    parts = [stream.push(np.array([2.0**1023])) for _ in range(200)]
+    assert_same(np.concatenate(parts), np.full(137, 2.0**1023))
+
+
+def test_a_huge_window_over_empty_frames_takes_no_memory():
+    spec = Spec("sum", (1, 2**40), 1, ((1, 0), (2**40 - 1, 0)), allow_empty_windows=True)
+    assert_same(Stream(spec, 1).push(np.zeros((0, 5))), np.zeros((1, 5)))
+
+
 def test_onnx_indices_count_the_whole_tensor(rng):
     x = rng.standard_normal((2, 3, 9, 4))
     spec = Spec.from_dialect("onnx", "MaxPool", kernel_shape=[2, 2], storage_order=1)

@@ -69,7 +69,7 @@ def pool_in_child(x):
     return ndpool.pool(x, SPECS[1]), ndpool.get_num_threads()
 
 
-@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.filterwarnings("ignore:.*fork")
 def test_a_forked_child_does_not_hang(rng):
     ndpool.set_num_threads(2)
     x = rng.random((2, 8, 200, 200), np.float32)
@@ -98,4 +98,40 @@ def test_the_interpreter_exits_cleanly_while_a_daemon_thread_pools():
         busy.wait()
     """
     finished = run_python("-c", code)
+    assert (finished.returncode, finished.stderr) == (0, "")
+
+
+FORK = """if True:
+    import os, signal, sys, numpy, torch
+    torch.set_num_threads(2)
+
+    def pool():
+        import ndpool
+        ndpool.set_num_threads(2)
+        assert ndpool.avg_pool(numpy.ones((2, 8, 200, 200), "f"), 15, 1).min() == 1
+
+    def use_torch():
+        assert torch.ones(1 << 20).exp().min() > 2
+
+    def in_child(*actions):
+        if os.fork() == 0:
+            signal.alarm(20)
+            for action in actions:
+                action()
+            os._exit(0)
+        assert os.wait()[1] == 0
+
+    # The child is the first to load ndpool, and then forks again.
+    use_torch()
+    in_child(pool, lambda: in_child(pool))
+    pool()
+    in_child(use_torch, pool)
+    pool()
+    use_torch()
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells of an earlier fork")
+def test_forks_beside_pytorch():
+    finished = run_python("-W", "ignore", "-c", FORK)
     assert (finished.returncode, finished.stderr) == (0, "")

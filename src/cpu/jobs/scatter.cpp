@@ -117,6 +117,12 @@ Kernel find_kernel(Scatter::Mode mode, DType value, DType cell) {
   }
 }
 
+void clear(std::byte* cells, int64_t total, int64_t cell_bytes) {
+  for_each_piece(total, 1, [&](int64_t first, int64_t count) {
+    std::memset(cells + first * cell_bytes, 0, count * cell_bytes);
+  });
+}
+
 /// The type of a band's cells. One that many windows can add to is a double.
 DType cell_type(const Axes& transposed, Scatter::Mode mode, DType value) {
   if (mode == Scatter::Mode::assign) return value;
@@ -186,31 +192,41 @@ int64_t Scatter::fill(const Block& values, const Block& indices, const Block& ba
   if (is_in_place_) {
     Nest<2> runs = nest_of(band, band, 0, kAxes);
     const int64_t length = runs.pop_run({cell, cell});
-    runs.each(
-        [&](const Nest<2>::Offsets& at) { std::memset(band.data + at[0], 0, length * cell); });
+    runs.each([&](const Nest<2>::Offsets& at) { clear(band.data + at[0], length, cell); });
   } else {
-    std::memset(band.data, 0, volume(band.box.size) * cell);
+    clear(band.data, volume(band.box.size), cell);
   }
 
   Box sources = search_ == Search::windows ? transposed_.reach(band.box) : band.box;
   for (int axis = 0; axis < kAxes && search_ == Search::planes; ++axis) {
     if (transposed_.index_pitch[axis] != 0) sources.set(axis, values.box.range(axis));
   }
-  if (volume(sources.size) == 0) return 0;
+  const int64_t total = volume(sources.size);
+  if (total == 0) return 0;
   const Block own_values = values.part(sources);
   const Block own_indices = indices.part(sources);
   Nest<3> nest = bands_.nest(sources.size, values.stride, indices.stride, band.stride);
   Args args{};
-  args.inner = nest.pop();
-  args.outer = nest.pop();
+  const Nest<3>::Level inner = nest.pop();
+  const Nest<3>::Level outer = nest.pop();
   args.interval = bands_.interval(band.box);
   args.stride_per_index = bands_.stride_per_index(band.stride);
   int64_t landed = 0;
   nest.each([&](const Nest<3>::Offsets& at) {
-    args.values = own_values.data + at[0];
-    args.indices = own_indices.data + at[1];
-    args.band = band.data + at[2];
-    landed += kernel_(args);
+    check_cancellation_within(total);
+    for_each_piece(outer.count, inner.count, [&](int64_t row, int64_t rows) {
+      for_each_piece(inner.count, 1, [&](int64_t column, int64_t columns) {
+        const auto offset = [&](int i) {
+          return at[i] + row * outer.stride[i] + column * inner.stride[i];
+        };
+        args.outer = {rows, outer.stride};
+        args.inner = {columns, inner.stride};
+        args.values = own_values.data + offset(0);
+        args.indices = own_indices.data + offset(1);
+        args.band = band.data + offset(2);
+        landed += kernel_(args);
+      });
+    });
   });
   return landed;
 }

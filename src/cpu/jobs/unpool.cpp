@@ -47,6 +47,7 @@ class UnpoolBackward final : public Job {
     for (int axis = 0; axis < kAxes; ++axis) {
       if (problem.axes.index_pitch[axis] != 0) plane_[axis] = problem.grad_input.size[axis];
     }
+    plane_values_ = volume(plane_);
     tiling_ = {problem.grad_input.size, plane_, problem.bytes()};
   }
 
@@ -100,8 +101,8 @@ class UnpoolBackward final : public Job {
     const Block result = reversed(own_result);
     Nest<3> nest = bands_.nest(plane_, indices.stride, result.stride, {});
     const Nest<3>::Level run = nest.pop();
-    nest.each([&](const Nest<3>::Offsets& at) {
-      for (int64_t i = 0; i < run.count; ++i) {
+    const auto gather_piece = [&](const Nest<3>::Offsets& at, int64_t first, int64_t count) {
+      for (int64_t i = first; i < first + count; ++i) {
         const int64_t index =
             read_index(indices.data + at[0] + i * run.stride[0], problem_.indices.dtype);
         std::byte* const cell = result.data + at[1] + i * run.stride[1];
@@ -112,6 +113,11 @@ class UnpoolBackward final : public Job {
           std::memcpy(cell, plane + offset_of(index), kBytes);
         }
       }
+    };
+    nest.each([&](const Nest<3>::Offsets& at) {
+      check_cancellation_within(plane_values_);
+      for_each_piece(run.count, 1,
+                     [&](int64_t first, int64_t count) { gather_piece(at, first, count); });
     });
   }
 
@@ -119,6 +125,7 @@ class UnpoolBackward final : public Job {
   int64_t stride_per_index_;
   int64_t taken_bytes_;
   Extents plane_;
+  int64_t plane_values_ = 0;
 };
 
 }  // namespace

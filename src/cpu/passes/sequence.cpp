@@ -16,6 +16,7 @@ class Sequence final : public Pass {
     const Box box{between(src.box.begin, dst.box.begin), between(src.box.size, dst.box.size)};
     const Block buffer = scratch.take(box, cell_bytes_);
     first_->run(src, buffer, scratch);
+    check_cancellation_within(volume(box.size));
     second_->run(buffer, dst, scratch);
   }
 

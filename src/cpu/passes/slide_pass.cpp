@@ -97,6 +97,7 @@ class SlidePass final : public Pass {
 
     nest.each([&](const Nest<2>::Offsets& at) {
       for (int64_t row = 0; row < rows.count; row += group_rows) {
+        check_cancellation_within(std::max(cells, rows.count * inputs));
         const int64_t count = std::min(group_rows, rows.count - row);
         lay_out(src.data + at[0] + row * rows.stride[0], first, {count, rows.stride[0], pitch},
                 inputs, core);
@@ -204,6 +205,7 @@ class SlidePass final : public Pass {
     };
 
     for (const auto [loose, radix] : levels_) {
+      check_cancellation_within(cells);
       use_taps(loose);
       cells -= (radix - 1) * gap;
       std::array<int64_t, kMaxDirectTaps> taps;
@@ -214,7 +216,9 @@ class SlidePass final : public Pass {
       level = next;
       gap *= radix;
     }
+    check_cancellation_within(cells);
     if (scans()) level = scan(level, cells, top_taps, scratch);
+    check_cancellation_within(cells);
     use_taps(scans() ? 1 : top_taps_);
 
     if (window_.stride == 1) {

@@ -34,8 +34,10 @@ class TransposedPass final : public Pass {
   void run(const Block& src, const Block& dst, Scratch scratch) const override {
     Nest<2> nest = nest_of(src, dst, 0, first_axis_);
     const Nest<2>::Level rows = nest.pop();
+    const int64_t total = volume(src.box.size);
     nest.each([&](const Nest<2>::Offsets& at) {
       for (int64_t row = 0; row < rows.count; row += group_rows_) {
+        check_cancellation_within(total);
         const int64_t count = std::min(group_rows_, rows.count - row);
         Scratch rest = scratch;
         const Block in = rest.take({src.box.begin, transposed(src.box.size, count)}, cell_bytes_);
