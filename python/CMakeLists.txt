@@ -7,6 +7,7 @@ nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS
   src/attributes.cpp
   src/dialects.cpp
   src/dlpack_array.cpp
+  src/gil.cpp
   src/module.cpp
   src/numpy_array.cpp
   src/operations.cpp
@@ -14,7 +15,8 @@ nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS
   src/porting.cpp
   src/regions.cpp
   src/spec.cpp
-  src/streams.cpp)
+  src/streams.cpp
+  src/torch_tensor.cpp)
 ndpool_project_options(_core)
 ndpool_compile_by_folder(_core)
 target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src)

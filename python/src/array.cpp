@@ -44,9 +44,24 @@ Array make_array_like(const Array& model, const Layout& layout) {
                                        : dlpack::make_like(model.object, layout);
 }
 
-nb::object finish(const Array& written) {
+nb::object finish(const Array& written, IfNarrowed if_narrowed) {
   if (written.swapped) numpy::swap_bytes(written.object);
-  return written.importer.is_valid() ? written.importer(written.object) : written.object;
+  if (!written.importer.is_valid()) return written.object;
+  nb::object imported = written.importer(written.object);
+  const DType dtype = written.view.layout.dtype();
+  if (size_of(dtype) < 8) return imported;
+  const DType kept = dlpack::borrow("the result", imported, Access::inspect).view.layout.dtype();
+  if (kept == dtype) return imported;
+
+  const nb::module_ np = nb::module_::import_("numpy");
+  nb::object exact = np.attr("from_dlpack")(written.object);
+  const nb::object narrowed = np.attr("from_dlpack")(imported);
+  if (nb::bool_(np.attr("array_equal")(exact, narrowed, nb::arg("equal_nan") = is_float(dtype))))
+    return imported;
+  if (if_narrowed == IfNarrowed::use_numpy) return exact;
+  fail("the result is ", name_of(dtype), ", but the input's library would narrow it to ",
+       name_of(kept), ", which changes its values; enable the library's 64-bit types (in JAX, ",
+       "jax_enable_x64), or pass a NumPy array");
 }
 
 std::span<std::byte> bytes_in(const Array& array) {

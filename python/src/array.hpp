@@ -18,6 +18,9 @@ namespace nb = nanobind;
 inline constexpr std::size_t kResultAlignment = 64;
 
 enum class Access {
+  /// Only the type and the strides are wanted.
+  inspect,
+  /// Refuses a tensor whose tangent or trace the result would drop.
   read,
   /// Also refuses a tensor that autograd is following, since the result would drop its gradient.
   read_untracked,
@@ -53,8 +56,12 @@ Array borrow_array(std::string_view name, nb::handle object, Access access);
 /// An uninitialised, aligned array from the library and the device of `model`. `layout` is dense.
 Array make_array_like(const Array& model, const Layout& layout);
 
+/// What to do if a library imports a 64-bit result as a narrower type that changes its values, as
+/// JAX does by default.
+enum class IfNarrowed { refuse, use_numpy };
+
 /// The object to return, once a kernel has filled the array.
-nb::object finish(const Array& written);
+nb::object finish(const Array& written, IfNarrowed if_narrowed = IfNarrowed::refuse);
 
 /// Throws `Error` unless `array` is one contiguous axis of uint8.
 std::span<std::byte> bytes_in(const Array& array);
@@ -80,4 +87,14 @@ Array make_like(nb::handle model, const Layout& layout);
 std::optional<void*> current_stream(const Array& array);
 
 }  // namespace dlpack
+
+namespace torch {
+
+/// What to export in place of `object`: itself, unless it is a PyTorch tensor with a mark that
+/// DLPack would hide. Throws `Error` for a mark that `access` does not allow.
+nb::object without_marks(std::string_view name, nb::handle object, Access access);
+/// If `object` is a PyTorch tensor, tells autograd that its values have been overwritten.
+void increment_version(nb::handle object);
+
+}  // namespace torch
 }  // namespace ndpool::python

@@ -43,6 +43,7 @@ struct ExchangeApi {
 };
 
 constexpr std::uint64_t kReadOnlyFlag = 1;
+constexpr std::uint64_t kIsCopiedFlag = 2;
 
 // In the order of `DType`.
 constexpr std::array kCodes{Code::Float, Code::Float, Code::Float, Code::Bfloat,
@@ -72,28 +73,6 @@ const ExchangeApi* exchange_api(nb::handle object) {
   if (PyCapsule_IsValid(capsule.ptr(), kName) == 0) return nullptr;
   const auto* api = static_cast<const ExchangeApi*>(PyCapsule_GetPointer(capsule.ptr(), kName));
   return api->version.major == Version{}.major ? api : nullptr;
-}
-
-/// DLPack shows a PyTorch tensor's memory, but not the two marks that change what it means.
-nb::object without_torch_marks(std::string_view name, nb::handle object, Access access) {
-  static const nb::handle requires_grad = intern("requires_grad");
-  static const nb::handle is_neg = intern("is_neg");
-  nb::object tensor = nb::borrow(object);
-  const nb::object negation_test = nb::getattr(object.type(), is_neg, nb::none());
-  if (negation_test.is_none()) return tensor;
-  if (nb::getattr(object, requires_grad, nb::none()).is(Py_True)) {
-    if (access != Access::read &&
-        nb::module_::import_("torch").attr("is_grad_enabled")().is(Py_True)) {
-      fail(name, " requires grad, but autograd cannot follow this function; pass ", name,
-           ".detach(), or call it under torch.no_grad()");
-    }
-    tensor = tensor.attr("detach")();
-  }
-  if (negation_test(tensor).is(Py_True)) {
-    if (access == Access::write) refuse_read_only(name);
-    tensor = tensor.attr("resolve_neg")();
-  }
-  return tensor;
 }
 
 bool is_cuda(int device_type) {
@@ -146,6 +125,28 @@ Array array_of(std::string_view name, nb::handle object, const dltensor& tensor,
                   name, ')');
 }
 
+[[noreturn]] void refuse_copy(std::string_view name, nb::handle object) {
+  fail(name, " is a ", nb::inst_name(object).c_str(),
+       " that exports a copy of its memory, so the result would be lost; leave it out, or pass ",
+       "an array that can be written in place");
+}
+
+/// Throws `Error` unless the tensor is in a form that this code knows, and allows `access`.
+const dltensor& checked_tensor(std::string_view name, nb::handle object,
+                               const ManagedTensor& managed, Access access) {
+  // Another major version may lay out all the other fields differently.
+  if (managed.version.major > Version{}.major) {
+    fail<TypeError>(name, " is exported as DLPack ", managed.version.major, '.',
+                    managed.version.minor, ", but ndpool reads major version ", Version{}.major,
+                    "; convert it to a NumPy array");
+  }
+  if (access == Access::write) {
+    if ((managed.flags & kReadOnlyFlag) != 0) refuse_read_only(name);
+    if ((managed.flags & kIsCopiedFlag) != 0) refuse_copy(name, object);
+  }
+  return managed.tensor;
+}
+
 Array borrow_by_table(std::string_view name, nb::handle object, nb::handle source, Access access,
                       const ExchangeApi& api) {
   if (dltensor tensor; access != Access::write && api.view != nullptr) {
@@ -155,8 +156,7 @@ Array borrow_by_table(std::string_view name, nb::handle object, nb::handle sourc
   ManagedTensor* managed = nullptr;
   if (api.from_python(source.ptr(), &managed) != 0) refuse_export(name, object);
   nb::capsule owner = owner_of(managed);
-  if (access == Access::write && (managed->flags & kReadOnlyFlag) != 0) refuse_read_only(name);
-  return array_of(name, object, managed->tensor, std::move(owner));
+  return array_of(name, object, checked_tensor(name, object, *managed, access), std::move(owner));
 }
 
 bool says_it_is_cuda(nb::handle object) {
@@ -169,26 +169,69 @@ bool says_it_is_cuda(nb::handle object) {
   }
 }
 
-Array borrow_by_method(std::string_view name, nb::handle object, nb::handle source, Access access) {
-  using Imported = nb::ndarray<nb::ro>;
-  auto imported = std::make_unique<Imported>();
-  // Neither PyTorch nor CuPy has read-only arrays.
-  const bool on_cuda = says_it_is_cuda(source);
-  const nb::object exported = on_cuda ? cuda::capsule_of(name, source) : nb::borrow(source);
-  if (!nb::try_cast(exported, *imported, false)) refuse_export(name, object);
-  if (nb::ndarray<> writable;
-      access == Access::write && !on_cuda && !nb::try_cast(source, writable, false)) {
+nb::object capsule_from(nb::handle source) {
+  static const nb::handle method = intern("__dlpack__");
+  try {
+    return source.attr(method)(nb::arg("max_version") =
+                                   nb::make_tuple(Version{}.major, Version{}.minor));
+  } catch (const nb::python_error& error) {
+    if (!error.matches(PyExc_TypeError)) throw;
+  }
+  return source.attr(method)();  // A producer from before DLPack 1.0 takes no `max_version`.
+}
+
+/// A capsule without a version has no flags. JAX and TensorFlow export their immutable arrays that
+/// way, but do refuse to be written through the buffer protocol.
+bool has_read_only_buffer(nb::handle object) {
+  if (PyObject_CheckBuffer(object.ptr()) == 0) return false;
+  Py_buffer buffer;
+  if (PyObject_GetBuffer(object.ptr(), &buffer, PyBUF_STRIDED) != 0) {
+    PyErr_Clear();
+    return true;
+  }
+  PyBuffer_Release(&buffer);
+  return false;
+}
+
+/// The capsule is not marked as used, so it keeps the memory alive and frees it in the end.
+Array borrow_capsule(std::string_view name, nb::handle object, const nb::object& capsule,
+                     Access access) {
+  const auto contents = [&](const char* kind) {
+    return PyCapsule_IsValid(capsule.ptr(), kind) != 0 ? PyCapsule_GetPointer(capsule.ptr(), kind)
+                                                       : nullptr;
+  };
+  if (const auto* managed = static_cast<const ManagedTensor*>(contents("dltensor_versioned"))) {
+    return array_of(name, object, checked_tensor(name, object, *managed, access), capsule);
+  }
+  const auto* tensor = static_cast<const dltensor*>(contents("dltensor"));
+  if (tensor == nullptr) refuse_export(name, object);
+  if (access == Access::write && !is_cuda(tensor->device.device_type) &&
+      has_read_only_buffer(object)) {
     refuse_read_only(name);
   }
-  const dltensor tensor{.data = const_cast<void*>(imported->data()),
-                        .device = {imported->device_type(), imported->device_id()},
-                        .ndim = static_cast<std::int32_t>(imported->ndim()),
-                        .dtype = imported->dtype(),
-                        .shape = const_cast<std::int64_t*>(imported->shape_ptr()),
-                        .strides = const_cast<std::int64_t*>(imported->stride_ptr())};
-  return array_of(name, object, tensor, nb::capsule(imported.release(), [](void* pointer) noexcept {
-                    delete static_cast<Imported*>(pointer);
-                  }));
+  return array_of(name, object, *tensor, capsule);
+}
+
+Array borrow_by_method(std::string_view name, nb::handle object, nb::handle source, Access access) {
+  if (says_it_is_cuda(source))
+    return borrow_capsule(name, object, cuda::capsule_of(name, source), access);
+  const auto export_once = [&] {
+    nb::object capsule;
+    try {
+      capsule = capsule_from(source);
+    } catch (const nb::python_error& error) {
+      if (!error.matches(PyExc_Exception)) throw;
+      refuse_export(name, object);
+    }
+    return borrow_capsule(name, object, capsule, access);
+  };
+  Array array = export_once();
+  // Not every producer flags a copy, but two copies that exist at once lie at two addresses.
+  if (access == Access::write && array.view.layout.element_count() > 0 &&
+      export_once().view.data != array.view.data) {
+    refuse_copy(name, object);
+  }
+  return array;
 }
 
 /// A result: one block, which starts with its description. The block's deleter frees all of it.
@@ -258,7 +301,7 @@ Array borrow(std::string_view name, nb::handle object, Access access) {
     fail<TypeError>(name, " is a ", nb::inst_name(object).c_str(),
                     ", not a NumPy or DLPack array; pass numpy.asarray(", name, ')');
   }
-  const nb::object source = without_torch_marks(name, object, access);
+  const nb::object source = torch::without_marks(name, object, access);
   return api != nullptr ? borrow_by_table(name, object, source, access, *api)
                         : borrow_by_method(name, object, source, access);
 }

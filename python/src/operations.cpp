@@ -16,8 +16,8 @@ using Prepared = Problem::Prepared;
 /// An array that a run writes: the caller's, or else a new one.
 class Destination {
  public:
-  Destination(std::string_view name, nb::handle given) {
-    if (!given.is_none()) array_ = borrow_on_any_device(name, given, Access::write);
+  Destination(std::string_view name, nb::handle given) : is_given_(!given.is_none()) {
+    if (is_given_) array_ = borrow_on_any_device(name, given, Access::write);
   }
 
   [[nodiscard]] std::optional<Layout> given_layout() const {
@@ -32,13 +32,31 @@ class Destination {
   [[nodiscard]] const Array& array() const { return array_; }
   [[nodiscard]] nb::object result() const { return finish(array_); }
 
+  void note_written() const {
+    if (is_given_) torch::increment_version(array_.object);
+  }
+
  private:
+  bool is_given_;
   Array array_;
 };
 
-void run_on(Operands operands, const Plan& plan, const Buffers& buffers, int threads) {
-  if ((*operands.begin())->device != Device{}) return cuda::run(plan, buffers, operands);
-  run(plan, buffers, threads);
+void run_on(Operands operands, std::initializer_list<const Destination*> destinations,
+            const Plan& plan, const Buffers& buffers, int threads) {
+  const auto note_written = [&] {
+    for (const Destination* destination : destinations) destination->note_written();
+  };
+  try {
+    if ((*operands.begin())->device != Device{}) {
+      cuda::run(plan, buffers, operands);
+    } else {
+      run(plan, buffers, threads);
+    }
+  } catch (const nb::python_error&) {
+    note_written();  // Unlike a refusal, an interrupt leaves the destinations partly written.
+    throw;
+  }
+  note_written();
 }
 
 /// The caller's destination if there is one, which must have the shape of `dense`.
@@ -107,7 +125,7 @@ nb::object pool(nb::handle x, nb::handle spec_object, nb::handle out, int thread
                                .indices = indices.given_layout(),
                                .index_type = index_type,
                                .device = device_of(operands)});
-  run_on(operands, ready->plan,
+  run_on(operands, {&values, &indices}, ready->plan,
          {.input = input.view.data,
           .output = values.data(input, ready->result),
           .indices = ready->indices ? indices.data(input, *ready->indices) : nullptr},
@@ -148,7 +166,7 @@ nb::object pool_backward(nb::handle x, nb::handle grad_output, nb::handle spec_o
                 .third = has_indices ? std::optional(saved.view.layout) : std::nullopt,
                 .result = result.given_layout(),
                 .device = device_of(operands)});
-  run_on(operands, ready->plan,
+  run_on(operands, {&result}, ready->plan,
          {.input = input.view.data,
           .saved_indices = saved.view.data,
           .grad_output = gradient.view.data,
@@ -176,7 +194,7 @@ nb::object run_indexed(Prepared (*prepare)(const Problem&), const Array& source,
   Buffers buffers = prepare == prepare_unpool ? Buffers{.input = read, .output = written}
                                               : Buffers{.grad_output = read, .grad_input = written};
   buffers.saved_indices = saved.view.data;
-  run_on(operands, ready->plan, buffers, threads);
+  run_on(operands, {&result}, ready->plan, buffers, threads);
   return result.result();
 }
 
@@ -197,7 +215,7 @@ nb::object max_unpool_backward(nb::handle grad_output, nb::handle indices, nb::h
 }
 
 nb::object describe(const PythonSpec& self, nb::handle x) {
-  const Array input = borrow_on_any_device("x", x, Access::read);
+  const Array input = borrow_on_any_device("x", x, Access::inspect);
   const Problem problem{.prepare = prepare_forward,
                         .spec = self.spec,
                         .first = input.view.layout,

@@ -1,9 +1,7 @@
 #include "plans.hpp"
 
-#include <Python.h>
-#include <unistd.h>
-
 #include <unordered_map>
+#include <utility>
 
 namespace ndpool::python {
 namespace {
@@ -43,20 +41,6 @@ class Workspace {
   std::size_t size_ = 0;
 };
 
-/// Before Python 3.14, a daemon thread that asks for the GIL during shutdown is unwound by
-/// `pthread_exit`, which aborts the process on reaching C++ frames. Park it, as 3.14 does.
-[[gnu::noinline]] void retake_gil(PyThreadState* thread) {
-  struct ParkIfUnwound {
-    bool returned = false;
-    ~ParkIfUnwound() {
-      if (returned) return;
-      for (;;) pause();
-    }
-  } guard;
-  PyEval_RestoreThread(thread);
-  guard.returned = true;
-}
-
 }  // namespace
 
 std::shared_ptr<const Problem::Prepared> prepared(const Problem& problem) {
@@ -68,15 +52,15 @@ std::shared_ptr<const Problem::Prepared> prepared(const Problem& problem) {
   return made;
 }
 
-ReleasedGil release_gil() { return {PyEval_SaveThread(), retake_gil}; }
-
 void run(const Plan& plan, const Buffers& buffers, int threads) {
   thread_local Workspace kept;
-  Workspace temporary;
   const std::size_t size = plan.workspace_size(threads);
-  const std::span<std::byte> workspace = (size <= kMostKeptBytes ? kept : temporary).at_least(size);
-  const ReleasedGil released = release_gil();
-  plan.run(buffers, workspace, {.threads = threads});
+  const bool is_kept = size <= kMostKeptBytes;
+  // A signal handler may pool in the middle of this run, so the workspace is taken, not shared.
+  Workspace workspace = is_kept ? std::exchange(kept, {}) : Workspace{};
+  const std::span<std::byte> bytes = workspace.at_least(size);
+  run_interruptibly([&] { plan.run(buffers, bytes, {.threads = threads}); });
+  if (is_kept) kept = std::move(workspace);
 }
 
 }  // namespace ndpool::python

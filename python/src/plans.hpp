@@ -1,11 +1,10 @@
 // Remembers recent plans, and runs them without the GIL.
 #pragma once
 
-#include <Python.h>
-
 #include <memory>
 #include <optional>
 
+#include "gil.hpp"
 #include "ndpool/plan.hpp"
 
 namespace ndpool::python {
@@ -38,11 +37,7 @@ struct Problem {
 /// Needs the GIL, which guards the cache.
 std::shared_ptr<const Problem::Prepared> prepared(const Problem& problem);
 
-/// The GIL is taken again when this goes.
-using ReleasedGil = std::unique_ptr<PyThreadState, void (*)(PyThreadState*)>;
-ReleasedGil release_gil();
-
-/// For the CPU. Releases the GIL for the run, and lends it the calling thread's workspace.
+/// For the CPU. Runs interruptibly, in the calling thread's workspace.
 void run(const Plan& plan, const Buffers& buffers, int threads = 0);
 
 }  // namespace ndpool::python

@@ -6,7 +6,7 @@
 #include "arguments.hpp"
 #include "array.hpp"
 #include "core/fail.hpp"
-#include "plans.hpp"
+#include "gil.hpp"
 #include "spec.hpp"
 #include "stream/regions.hpp"
 
@@ -48,16 +48,13 @@ nb::tuple results(const RegionPooling& self, const Layout& model, const Shape& s
   const Array values = numpy::make(Layout::like(model, self.output_type(), shape));
   const std::optional<DType> index_type = self.index_type();
   const Array indices = index_type ? numpy::make(Layout::like(model, *index_type, shape)) : Array{};
-  {
-    const ReleasedGil released = release_gil();
-    fill(values.view, indices.view);
-  }
+  run_interruptibly([&] { fill(values.view, indices.view); });
   return index_type ? nb::make_tuple(values.object, indices.object) : nb::make_tuple(values.object);
 }
 
 void construct_regions(RegionPooling* self, nb::handle spec, nb::handle example, nb::handle shape) {
   const PythonSpec& given = to_spec(spec);
-  const DType dtype = borrow_array("x", example, Access::read).view.layout.dtype();
+  const DType dtype = borrow_array("x", example, Access::inspect).view.layout.dtype();
   new (self) RegionPooling(given.spec, dtype, to_shape("shape", shape), given.index_type);
 }
 
@@ -98,10 +95,7 @@ nb::object reduce(const RegionPooling& self, nb::handle x, nb::handle piece, nb:
   const Region part = to_region(piece);
   const Region region = to_region(outputs);
   const Array partial = numpy::make(Layout(DType::uint8, {self.partial_bytes(region)}));
-  {
-    const ReleasedGil released = release_gil();
-    self.reduce(input.view, part, region, bytes_in(partial));
-  }
+  run_interruptibly([&] { self.reduce(input.view, part, region, bytes_in(partial)); });
   return partial.object;
 }
 

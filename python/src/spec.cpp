@@ -93,15 +93,31 @@ void set_divisor(Spec& spec, nb::handle count_include_pad, nb::handle divisor_ov
   }
 }
 
+/// The name of a type, without its library's: "int32" for that text, `numpy.int32`,
+/// `numpy.dtype("i4")` or `torch.int32`.
+std::string dtype_name(nb::handle value) {
+  if (PyUnicode_Check(value.ptr())) {
+    const std::string text = to_text("index_dtype", value);
+    for (const std::string_view library : {"numpy.", "np.", "torch."}) {
+      if (text.starts_with(library)) return text.substr(library.size());
+    }
+    return text;
+  }
+  for (const char* attribute : {"__name__", "name"}) {
+    const nb::object name = nb::getattr(value, attribute, nb::none());
+    if (PyUnicode_Check(name.ptr())) return to_text("index_dtype", name);
+  }
+  const std::string printed = shown(value);
+  return printed.substr(printed.rfind('.') + 1);
+}
+
 DType to_index_type(nb::handle value) {
   if (value.is_none()) return DType::int64;
-  // Strings, NumPy's types and PyTorch's all print their name: "int32", "torch.int32".
-  const std::string text = shown(value);
+  const std::string name = dtype_name(value);
   for (const DType type : {DType::int64, DType::int32}) {
-    const std::size_t at = text.find(name_of(type));
-    if (at != std::string::npos && at > 0 && text[at - 1] != 'u') return type;
+    if (name == name_of(type)) return type;
   }
-  fail<TypeError>("index_dtype is ", text, "; use 'int64' or 'int32'");
+  fail<TypeError>("index_dtype is ", shown(value), "; use 'int64' or 'int32'");
 }
 
 void construct_spec(PythonSpec* self, nb::handle op, nb::handle kernel, nb::handle stride,

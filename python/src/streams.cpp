@@ -7,8 +7,8 @@
 #include "arguments.hpp"
 #include "array.hpp"
 #include "core/fail.hpp"
+#include "gil.hpp"
 #include "ndpool/stream.hpp"
-#include "plans.hpp"
 #include "spec.hpp"
 #include "stream/readings.hpp"
 
@@ -120,11 +120,10 @@ class PythonStream {
     if (spec_.index_type) {
       indices = make_array_like(model, Layout::like(layout, *spec_.index_type, layout.shape()));
     }
-    {
-      const ReleasedGil released = release_gil();
-      fill(values.view, indices.view);
-    }
-    return spec_.index_type ? nb::make_tuple(finish(values), finish(indices)) : finish(values);
+    run_interruptibly([&] { fill(values.view, indices.view); });
+    // The stream has moved on, so a refusal would lose these outputs.
+    const auto result = [](const Array& written) { return finish(written, IfNarrowed::use_numpy); };
+    return spec_.index_type ? nb::make_tuple(result(values), result(indices)) : result(values);
   }
 
   template <class Question>

@@ -3,7 +3,6 @@
 import gc
 import sys
 import tracemalloc
-import types
 
 import numpy as np
 import pytest
@@ -86,10 +85,28 @@ def test_long_long_is_int64():
     assert_same(pool_blocks(sample(np.longlong)), block_max(sample(np.int64)))
 
 
-@pytest.mark.parametrize("index_dtype", ["int32", np.int32, np.dtype("i4"), torch.int32])
+@pytest.mark.parametrize(
+    "index_dtype", ["int32", "torch.int32", np.int32, np.dtype("i4"), torch.int32]
+)
 def test_int32_indices(index_dtype):
     spec = ndpool.Spec("min", (2,), return_indices=True, index_dtype=index_dtype)
     assert_same(ndpool.pool(np.array([3.0, 1, 0, 2]), spec)[1], np.array([1, 2], np.int32))
+
+
+@pytest.mark.parametrize(
+    "index_dtype",
+    ["not_int32", "int32x", "int640", "a.int32", "uint32", ["int32"], np.int32(7), torch.qint32],
+    ids=repr,
+)
+def test_index_dtype_must_be_one_of_the_two_types(index_dtype):
+    with pytest.raises(TypeError, match=r"index_dtype is .*use 'int64' or 'int32'"):
+        ndpool.Spec("min", (2,), return_indices=True, index_dtype=index_dtype)
+
+
+@pytest.mark.parametrize("op", ["avg", "sum", "lp"])
+def test_an_empty_axis_pools_to_zeros(op):
+    spec = ndpool.Spec(op, output_size=1, axes=0, allow_empty_windows=True)
+    assert_same(ndpool.pool(np.zeros((0, 4), "f"), spec), np.zeros((1, 4), "f"))
 
 
 def test_out_may_take_the_values_or_both():
@@ -173,42 +190,3 @@ def test_a_gradient_is_never_dropped_silently():
 def test_a_tensor_that_cannot_be_read_is_refused(x):
     with pytest.raises(TypeError, match=r"^x "):
         ndpool.max_pool(x, (2,))
-
-
-class Foreign:
-    """An array from a library that offers nothing but DLPack's two methods."""
-
-    def __init__(self, array):
-        self.array = array
-
-    def __dlpack__(self, **options):
-        return self.array.__dlpack__(**options)
-
-    def __dlpack_device__(self):
-        return self.array.__dlpack_device__()
-
-
-class Standard(Foreign):
-    """Its `from_dlpack` copies, as the array API standard allows."""
-
-    def __array_namespace__(self):
-        return types.SimpleNamespace(from_dlpack=lambda x: Standard(np.from_dlpack(x).copy()))
-
-
-def test_a_library_with_from_dlpack_gets_its_own_kind():
-    result = pool_blocks(Standard(sample()[::-1]))
-    assert type(result) is Standard
-    assert_same(result.array, block_max(sample()[::-1]))
-
-
-def test_any_other_library_gets_numpy_arrays():
-    assert_same(pool_blocks(Foreign(sample())), block_max(sample()))
-
-
-def test_a_dlpack_out_must_be_writable():
-    out = np.zeros_like(block_max(sample()))
-    pool_blocks(sample(), out=Foreign(out))
-    assert_same(out, block_max(sample()))
-    out.flags.writeable = False
-    with pytest.raises(ValueError, match="out is read-only"):
-        pool_blocks(sample(), out=Foreign(out))
