@@ -334,3 +334,28 @@ def test_docstring_examples(name):
 def test_without_pytorch_the_message_names_the_extra():
     result = run_python("-c", "import sys; sys.modules['torch'] = None; import ndpool.torch")
     assert result.stderr.endswith("install it with: pip install 'ndpool[torch]'\n")
+
+
+@pytest.mark.parametrize("through_graph_op", [False, True])
+@pytest.mark.parametrize(
+    "restride",
+    [
+        lambda t: t.mT.contiguous().mT,
+        lambda t: t.repeat_interleave(2, -1)[..., ::2],
+        lambda t: t.contiguous(memory_format=torch.channels_last_3d),
+    ],
+    ids=["transposed", "sliced", "channels_last"],
+)
+def test_the_adaptive_3d_gradient_follows_strided_indices(restride, through_graph_op):
+    """PyTorch's own kernel reads them as if they were contiguous."""
+    x = torch.rand(2, 3, 6, 6, 6)
+    values, indices = torch.ops.aten.adaptive_max_pool3d(x, [3, 3, 3])
+    expected = torch.zeros_like(x).flatten(2).scatter(2, indices.flatten(2), values.flatten(2))
+    grad, indices = restride(values), restride(indices)
+    if through_graph_op:
+        backward = torch.ops.ndpool.adaptive_max_pool3d_with_indices_backward
+        actual = backward(grad, x, indices, [3, 3, 3])
+    else:
+        with ndpool.torch.enable():
+            actual = torch.ops.aten.adaptive_max_pool3d_backward(grad, x, indices)
+    assert torch.equal(actual.flatten(2), expected)

@@ -93,10 +93,13 @@ class Operator:
     ) -> Any:
         arguments = [] if self.family.startswith("Adaptive") else list(attributes)
         if self.family.endswith("MaxPool"):
-            arguments.append(
-                aten(self.aten_name)(x, *attributes)[1] if indices is None else indices
-            )
+            found = aten(self.aten_name)(x, *attributes)[1] if indices is None else indices
+            arguments.append(self.indices_for_their_backward(found))
         return aten(f"{self.aten_name}_backward")(grad, x, *arguments)
+
+    def indices_for_their_backward(self, indices: Tensor) -> Tensor:
+        """PyTorch's adaptive 3-D gradient ignores the strides of its indices."""
+        return indices.contiguous() if self.aten_name == "adaptive_max_pool3d" else indices
 
 
 class Unpooling(Operator):

@@ -38,6 +38,21 @@ def _backward(operator: Operator, grad: Tensor, x: Tensor, *rest: Any) -> Tensor
     return operator.backward(grad, x, indices, *attributes)
 
 
+def _backward_kernel(name: str, operator: Operator) -> Kernel:
+    kernel = _kernel(f"{name}_backward", partial(_backward, operator))
+    if not operator.returns_indices:
+        return kernel
+
+    def with_safe_indices(original: Any, keys: Any, *arguments: Any) -> Any:
+        def theirs(keys: Any, *arguments: Any) -> Any:
+            *others, indices = arguments
+            return original(keys, *others, operator.indices_for_their_backward(indices))
+
+        return kernel(theirs, keys, *arguments)
+
+    return with_safe_indices
+
+
 def _is_ours(x: Tensor) -> bool:
     return _context.is_plain(x) and (x.is_cpu or "cuda" in _context.enabled_devices)
 
@@ -61,8 +76,7 @@ def _backend_kernels() -> dict[str, Kernel]:
         if not operator.drops_indices and not name.startswith("global"):
             kernels[operator.aten_name] = _kernel(name, operator.forward)
             if not isinstance(operator, Unpooling):
-                backward = _kernel(f"{name}_backward", partial(_backward, operator))
-                kernels[f"{operator.aten_name}_backward"] = backward
+                kernels[f"{operator.aten_name}_backward"] = _backward_kernel(name, operator)
     return kernels
 
 
