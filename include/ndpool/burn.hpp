@@ -18,8 +18,8 @@
 
 namespace ndpool::burn {
 
-/// 0.18 made the kernel the default stride, 0.20 added `ceil_mode`, and 0.21 added padding for
-/// each side and changed what `Same` does.
+/// 0.18 made the kernel the default stride, 0.20 added `ceil_mode`, 0.21 added padding for each
+/// side and changed what `Same` does, and 0.22 follows `count_include_pad` with uneven padding too.
 enum class Release : std::int32_t {
   v0_16 = 16,
   v0_17 = 17,
@@ -27,6 +27,7 @@ enum class Release : std::int32_t {
   v0_19 = 19,
   v0_20 = 20,
   v0_21 = 21,
+  v0_22 = 22,
 };
 
 /// A number for one spatial axis, an array for more.

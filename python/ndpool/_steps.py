@@ -2,7 +2,7 @@
 
 import keyword
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 _AROUND_THE_LAYER = ("transpose", "unsqueeze", "abs", "pad", "crop", "scale", "squeeze")
@@ -76,7 +76,7 @@ def code_lines(
         for axis, length in enumerate(shape)
         for name in sorted(_names_in([length]) & used - set(shape))
     ]
-    write: Callable[[Step, str], str] = {"torch": _torch, "keras": _keras}.get(dialect, _plain)
+    write = {"torch": _torch, "keras": _keras, "tract": _tract}.get(dialect, _plain)
     has_indices = False
     for step in steps:
         if is_layer(step) and dialect in ("torch", "keras"):
@@ -130,6 +130,17 @@ def _plain(step: Step, x: str) -> str:
     if step.name in ("crop", "scale"):
         return _python(step, x)
     return f"{step.name}({', '.join([x, *_keywords(step)])})"
+
+
+def _tract(step: Step, x: str) -> str:
+    """tract needs the number of channels, which the step leaves as None if it is unknown."""
+    if step.arguments.get("input_channels", 0) is not None:
+        return _plain(step, x)
+    layout = step.arguments.get("data_format", "NCHW")
+    channels = f"{x}.shape[{-1 if layout.endswith('C') else layout.index('C')}]"
+    known = Step(step.name, {key: each for key, each in step.arguments.items() if each is not None})
+    counts = [f"input_channels={channels}", f"output_channels={channels}"]
+    return f"{step.name}({', '.join([x, *_keywords(known), *counts])})"
 
 
 def _python(step: Step, x: str) -> str:

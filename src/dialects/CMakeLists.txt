@@ -12,6 +12,7 @@ target_sources(ndpool PRIVATE
   onnx.cpp
   tensorrt.cpp
   torch.cpp
+  tract_dialect.cpp
   tract_ops.cpp
   tract_pulse.cpp
   tract_spec.cpp)

@@ -33,7 +33,8 @@ void set_same_padding(Release release, Spec& spec) {
   } else if (release >= Release::v0_21) {
     const bool is_plain = all_ones(spec.dilation.values()) && spec.rounding == Rounding::floor;
     spec.padding = is_plain ? Padding::Mode::same_upper : Padding::Mode::same_undilated;
-    if (spec.divisor == Divisor::input) spec.divisor = Divisor::input_if_symmetric;
+    if (spec.divisor == Divisor::input && counts_uneven_padding(release))
+      spec.divisor = Divisor::input_if_symmetric;
   } else if (has_even(kernel)) {
     fail("Same padding with an even kernel size is not supported by Burn ", name_of(release),
          " (kernel_size is ", kernel, "); use release 0.21, which pads unevenly, or an odd kernel");
@@ -42,12 +43,12 @@ void set_same_padding(Release release, Spec& spec) {
   }
 }
 
-void set_explicit_padding(std::span<const std::size_t> sides, Spec& spec) {
+void set_explicit_padding(Release release, std::span<const std::size_t> sides, Spec& spec) {
   const std::size_t axes = sides.size() / 2;
   spec.padding = Padding::sides(sizes_of("padding", sides.first(axes), 0),
                                 sizes_of("padding", sides.last(axes), 0));
-  // Burn writes uneven padding into the tensor, where it counts like any other cell.
-  if (spec.padding.before != spec.padding.after) spec.divisor = Divisor::padded;
+  if (spec.padding.before != spec.padding.after && counts_uneven_padding(release))
+    spec.divisor = Divisor::padded;
 }
 
 template <class T>
@@ -151,7 +152,7 @@ Spec Module<Self>::spec() const {
     if (layer.padding.kind() == PaddingKind::Same) {
       set_same_padding(layer.release, result);
     } else {
-      set_explicit_padding(layer.padding.sides(), result);
+      set_explicit_padding(layer.release, layer.padding.sides(), result);
     }
   }
   return result;

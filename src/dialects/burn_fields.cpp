@@ -64,10 +64,11 @@ std::string name_of(DType dtype) { return enum_name("dtype", kTypeNames, dtype);
 
 std::optional<Release> release_named(std::string_view version) {
   if (version.empty()) return std::nullopt;
-  // Patch releases do not change pooling, and so far 0.22 has not.
+  // These two came before the correction to averages that 0.22 has.
+  if (version == "0.22.0-pre.1" || version == "0.22.0-pre.2") return Release::v0_21;
+  // Patch releases do not change pooling.
   const std::string_view minor = version.substr(0, version.find('.', 2));
-  if (minor == "0.22") return Release::v0_21;
-  for (int number = static_cast<int>(Release::v0_16); Release{number} <= Release::v0_21; ++number) {
+  for (int number = static_cast<int>(Release::v0_16); Release{number} <= Release::v0_22; ++number) {
     if (minor == name_of(Release{number})) return Release{number};
   }
   fail("version is ", in_quotes(version), R"(; it must be a Burn release from "0.16" to "0.22")");

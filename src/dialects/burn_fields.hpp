@@ -71,6 +71,9 @@ std::string name_of(Release release);
 std::string name_of(DType dtype);
 /// Nothing for an empty `version`.
 std::optional<Release> release_named(std::string_view version);
+/// Burn writes uneven padding into the tensor. Before 0.22 it then counts in an average like any
+/// other cell, whatever `count_include_pad` says.
+inline bool counts_uneven_padding(Release release) { return release < Release::v0_22; }
 /// Throws `Error` if `release` is too early for a field that is in use.
 void check_release_has(Release release, bool ceil_mode, bool padding_names_each_side);
 

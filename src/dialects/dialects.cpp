@@ -20,7 +20,7 @@ constexpr std::array<Dialect, 6> kDialects{{{"burn", read_burn, true},
                                             {"onnx", read_onnx, true},
                                             {"tensorrt", read_tensorrt, false},
                                             {"torch", read_torch, false},
-                                            {"tract", read_tract, false}}};
+                                            {"tract", read_tract, true}}};
 
 const Dialect& dialect_named(std::string_view name) {
   std::vector<std::string_view> names;

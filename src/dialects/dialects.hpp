@@ -7,6 +7,7 @@
 
 #include "dialects/fields.hpp"
 #include "ndpool/spec.hpp"
+#include "ndpool/tensorrt.hpp"
 
 namespace ndpool::dialects {
 
@@ -33,6 +34,9 @@ inline std::optional<DType> int64_if(bool returns_indices) {
 /// The type that Burn and tract call "I64" or "I32".
 DType read_index_type(const Field& field);
 
+/// By value, by its name in C++, or by its name in Python, which lacks the "k".
+tensorrt::PaddingMode read_padding_mode(const Field& field);
+
 Layer read_burn(const Request& request);
 Layer read_keras(const Request& request);
 Layer read_onnx(const Request& request);
@@ -45,6 +49,27 @@ void check_dialect(std::string_view dialect, std::string_view version);
 
 /// The opset that a version of the onnx dialect names.
 int onnx_opset(std::string_view version);
+
+/// The release 0.`minor`.`patch` that a version of the tract dialect names.
+struct TractRelease {
+  int minor;
+  int patch;
+
+  /// Nothing for an empty `version`. One without a patch number is the last of its series.
+  static std::optional<TractRelease> named(std::string_view version);
+
+  /// Whether ceil mode has moved from `Explicit` to `ExplicitOnnxPool`.
+  [[nodiscard]] bool has_onnx_pool_padding() const { return is_at_least(20, 18); }
+  /// Whether a `PoolSpec` needs `input_channels` and `output_channels`.
+  [[nodiscard]] bool needs_channels() const { return is_at_least(20, 22); }
+  /// Whether an average that counts padding also counts what ceil mode lets a window overhang.
+  [[nodiscard]] bool counts_overhang() const { return !is_at_least(23, 8); }
+
+ private:
+  [[nodiscard]] bool is_at_least(int other_minor, int other_patch) const {
+    return std::pair(minor, patch) >= std::pair(other_minor, other_patch);
+  }
+};
 
 /// The shape that ONNX's MaxUnpool gives unless it is told another.
 Shape onnx_unpooled_shape(const Attributes& attributes, const Shape& input);

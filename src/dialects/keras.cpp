@@ -7,7 +7,8 @@
 namespace ndpool::dialects {
 namespace {
 
-constexpr std::array<std::string_view, 24> kKerasLayers{"MaxPooling1D",
+/// In rows of three, for one to three axes.
+constexpr std::array<std::string_view, 30> kKerasLayers{"MaxPooling1D",
                                                         "MaxPooling2D",
                                                         "MaxPooling3D",
                                                         "AveragePooling1D",
@@ -19,6 +20,12 @@ constexpr std::array<std::string_view, 24> kKerasLayers{"MaxPooling1D",
                                                         "GlobalAveragePooling1D",
                                                         "GlobalAveragePooling2D",
                                                         "GlobalAveragePooling3D",
+                                                        "AdaptiveMaxPooling1D",
+                                                        "AdaptiveMaxPooling2D",
+                                                        "AdaptiveMaxPooling3D",
+                                                        "AdaptiveAveragePooling1D",
+                                                        "AdaptiveAveragePooling2D",
+                                                        "AdaptiveAveragePooling3D",
                                                         "MaxPool1D",
                                                         "MaxPool2D",
                                                         "MaxPool3D",
@@ -49,7 +56,9 @@ Layer read_keras(const Request& request) {
   const int axes = request.layer_among(kKerasLayers) % 3 + 1;
   Fields& attributes = request.attributes;
   Spec spec{.op = request.layer.find("Max") == std::string_view::npos ? Op::avg : Op::max};
-  if (!request.layer.starts_with("Global")) {
+  if (request.layer.starts_with("Adaptive")) {
+    spec.output_size = attributes.require("output_size").integer_or_integers(axes, 1);
+  } else if (!request.layer.starts_with("Global")) {
     read_keras_window(attributes, axes, spec);
   } else if (attributes.flag("keepdims", false)) {
     spec.output_size = repeated(axes, 1);

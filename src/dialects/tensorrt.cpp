@@ -86,7 +86,24 @@ Tensor pool(const ConstView& input, PoolingType type, const Dims& window_size, c
 namespace dialects {
 namespace {
 
-/// By value, by its name in C++, or by its name in Python, which lacks the "k".
+/// By its name in C++ or in Python.
+tensorrt::PoolingType read_pooling_type(const Request& request) {
+  constexpr std::array<std::string_view, 6> kNames{"MAX",     "AVERAGE", "MAX_AVERAGE_BLEND",
+                                                   kTypes[0], kTypes[1], kTypes[2]};
+  return tensorrt::to_pooling_type(request.layer_among(kNames) % std::ssize(kTypes));
+}
+
+/// The name under which an attribute is given: TensorRT 10's, or that of earlier releases.
+std::string_view name_in_use(Fields& attributes, std::string_view current,
+                             std::string_view earlier) {
+  const bool has_current = attributes.find(current).has_value();
+  if (!attributes.find(earlier)) return current;
+  if (has_current) fail(current, " and ", earlier, " are both given; keep only ", current);
+  return earlier;
+}
+
+}  // namespace
+
 tensorrt::PaddingMode read_padding_mode(const Field& field) {
   if (const auto* value = field.get_if<std::int64_t>()) return tensorrt::to_padding_mode(*value);
   if (const auto* name = field.get_if<std::string>()) {
@@ -96,15 +113,15 @@ tensorrt::PaddingMode read_padding_mode(const Field& field) {
   return tensorrt::to_padding_mode(field.choice(kModes));
 }
 
-}  // namespace
-
 Layer read_tensorrt(const Request& request) {
   Fields& attributes = request.attributes;
-  const auto type = tensorrt::to_pooling_type(request.layer_among(kTypes));
-  tensorrt::PoolingLayer layer(type, attributes.require("window_size").integers(0, 1));
+  const tensorrt::PoolingType type = read_pooling_type(request);
+  const Field window = attributes.require(name_in_use(attributes, "window_size_nd", "window_size"));
+  tensorrt::PoolingLayer layer(type, window.integers(0, 1));
   const int axes = layer.getWindowSizeNd().size();
-  layer.setStrideNd(attributes.integers("stride", axes, 1));
-  layer.setPaddingNd(attributes.integers("padding", axes, 0));
+  layer.setStrideNd(attributes.integers(name_in_use(attributes, "stride_nd", "stride"), axes, 1));
+  layer.setPaddingNd(
+      attributes.integers(name_in_use(attributes, "padding_nd", "padding"), axes, 0));
   if (const auto pre = attributes.find("pre_padding")) layer.setPrePadding(pre->integers(axes, 0));
   if (const auto post = attributes.find("post_padding")) {
     layer.setPostPadding(post->integers(axes, 0));

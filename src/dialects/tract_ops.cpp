@@ -1,13 +1,11 @@
-// tract's `MaxPool` and `SumPool`, and the dialect that builds them.
+// tract's `MaxPool` and `SumPool`.
 #include "core/fail.hpp"
-#include "dialects/dialects.hpp"
 #include "dialects/tract.hpp"
 #include "geometry/resolve.hpp"
 #include "geometry/sizes.hpp"
 #include "geometry/spec_fields.hpp"
 
-namespace ndpool {
-namespace tract {
+namespace ndpool::tract {
 namespace {
 
 Spec pooling_of(const PoolSpec& pool_spec) {
@@ -94,77 +92,4 @@ TVec<Tensor> SumPool::eval(const ConstView& input, const Executor& executor) con
   return run(pool_spec, spec(), std::nullopt, input, executor);
 }
 
-}  // namespace tract
-
-namespace dialects {
-namespace {
-
-using tract::PaddingSpec;
-
-constexpr std::array<std::string_view, 2> kTractLayers{"MaxPool", "SumPool"};
-
-tract::TVec<std::size_t> to_sizes(const Dims& dims) { return {dims.begin(), dims.end()}; }
-
-PaddingSpec read_padding(const Field& field, int axes) {
-  constexpr int kPlainKinds = static_cast<int>(PaddingSpec::Kind::Explicit);
-  const Names names = tract::kPaddingNames;
-  if (const auto* name = field.get_if<std::string>()) {
-    for (int kind = 0; kind < kPlainKinds; ++kind) {
-      if (*name == names[kind]) return static_cast<PaddingSpec::Kind>(kind);
-    }
-  }
-  const auto variant = field.variant(names.subspan(kPlainKinds));
-  if (!variant) {
-    field.refuse(R"(Valid, SameUpper, SameLower, {"Explicit": [before, after, ceil_mode]} or )"
-                 R"({"ExplicitOnnxPool": [before, after, ceil_mode]})");
-  }
-  const auto kind = static_cast<PaddingSpec::Kind>(kPlainKinds + variant->first);
-  const std::vector<Field> parts = variant->second.elements();
-  // Since 0.20, tract's own Explicit has no ceil_mode.
-  const bool is_short_form = kind == PaddingSpec::Kind::Explicit && parts.size() == 2;
-  if (parts.size() != 3 && !is_short_form) variant->second.refuse("[before, after, ceil_mode]");
-  PaddingSpec padding(kind);
-  padding.before = to_sizes(parts[0].integers(axes, 0));
-  padding.after = to_sizes(parts[1].integers(axes, 0));
-  padding.ceil_mode = !is_short_form && parts[2].flag();
-  return padding;
-}
-
-tract::PoolSpec read_pool_spec(Fields& attributes) {
-  tract::PoolSpec spec;
-  spec.data_format =
-      static_cast<tract::DataFormat>(attributes.choice("data_format", tract::kFormatNames, 0));
-  spec.kernel_shape = to_sizes(attributes.require("kernel_shape").integers(0, 1));
-  const auto axes = static_cast<int>(spec.rank());
-  if (const auto padding = attributes.find("padding")) spec.padding = read_padding(*padding, axes);
-  spec.dilations = to_sizes(attributes.integers("dilations", axes, 1));
-  spec.strides = to_sizes(attributes.integers("strides", axes, 1));
-  if (const auto channels = attributes.find("output_channel_override")) {
-    spec.output_channel_override = channels->integer(0);
-  }
-  return spec;
-}
-
-}  // namespace
-
-Layer read_tract(const Request& request) {
-  Fields& attributes = request.attributes;
-  const bool is_max = request.layer_among(kTractLayers) == 0;
-  const tract::PoolSpec pool_spec = read_pool_spec(attributes);
-  if (is_max) {
-    tract::MaxPool op{pool_spec};
-    if (const auto type = attributes.find("with_index_outputs")) {
-      op.with_index_outputs = read_index_type(*type);
-    }
-    return {op.spec(), op.with_index_outputs};
-  }
-  // tract has no default for either flag, so each is required wherever it matters.
-  const bool normalize = attributes.require("normalize").flag();
-  const bool count_include_pad = normalize && pool_spec.padding != PaddingSpec::Valid
-                                     ? attributes.require("count_include_pad").flag()
-                                     : attributes.flag("count_include_pad", false);
-  return {tract::SumPool{pool_spec, count_include_pad, normalize}.spec()};
-}
-
-}  // namespace dialects
-}  // namespace ndpool
+}  // namespace ndpool::tract

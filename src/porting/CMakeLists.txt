@@ -9,6 +9,12 @@ add_library(ndpool_porting STATIC EXCLUDE_FROM_ALL
   lint.cpp
   recipe.cpp
   source.cpp
+  target_burn.cpp
+  target_keras.cpp
+  target_onnx.cpp
+  target_tensorrt.cpp
+  target_torch.cpp
+  target_tract.cpp
   targets.cpp
   translate.cpp)
 ndpool_project_options(ndpool_porting)

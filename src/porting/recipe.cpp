@@ -214,37 +214,38 @@ Recipe assemble(const Source& source, const Choice& choice, const Arrangement& a
   return recipe;
 }
 
-/// Whether the target is the source's own framework, and takes the layer as it is written.
-bool needs_no_change(const Source& source, const Target& target) {
-  // An ONNX node is always written anew, in a form that every runtime reads alike.
-  if (!source.named || source.named->dialect != target.dialect() || target.dialect() == "onnx") {
-    return false;
+/// The length of the last axis that is not pooled, which a layer takes for its channels.
+std::optional<int64_t> channels_of(const Source& source, const std::vector<TDim>& shape) {
+  for (int64_t axis = std::ssize(shape) - 1; axis >= 0; --axis) {
+    if (std::count(source.axes.begin(), source.axes.end(), axis) == 0) return shape[axis].as_i64();
   }
-  const NamedLayer& layer = *source.named;
-  if (layer.version == target.version()) return true;
-  // Burn's releases spell these two differently.
-  dialects::Fields fields(layer.attributes);
-  const auto padding = fields.find("padding");
-  if (fields.has("ceil_mode") || (padding && padding->get_if<std::string>() == nullptr))
-    return false;
+  return 1;
+}
+
+/// The source's own layer, if the target is its framework and computes the same with it.
+std::optional<NamedLayer> same_layer(const Source& source, const Target& target, const Wish& wish) {
+  if (!source.named || source.named->dialect != target.dialect()) return std::nullopt;
+  std::optional<NamedLayer> layer = target.respelt(*source.named, wish);
   try {
-    return Spec::from_dialect(layer.dialect, layer.name, layer.attributes, target.version()) ==
-           source.spec;
+    if (layer && layer->read().spec == source.spec) return layer;
   } catch (const Error&) {
-    return false;  // The other release refuses it.
+    return std::nullopt;  // The other release refuses it.
   }
+  return std::nullopt;
 }
 
 }  // namespace
 
 Attempt find_recipe(const Source& source, const Target& target, const std::vector<TDim>& shape) {
   Attempt attempt;
-  if (needs_no_change(source, target)) {
-    attempt.recipe = Recipe{{{source.named->name, source.named->attributes}}, {}};
+  Wish wish{.channels = channels_of(source, shape)};
+  if (const auto layer = same_layer(source, target, wish)) {
+    attempt.recipe = Recipe{{{layer->name, layer->attributes}}, {}};
     return attempt;
   }
   const Arrangement arrangement = arrange(source, target.abilities());
-  Wish wish{.channels_last = arrangement.channels_last, .has_batch = arrangement.has_batch};
+  wish.channels_last = arrangement.channels_last;
+  wish.has_batch = arrangement.has_batch;
   if (source.has_indices) wish.indices = source.spec.index_base;
   if (const auto choice = choose_layer(source, target, wish, attempt.obstacles)) {
     attempt.recipe = assemble(source, *choice, arrangement, shape);

@@ -1,6 +1,6 @@
 // What each framework's layers can do, and how they are written. A target follows the framework's
-// own limits, which are narrower than what its dialect accepts. To add one, write its class in
-// targets.cpp and list it in `kTargets`.
+// own limits, which are narrower than what its dialect accepts. To add one, write its class in a
+// target_*.cpp and list it in `kTargets`.
 #pragma once
 
 #include <memory>
@@ -20,6 +20,8 @@ struct Wish {
   std::optional<IndexBase> indices{};
   bool channels_last = false;
   bool has_batch = true;
+  /// The length of the channel axis, if it is known.
+  std::optional<int64_t> channels{};
   /// Adaptive windows; `PerAxis::kNone` keeps an axis whose length is unknown.
   Dims output_size{};
   /// Sliding windows.
@@ -54,6 +56,10 @@ class Target {
   [[nodiscard]] virtual std::vector<Form> forms(const Wish& wish) const = 0;
   [[nodiscard]] virtual NamedLayer sliding(const Wish& wish) const = 0;
   [[nodiscard]] virtual std::optional<NamedLayer> adaptive(const Wish& wish) const;
+  /// A layer of this target's own dialect, with its attributes spelt for this release; nothing if
+  /// it must be written anew. The caller checks that it still computes the same.
+  [[nodiscard]] virtual std::optional<NamedLayer> respelt(const NamedLayer& source,
+                                                          const Wish& wish) const;
 
  protected:
   explicit Target(std::string version = {}) : version_(std::move(version)) {}

@@ -267,6 +267,75 @@ TEST(Dialects, PoolTheAxesThatTheirFrameworksWould) {
   }
 }
 
+TEST(Dialects, TractCountsTheOverhangUntilRelease0238) {
+  const Layer average = kTract.as("SumPool")
+                            .with("strides", {2})
+                            .with("padding", tagged("ExplicitOnnxPool", {{0}, {0}, true}))
+                            .with("normalize", true)
+                            .with("count_include_pad", true);
+  for (const char* version : {"", "0.20.18", "0.21", "0.22.10", "0.23.7"}) {
+    EXPECT_THAT(average.at(version)(kFive), are({1.5, 3.5, 2.5})) << version;
+  }
+  for (const char* version : {"0.23.8", "0.23.10", "0.23"}) {
+    EXPECT_THAT(average.at(version)(kFive), are({1.5, 3.5, 5})) << version;
+  }
+}
+
+TEST(Dialects, TractRefusesWhatAReleaseLacks) {
+  const Layer keeping = kTract.with("padding", tagged("Explicit", {{1}, {1}, true}));
+  EXPECT_EQ(keeping.at("0.20.7").spec(), keeping.spec());
+  EXPECT_REFUSED(keeping.at("0.20.18").spec(), "padding is", "ExplicitOnnxPool for ceil mode");
+  const Layer dropping = kTract.with("padding", tagged("ExplicitOnnxPool", {{1}, {1}, true}));
+  EXPECT_REFUSED(dropping.at("0.17").spec(), "padding is", "before tract 0.20.18");
+  for (const char* version : {"0.15", "0.24", "23", "0.23.", "0.23.-1", "0.23.8x", "0.23.8.1"}) {
+    EXPECT_REFUSED(kTract.at(version).spec(), "version is", "a tract release") << version;
+  }
+}
+
+TEST(Dialects, TractsChannelCountsAreOptionalButMustAgree) {
+  const Layer given = kTract.with("input_channels", 3);
+  for (const char* version : {"", "0.23.8"}) {
+    EXPECT_EQ(given.at(version).spec(), kTract.spec());
+    EXPECT_EQ(given.with("output_channels", 3).at(version).spec(), kTract.spec());
+  }
+  EXPECT_REFUSED(given.with("output_channels", 4).spec(), "output_channels is 4", "must be 3");
+  EXPECT_REFUSED(kTract.with("input_channels", -1).spec(), "input_channels is -1");
+}
+
+TEST(Dialects, BurnLeavesOutUnevenPaddingFromRelease022) {
+  const Layer average =
+      kBurn.as("AvgPool1dConfig").with("stride", 1).with("count_include_pad", false);
+  for (const Attribute& padding : Attribute::List{"Same", tagged("Explicit", {0, 1})}) {
+    const Layer uneven = average.with("padding", padding);
+    for (const char* version : {"0.21", "0.22.0-pre.2"}) {
+      EXPECT_THAT(uneven.at(version)(kFour), are({1.5, 2.5, 3.5, 2})) << version;
+    }
+    for (const char* version : {"0.22", "0.22.1"}) {
+      EXPECT_THAT(uneven.at(version)(kFour), are({1.5, 2.5, 3.5, 4})) << version;
+    }
+    EXPECT_THAT(uneven.with("count_include_pad", true).at("0.22")(kFour), are({1.5, 2.5, 3.5, 2}));
+  }
+}
+
+TEST(Dialects, TensorRtHasItsNamesFromRelease10Too) {
+  const Layer earlier{"tensorrt", "", {{"window_size", {3}}, {"stride", {2}}, {"padding", {1}}}};
+  const Layer current{
+      "tensorrt", "", {{"window_size_nd", {3}}, {"stride_nd", {2}}, {"padding_nd", {1}}}};
+  for (const std::string type : {"MAX", "AVERAGE", "MAX_AVERAGE_BLEND"}) {
+    EXPECT_EQ(current.as(type).spec(), earlier.as('k' + type).spec());
+  }
+  EXPECT_REFUSED(current.as("MAX").with("stride", {2}).spec(), "stride_nd and stride are both");
+}
+
+TEST(Dialects, KerasHasAdaptiveLayers) {
+  const Layer line{"keras", "", {{"output_size", 3}, {"data_format", "channels_first"}}};
+  EXPECT_THAT(line.as("AdaptiveAveragePooling1D")(kFive), are({1.5, 3, 4.5}));
+  EXPECT_THAT(line.as("AdaptiveMaxPooling1D")(kFive), are({2, 4, 5}));
+  const Layer plane{"keras", "AdaptiveMaxPooling2D", {{"output_size", {2, 3}}}};
+  EXPECT_EQ(plane.spec().output_shape({1, 8, 6, 4}), (Shape{1, 2, 3, 4}));
+  EXPECT_REFUSED(plane.as("AdaptiveMaxPooling3D").spec(), "output_size is [2,3]");
+}
+
 TEST(Dialects, MakeWhatTheFrontEndsMake) {
   const Layer config{"burn", "MaxPool2dConfig", {{"kernel_size", {3, 3}}}};
   EXPECT_EQ(config.with("padding", tagged("Explicit", {1, 0})).at("0.21").spec(),

@@ -31,6 +31,7 @@ struct Group {
 
 std::vector<Group> make_groups() {
   const Words releases{"", "0.16", "0.19.1", "0.20", "0.21", "0.22"};
+  const Words tracts{"", "0.17", "0.20.18", "0.23.7", "0.23.8"};
   const Words opsets{"", "1", "7", "10", "18", "19", "22"};
   const Field kernel_size{"kernel_size", Form::size_or_sizes};
   const Field stride{"stride", Form::size_or_sizes};
@@ -63,6 +64,7 @@ std::vector<Group> make_groups() {
       {"keras", {"MaxPooling#D", "AvgPool#D"}, {""},
        {{"pool_size", Form::size_or_sizes}, strides, {"padding", Form::word, {"valid", "same"}}, channels}},
       {"keras", {"GlobalMaxPool#D", "GlobalAveragePooling#D"}, {""}, {{"keepdims", Form::flag}, channels}},
+      {"keras", {"AdaptiveMaxPooling#D", "AdaptiveAveragePooling#D"}, {""}, {output_size, channels}},
       {"onnx", {"MaxPool"}, opsets,
        {kernel_shape, strides, pads, auto_pad, dilations, ceil_mode, {"storage_order", Form::flag}, indices}},
       {"onnx", {"AveragePool"}, opsets, {kernel_shape, strides, pads, auto_pad, dilations, ceil_mode, counts_pad}},
@@ -72,13 +74,15 @@ std::vector<Group> make_groups() {
        {{"window_size", Form::sizes}, {"stride", Form::sizes}, {"padding", Form::sizes}, {"pre_padding", Form::sizes},
         {"post_padding", Form::sizes}, {"blend_factor", Form::number}, {"average_count_excludes_padding", Form::flag},
         {"padding_mode", Form::word, {"kEXPLICIT_ROUND_UP", "SAME_UPPER", "kSAME_LOWER", "kCAFFE_ROUND_DOWN", "CAFFE_ROUND_UP"}}}},
+      {"tensorrt", {"MAX", "AVERAGE"}, {""}, {{"window_size_nd", Form::sizes}, {"stride_nd", Form::sizes}, {"padding_nd", Form::sizes}}},
       {"torch", {"MaxPool#d"}, {""}, {kernel_size, stride, padding, dilation, ceil_mode, indices}},
       {"torch", {"AvgPool#d"}, {""}, {kernel_size, stride, padding, ceil_mode, counts_pad, {"divisor_override", Form::size}}},
       {"torch", {"LPPool#d"}, {""}, {kernel_size, stride, ceil_mode, {"norm_type", Form::number}}},
       {"torch", {"AdaptiveMaxPool#d", "AdaptiveAvgPool#d"}, {""}, {output_size, indices}},
-      {"tract", {"MaxPool"}, {""},
+      {"tract", {"MaxPool"}, tracts,
        {kernel_shape, strides, dilations, tract_padding, format, {"with_index_outputs", Form::word, {"I32", "I64"}}}},
-      {"tract", {"SumPool"}, {""}, {kernel_shape, strides, dilations, tract_padding, format, counts_pad, {"normalize", Form::flag}}},
+      {"tract", {"SumPool"}, tracts,
+       {kernel_shape, strides, dilations, tract_padding, format, counts_pad, {"normalize", Form::flag}, {"input_channels", Form::size}}},
   };
   // clang-format on
 }

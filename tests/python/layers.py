@@ -5,7 +5,11 @@ import numpy as np
 from ndpool import Spec, pool
 
 DIALECTS = ["burn", "keras", "onnx", "tensorrt", "torch", "tract"]
-VERSIONS = {"burn": ["0.19", "0.20", "0.21"], "onnx": [7, 10, 13, 18, 19, 22]}
+VERSIONS = {
+    "burn": ["0.19", "0.20", "0.21", "0.22"],
+    "onnx": [7, 10, 13, 18, 19, 22],
+    "tract": [None, "0.17", "0.23.7", "0.23.8"],
+}
 
 
 class Dice:
@@ -51,6 +55,8 @@ def _keras(dice, version):
     layout = ("N{}C" if given["data_format"] == "channels_last" else "NC{}").format("S" * dice.axes)
     if dice.pick(True, *[False] * 7):
         return f"Global{name}", given | {"keepdims": dice.coin()}, layout
+    if dice.pick(True, *[False] * 6):
+        return f"Adaptive{name}", given | {"output_size": dice.sizes(1, 4)}, layout
     window = {"pool_size": dice.sizes(1, 5), "strides": dice.sizes(1, 4)}
     return name, given | window | {"padding": dice.pick("valid", "same", "same")}, layout
 
@@ -86,10 +92,10 @@ def _burn(dice, version):
     if dice.pick(True, *[False] * 7):
         return f"AdaptiveAvgPool{dice.axes}dConfig", {"output_size": bare(dice.sizes(1, 4))}, layout
     pads = dice.sizes(0, 3)
-    if version == "0.21":
+    if version >= "0.21":
         pads = pads + dice.pick(pads, dice.sizes(0, 3))
     padding = dice.pick("Valid", "Same", {"Explicit": bare(pads)}, {"Explicit": bare(pads)})
-    is_odd = padding == "Same" and version != "0.21"
+    is_odd = padding == "Same" and version < "0.21"
     given = {
         "kernel_size": bare([size | is_odd for size in dice.sizes(1, 5)]),
         "stride" if dice.axes == 1 else "strides": bare(dice.sizes(1, 4)),
@@ -105,6 +111,10 @@ def _burn(dice, version):
 def _tract(dice, version):
     sides = [dice.sizes(0, 3), dice.sizes(0, 3), dice.coin()]
     paddings = ["Valid", "SameUpper", "SameLower", {"Explicit": sides}, {"ExplicitOnnxPool": sides}]
+    if version == "0.17":
+        del paddings[4]
+    elif version is not None:
+        paddings[3] = {"Explicit": sides[:2]}
     given = {
         "data_format": dice.pick("NCHW", "NHWC", "CHW", "HWC"),
         "kernel_shape": dice.sizes(1, 4),

@@ -1,10 +1,11 @@
-"""The torch and onnx dialects beside PyTorch and ONNX Runtime, on random layers."""
+"""The torch, onnx and tract dialects beside PyTorch, ONNX Runtime and tract, on random layers."""
 
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
 import torch
+import tract
 
 from helpers import LAYOUTS, assert_close, assert_same
 from ndpool import Spec, pool, pool_backward
@@ -181,3 +182,38 @@ def test_each_opset_has_the_attributes_of_its_schema(layer):
             else:
                 with pytest.raises(ValueError, match=f"{name}.? is unknown"):
                     Spec.from_dialect("onnx", layer, opset, **attributes)
+
+
+@pytest.mark.parametrize("layer", ["MaxPool", "AveragePool"])
+def test_tract(rng, layer, tmp_path):
+    """tract's Python package reaches its operators only through a model, such as an ONNX one."""
+    paddings = {"VALID": "Valid", "SAME_UPPER": "SameUpper", "SAME_LOWER": "SameLower"}
+    differs_without_a_version = 0
+    for _ in range(TRIALS):
+        axes = int(rng.integers(1, 4))
+        given = onnx_attributes(rng, layer, 19, axes)
+        given.pop("storage_order", None)
+        if "auto_pad" not in given:
+            given.setdefault("pads", [0] * 2 * axes)
+        x = random_input(rng, [2, 3, *sizes(rng, axes, 7, 11)])
+        onnx.save(onnx_model(layer, 19, given, x.shape), tmp_path / "pool.onnx")
+        runnable = tract.onnx().load(tmp_path / "pool.onnx").into_model().into_runnable()
+        theirs = runnable.run([x])[0].to_numpy()
+
+        attributes = {name: given.get(name) for name in ("kernel_shape", "strides", "dilations")}
+        attributes |= {"input_channels": 3, "output_channels": 3}
+        if pads := given.get("pads"):
+            sides = [pads[:axes], pads[axes:], "ceil_mode" in given]
+            attributes["padding"] = {"ExplicitOnnxPool": sides}
+        else:
+            attributes["padding"] = paddings[given["auto_pad"]]
+        if layer == "AveragePool":
+            attributes |= {"normalize": True, "count_include_pad": "count_include_pad" in given}
+        name = "MaxPool" if layer == "MaxPool" else "SumPool"
+        ours, unversioned = (
+            pool(x, Spec.from_dialect("tract", name, version, **attributes))
+            for version in ("0.23.8", None)
+        )
+        assert_close(ours, theirs)
+        differs_without_a_version += not np.array_equal(ours, unversioned)
+    assert (differs_without_a_version > 0) == (layer == "AveragePool")

@@ -255,6 +255,67 @@ def test_the_plainest_equivalent_is_chosen():
     assert newer.arguments == {"kernel_size": 3, "stride": 1}
 
 
+STEM = {"kernel_size": 3, "stride": 2, "padding": 1}
+
+
+@pytest.mark.parametrize(
+    ("version", "sides", "channels"),
+    [(None, [[1], [1]], 5), ("0.20.18", [[1], [1]], None), ("0.17", [[1], [1], False], None)],
+)
+def test_tract_is_written_as_its_release_takes_it(version, sides, channels):
+    old = {"kernel_shape": [3], "strides": [2], "padding": {"Explicit": [[1], [1], False]}}
+    for source, given in ((("torch", "MaxPool1d"), STEM), (("tract", "MaxPool"), old)):
+        found = translate(*source, **given, to="tract", to_version=version, shape=(1, 5, 9))
+        arguments = found.layer.arguments
+        assert arguments["padding"] == {"Explicit": sides}
+        assert arguments.get("input_channels") == arguments.get("output_channels") == channels
+
+
+def test_tract_gets_unknown_channels_from_the_input():
+    first = translate("torch", "MaxPool1d", **STEM, to="tract")
+    assert "input_channels=x.shape[1], output_channels=x.shape[1])" in first.code
+    last = translate("keras", "MaxPooling1D", to="tract")
+    assert "input_channels=x.shape[-1], output_channels=x.shape[-1])" in last.code
+    assert (
+        translate("keras", "MaxPooling1D", to="tract", shape=(1, 9, 4)).layer.arguments[
+            "input_channels"
+        ]
+        == 4
+    )
+
+
+def test_tensorrt_is_written_as_release_10_takes_it():
+    assert translate("keras", "MaxPooling2D", **KERAS_SAME, to="tensorrt").layer == (
+        "MAX",
+        {"window_size_nd": [3, 3], "stride_nd": [2, 2], "padding_mode": "SAME_UPPER"},
+    )
+    old = {"window_size": [3, 3], "stride": [2, 2], "padding": [1, 1]}
+    assert translate("tensorrt", "kAVERAGE", **old, padding_mode=1, to="tensorrt").layer == (
+        "AVERAGE",
+        {f"{name}_nd": value for name, value in old.items()}
+        | {"padding_mode": "EXPLICIT_ROUND_UP"},
+    )
+    caffe = translate("tensorrt", "kMAX", **old, padding_mode="kCAFFE_ROUND_UP", to="tensorrt")
+    assert caffe.layer.name == "MAX"
+    assert "CAFFE" not in caffe.code
+
+
+def test_keras_has_adaptive_pooling():
+    found = translate("torch", "AdaptiveAvgPool2d", output_size=(7, 5), to="keras")
+    assert found.code.splitlines()[0] == (
+        "layer = keras.layers.AdaptiveAveragePooling2D("
+        "output_size=(7, 5), data_format='channels_first')"
+    )
+
+
+def test_burn_leaves_out_uneven_padding_from_release_022():
+    window = {"pool_size": 2, "strides": 1, "padding": "same", "data_format": "channels_first"}
+    found = translate("keras", "AveragePooling1D", **window, to="burn", to_version="0.22")
+    assert len(found.steps) == 1
+    x = np.array([[[1.0, 2, 3, 4]]])
+    assert run_steps(found.steps, "burn", "0.22", x).ravel().tolist() == [1.5, 2.5, 3.5, 4]
+
+
 @pytest.mark.parametrize("opset", [17, 19, 22])
 def test_no_pad_comes_before_an_average_in_ceil_mode(opset):
     """ONNX Runtime 1.26 would fold the two, and drop the last window, which starts in the pad."""

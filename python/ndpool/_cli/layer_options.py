@@ -61,7 +61,8 @@ def add_layer_options(parser: argparse.ArgumentParser, shape_help: str) -> None:
         dest="source",
         type=dialect,
         metavar="DIALECT",
-        help="burn, keras, onnx, tensorrt, torch or tract; with a version, onnx:17 or burn:0.20",
+        help="burn, keras, onnx, tensorrt, torch or tract; with a version, onnx:17, burn:0.20 "
+        "or tract:0.23.8",
     )
     parser.add_argument("--shape", type=shape, help=shape_help)
     add_config_options(parser)
