@@ -256,6 +256,49 @@ def test_functions_are_linted_at_each_call(command):
     command.fails("lint model.onnx", "calls itself")
 
 
+def test_it_says_which_pooling_nodes_it_did_not_check(command):
+    foreign = helper.make_node("NhwcMaxPool", ["p"], ["q"], domain="com.microsoft", **LATE)
+    nodes = [
+        helper.make_node("MaxPool", ["x"], ["a"], kernel_shape=[1]),
+        helper.make_node("MaxPool", ["a"], ["b"], domain="com.microsoft.nchwc", **LATE),
+        helper.make_node("Gelu", ["b"], ["c"], domain="com.microsoft"),
+        helper.make_node("MaxRoiPool", ["c", "x"], ["d"], pooled_shape=[1, 1]),
+        call("MyPool", "d", "e"),
+    ]
+    model = model_around(nodes, 17, x=FIVE)
+    model.functions.append(function("MyPool", [foreign]))
+    onnx.save(model, "model.onnx")
+    assert json.loads(command.succeeds("lint model.onnx --json"))["unchecked"] == [
+        {"node": "b", "path": [], "op": "MaxPool", "domain": "com.microsoft.nchwc"},
+        {"node": "d", "path": [], "op": "MaxRoiPool", "domain": "ai.onnx"},
+        {"node": "q", "path": ["e (MyPool)"], "op": "NhwcMaxPool", "domain": "com.microsoft"},
+    ]
+    *_, last_node, verdict = command.succeeds("lint model.onnx").splitlines()
+    assert last_node.startswith("e (MyPool) > q: not checked")
+    assert last_node.endswith("NhwcMaxPool of com.microsoft")
+    assert verdict == "model.onnx: no findings in 1 pooling node; 3 more not checked"
+
+
+def test_a_call_is_inferred_with_only_the_functions_that_it_needs(command, monkeypatch):
+    count = 50
+    model = model_around([call(f"F{i}", "x", f"y{i}") for i in range(count)], 17, x=FIVE)
+    model.opset_import.append(helper.make_opsetid("local", 1))
+    body = [call("Outer", "p", "m"), late_node("m", "q")]
+    model.functions.extend(function(f"F{i}", body) for i in range(count))
+    model.functions.append(function("Outer", [call("Inner", "p", "q")]))
+    model.functions.append(function("Inner", [helper.make_node("Relu", ["p"], ["q"])]))
+    given, infer = [], onnx.shape_inference.infer_shapes
+
+    def counted(model, **options):
+        given.append(len(model.functions))
+        return infer(model, **options)
+
+    monkeypatch.setattr(onnx.shape_inference, "infer_shapes", counted)
+    findings = lint(command, model)
+    assert ["of length 5" in finding["reason"] for finding in findings] == [True] * count
+    assert given == [count + 2] + [2] * count
+
+
 def test_calls_that_multiply_are_refused(command):
     model = model_around([call("F0", "x", "y")], 17, x=FIVE)
     for level in range(40):

@@ -27,15 +27,17 @@ def execute(arguments: argparse.Namespace) -> int:
     model = _load(arguments.model)
     from ..onnx._walk import pooling_nodes
 
-    sites = list(pooling_nodes(model))
+    every_site = list(pooling_nodes(model))
+    sites = [site for site in every_site if site.has_rules]
+    unchecked = [_identity(site) for site in every_site if not site.has_rules]
     by_node = [_findings(site) for site in sites]
     findings = [finding for each in by_node for finding in each]
     if arguments.json:
-        print(json.dumps({"pooling_nodes": len(sites), "findings": findings}))
+        report = {"pooling_nodes": len(sites), "findings": findings, "unchecked": unchecked}
+        print(json.dumps(report))
         return 1 if findings else 0
     for finding in findings:
-        names = [name[:_MOST_NAME_CHARACTERS] for name in (*finding["path"], finding["node"])]
-        where = f"{' > '.join(names)}: {finding['op']}, opset {finding['opset']}"
+        where = f"{_place(finding)}: {finding['op']}, opset {finding['opset']}"
         print(printable(f"{where} [{finding['rule']}]"))
         for part in ("reason", "fix"):
             lines = textwrap.wrap(
@@ -43,11 +45,27 @@ def execute(arguments: argparse.Namespace) -> int:
             )
             print(f"  {part + ':':<8}" + ("\n" + " " * 10).join(lines))
         print()
+    for node in unchecked:
+        operator = f"{node['op']} of {node['domain']}"[:_MOST_NAME_CHARACTERS]
+        print(printable(f"{_place(node)}: not checked; there are no rules for {operator}"))
     count = f"{len(sites)} pooling node{'' if len(sites) == 1 else 's'}"
     flagged = sum(map(bool, by_node))
     verdict = f"findings in {flagged} of {count}" if flagged else f"no findings in {count}"
+    if unchecked:
+        verdict += f"; {len(unchecked)} more not checked"
     print(f"{printable(str(arguments.model))}: {verdict}")
     return 1 if findings else 0
+
+
+def _place(node: dict[str, Any]) -> str:
+    return " > ".join(name[:_MOST_NAME_CHARACTERS] for name in (*node["path"], node["node"]))
+
+
+def _identity(site: "Site") -> dict[str, Any]:
+    from ..onnx._nodes import text_of
+
+    op, domain = text_of(site.node.op_type), text_of(site.node.domain or "ai.onnx")
+    return {"node": site.name, "path": site.scope.path, "op": op, "domain": domain}
 
 
 def _load(path: Path) -> Any:

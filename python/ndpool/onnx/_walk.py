@@ -1,5 +1,6 @@
 """Finds the pooling nodes of a model, in subgraphs and functions too, with their input shapes."""
 
+import re
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -14,6 +15,8 @@ _MOST_KEPT_BYTES = 4096
 _MOST_DEPTH = 64
 # A few functions that each call the next twice would otherwise take for ever.
 _MOST_CALLED_NODES = 1_000_000
+# Such as QLinearAveragePool, NhwcMaxPool, MaxpoolWithMask and MaxRoiPool.
+_POOLING_NAME = re.compile("pool|roi_?align", re.IGNORECASE)
 
 _FunctionKey = tuple[str, str, str]
 
@@ -54,6 +57,11 @@ class Site:
     node: Any
     name: str
     scope: Scope
+
+    @property
+    def has_rules(self) -> bool:
+        """Whether the linter knows the operator. Of any other, only the name says that it pools."""
+        return _is_standard_pool(self.node)
 
 
 def pooling_nodes(model: Any) -> Iterator[Site]:
@@ -100,7 +108,7 @@ def _inferred(model: Any) -> Any:
         return model
 
 
-def _pools(node: Any) -> bool:
+def _is_standard_pool(node: Any) -> bool:
     return is_standard(node) and node.op_type in (*POOLS, UNPOOL)
 
 
@@ -126,6 +134,25 @@ class _Walker:
                 "lint a part of it"
             )
 
+    def _pools(self, node: Any) -> bool:
+        if _is_standard_pool(node):
+            return True
+        # A call of one of the model's functions is judged by its body.
+        is_call = _callee(node) in self._functions
+        return not is_call and _POOLING_NAME.search(text_of(node.op_type)) is not None
+
+    def _functions_called_by(self, graph: Any) -> list[Any]:
+        """Directly or not. Shape inference takes time for each function that it is given."""
+        found: dict[_FunctionKey, Any] = {}
+        callers = [graph]
+        while callers:
+            for each in _graphs_within(callers.pop()):
+                for key in map(_callee, each.node):
+                    if key in self._functions and key not in found:
+                        found[key] = self._functions[key]
+                        callers.append(found[key])
+        return list(found.values())
+
     def _called_nodes(self, owner: Any) -> int:
         graphs = _graphs_within(owner)
         return sum(self._sizes.get(_callee(node), 0) for graph in graphs for node in graph.node)
@@ -138,7 +165,8 @@ class _Walker:
             )
         if key in self._functions and key not in self._holds_pooling:
             nodes = [node for graph in _graphs_within(self._functions[key]) for node in graph.node]
-            found = [_pools(node) or self._survey(_callee(node), (*callers, key)) for node in nodes]
+            within = (*callers, key)
+            found = [self._pools(node) or self._survey(_callee(node), within) for node in nodes]
             self._holds_pooling[key] = any(found)
             self._sizes[key] = len(nodes) + self._called_nodes(self._functions[key])
         return self._holds_pooling.get(key, False)
@@ -158,7 +186,7 @@ class _Walker:
         )
         for position, node in enumerate(graph.node):
             name = text_of(node.name or next(iter(node.output), "") or f"#{position}")
-            if _pools(node):
+            if self._pools(node):
                 yield Site(node, name, scope)
             elif self._holds_pooling.get(_callee(node)):
                 yield from self._walk_call(node, name, scope)
@@ -172,13 +200,13 @@ class _Walker:
         body = onnx.ModelProto(
             ir_version=self._model.ir_version,
             opset_import=function.opset_import or self._model.opset_import,
-            functions=self._model.functions,
         )
         body.graph.node.extend(function.node)
         given = {each.name: each for each in [*function.attribute_proto, *call.attribute]}
         for graph in list(_graphs_within(body.graph)):
             for node in graph.node:
                 _bind(node, given, absent=_absent_inputs(function, call))
+        body.functions.extend(self._functions_called_by(body.graph))
         constants = {}
         for formal, actual in zip(function.input, call.input, strict=False):
             if isinstance(formal, str) and actual:
