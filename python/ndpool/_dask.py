@@ -4,14 +4,16 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import accumulate, product
+from itertools import accumulate, pairwise, product
 from math import isnan, prod
 from operator import getitem
 from typing import Any, TypeAlias
 
 import dask.array as da
 import numpy as np
+from dask.array.core import Array
 from dask.base import tokenize
+from dask.core import flatten
 from dask.highlevelgraph import HighLevelGraph
 from numpy.typing import NDArray
 
@@ -19,6 +21,8 @@ from ._core import Regions, Spec
 from ._regions import Region, shape_of, within
 
 Key: TypeAlias = tuple[Any, ...]
+Tasks: TypeAlias = dict[Key, Any]
+Chunks: TypeAlias = tuple[tuple[int, ...], ...]
 # For each chunk, a part of it and the place of that part in a region.
 Moves: TypeAlias = Sequence[tuple[Region, Region]]
 Results: TypeAlias = tuple[NDArray[Any], ...]
@@ -79,7 +83,9 @@ def _chunk_at(edges: Sequence[Sequence[int]], index: Sequence[int]) -> Region:
 
 class _Graph:
     def __init__(self, x: Any, work: _Work, name: str) -> None:
-        self.x, self.work, self.name = x, work, name
+        self.work, self.name = work, name
+        # With query planning, the chunks' keys need not begin with the array's own name.
+        self.source = next(flatten(x.__dask_keys__()))[0]
         self.regions = work.regions()
         self.edges = [list(accumulate(lengths, initial=0)) for lengths in x.chunks]
         self.splits = [
@@ -92,7 +98,7 @@ class _Graph:
             else self.regions.output_chunks(axis, lengths)
             for axis, lengths in enumerate(x.chunks)
         )
-        self.tasks: dict[Key, Any] = {}
+        self.tasks: Tasks = {}
 
     def blocks(self) -> Iterator[tuple[tuple[int, ...], Region]]:
         edges = [list(accumulate(lengths, initial=0)) for lengths in self.chunks]
@@ -133,7 +139,7 @@ class _Graph:
         keys, moves = [], []
         for crossed in product(*(self._crossed(axis, cut) for axis, cut in enumerate(region))):
             index, cells = zip(*crossed, strict=True)
-            key = (self.x.name, *index)
+            key = (self.source, *index)
             chunk = _chunk_at(self.edges, index)
             part = within(cells, chunk)
             if 2 * prod(shape_of(part)) < prod(shape_of(chunk)):
@@ -165,14 +171,35 @@ def pool(x: Any, spec: Spec, out: object) -> Any:
             function if len(metas) > 1 else partial(_first, function),
             *keys,
         )
-    layers = HighLevelGraph.from_collections(name, graph.tasks, dependencies=[x])
     if len(metas) == 1:
-        return da.Array(layers, name, graph.chunks, meta=metas[0])
+        return _array_of(x, {name: graph.tasks}, graph.chunks, metas[0])
 
     def select(position: int) -> Any:
         own = f"{name}-{('values', 'indices')[position]}"
         tasks = {(own, *index): (getitem, (name, *index), position) for index, _ in graph.blocks()}
-        both = HighLevelGraph({**layers.layers, own: tasks}, {**layers.dependencies, own: {name}})
-        return da.Array(both, own, graph.chunks, meta=metas[position])
+        return _array_of(x, {name: graph.tasks, own: tasks}, graph.chunks, metas[position])
 
     return select(0), select(1)
+
+
+def _array_of(x: Any, layers: dict[str, Tasks], chunks: Chunks, meta: NDArray[Any]) -> Any:
+    """An array of the same kind as `x`. Each layer reads the one before, and the first reads `x`.
+
+    The last layer holds the chunks, under its own name.
+    """
+    names = list(layers)
+    if isinstance(x, Array):
+        below = HighLevelGraph.from_collections(names[0], layers[names[0]], dependencies=[x])
+        needs = {name: {before} for before, name in pairwise(names)}
+        graph = HighLevelGraph({**below.layers, **layers}, {**below.dependencies, **needs})
+        return Array(graph, names[-1], chunks, meta=meta)
+    # An array of the query planner has no constructor that takes a graph. But any collection can
+    # be rebuilt around a graph that has its keys, as `persist` does.
+    empty = da.empty(tuple(map(sum, chunks)), chunks=chunks, dtype=meta.dtype)
+    model = empty.map_blocks(np.asarray, name=f"{names[-1]}-chunks", meta=meta)
+    tasks = dict(x.__dask_graph__())
+    tasks |= {key: (names[-1], *key[1:]) for key in flatten(model.__dask_keys__())}
+    for layer in layers.values():
+        tasks |= layer
+    rebuild, arguments = model.__dask_postpersist__()
+    return rebuild(tasks, *arguments)

@@ -22,11 +22,17 @@ def pool(x: Array, spec: Spec, *, out: Array | tuple[Array, Array] | None = None
         return _core.pool(x, spec, out)
     except TypeError:
         # Asking only now keeps the test off the path of small calls.
-        if not isinstance(x, getattr(sys.modules.get("dask.array"), "Array", ())):
+        if not _is_dask_array(x):
             raise
     from . import _dask
 
     return _dask.pool(x, spec, out)
+
+
+def _is_dask_array(x: object) -> bool:
+    # The two classes differ when Dask's query planning is on.
+    modules = (sys.modules.get(name) for name in ("dask.array", "dask.array.core"))
+    return any(isinstance(x, getattr(module, "Array", ())) for module in modules)
 
 
 def pool_backward(

@@ -1,3 +1,5 @@
+import os
+
 import dask.array as da
 import numpy as np
 import pytest
@@ -6,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ndpool
-from helpers import assert_close, assert_same
+from helpers import assert_close, assert_same, run_python
 from problems import as_tuple, chunkings, examples, problems
 
 
@@ -89,3 +91,32 @@ def test_zarr_to_zarr_on_worker_processes(rng, tmp_path):
     assert_close(zarr.open_array(tmp_path / "out.zarr")[:], ndpool.pool(x, spec), scale=4)
     assert_same(peaks[0].ravel(), x.max(axis=(1, 2)))
     assert_same(peaks[1].ravel(), x.reshape(3, -1).argmax(axis=1))
+
+
+def test_query_planning():
+    """Dask reads the setting as it is imported."""
+    code = """if True:
+        import dask, dask.array as da, numpy as np, ndpool
+        x = np.random.default_rng(0).random((2, 20, 30))
+        # The planner rewrites a rechunk, which renames the keys.
+        lazy = da.from_array(x, chunks=7).rechunk(5)
+        assert hasattr(lazy, "expr")
+        specs = [ndpool.Spec("avg", (3, 3), 2, 1), ndpool.Spec("lp", output_size=(1, 1))]
+        specs += [ndpool.Spec(op, (2, 2)) for op in ("max", "min")]
+        pooled = [ndpool.pool(lazy, spec) for spec in specs]
+        assert all(type(each) is type(lazy) for each in pooled)
+        for spec, result in zip(specs, dask.compute(*pooled)):
+            np.testing.assert_allclose(result, ndpool.pool(x, spec))
+        twice = ndpool.max_pool(pooled[2] + 1, (2, 2)).sum()
+        np.testing.assert_allclose(twice.compute(), ndpool.max_pool(x + 1, (4, 4)).sum())
+        both = (ndpool.max_pool(each, (3,), return_indices=True) for each in (lazy, x))
+        for actual, expected in zip(*both):
+            np.testing.assert_array_equal(actual.compute(), expected, strict=True)
+    """
+    finished = run_python("-c", code, env=os.environ | {"DASK_ARRAY__QUERY_PLANNING": "True"})
+    assert finished.returncode == 0, finished.stderr
+
+
+def test_parts_of_a_float64_average_do_not_overflow():
+    x = da.full(64, 2.0**1023, chunks=4)
+    assert ndpool.global_avg_pool(x, axes=0).compute().tolist() == [2.0**1023]
