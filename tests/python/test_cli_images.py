@@ -238,3 +238,43 @@ def test_a_missing_extra_is_named(command, monkeypatch, module):
     Path("in.png").write_bytes(imagecodecs.png_encode(noise(np.uint16)))
     monkeypatch.setitem(sys.modules, module, None)
     command.fails("run in.png out.png --kernel 2", "pip install 'ndpool[images]'")
+
+
+@pytest.mark.parametrize(
+    ("name", "most"), [("a.gif", 65_535), ("a.jpg", 65_500), ("a.webp", 16_383)]
+)
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_side_too_long_for_the_format_is_refused(command, name, most, axis):
+    line = f"run in.npy {name} --kernel 1,1"
+    np.save("in.npy", np.zeros((most + 1, 4), np.uint8).swapaxes(0, axis))
+    command.fails(line, f"at most {most:,} pixels a side; write .tif or .npy")
+    np.save("in.npy", np.zeros((most, 4), np.uint8).swapaxes(0, axis))
+    command.succeeds(line)
+
+
+def test_an_encoders_own_refusal_is_one_line(command):
+    np.save("in.npy", np.zeros((1, 1_000_001, 2), np.uint16))
+    command.fails("run in.npy a.png --kernel 1 --axes 0,1", "cannot write a.png: the PNG encoder")
+
+
+@pytest.mark.parametrize("depth", [1, 2, 4, 8, 16])
+def test_a_grey_pngs_transparent_value_becomes_alpha(command, depth):
+    def chunk(kind, data):
+        return (
+            struct.pack(">I", len(data)) + kind + data + struct.pack(">I", zlib.crc32(kind + data))
+        )
+
+    # Two pixels, 0 and 1, of which the second is transparent.
+    size = -(-2 * depth // 8)
+    row = (1 << (8 * size - 2 * depth)).to_bytes(size, "big")
+    Path("in.png").write_bytes(
+        b"\x89PNG\r\n\x1a\n"
+        + chunk(b"IHDR", struct.pack(">IIBBBBB", 2, 1, depth, 0, 0, 0, 0))
+        + chunk(b"tRNS", struct.pack(">H", 1))
+        + chunk(b"IDAT", zlib.compress(b"\0" + row))
+        + chunk(b"IEND", b"")
+    )
+    command.succeeds("run in.png out.png --kernel 1")
+    opaque = 65_535 if depth == 16 else 255
+    pixels = imagecodecs.png_decode(Path("out.png").read_bytes())
+    assert pixels.tolist() == [[[0, opaque], [opaque // (2**depth - 1), 0]]]

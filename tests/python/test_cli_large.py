@@ -1,5 +1,6 @@
 """`ndpool run` a tile at a time."""
 
+import errno
 import os
 import pty
 import resource
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import xarray
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -83,6 +85,46 @@ def test_a_zarr_result_follows_its_input(command, options):
     assert all(getattr(result.metadata, name) == value for name, value in options.items())
 
 
+def through_xarray(command, values, options, zarr_format, **encoding):
+    """Saves `values` with xarray, and gives what it reads of the values and the indices."""
+    source = xarray.Dataset({"v": (("y", "x"), values)})
+    source.to_zarr("in.zarr", zarr_format=zarr_format, encoding={"v": encoding}, consolidated=False)
+    zarr.create_group("out", zarr_format=zarr_format)
+    command.succeeds(f"run in.zarr/v out/values.zarr --kernel 2,2 {options}")
+    read = xarray.open_zarr("out", consolidated=False)
+    return {name.removesuffix(".zarr"): array.values.ravel() for name, array in read.items()}
+
+
+@pytest.mark.parametrize("zarr_format", [2, 3])
+@pytest.mark.parametrize("dtype", ["float32", "int64", "uint8"])
+def test_xarray_reads_zeros_as_zeros(command, dtype, zarr_format):
+    values = np.array([[0, 0, 1, 2], [0, 0, 3, 4]], dtype)
+    read = through_xarray(command, values, "--indices out/indices.zarr", zarr_format)
+    assert_same(read["values"], np.array([0, 4], dtype))
+    assert_same(read["indices"], np.array([0, 7]))
+
+
+@pytest.mark.parametrize("zarr_format", [2, 3])
+def test_missing_data_stays_missing_but_an_index_never_is(command, zarr_format):
+    values = np.array([[7, 7, 0, 0], [7, 7, 0, 9]], np.int64)
+    read = through_xarray(command, values, "--indices out/indices.zarr", zarr_format, _FillValue=7)
+    assert_same(read["values"], np.array([np.nan, 9]))
+    assert_same(read["indices"], np.array([0, 7]))
+
+
+def test_a_sum_that_equals_the_fill_value_is_not_missing(command):
+    values = np.array([[0, 0, 200, 0], [0, 0, 55, 0]], np.uint8)
+    read = through_xarray(command, values, "--op sum", 2, _FillValue=255)
+    assert_same(read["values"], np.array([0, 255]))
+
+
+def test_without_a_fill_value_chunks_of_zeros_are_stored(command):
+    zarr.create_array("in.zarr", data=np.zeros((4, 4)), zarr_format=2, fill_value=None)
+    command.succeeds("run in.zarr out.zarr --kernel 2,2")
+    assert zarr.open_array("out.zarr").fill_value is None
+    assert Path("out.zarr/0.0").is_file()
+
+
 def test_zarr_and_images_convert(command):
     save("in.zarr", X.astype(np.uint8))
     command.succeeds(f"run in.zarr small.png {WINDOW}")
@@ -115,6 +157,50 @@ def test_refusals(command):
     command.fails(f"run in.zarr out.zarr {WINDOW}", "damaged")
     Path("in.zarr/zarr.json").write_text("{")
     command.fails(f"run in.zarr out.zarr {WINDOW}", "metadata is damaged")
+
+
+def test_one_destination_may_not_lie_in_the_other(command):
+    np.save("a.npy", X)
+    save("p.zarr", X)
+    Path("link").symlink_to("p.zarr")
+    command.fails("run a.npy p.zarr --kernel 2,2 --indices p.zarr/idx.npy", "lies within OUT")
+    command.fails("run a.npy p.zarr --kernel 2,2 --indices link/c/idx.zarr", "lies within OUT")
+    command.fails("run a.npy p.zarr/b.npy --kernel 2,2 --indices p.zarr", "within --indices")
+
+
+@pytest.mark.parametrize("can_exchange", [True, False])
+@pytest.mark.parametrize("exists", [True, False])
+@pytest.mark.parametrize("suffix", SUFFIXES)
+def test_out_is_put_back_if_the_indices_cannot_take_their_place(
+    command, monkeypatch, suffix, exists, can_exchange
+):
+    np.save("in.npy", X)
+    if exists:
+        save(f"out{suffix}", X)
+    before = sorted(Path().iterdir())
+
+    def refuse(*_):
+        raise PermissionError(errno.EPERM, "Operation not permitted")
+
+    replace = Path.replace
+    monkeypatch.setattr(
+        Path, "replace", lambda old, new: (refuse if new.name == "i.npy" else replace)(old, new)
+    )
+    if not can_exchange:
+        monkeypatch.setattr(atomic, "_exchange", lambda *_: False)
+    command.fails(f"run in.npy out{suffix} --kernel 2,2 --indices i.npy", "cannot write i.npy")
+    assert sorted(Path().iterdir()) == before
+
+
+def test_work_that_is_done_does_not_fail_for_want_of_a_reader(command):
+    np.save("in.npy", X)
+    reader, writer = os.pipe()
+    os.close(reader)
+    words = [sys.executable, *f"-m ndpool run in.npy out.npy {WINDOW}".split()]
+    finished = subprocess.run(words, stdout=writer, stderr=subprocess.PIPE)
+    os.close(writer)
+    assert (finished.returncode, finished.stderr) == (0, b"")
+    assert_same(load("out.npy"), EXPECTED)
 
 
 @pytest.fixture(params=SUFFIXES)

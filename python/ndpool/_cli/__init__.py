@@ -7,7 +7,6 @@ Each subcommand is a module, listed in SUBCOMMANDS, with a one-line docstring, a
 import argparse
 import io
 import logging
-import os
 import re
 import signal
 import sys
@@ -17,7 +16,7 @@ from typing import Any, NoReturn
 
 from .. import __version__
 from . import bench, explain, info, lint, run, stream, translate
-from .messages import CommandError, printable
+from .messages import CommandError, discard_output, printable
 
 SUBCOMMANDS = {
     "run": run,
@@ -97,8 +96,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 128 + signal.SIGINT
     except BrokenPipeError:
-        # Python flushes once more as it exits.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        discard_output()
         return 128 + signal.SIGPIPE
     except MemoryError:
         problem = "there is not enough memory for the input or the result; check the sizes"

@@ -6,7 +6,8 @@ import secrets
 import shutil
 import signal
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from itertools import permutations
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
@@ -26,6 +27,18 @@ def check_replaceable(path: Path) -> None:
         raise CommandError(f"cannot write {path}: it is read-only; give another name")
 
 
+def check_apart(paths: Mapping[str, Path]) -> None:
+    """Refuses destinations of which one would replace the other. The keys name the arguments."""
+    for (name, path), (other_name, other) in permutations(paths.items(), 2):
+        inner, outer = Path(os.path.realpath(path)), Path(os.path.realpath(other))
+        if inner == outer:
+            raise CommandError(f"{name} and {other_name} are both {path}; give two names")
+        if inner.is_relative_to(outer):
+            raise CommandError(
+                f"{name} is {path}, which lies within {other_name}, {other}; put it elsewhere"
+            )
+
+
 def replace_files(writers: Mapping[Path, Writer]) -> None:
     """Writes each file beside its target, and renames none until all are on the disk."""
     with replacing(writers) as drafts:
@@ -37,7 +50,7 @@ def replace_files(writers: Mapping[Path, Writer]) -> None:
 @contextmanager
 def replacing(paths: Iterable[Path]) -> Iterator[dict[Path, Path]]:
     """Gives a draft beside each path, to be made a file or a folder. If all goes well, they take
-    the paths' places.
+    the paths' places. Otherwise none does.
 
     A symbolic link is followed, and existing permissions are kept.
     """
@@ -54,15 +67,22 @@ def replacing(paths: Iterable[Path]) -> Iterator[dict[Path, Path]]:
         for path, draft in drafts.items():
             with writing(path):
                 _sync(draft)
-        with uninterrupted():
-            for path, draft in drafts.items():
+        with uninterrupted(), ExitStack() as undo:
+            for position, (path, draft) in enumerate(drafts.items(), 1):
                 with writing(path):
-                    _take_place(draft, targets[path])
+                    if position == len(drafts) and not targets[path].is_dir():
+                        # Nothing can fail after this, and it is one step on every system.
+                        draft.replace(targets[path])
+                    else:
+                        _swap(draft, targets[path])
+                        undo.callback(_swap, targets[path], draft)
+            undo.pop_all()
     finally:
         with uninterrupted():
             for draft in drafts.values():
                 if draft.is_dir():
-                    shutil.rmtree(draft)
+                    # An old folder that cannot be removed must not fail work that is done.
+                    shutil.rmtree(draft, ignore_errors=True)
                 elif draft.exists():
                     draft.unlink()
 
@@ -106,19 +126,19 @@ def _sync(draft: Path) -> None:
                 os.fsync(file.fileno())
 
 
-def _take_place(draft: Path, target: Path) -> None:
-    """A folder that was at `target` ends up at `draft`."""
-    if not target.is_dir():
-        draft.replace(target)
-    elif not _exchange(draft, target):
-        aside = draft.with_suffix(".old")
+def _swap(source: Path, target: Path) -> None:
+    """Moves `source` to `target`. Whatever was at `target` ends up at `source`."""
+    if not target.exists():
+        source.rename(target)
+    elif not _exchange(source, target):
+        aside = target.with_name(f".ndpool-{secrets.token_hex(8)}.old")
         target.rename(aside)
         try:
-            draft.rename(target)
+            source.rename(target)
         except OSError:
             aside.rename(target)
             raise
-        aside.rename(draft)
+        aside.rename(source)
 
 
 def _exchange(first: Path, second: Path) -> bool:

@@ -1,8 +1,9 @@
 """Images as arrays of their own type, the way up that a viewer shows them.
 
-Pillow does most of the work. It would silently cut a PNG's colour to 8 bits, so that goes to
-imagecodecs. It lacks many of TIFF's types, drops extra bands and misreads some byte orders, so
-tifffile reads every TIFF whose samples need no conversion.
+Pillow does most of the work. It would silently cut a PNG's colour to 8 bits, and loses a grey PNG's
+transparent value at most depths, so those go to imagecodecs. It lacks many of TIFF's types, drops
+extra bands and misreads some byte orders, so tifffile reads every TIFF whose samples need no
+conversion.
 """
 
 from pathlib import Path
@@ -65,7 +66,7 @@ def _decode(path: Path) -> tuple[NDArray[Any], bytes | None]:
         if image.format not in ("MPO", "TIFF"):
             _refuse_frames(getattr(image, "n_frames", 1))
         profile = None if image.mode in ("CMYK", "LAB") else image.info.get("icc_profile")
-        if not _has_deep_colour(image):
+        if not _has_deep_colour(image) and not _has_transparent_grey(image):
             pixels = _read_plain(image)
         elif image.format == "PNG":
             pixels = image_library("imagecodecs").png_decode(path.read_bytes())
@@ -86,6 +87,12 @@ def _has_deep_colour(image: Any) -> bool:
     if image.format == "PPM":
         return is_colour and isinstance(decoder_arguments, tuple) and decoder_arguments[-1] > 255
     return is_colour and image.format == "PNG" and ";16" in decoder_arguments
+
+
+def _has_transparent_grey(image: Any) -> bool:
+    """Whether it is a grey PNG in which one value stands for transparency."""
+    is_grey = image.mode in ("L", "I", "I;16")
+    return image.format == "PNG" and is_grey and "transparency" in image.info
 
 
 def _read_plain(image: Any) -> NDArray[Any]:

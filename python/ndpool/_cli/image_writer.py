@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .atomic import Writer
-from .messages import CommandError, import_extra
+from .messages import CommandError, import_extra, reason
 
 
 class _Format(NamedTuple):
@@ -15,10 +15,11 @@ class _Format(NamedTuple):
     dtypes: tuple[str, ...]
     channels: tuple[int, ...]
     options: dict[str, Any]
+    longest_side: int = 2**31 - 1
 
 
 _TIFF_TYPES = ("uint8", "int8", "uint16", "int16", "int32", "float16", "float32", "float64")
-_JPEG = _Format("JPEG", ("uint8",), (1, 3), {"quality": 95, "subsampling": 0})
+_JPEG = _Format("JPEG", ("uint8",), (1, 3), {"quality": 95, "subsampling": 0}, 65_500)
 _TIFF = _Format("TIFF", _TIFF_TYPES, (1, 2, 3, 4), {})
 FORMATS = {
     ".png": _Format("PNG", ("uint8", "uint16"), (1, 2, 3, 4), {}),
@@ -27,8 +28,8 @@ FORMATS = {
     ".tif": _TIFF,
     ".tiff": _TIFF,
     ".bmp": _Format("BMP", ("uint8",), (1, 3), {}),
-    ".gif": _Format("GIF", ("uint8",), (1, 3), {}),
-    ".webp": _Format("WEBP", ("uint8",), (1, 3, 4), {"lossless": True, "exact": True}),
+    ".gif": _Format("GIF", ("uint8",), (1, 3), {}, 65_535),
+    ".webp": _Format("WEBP", ("uint8",), (1, 3, 4), {"lossless": True, "exact": True}, 16_383),
     ".pgm": _Format("PPM", ("uint8", "uint16"), (1,), {}),
     ".ppm": _Format("PPM", ("uint8",), (3,), {}),
 }
@@ -39,7 +40,7 @@ def image_library(module: str) -> Any:
 
 
 def writer(extension: str, array: NDArray[Any], icc_profile: bytes | None) -> Writer:
-    """What writes `array` as an image. Refuses a format that would change its type or channels."""
+    """What writes `array` as an image. Refuses a format that cannot hold it unchanged."""
     kind = FORMATS[extension]
     if array.ndim not in (2, 3) or array.size == 0:
         raise CommandError(f"the result's shape {array.shape} is not an image's; write .npy")
@@ -54,8 +55,21 @@ def writer(extension: str, array: NDArray[Any], icc_profile: bytes | None) -> Wr
             f"{extension} cannot hold the result, {array.dtype.name} {array.shape}; "
             f"write {' or '.join([*able, '.npy'])}"
         )
+    if max(array.shape[:2]) > kind.longest_side:
+        raise CommandError(
+            f"the result's shape is {array.shape}, but {extension} holds at most "
+            f"{kind.longest_side:,} pixels a side; write .tif or .npy"
+        )
     pixels = np.ascontiguousarray(array.reshape(array.shape[:2]) if channels == 1 else array)
-    encoded = _encode(pixels, channels, kind, icc_profile)
+    try:
+        encoded = _encode(pixels, channels, kind, icc_profile)
+    except (CommandError, MemoryError):
+        raise
+    except Exception as error:  # Each encoder has its own limits, and its own exceptions.
+        raise CommandError(
+            f"the {kind.name} encoder refuses the result, {array.dtype.name} {array.shape} "
+            f"({reason(error)}); write .npy"
+        ) from error
     return lambda file: file.write(encoded)
 
 

@@ -1,6 +1,8 @@
 """What the command tells its user."""
 
 import importlib
+import os
+import sys
 from typing import Any
 
 
@@ -19,6 +21,11 @@ def reason(error: Exception) -> str:
     if error.args and isinstance(error.args[0], bytes):  # As ONNX's text parser gives it.
         text = error.args[0].decode(errors="replace") or text
     return text.splitlines()[0][:200].rstrip(".")
+
+
+def discard_output() -> None:
+    """For a standard output that cannot be written, which Python flushes once more as it exits."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def import_extra(module: str, extra: str, purpose: str) -> Any:

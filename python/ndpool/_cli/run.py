@@ -1,7 +1,6 @@
 """Pool a .npy file, a Zarr array or an image."""
 
 import argparse
-import os
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,9 +10,9 @@ from numpy.typing import NDArray
 
 from .. import Spec, pool
 from . import files, tiled
-from .atomic import replace_files
+from .atomic import check_apart, replace_files
 from .burn_config import add_config_options, config_keywords
-from .messages import CommandError, printable
+from .messages import CommandError, discard_output, printable
 from .spec_options import add_spec_options, spec_keywords
 
 IMAGE_AXES = (0, 1)
@@ -32,8 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(arguments: argparse.Namespace) -> None:
     destinations = [path for path in (arguments.output, arguments.indices) if path is not None]
-    if len({os.path.realpath(path) for path in destinations}) < len(destinations):
-        raise CommandError(f"OUT and --indices are both {arguments.output}; give two names")
+    check_apart(dict(zip(("OUT", "--indices"), destinations, strict=False)))
     for path in destinations:
         files.check_destination(path)
     source = files.read(arguments.input)
@@ -55,7 +53,10 @@ def execute(arguments: argparse.Namespace) -> None:
                 for path, result in zip(destinations, results, strict=True)
             }
         )
-    print(f"{shown} -> {_summary(arguments.output, values)}")
+    try:
+        print(f"{shown} -> {_summary(arguments.output, values)}", flush=True)
+    except OSError:  # OUT has been replaced, so the command has not failed.
+        discard_output()
 
 
 def _make_spec(arguments: argparse.Namespace, source: files.Contents) -> Spec:

@@ -124,10 +124,11 @@ def open_writer(
     model: NDArray[Any],
     order: tuple[int, ...],
     chunks: Sequence[int],
+    keeps_fill_value: bool,
 ) -> Iterator[Writer]:
     """Makes `draft` an array like `model`, in the format that `path` names."""
     if zarr_store.names_zarr(path):
-        yield zarr_store.Writer(draft, source.array, model, chunks)
+        yield zarr_store.Writer(draft, source.array, model, chunks, keeps_fill_value)
         return
     with draft.open("wb") as file:
         if path.suffix.lower() == ".npy":

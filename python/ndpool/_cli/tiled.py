@@ -76,7 +76,11 @@ def run(
         writers = []
         for path, model in zip(destinations, models, strict=True):
             stack.enter_context(atomic.writing(path))
-            opened = stores.open_writer(path, drafts[path], source, model, reader.order, chunks)
+            # A window of nothing but the fill value gives it back, unless its cells are added up.
+            keeps_fill_value = model is models[0] and spec.op not in ("sum", "lp")
+            opened = stores.open_writer(
+                path, drafts[path], source, model, reader.order, chunks, keeps_fill_value
+            )
             writers.append(stack.enter_context(opened))
         advance = stack.enter_context(progress_bar())
         for outputs in tiles(whole(shape), tile, reader.order):

@@ -80,24 +80,39 @@ def open_reader(array: Any) -> Iterator[Reader]:
 
 
 class Writer:
-    """Follows the format and the axis names of `source`, if that is a Zarr array."""
+    """Follows the format and the axis names of `source`, if that is a Zarr array.
+
+    Readers such as xarray take the fill value of format 2, and the attribute `_FillValue` of format
+    3, for missing data. So a result has one only if `keeps_fill_value`, and then it is `source`'s.
+    """
 
     def __init__(
-        self, draft: Path, source: Any, model: NDArray[Any], chunks: Sequence[int]
+        self,
+        draft: Path,
+        source: Any,
+        model: NDArray[Any],
+        chunks: Sequence[int],
+        keeps_fill_value: bool,
     ) -> None:
         zarr = _zarr()
         metadata = getattr(source, "metadata", None)
+        zarr_format = getattr(metadata, "zarr_format", 3)
         # Format 2 has no field for axis names, so xarray keeps them in an attribute.
-        names = getattr(source, "attrs", {}).get("_ARRAY_DIMENSIONS")
+        kept = ["_ARRAY_DIMENSIONS", "_FillValue"] if keeps_fill_value else ["_ARRAY_DIMENSIONS"]
+        attributes = getattr(source, "attrs", {})
+        fill_value = getattr(metadata, "fill_value", None) if keeps_fill_value else None
         with atomic.uninterrupted():
             self.array = zarr.create_array(
                 zarr.storage.LocalStore(draft),
                 shape=model.shape,
                 dtype=model.dtype,
                 chunks=tuple(chunks),
-                zarr_format=getattr(metadata, "zarr_format", 3),
+                fill_value=fill_value,
+                zarr_format=zarr_format,
                 dimension_names=getattr(metadata, "dimension_names", None),
-                attributes={"_ARRAY_DIMENSIONS": names} if names else None,
+                attributes={name: attributes[name] for name in kept if name in attributes},
+                # Without a fill value, a chunk that is left out has no defined values.
+                config={"write_empty_chunks": zarr_format == 2 and fill_value is None},
             )
 
     def write(self, region: Region, values: NDArray[Any]) -> None:
