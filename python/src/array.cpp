@@ -56,8 +56,9 @@ nb::object finish(const Array& written, IfNarrowed if_narrowed) {
   const nb::module_ np = nb::module_::import_("numpy");
   nb::object exact = np.attr("from_dlpack")(written.object);
   const nb::object narrowed = np.attr("from_dlpack")(imported);
-  if (nb::bool_(np.attr("array_equal")(exact, narrowed, nb::arg("equal_nan") = is_float(dtype))))
-    return imported;
+  const nb::bool_ is_unchanged(
+      np.attr("array_equal")(exact, narrowed, nb::arg("equal_nan") = is_float(dtype)));
+  if (is_unchanged) return imported;
   if (if_narrowed == IfNarrowed::use_numpy) return exact;
   fail("the result is ", name_of(dtype), ", but the input's library would narrow it to ",
        name_of(kept), ", which changes its values; enable the library's 64-bit types (in JAX, ",

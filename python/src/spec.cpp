@@ -97,7 +97,7 @@ void set_divisor(Spec& spec, nb::handle count_include_pad, nb::handle divisor_ov
 /// `numpy.dtype("i4")` or `torch.int32`.
 std::string dtype_name(nb::handle value) {
   if (PyUnicode_Check(value.ptr())) {
-    const std::string text = to_text("index_dtype", value);
+    std::string text = to_text("index_dtype", value);
     for (const std::string_view library : {"numpy.", "np.", "torch."}) {
       if (text.starts_with(library)) return text.substr(library.size());
     }

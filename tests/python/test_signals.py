@@ -103,7 +103,7 @@ def test_an_interrupted_push_changes_nothing(rng):
     parts = [stream.push(x[:990]), stream.push(x[990:1010])]
     with interrupted():
         stream.push(ones(LONG))
-    parts += [*map(stream.push, np.split(x[1010:], [30, 70])), stream.flush()]
+    parts += [*map(stream.push, np.split(x[1010:], [400, 440])), stream.flush()]
     assert_close(np.concatenate(parts), ndpool.pool(x, spec))
 
 
@@ -128,4 +128,4 @@ def test_a_handler_that_returns_does_not_disturb_the_call():
     with on_each_tick(meddle):
         # The padding keeps the window from being split into parts with flags of their own.
         mean = ndpool.avg_pool(x, x.shape, padding=1, count_include_pad=False)
-    assert_close(mean, [[2.0**115]])
+    assert_close(mean, [[2.0**127 / (len(column) - 1)]])
