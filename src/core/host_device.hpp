@@ -8,11 +8,13 @@
 /// For rare paths, which would otherwise be copied into every unrolled step.
 #define NDPOOL_HOST_DEVICE_RARE __host__ __device__ __noinline__ inline
 #define NDPOOL_DEVICE_UNROLL _Pragma("unroll")
+#define NDPOOL_DEVICE_UNROLL_BY_4 _Pragma("unroll 4")
 #define NDPOOL_DEVICE_LOOP _Pragma("unroll 1")
 #else
 #define NDPOOL_HOST_DEVICE inline
 #define NDPOOL_HOST_DEVICE_RARE inline
 #define NDPOOL_DEVICE_UNROLL
+#define NDPOOL_DEVICE_UNROLL_BY_4
 #define NDPOOL_DEVICE_LOOP
 #endif
 

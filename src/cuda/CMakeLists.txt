@@ -8,7 +8,8 @@ set(NDPOOL_CUDA_PREBUILT "" CACHE FILEPATH
   "The kernels.fatbin of another build of these same sources, to embed instead of running nvcc")
 mark_as_advanced(NDPOOL_CUDA_PREBUILT)
 
-set(host_sources axes.cpp direct_step.cpp driver.cpp job.cpp passes.cpp schedule.cpp unpooling.cpp)
+set(host_sources axes.cpp direct_step.cpp driver.cpp job.cpp methods.cpp packed_launch.cpp passes.cpp
+  patch_layout.cpp schedule.cpp staged_launch.cpp unpooling.cpp)
 list(TRANSFORM host_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set_target_properties(ndpool PROPERTIES NDPOOL_CUDA_HOST_SOURCES "${host_sources}")
 
@@ -33,13 +34,18 @@ function(ndpool_find_nvcc)
   # All the machine code comes from one PTX, which halves the time.
   list(GET NDPOOL_CUDA_ARCHITECTURES 0 lowest)
   list(JOIN NDPOOL_CUDA_ARCHITECTURES ",sm_" others)
-  # Without contraction the device rounds just as the host does in the tests.
+  # Without contraction the device rounds its sums and products as the host does in the tests.
   set(command ${program} -std=c++20 -fatbin -fmad=false -Xfatbin=-compress-all
     "-gencode=arch=compute_${lowest},code=[sm_${others},compute_${lowest}]"
     -I${PROJECT_SOURCE_DIR}/include -I${PROJECT_SOURCE_DIR}/src
     ${CMAKE_CURRENT_SOURCE_DIR}/kernels/kernels.cu)
   if(CMAKE_CUDA_HOST_COMPILER)
     list(APPEND command -ccbin ${CMAKE_CUDA_HOST_COMPILER})
+  endif()
+  # The kernels take minutes on one core. Releases from 12.1 can share them among all.
+  execute_process(COMMAND ${program} --help OUTPUT_VARIABLE help ERROR_QUIET)
+  if(help MATCHES "--split-compile")
+    list(APPEND command --split-compile=0)
   endif()
   if(NOT "${command}" STREQUAL "${NDPOOL_WORKING_NVCC}")
     execute_process(COMMAND ${command} -DNDPOOL_PROBE -o ${CMAKE_CURRENT_BINARY_DIR}/probe.fatbin

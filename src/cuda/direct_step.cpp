@@ -12,8 +12,6 @@ using NarrowWindows = geometry::PlainWindows<int32_t>;
 
 /// Up to this many taps, reading them all costs less than a second pass over memory.
 constexpr int64_t kFewTaps = 32;
-/// The most roundings in a float sum: 128 * 2^-24 is within the promised 1e-5.
-constexpr int64_t kLongestChain = 128;
 /// Threads whose contiguous windows are wider than this no longer share cache lines.
 constexpr int64_t kWidestRun = 16;
 constexpr int64_t kTallestStrip = 8;
@@ -83,24 +81,10 @@ bool fits_32_bits(const Pooling& pooling, const Split& parts) {
                    reach(pooling.axes, &Offsets::index, !routes)}) <= INT32_MAX;
 }
 
-bool pays(const Pooling& pooling, const Split& parts) {
+bool takes_windows(const Pooling& pooling, const Split& parts) {
   const auto taps_of = [&](int axis) { return parts.pooled[axis].windows.max_taps(); };
-  const int64_t row_taps = saturating_product(taps_of(0), taps_of(2));
-  if (row_taps + taps_of(1) > kLongestChain) return false;
-  if (pooling.rule == kRoute) return true;
-  if (pooling.recipe.varying == Varying::on_read && taps_of(0) > DirectArgs::kBatch) return false;
-
-  double reads_per_cell = 1;
-  double results = 1;
-  for (const Axis& axis : pooling.axes) {
-    const auto outputs = static_cast<double>(axis.windows.outputs());
-    reads_per_cell *= static_cast<double>(axis.windows.max_taps()) * outputs /
-                      std::max(static_cast<double>(axis.windows.inputs()), outputs);
-    results *= outputs;
-  }
-  const bool is_sparse = reads_per_cell <= 4;
-  if (is_sparse && pooling.axes.front().windows.max_taps() > kWidestRun) return false;
-  return row_taps * taps_of(1) <= kFewTaps || (is_sparse && 2 * results >= kEnoughThreads);
+  if (saturating_product(taps_of(0), taps_of(2)) + taps_of(1) > kLongestChain) return false;
+  return pooling.recipe.varying != Varying::on_read || taps_of(0) <= DirectArgs::kBatch;
 }
 
 bool can_pack(const Pooling& pooling, int64_t lanes) {
@@ -195,16 +179,33 @@ std::optional<Launch> launch_of(const Pooling& pooling, const Split& parts, int6
 
 }  // namespace
 
+bool direct_beats_passes(const Pooling& pooling) {
+  if (pooling.rule == kRoute) return true;
+  double taps = 1;
+  double reads_per_cell = 1;
+  double results = 1;
+  for (const Axis& axis : pooling.axes) {
+    const auto outputs = static_cast<double>(axis.windows.outputs());
+    taps *= static_cast<double>(axis.windows.max_taps());
+    reads_per_cell *= static_cast<double>(axis.windows.max_taps()) * outputs /
+                      std::max(static_cast<double>(axis.windows.inputs()), outputs);
+    results *= outputs;
+  }
+  const bool is_sparse = reads_per_cell <= 4;
+  if (is_sparse && pooling.axes.front().windows.max_taps() > kWidestRun) return false;
+  return taps <= kFewTaps || (is_sparse && 2 * results >= kEnoughThreads);
+}
+
 std::optional<Step> direct_step(const Pooling& pooling) {
   const Recipe& recipe = pooling.recipe;
   const Split parts = split(pooling.axes);
   if (recipe.reads_cells || recipe.ending != Ending::value || recipe.dest != recipe.source ||
       parts.pooled.size() > 3 || parts.plain.size() > DirectArgs::kOuterAxes ||
-      !fits_32_bits(pooling, parts) || !pays(pooling, parts)) {
+      !fits_32_bits(pooling, parts) || !takes_windows(pooling, parts)) {
     return std::nullopt;
   }
   const std::optional<Launch> spread = launch_of(pooling, parts, 1);
-  if (!spread) return std::nullopt;
+  if (!spread || !is_listed(spread->kernel)) return std::nullopt;
   const int64_t packet = kPacketBytes / bytes_of(recipe.source);
   return Step{pooling.addresses, *spread,
               can_pack(pooling, packet) ? launch_of(pooling, parts, packet) : std::nullopt};

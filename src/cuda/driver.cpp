@@ -123,8 +123,9 @@ void Context::launch(CUfunc_st* function, const Launch& launch, Pointers pointer
                      void* stream) const {
   const void* args = std::visit([](const auto& held) -> const void* { return &held; }, launch.args);
   std::array<void*, 2> parameters{const_cast<void*>(args), &pointers};
-  check(driver().cuLaunchKernel(function, static_cast<unsigned>(launch.blocks), 1, 1, kBlockThreads,
-                                1, 1, static_cast<unsigned>(launch.shared_bytes),
+  check(driver().cuLaunchKernel(function, static_cast<unsigned>(launch.blocks), 1, 1,
+                                static_cast<unsigned>(launch.threads), 1, 1,
+                                static_cast<unsigned>(launch.shared_bytes),
                                 static_cast<CUstream_st*>(stream), parameters.data(), nullptr),
         "check that the stream belongs to that device, and that no earlier work on it has failed",
         "launching ", launch.kernel, " on cuda:", device_);

@@ -16,8 +16,8 @@ bool is_aligned(const void* data, std::size_t bytes) {
 
 class DeviceJob final : public Job {
  public:
-  DeviceJob(const Problem& problem, int device)
-      : schedule_(schedule_of(problem)), context_(Context::of(device)) {
+  DeviceJob(const Problem& problem, Schedule schedule, int device)
+      : schedule_(std::move(schedule)), context_(Context::of(device)) {
     const auto uses = [&](Address::Base base, std::string_view name, const Layout& layout) {
       if (layout.rank() > 0 && layout.element_count() > 0 && !schedule_.steps.empty()) {
         arrays_.push_back({base, name, size_of(layout.dtype())});
@@ -73,7 +73,7 @@ class DeviceJob final : public Job {
       const Pointers pointers{resolve(addresses.source), resolve(addresses.dest),
                               resolve(addresses.side), resolve(addresses.owners)};
       if (packed && is_aligned(pointers.source, kPacketBytes) &&
-          is_aligned(pointers.dest, kPacketBytes)) {
+          is_aligned(pointers.dest, kPacketBytes) && is_aligned(pointers.side, kPacketBytes)) {
         context_.launch(functions_[i].packed, *packed, pointers, stream);
       } else {
         context_.launch(functions_[i].general, launch, pointers, stream);
@@ -86,12 +86,7 @@ class DeviceJob final : public Job {
   }
 
   [[nodiscard]] std::string describe() const override {
-    std::string kernels;
-    for (const Step& step : schedule_.steps) {
-      kernels += (kernels.empty() ? "" : ", ") + (step.packed ? *step.packed : step.launch).kernel;
-    }
-    return concat(kernels.empty() ? "nothing to compute" : kernels, " [cuda:", context_.device(),
-                  ']');
+    return concat(schedule_.describe(), " [cuda:", context_.device(), ']');
   }
 
  private:
@@ -114,7 +109,11 @@ class DeviceJob final : public Job {
 }  // namespace
 
 std::unique_ptr<const Job> make_job(const Problem& problem, int device) {
-  return std::make_unique<DeviceJob>(problem, device);
+  return make_job(problem, schedule_of(problem), device);
+}
+
+std::unique_ptr<const Job> make_job(const Problem& problem, Schedule schedule, int device) {
+  return std::make_unique<DeviceJob>(problem, std::move(schedule), device);
 }
 
 bool is_built() { return true; }

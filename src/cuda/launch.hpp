@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "core/arithmetic.hpp"
-#include "cuda/kernels/arguments.hpp"
+#include "cuda/kernels/patch/arguments.hpp"
 
 namespace ndpool::cuda {
 
@@ -35,21 +35,31 @@ struct Addresses {
 struct Launch {
   /// Its name in kernels/list.hpp.
   std::string kernel;
-  std::variant<DirectArgs, WalkArgs, UnpoolArgs> args;
+  std::variant<DirectArgs, WalkArgs, UnpoolArgs, PackedArgs, StagedArgs> args;
   int64_t blocks = 0;
   int64_t shared_bytes = 0;
+  int threads = kBlockThreads;
 };
 
 struct Step {
   Addresses addresses;
   Launch launch;
-  /// Gives the same bits faster, if the source and the destination are aligned for packets.
+  /// Takes its place if all the arrays are aligned for packets.
   std::optional<Launch> packed{};
 };
 
 struct Schedule {
   std::vector<Step> steps;
   int64_t workspace_bytes = 0;
+
+  /// The kernels of its launches, on aligned arrays.
+  [[nodiscard]] std::string describe() const {
+    std::string kernels;
+    for (const Step& step : steps) {
+      kernels += (kernels.empty() ? "" : ", ") + (step.packed ? *step.packed : step.launch).kernel;
+    }
+    return kernels.empty() ? "nothing to compute" : kernels;
+  }
 
   Address reserve(int64_t cells, int64_t cell_bytes) {
     const Address start{Address::workspace, round_up(workspace_bytes, kWorkspaceAlignment)};

@@ -2,13 +2,14 @@
 #include <algorithm>
 #include <bit>
 
+#include "core/dtype.hpp"
 #include "cuda/pooling.hpp"
 
 namespace ndpool::cuda {
 namespace {
 
 using geometry::Windows;
-using WideWindows = geometry::PlainWindows<int64_t>;
+using Windows64 = geometry::PlainWindows<int64_t>;
 
 /// Six such blocks fit on a multiprocessor of an H100, and no device needs to be asked for it.
 constexpr int64_t kTileBytes = 36 << 10;
@@ -28,15 +29,34 @@ WalkArgs walk_args(const std::vector<Axis>& axes) {
   WalkArgs args;
   args.places = results_of(axes);
   for (const Axis& axis : axes) {
-    if (!WideWindows::can_hold(axis.windows)) {
+    if (!Windows64::can_hold(axis.windows)) {
       fail("output_size pools ", axis.divisors.inputs(), " cells to ", axis.divisors.outputs(),
            "; on a GPU their product must be below 2^63");
     }
     args.axes[args.axis_count++] = {Divider(axis.windows.outputs()), axis.stride,
-                                    WideWindows(axis.windows), WideWindows(axis.divisors)};
+                                    Windows64(axis.windows), Windows64(axis.divisors)};
   }
   return args;
 }
+
+/// A rule as it is built for the pooling's type.
+struct PassRule {
+  explicit PassRule(const Pooling& pooling) {
+    const DType dtype = pooling.recipe.source;
+    const bool fits_float =
+        dtype == DType::float32 || is_half(dtype) || dtype == DType::int8 || dtype == DType::uint8;
+    // Lp is built once, in double.
+    const int number = fits_float || pooling.rule == kPower ? 0 : dtype == DType::float64 ? 1 : 2;
+    name = concat(pooling.rule.name, std::array{"", "_double", "_integer"}[number]);
+    cell_bytes = pooling.rule.cell_bytes[number];
+    reads_packets = fits_float && (pooling.rule == kPeak || pooling.rule == kTotal);
+  }
+
+  std::string name;
+  int64_t cell_bytes;
+  /// Whether `reduce` can read its elements in packets.
+  bool reads_packets;
+};
 
 /// The axes of one pass: all but `pooled` have identity windows.
 struct Pass {
@@ -72,7 +92,7 @@ int64_t lay_out(WalkArgs::Scan& scan, const Windows& windows, int64_t cell_bytes
   return scan.spans_at + outputs * int64_t{sizeof(Span)};
 }
 
-std::optional<Launch> scan_launch(const Pass& pass, const Rule& rule, WalkArgs args) {
+std::optional<Launch> scan_launch(const Pass& pass, const PassRule& rule, WalkArgs args) {
   const Windows& windows = pass.windows();
   const int64_t taps = windows.max_taps();
   const int64_t length = windows.outputs();
@@ -136,22 +156,49 @@ int64_t part_count(const Pass& pass) {
   return std::max(to_fill, (own_taps >> 30) + 1);
 }
 
-Launch reduce_launch(const Pass& pass, const Rule& rule, WalkArgs args) {
-  const int64_t team = team_size(pass);
-  args.places = pass.results();
-  args.axes[pass.pooled].size = Divider(pass.length(pass.pooled));
-  args.reduce = {std::countr_zero(static_cast<std::uint64_t>(team)), Divider(pass.parts),
-                 round_up(ceil_div(pass.windows().max_taps(), pass.parts), team)};
-  return {concat("reduce_", rule.name), args, ceil_div(args.places, kBlockThreads / team),
-          kBlockThreads * rule.cell_bytes};
-}
-
 WalkArgs pass_args(const Pass& pass, const Recipe& recipe) {
   WalkArgs args = walk_args(pass.axes);
   args.recipe = recipe;
   args.pooled = pass.pooled;
   args.is_along = pass.is_along();
   return args;
+}
+
+/// With several `lanes`, the pass's innermost axis counts groups of that many results.
+Launch reduce_launch(const Pass& pass, const PassRule& rule, const Recipe& recipe, int64_t lanes) {
+  WalkArgs args = pass_args(pass, recipe);
+  const int64_t team = team_size(pass);
+  args.places = pass.results();
+  args.axes[pass.pooled].size = Divider(pass.length(pass.pooled));
+  args.reduce = {std::countr_zero(static_cast<std::uint64_t>(team)), Divider(pass.parts),
+                 round_up(ceil_div(pass.windows().max_taps(), pass.parts), team),
+                 rule.reads_packets && !recipe.reads_cells &&
+                     pass.axes[pass.pooled].stride.source == 1 && pass.windows().step() == 1};
+  return {concat(lanes > 1 ? "packed_reduce_" : "reduce_", rule.name), args,
+          ceil_div(args.places, kBlockThreads / team), kBlockThreads * rule.cell_bytes * lanes};
+}
+
+/// A reduction whose threads each take several adjacent channels, if the layout allows it.
+std::optional<Launch> packed_reduce_launch(Pass pass, const PassRule& rule, const Recipe& recipe) {
+  constexpr int64_t kLanes = WalkArgs::Reduce::kLanes;
+  Axis& inner = pass.axes.front();
+  const auto is_aligned = [](const Axis& axis) { return axis.stride.source % kLanes == 0; };
+  if (!rule.reads_packets || recipe.reads_cells || pass.pooled == 0 ||
+      !inner.divisors.is_identity() || inner.stride.source != 1 || inner.stride.dest != 1 ||
+      pass.length(0) % kLanes != 0 ||
+      !std::all_of(pass.axes.begin() + 1, pass.axes.end(), is_aligned)) {
+    return std::nullopt;
+  }
+  const Windows groups = Windows::identity(pass.length(0) / kLanes);
+  inner = {groups, groups, {.source = kLanes, .dest = kLanes}};
+  return reduce_launch(pass, rule, recipe, kLanes);
+}
+
+Step pass_step(const Pass& pass, const PassRule& rule, const Recipe& recipe,
+               const Addresses& addresses) {
+  if (const auto scan = scan_launch(pass, rule, pass_args(pass, recipe))) return {addresses, *scan};
+  return {addresses, reduce_launch(pass, rule, recipe, 1),
+          packed_reduce_launch(pass, rule, recipe)};
 }
 
 std::vector<Pass> passes_of(const Pooling& pooling) {
@@ -174,7 +221,7 @@ std::vector<Pass> passes_of(const Pooling& pooling) {
     axes[axis].windows = pooling.axes[axis].windows;
     const int64_t outputs = axes[axis].windows.outputs();
     Pass& pass = passes.emplace_back(Pass{axes, axis});
-    if (pass.results() > 0 && !scan_launch(pass, pooling.rule, pass_args(pass, {}))) {
+    if (pass.results() > 0 && !scan_launch(pass, PassRule(pooling), pass_args(pass, {}))) {
       pass.parts = part_count(pass);
     }
     if (const int64_t parts = pass.parts; parts > 1) {
@@ -202,13 +249,14 @@ Recipe recipe_of(Recipe recipe, bool is_first, bool is_last) {
 }  // namespace
 
 void add_passes(const Pooling& pooling, Schedule& schedule) {
+  const PassRule rule(pooling);
   std::vector<Pass> passes = passes_of(pooling);
   const std::size_t last = passes.size() - 1;
   // The results on the way take turns in two parts of the workspace.
   std::array<int64_t, 2> cells{};
   for (std::size_t i = 0; i < last; ++i) cells[i % 2] = std::max(cells[i % 2], passes[i].results());
-  const std::array stages{schedule.reserve(cells[0], pooling.rule.cell_bytes),
-                          schedule.reserve(cells[1], pooling.rule.cell_bytes)};
+  const std::array stages{schedule.reserve(cells[0], rule.cell_bytes),
+                          schedule.reserve(cells[1], rule.cell_bytes)};
 
   for (std::size_t i = 0; i <= last; ++i) {
     Pass& pass = passes[i];
@@ -223,9 +271,8 @@ void add_passes(const Pooling& pooling, Schedule& schedule) {
       }
     }
     if (pass.results() == 0) continue;
-    const WalkArgs args = pass_args(pass, recipe_of(pooling.recipe, i == 0, i == last));
-    const std::optional<Launch> scan = scan_launch(pass, pooling.rule, args);
-    schedule.steps.push_back({addresses, scan ? *scan : reduce_launch(pass, pooling.rule, args)});
+    const Recipe recipe = recipe_of(pooling.recipe, i == 0, i == last);
+    schedule.steps.push_back(pass_step(pass, rule, recipe, addresses));
   }
 }
 

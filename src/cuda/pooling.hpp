@@ -8,21 +8,24 @@
 
 namespace ndpool::cuda {
 
-/// One of the types in kernels/rules.hpp.
+/// The most roundings in a float sum: 128 * 2^-24 is within the promised 1e-5.
+inline constexpr int64_t kLongestChain = 128;
+
+/// One of the rules in kernels/rules.hpp.
 struct Rule {
   std::string_view name;
-  /// Of its cells in a pass.
-  int64_t cell_bytes;
+  /// Of its cells in a pass, for each kind of `Number`: float, double and int64_t.
+  std::array<int64_t, 3> cell_bytes;
 
   friend bool operator==(const Rule&, const Rule&) = default;
 };
 
-inline constexpr Rule kPeak{"peak", 4};
-inline constexpr Rule kWinner{"winner", 16};
-inline constexpr Rule kTotal{"total", 8};
-inline constexpr Rule kRoute{"route", 0};
-inline constexpr Rule kBlend{"blend", 16};
-inline constexpr Rule kPower{"power", 16};
+inline constexpr Rule kPeak{"peak", {4, 8, 8}};
+inline constexpr Rule kWinner{"winner", {16, 16, 16}};
+inline constexpr Rule kTotal{"total", {8, 16, 16}};
+inline constexpr Rule kRoute{"route", {}};
+inline constexpr Rule kBlend{"blend", {16, 32}};
+inline constexpr Rule kPower{"power", {16, 16}};
 
 struct Axis {
   /// Transposed for a gradient.
@@ -38,7 +41,12 @@ struct Pooling {
   Addresses addresses;
   /// Innermost first. There is at least one.
   std::vector<Axis> axes;
+  /// Whether the windows are transposed.
+  bool is_gradient = false;
 };
+
+/// Whether kernels/list.hpp has a kernel of this name.
+bool is_listed(std::string_view kernel);
 
 /// In elements, and 0 for an axis of length 1.
 Dims element_strides(const Layout& layout);
@@ -51,8 +59,11 @@ Dims index_pitches(const geometry::Geometry& geometry);
 std::vector<Axis> canonical_axes(const geometry::Geometry& geometry, const Layout& model,
                                  const std::array<Offsets, kMaxRank>& strides);
 
-/// Nothing if the direct kernel cannot do it, or passes would be faster.
+/// Nothing if the direct kernel cannot do it.
 std::optional<Step> direct_step(const Pooling& pooling);
+
+/// Whether the direct kernel, where it can be used, is faster than passes.
+bool direct_beats_passes(const Pooling& pooling);
 
 /// An axis at a time, through the workspace. For every rule but `kRoute`.
 void add_passes(const Pooling& pooling, Schedule& schedule);

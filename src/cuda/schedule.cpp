@@ -2,7 +2,7 @@
 #include "cuda/schedule.hpp"
 
 #include "core/dtype.hpp"
-#include "cuda/pooling.hpp"
+#include "cuda/methods.hpp"
 
 namespace ndpool::cuda {
 namespace {
@@ -13,14 +13,8 @@ struct Array {
   Layout layout{};
 };
 
-void check_supported(std::string_view name, const Layout& layout, bool holds_values) {
+void check_strides(std::string_view name, const Layout& layout) {
   const DType dtype = layout.dtype();
-  if (holds_values && dtype != DType::float32 && !is_half(dtype) && dtype != DType::int8 &&
-      dtype != DType::uint8) {
-    fail<TypeError>(name, " has type ", name_of(dtype),
-                    ", which has no CUDA kernels; convert it to float32, float16, bfloat16, int8 "
-                    "or uint8, or pool it on the CPU");
-  }
   for (int axis = 0; axis < layout.rank() && layout.element_count() > 0; ++axis) {
     if (layout.shape()[axis] == 1 || layout.byte_strides()[axis] % bytes_of(dtype) == 0) continue;
     fail(name, " has byte strides ", layout.byte_strides(),
@@ -30,9 +24,10 @@ void check_supported(std::string_view name, const Layout& layout, bool holds_val
 
 class Scheduler {
  public:
-  Scheduler(const Problem& problem, Schedule& schedule)
+  Scheduler(const Problem& problem, std::optional<Method> wanted, Schedule& schedule)
       : problem_(problem),
         spec_(problem.spec),
+        wanted_(wanted),
         schedule_(schedule),
         input_{{Address::input}, problem.input},
         grad_output_{{Address::grad_output}, problem.grad_output},
@@ -66,14 +61,17 @@ class Scheduler {
 
   void route(const Array& indices) {
     const Pooling routing = gradient(kRoute, grad_output_, indices);
-    const std::optional<Step> direct = spec_.op == Op::blend ? std::nullopt : direct_step(routing);
-    schedule_.steps.push_back(direct ? *direct : gather_step(routing));
+    if (spec_.op == Op::blend) {
+      schedule_.steps.push_back(gather_step(routing));
+    } else {
+      add(routing);
+    }
   }
 
  private:
   /// A cell's gradient is sign(x) |x|^(p - 1) times the sum of its windows' weights.
   void lp_backward() {
-    const Array weights = temporary(DType::uint8, kPower.cell_bytes);
+    const Array weights = temporary(DType::uint8, kPower.cell_bytes[0]);
     Pooling weighing = pooling(kPower, input_, weights, grad_output_);
     weighing.recipe.ending = Ending::lp_weight;
     add(weighing);
@@ -118,6 +116,7 @@ class Scheduler {
   [[nodiscard]] Pooling gradient(const Rule& rule, const Array& source,
                                  const Array& side = {}) const {
     Pooling made = pooling(rule, source, grad_input_, side, &grad_input_.layout);
+    made.is_gradient = true;
     for (Axis& axis : made.axes) axis.windows = axis.windows.transposed();
     if (made.recipe.varying != Varying::nowhere) made.recipe.varying = Varying::on_read;
     return made;
@@ -127,46 +126,40 @@ class Scheduler {
     const Divisor rule = problem_.geometry.divisor;
     Recipe& recipe = pooling.recipe;
     recipe.divisor_rule = rule;
-    if (rule == Divisor::constant) recipe.divisor = static_cast<double>(spec_.divisor_value);
+    recipe.is_average = true;
+    if (rule == Divisor::constant) recipe.divisor = spec_.divisor_value;
     for (const Axis& axis : pooling.axes) {
       if (!axis.divisors.has_uniform_divisor({0, axis.divisors.outputs()}, rule)) {
         recipe.divisor = 1;
         recipe.varying = Varying::on_write;
         return;
       }
-      recipe.divisor *= static_cast<double>(axis.divisors.divisor(0, rule));
+      recipe.divisor *= axis.divisors.divisor(0, rule);
     }
   }
 
-  void add(const Pooling& pooling) {
-    if (const std::optional<Step> direct = direct_step(pooling)) {
-      schedule_.steps.push_back(*direct);
-    } else {
-      add_passes(pooling, schedule_);
-    }
-  }
+  void add(const Pooling& pooling) { add_pooling(pooling, wanted_, schedule_); }
 
   const Problem& problem_;
   const Spec& spec_;
+  std::optional<Method> wanted_;
   Schedule& schedule_;
   Array input_;
   Array grad_output_;
   Array grad_input_;
 };
 
-}  // namespace
-
-Schedule schedule_of(const Problem& problem) {
-  check_supported("input", problem.input, true);
-  check_supported("grad_output", problem.grad_output, true);
-  check_supported("output", problem.output, false);
-  check_supported("indices", problem.indices, false);
-  check_supported("grad_input", problem.grad_input, false);
+Schedule schedule_by(const Problem& problem, std::optional<Method> wanted) {
+  check_strides("input", problem.input);
+  check_strides("grad_output", problem.grad_output);
+  check_strides("output", problem.output);
+  check_strides("indices", problem.indices);
+  check_strides("grad_input", problem.grad_input);
 
   Schedule schedule;
   if (problem.output.element_count() == 0 || problem.grad_input.element_count() == 0)
     return schedule;
-  Scheduler scheduler(problem, schedule);
+  Scheduler scheduler(problem, wanted, schedule);
   switch (problem.task) {
     case Task::forward: scheduler.forward(); break;
     case Task::forward_with_indices: scheduler.forward_with_indices(); break;
@@ -183,6 +176,21 @@ Schedule schedule_of(const Problem& problem) {
          " blocks of threads, but CUDA allows 2^31 - 1; pool them in parts");
   }
   return schedule;
+}
+
+}  // namespace
+
+Schedule schedule_of(const Problem& problem) { return schedule_by(problem, std::nullopt); }
+
+std::vector<Schedule> all_schedules_of(const Problem& problem) {
+  std::vector<Schedule> schedules{schedule_of(problem)};
+  for (const Method method : kMethods) {
+    Schedule other = schedule_by(problem, method);
+    if (std::ranges::count(schedules, other.describe(), &Schedule::describe) == 0) {
+      schedules.push_back(std::move(other));
+    }
+  }
+  return schedules;
 }
 
 }  // namespace ndpool::cuda

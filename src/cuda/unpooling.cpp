@@ -10,7 +10,7 @@ namespace {
 UnpoolArgs following(const Problem& problem, const Layout& values, const Dims& unpooled,
                      const Dims& owners) {
   const geometry::Geometry& geometry = problem.geometry;
-  UnpoolArgs args{.dtype = values.dtype(),
+  UnpoolArgs args{.element_bytes = static_cast<int32_t>(size_of(values.dtype())),
                   .index_type = problem.indices.dtype(),
                   .threads = values.element_count(),
                   .plane_cells = 1,
@@ -52,7 +52,9 @@ UnpoolArgs covering(const Layout& array) {
     cells.windows[axis] = geometry::Windows::identity(array.shape()[axis]);
     strides[axis].dest = element_strides(array)[axis];
   }
-  UnpoolArgs args{.dtype = array.dtype(), .threads = array.element_count(), .axes = {}};
+  UnpoolArgs args{.element_bytes = static_cast<int32_t>(size_of(array.dtype())),
+                  .threads = array.element_count(),
+                  .axes = {}};
   for (const Axis& axis : canonical_axes(cells, array, strides)) {
     args.axes[args.axis_count].size = Divider(axis.windows.inputs());
     args.axes[args.axis_count++].unpooled = axis.stride.dest;

@@ -25,10 +25,15 @@ target_compile_options(cuda_host PRIVATE -O0)
 target_link_options(cuda_host PUBLIC LINKER:--no-as-needed,--disable-new-dtags)
 target_link_libraries(cuda_host PUBLIC ndpool_harness cuda_simulator ${CMAKE_DL_LIBS})
 
-add_executable(cuda_check cases.cpp check_main.cpp)
+add_executable(cuda_check cases.cpp check_main.cpp every_method.cpp patch_families.cpp)
 ndpool_project_options(cuda_check)
 target_compile_options(cuda_check PRIVATE -O0 -fno-sanitize=undefined)
 target_link_libraries(cuda_check PRIVATE cuda_host)
+
+add_executable(cuda_time_methods time_methods.cpp)
+ndpool_project_options(cuda_time_methods)
+target_compile_options(cuda_time_methods PRIVATE -O0 -fno-sanitize=undefined)
+target_link_libraries(cuda_time_methods PRIVATE cuda_host)
 
 ndpool_test_program(cuda_api_test api_test.cpp)
 target_compile_options(cuda_api_test PRIVATE -fno-sanitize=undefined)
@@ -37,6 +42,10 @@ target_link_libraries(cuda_api_test PRIVATE cuda_host ndpool_c_harness)
 add_test(NAME cuda.api COMMAND cuda_api_test)
 add_test(NAME cuda.fixed COMMAND cuda_check fixed)
 add_test(NAME cuda.random COMMAND cuda_check random)
+add_test(NAME cuda.time_methods COMMAND sh -c
+  "echo 'stem cl float16 max backward 0 1  2 8 2  9 0 3 2 1 1  9 0 3 2 1 1' | $<TARGET_FILE:cuda_time_methods>")
+set_tests_properties(cuda.time_methods PROPERTIES
+  LABELS cuda PASS_REGULAR_EXPRESSION "stem.*route_k3s2_float16.*gather\": [0-9.e-]+}}")
 set_tests_properties(cuda.api cuda.fixed cuda.random PROPERTIES LABELS cuda)
 
 # `false` stands in for an nvcc that cannot compile the kernels.

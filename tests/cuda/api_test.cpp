@@ -35,7 +35,7 @@ class CudaPlan : public testing::Test {
 
   NdpoolSimulator& simulator = *ndpool_simulator();
   // It takes two passes, and so a workspace.
-  Spec spec{.kernel = 9, .stride = 1, .padding = 4};
+  Spec spec{.kernel = 7, .stride = 1, .padding = 6, .dilation = 2};
   Layout input{DType::float32, {1, 2, 16, 16}};
   DeviceBytes source{4096};
   DeviceBytes result{4096};
@@ -61,11 +61,7 @@ TEST_F(CudaPlan, RefusesADeviceThatDoesNotExist) {
   EXPECT_TRUE(refuses([&] { Plan::forward(spec, input, input, unknown); }, {"kind is 7"}));
 }
 
-TEST_F(CudaPlan, RefusesTypesAndStridesThatHaveNoKernel) {
-  for (const DType dtype : {DType::float64, DType::int16, DType::int64, DType::boolean}) {
-    input = Layout(dtype, input.shape());
-    EXPECT_TRUE(refuses<TypeError>([&] { (void)plan(); }, {"input has type", "float32", "CPU"}));
-  }
+TEST_F(CudaPlan, RefusesStridesThatSplitAnElement) {
   input = Layout::from_byte_strides(DType::float32, input.shape(), {0, 2000, 66, 4});
   EXPECT_TRUE(refuses([&] { (void)plan(); }, {"input has byte strides", "multiple of 4"}));
 }
@@ -175,6 +171,61 @@ TEST_F(CudaPlan, StaysWithinTheLimitsForHugeArrays) {
       }
     }
   }
+}
+
+// A change to the estimates must not quietly move the common layers to a slower kernel.
+TEST_F(CudaPlan, ChoosesThePatchKernelsForCommonLayers) {
+  struct Layer {
+    Spec spec;
+    Shape shape;
+    std::string kernel;
+  };
+  const Layer layers[] = {
+      {{.kernel = 2}, {64, 96, 90, 120}, "peak_k2s2"},
+      {{.op = Op::min, .kernel = 3, .stride = 2, .padding = 1}, {64, 64, 75, 75}, "peak_k3s2"},
+      {{.op = Op::avg, .kernel = 3, .stride = 1, .padding = 1}, {64, 256, 17, 17}, "total_k3s1"},
+      {{.kernel = 3, .stride = 1, .padding = 3, .dilation = 3}, {32, 64, 48, 48}, "peak_k3s1"},
+      {{.kernel = 5, .stride = 1, .padding = 2}, {64, 128, 40, 40}, "peak_k5s1"},
+      {{.kernel = 3, .stride = 1, .padding = 1}, {8, 64, 16, 24, 24}, "peak_k3s1_3d"},
+      {{.op = Op::avg, .kernel = 7, .stride = 1, .padding = 3}, {16, 32, 64, 64}, "total_wide"}};
+  for (const Layer& layer : layers) {
+    for (const DType dtype : {DType::float32, DType::float16, DType::bfloat16}) {
+      for (const Order order : kOrders) {
+        spec = layer.spec;
+        input = dense_layout(order, dtype, layer.shape);
+        const std::string access = order == Order::channels_last ? ": packed_" : ": staged_";
+        EXPECT_THAT(plan().describe(),
+                    testing::HasSubstr(access + layer.kernel + '_' + std::string(name_of(dtype))));
+        EXPECT_EQ(plan().workspace_size(), 0U);
+      }
+    }
+  }
+}
+
+TEST_F(CudaPlan, ChoosesThePatchKernelsForIndicesAndGradients) {
+  for (const Order order : kOrders) {
+    const auto kernels = [&](Pass pass, Op op) {
+      const Spec window{.op = op, .kernel = 3, .stride = 2, .padding = 1};
+      return Problem::dense(pass, window, DType::float32, {64, 64, 96, 96}, order)
+          .plan(Device::cuda())
+          .describe();
+    };
+    EXPECT_THAT(kernels(Pass::indices, Op::max), testing::HasSubstr("winner_k3s2"));
+    EXPECT_THAT(kernels(Pass::backward, Op::min),
+                testing::ContainsRegex("winner_k3s2.*route_k3s2"));
+    EXPECT_THAT(kernels(Pass::backward, Op::avg), testing::HasSubstr("total_gradient_k3s2"));
+  }
+}
+
+TEST_F(CudaPlan, LeavesLayersThatPatchesFitBadlyToTheDirectKernel) {
+  // Too few tiles to occupy a device.
+  spec = {.kernel = 3, .stride = 1, .padding = 1};
+  input = Layout(DType::float32, {1, 64, 14, 14});
+  EXPECT_THAT(plan().describe(), testing::HasSubstr("spread_peak_float32"));
+  // Far more patches than results.
+  spec = {.kernel = 3, .stride = 1, .padding = 20'000, .dilation = 20'000};
+  input = Layout::channels_last(DType::float32, {1, 16, 33, 33});
+  EXPECT_THAT(plan().describe(), testing::HasSubstr("packed_peak_float32"));
 }
 
 TEST(Divider, IsExact) {

@@ -3,7 +3,8 @@
 #include <cmath>
 #include <cstring>
 
-#include "cuda/device.hpp"
+#include "cuda/every_method.hpp"
+#include "cuda/schedule.hpp"
 #include "oracle/oracle.hpp"
 
 namespace ndpool::test {
@@ -11,9 +12,6 @@ namespace {
 
 using oracle::Real;
 using oracle::Values;
-
-constexpr std::array kCudaTypes{DType::float32, DType::float16, DType::bfloat16, DType::int8,
-                                DType::uint8};
 
 Spec with(Op op, Spec spec) {
   spec.op = op;
@@ -27,7 +25,7 @@ std::string fault_with(const Problem& problem, const char* kernels, const Values
   if (chosen.find(kernels) == std::string::npos) {
     return describe(problem) + "\n  uses " + chosen + ", not " + kernels;
   }
-  return fault_on(kCuda, problem, "", input);
+  return fault_by_any_method(problem, "", input);
 }
 
 std::string fault_with(const Spec& spec, const Values& input, const char* kernels = "",
@@ -50,10 +48,14 @@ void for_each_task(const Spec& window, DType dtype, const Shape& shape,
 void every_kernel(const Report& report) {
   const std::pair<Spec, Shape> layers[] = {
       {{.kernel = 3, .stride = 2, .padding = 1, .divisor = Divisor::input}, {2, 16, 5, 6}},
-      {{.output_size = 1}, {2, 3, 7, 7}},
+      {{.kernel = 2}, {1, 16, 4, 5}},
+      {{.kernel = 3, .stride = 1, .padding = 1, .divisor = Divisor::input}, {1, 16, 3, 4}},
+      {{.kernel = 5, .stride = 1, .padding = 2}, {1, 16, 4, 5}},
+      {{.kernel = 3, .stride = 1, .padding = 1}, {1, 8, 2, 3, 3}},
+      {{.output_size = 1}, {2, 4, 7, 7}},
       {{.kernel = 7, .stride = 1, .padding = 3, .divisor = Divisor::input}, {1, 2, 9, 10}}};
   for (const auto& [window, shape] : layers) {
-    for (const DType dtype : kCudaTypes) {
+    for (const DType dtype : kTypes) {
       for_each_task(window, dtype, shape,
                     [&](const Problem& problem) { report(fault_with(problem, "")); });
     }
@@ -80,7 +82,7 @@ void large_arrays(const Report& report) {
       {{.kernel = 3, .stride = 1, .padding = 1},
        {1, 384, 4, 5},
        channels_last,
-       "spread",
+       "packed_winner",
        Pass::indices},
       // Long windows, cut into parts along and across the innermost axis.
       {{.output_size = 2},
@@ -132,6 +134,16 @@ void huge_parameters(const Report& report) {
   }
 }
 
+/// Nor may the repair of a sum that is not finite visit the padding.
+void huge_padding_around_infinity(const Report& report) {
+  Values input = Values::filled(DType::float32, {1, 8, 6, 7}, 1);
+  input.cells[20] = oracle::kInfinity;
+  for (const Order order : kOrders) {
+    const Spec spec{.op = Op::avg, .kernel = 200'000'001, .stride = 1, .padding = 100'000'000};
+    report(fault_with(spec, input, "", Pass::forward, order));
+  }
+}
+
 void odd_shapes(const Report& report) {
   const auto check = [&](const Problem& problem) { report(fault_with(problem, "")); };
   for_each_task({.kernel = 2}, DType::float32, {0, 2, 4, 6}, check);
@@ -158,7 +170,8 @@ void long_sums(const Report& report) {
     input.cells[0] = 0x1p24L;
     report(fault_with(spec, input));
   }
-  for (const DType dtype : kCudaTypes) {
+  for (const DType dtype : kTypes) {
+    if (dtype == DType::boolean) continue;
     const Values input = Values::filled(dtype, {1, 1, 270, 270}, oracle::highest(dtype));
     report(fault_with({.op = Op::avg, .output_size = 1}, input));
     report(fault_with({.op = Op::avg, .kernel = 3, .stride = 30}, input));
@@ -167,8 +180,16 @@ void long_sums(const Report& report) {
 
 void extreme_values(const Report& report) {
   Random random(1);
-  for (const Real scale : {1e30L, 1e-30L, 1e-41L}) {
-    Values input = make_values(Data::uniform, DType::float32, {1, 1, 8, 17}, random);
+  constexpr DType kSingle = DType::float32;
+  constexpr DType kDouble = DType::float64;
+  for (const auto& [dtype, scale] :
+       std::initializer_list<std::pair<DType, Real>>{{kSingle, 1e30L},
+                                                     {kSingle, 1e-30L},
+                                                     {kSingle, 1e-41L},
+                                                     {kDouble, 1e300L},
+                                                     {kDouble, 3e120L},
+                                                     {kDouble, 1e-300L}}) {
+    Values input = make_values(Data::uniform, dtype, {1, 1, 8, 17}, random);
     for (Real& cell : input.cells) cell *= scale;
     for (const int64_t kernel : {2, 7}) {
       const Spec window{.kernel = kernel, .stride = 1};
@@ -195,7 +216,7 @@ void rounding(const Report& report) {
     report(fault_with(with(Op::min, spec), input, "", Pass::indices));
   }
   // A slow staircase, on which each window's sum is one more than the last.
-  for (const DType dtype : {DType::uint8, DType::int8}) {
+  for (const DType dtype : {DType::uint8, DType::int8, DType::int16, DType::int64}) {
     for (const int64_t kernel : {2, 3, 6, 10, 14, 22, 28, 42}) {
       Values input = Values::filled(dtype, {256 * kernel});
       for (int64_t i = 0; i < 256 * kernel; ++i) {
@@ -321,16 +342,58 @@ void far_offsets(const Report& report) {
   report(is_right ? "" : "indices past 2^32 are wrong");
 }
 
+/// Items of a batch that lie more than 2^31 elements apart, by every method.
+void far_batches(const Report& report) {
+  constexpr int64_t kStride = (int64_t{1} << 31) + 64;
+  constexpr int64_t kItem = 16 * 6 * 7;
+  const DeviceBytes memory(kStride + 2 * kItem);
+  const Spec spec{.kernel = 3, .stride = 1, .padding = 1};
+  Random random(1);
+  for (const Order order : kOrders) {
+    const Layout dense = dense_layout(order, DType::uint8, {2, 16, 6, 7});
+    const Tensor input =
+        tensor_in(dense, make_values(Data::uniform, DType::uint8, dense.shape(), random));
+    Dims strides = dense.byte_strides();
+    strides[0] = kStride;
+    const Layout far(DType::uint8, dense.shape(), strides);
+    const cuda::Problem problem{cuda::Task::forward, spec, geometry::resolve(spec, dense.shape()),
+                                far, far};
+    for (const cuda::Schedule& schedule : cuda::all_schedules_of(problem)) {
+      const std::vector<std::byte> zeros(kItem);
+      for (const int64_t item : {0, 1}) {
+        memory.write(item * kStride, static_cast<const std::byte*>(input.data()) + item * kItem,
+                     kItem);
+        memory.write(item * kStride + kItem, zeros.data(), kItem);
+      }
+      const auto job = cuda::make_job(problem, schedule, 0);
+      const DeviceBytes workspace(job->workspace_bytes());
+      job->run({.input = memory.data(), .output = memory.data() + kItem}, workspace.bytes(),
+               nullptr);
+      synchronise();
+      Tensor output(dense);
+      for (const int64_t item : {0, 1}) {
+        memory.read(item * kStride + kItem, static_cast<std::byte*>(output.data()) + item * kItem,
+                    kItem);
+      }
+      const std::string fault =
+          oracle::difference(oracle::forward(spec, oracle::read(input)), oracle::read(output));
+      report(fault.empty() ? "" : job->describe() + ' ' + fault);
+    }
+  }
+}
+
 constexpr Group kGroups[] = {{"every_kernel", every_kernel},
                              {"large_arrays", large_arrays},
                              {"huge_parameters", huge_parameters},
+                             {"huge_padding_around_infinity", huge_padding_around_infinity},
                              {"odd_shapes", odd_shapes},
                              {"long_sums", long_sums},
                              {"extreme_values", extreme_values},
                              {"rounding", rounding},
                              {"index_bases", index_bases},
                              {"indices_out_of_range", indices_out_of_range},
-                             {"far_offsets", far_offsets}};
+                             {"far_offsets", far_offsets},
+                             {"far_batches", far_batches}};
 
 }  // namespace
 

@@ -5,6 +5,9 @@
 #include <span>
 #include <string>
 
+#include "engine/families.hpp"
+#include "oracle/values.hpp"
+
 namespace ndpool::test {
 
 /// Takes the result of each check, which is empty if it passed.
@@ -16,5 +19,7 @@ struct Group {
 };
 
 std::span<const Group> fixed_groups();
+
+std::span<const Family> patch_families();
 
 }  // namespace ndpool::test

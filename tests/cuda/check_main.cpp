@@ -11,7 +11,7 @@
 #include <set>
 
 #include "cuda/cases.hpp"
-#include "cuda/device.hpp"
+#include "cuda/every_method.hpp"
 #include "engine/generate.hpp"
 
 namespace ndpool::test {
@@ -28,7 +28,7 @@ double setting(const char* name, double fallback) {
   return value != nullptr && *value != '\0' ? std::stod(value) : fallback;
 }
 
-/// Whether it has a type and strides that a GPU takes.
+/// Whether it has strides that a GPU takes.
 bool suits_cuda(const Problem& problem) {
   for (const Layout& layout : {problem.full, problem.pooled, problem.indices, problem.grad_input}) {
     for (int axis = 0; axis < layout.rank(); ++axis) {
@@ -36,9 +36,7 @@ bool suits_cuda(const Problem& problem) {
       if (layout.shape()[axis] > 1 && layout.byte_strides()[axis] % size != 0) return false;
     }
   }
-  const DType dtype = problem.full.dtype();
-  return dtype == DType::float32 || dtype == DType::float16 || dtype == DType::bfloat16 ||
-         dtype == DType::int8 || dtype == DType::uint8;
+  return true;
 }
 
 void run_family(const Family& family, const Report& report) {
@@ -54,9 +52,9 @@ void run_family(const Family& family, const Report& report) {
       for (std::uint64_t again = 1; !suits_cuda(problem); ++again) {
         problem = generate(family, pass, seed + (again << 32), spread);
       }
-      report(fault_on(kCuda, problem,
-                      "NDPOOL_TEST_SEED=" + std::to_string(seed) + " NDPOOL_TEST_PROBLEM=" +
-                          std::to_string(number) + " cuda_check " + family.name + ": "));
+      report(fault_by_any_method(problem, "NDPOOL_TEST_SEED=" + std::to_string(seed) +
+                                              " NDPOOL_TEST_PROBLEM=" + std::to_string(number) +
+                                              " cuda_check " + family.name + ": "));
     }
   }
 }
@@ -84,8 +82,10 @@ int run(const std::set<std::string>& chosen) {
     total_failed += failed;
   };
   for (const Group& group : fixed_groups()) run_group("fixed", group.name, group.run);
-  for (const Family& family : families()) {
-    run_group("random", family.name, [&](const Report& report) { run_family(family, report); });
+  for (const auto list : {families(), patch_families()}) {
+    for (const Family& family : list) {
+      run_group("random", family.name, [&](const Report& report) { run_family(family, report); });
+    }
   }
   if (lists) return EXIT_SUCCESS;
 

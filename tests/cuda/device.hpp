@@ -7,6 +7,22 @@
 
 namespace ndpool::test {
 
+/// Hands one of the driver's functions to `use`, and throws `Error` unless that returns 0. No
+/// context is left current, so the library has to select its own.
+void with_driver(int device, const char* symbol, const std::function<int(void* function)>& use);
+
+template <class... Arguments>
+void call_driver_on(int device, const char* symbol, Arguments... arguments) {
+  with_driver(device, symbol, [&](void* function) {
+    return reinterpret_cast<int (*)(Arguments...)>(function)(arguments...);
+  });
+}
+
+template <class... Arguments>
+void call_driver(const char* symbol, Arguments... arguments) {
+  call_driver_on(0, symbol, arguments...);
+}
+
 class DeviceBytes {
  public:
   /// They end where their allocation does, and start `shift` bytes after its aligned start.
@@ -29,7 +45,14 @@ class DeviceBytes {
 /// Waits for cuda:0. Throws `Error` if a kernel has failed.
 void synchronise();
 
-/// Runs on cuda:0, on copies of the arrays that are aligned as they are.
+using Run = std::function<void(const Buffers& buffers, std::span<std::byte> workspace)>;
+
+/// Runs on cuda:0, on copies of the arrays. Their first elements are aligned as the originals' are,
+/// or with `aligns` to 16 bytes.
+void run_on_copies(const Run& run, const Buffers& buffers, std::span<const Storage> arrays,
+                   std::span<std::byte> workspace, bool aligns = false);
+
+/// Runs a plan that way.
 extern const Target kCuda;
 
 }  // namespace ndpool::test

@@ -8,13 +8,15 @@
 
 #include <sys/mman.h>
 
+#include <chrono>
 #include <cstdio>
+#include <deque>
 #include <map>
 #include <string_view>
 #include <vector>
 
 #include "cuda/driver_api.hpp"
-#include "cuda/kernels/list.hpp"
+#include "cuda/kernels/kernels.hpp"
 
 struct CUctx_st {
   int device;
@@ -23,6 +25,7 @@ struct CUctx_st {
 struct CUfunc_st {
   std::string_view name;
   void (*run)(void** parameters, unsigned blocks, std::size_t shared_bytes);
+  unsigned threads;
   int launches = 0;
 };
 
@@ -40,6 +43,9 @@ struct Allocation {
   int device;
 };
 
+using Event = std::chrono::steady_clock::time_point;
+
+std::deque<Event> events;
 CUctx_st contexts[kDevices] = {{0}, {1}};
 thread_local CUctx_st* current[8];
 thread_local int depth = 0;
@@ -73,16 +79,16 @@ void run_grid(void** parameters, unsigned blocks, std::size_t shared_bytes) {
     // As floats, these are NaN and nearly the largest number.
     if (shared != nullptr) std::memset(shared, is_reversed ? 0x7F : 0xFF, shared_bytes);
     for (int phase = 0; phase < Kernel::kPhases; ++phase) {
-      for (unsigned thread = 0; thread < kBlockThreads; ++thread) {
+      for (unsigned thread = 0; thread < Kernel::kThreads; ++thread) {
         Kernel::run(phase, args, pointers,
-                    {in_order(block, blocks), in_order(thread, kBlockThreads), shared});
+                    {in_order(block, blocks), in_order(thread, Kernel::kThreads), shared});
       }
     }
   }
   std::free(shared);
 }
 
-#define NDPOOL_ENTRY(name, ...) {"ndpool_" #name, run_grid<__VA_ARGS__>},
+#define NDPOOL_ENTRY(name, ...) {"ndpool_" #name, run_grid<__VA_ARGS__>, __VA_ARGS__::kThreads},
 CUfunc_st functions[] = {NDPOOL_KERNELS(NDPOOL_ENTRY)};
 
 }  // namespace
@@ -176,7 +182,7 @@ int cuLaunchKernel(CUfunc_st* function, unsigned blocks, unsigned grid_y, unsign
                    CUstream_st* stream, void** parameters, void** extra) {
   require(blocks >= 1 && blocks <= INT32_MAX && grid_y * grid_z == 1,
           "a grid has 1 to 2^31 - 1 blocks");
-  require(threads == kBlockThreads && block_y * block_z == 1,
+  require(threads == function->threads && block_y * block_z == 1,
           "a block has the launch bound's threads");
   require(shared_bytes <= 48 << 10, "a block has at most 48 KiB of shared memory");
   require(extra == nullptr, "arguments are passed once");
@@ -219,6 +225,35 @@ int cuMemcpyHtoD_v2(unsigned long long to, const void* from, std::size_t bytes) 
 
 int cuMemcpyDtoH_v2(void* to, unsigned long long from, std::size_t bytes) {
   std::memcpy(to, reinterpret_cast<const void*>(from), bytes);
+  return 0;
+}
+
+int cuMemcpyDtoD_v2(void* to, const void* from, std::size_t bytes) {
+  std::memcpy(to, from, bytes);
+  return 0;
+}
+
+int cuMemcpyDtoDAsync_v2(void* to, const void* from, std::size_t bytes, CUstream_st* /*stream*/) {
+  return cuMemcpyDtoD_v2(to, from, bytes);
+}
+
+int cuMemsetD8_v2(void* to, unsigned char value, std::size_t bytes) {
+  std::memset(to, value, bytes);
+  return 0;
+}
+
+int cuEventCreate(Event** event, unsigned /*flags*/) {
+  *event = &events.emplace_back();
+  return 0;
+}
+
+int cuEventRecord(Event* event, CUstream_st* /*stream*/) {
+  *event = Event::clock::now();
+  return 0;
+}
+
+int cuEventElapsedTime(float* milliseconds, const Event* start, const Event* end) {
+  *milliseconds = std::chrono::duration<float, std::milli>(*end - *start).count();
   return 0;
 }
 

@@ -2,6 +2,7 @@
 // otherwise the problem in one line and its first fault in the next.
 #pragma once
 
+#include <functional>
 #include <span>
 #include <string>
 
@@ -27,8 +28,9 @@ struct Storage {
 /// A device other than the CPU, and a way to run its plans on arrays in the host's memory.
 struct Target {
   Device device;
-  void (*run)(const Plan& plan, const Buffers& buffers, std::span<const Storage> arrays,
-              std::span<std::byte> workspace);
+  std::function<void(const Plan& plan, const Buffers& buffers, std::span<const Storage> arrays,
+                     std::span<std::byte> workspace)>
+      run;
 };
 
 /// Like `fault_in`, with two runs on `target`, whose arrays are aligned to their elements.

@@ -31,7 +31,7 @@ def assert_matches(result, expected, kind, device=0):
 
 
 @KINDS
-@pytest.mark.parametrize("dtype", ["float32", "float16", "uint8"])
+@pytest.mark.parametrize("dtype", ["float32", "float64", "float16", "uint8", "int16", "int64"])
 @pytest.mark.parametrize("kernel", [2, 9])
 def test_results_equal_the_cpus(x, kind, dtype, kernel):
     x = np.abs(x).astype(dtype)
@@ -71,7 +71,7 @@ def test_views_are_read_and_written_in_place(x, kind):
 def test_work_goes_on_the_current_stream_and_no_other_waits(x, kind, stream):
     streams.update(torch=0x9000, cupy=0x9000)
     streams[kind.library] = stream
-    ndpool.max_pool(kind.holding(x), 9, 1)
+    ndpool.lp_pool(kind.holding(x), 9, 1)  # It takes a pass for each axis.
     assert (simulator.launches, simulator.last_stream or 0, waits) == (2, stream, [])
 
 
@@ -108,7 +108,7 @@ def test_one_layout_has_a_plan_for_each_device(x):
     assert "cuda" not in spec.describe(x)
     for device in (0, 1):
         described = spec.describe(Tensor.holding(x, device))
-        assert described == f"max: packed_peak_float32 [cuda:{device}]"
+        assert described == f"max: packed_peak_k2s2_float32 [cuda:{device}]"
 
 
 def test_mixed_devices_are_refused(x):
@@ -123,8 +123,6 @@ def test_mixed_devices_are_refused(x):
 
 
 def test_what_has_no_cuda_path_is_refused(x):
-    with pytest.raises(TypeError, match="float64, which has no CUDA kernels"):
-        ndpool.max_pool(Tensor.holding(x.astype(np.float64)), 2)
     with pytest.raises(TypeError, match=r"torch.from_dlpack\(x\)"):
         ndpool.max_pool(CudaArray.holding(x), 2)
     with pytest.raises(ValueError, match="chunk is on cuda:0, but this works on the CPU only"):

@@ -166,5 +166,8 @@ sys.modules["torch"] = SimpleNamespace(
         device=lambda _: contextlib.nullcontext(),
         current_stream=lambda _: SimpleNamespace(cuda_stream=streams.get("torch", 0)),
     ),
-    **{name: np.dtype(name) for name in ("float32", "float16", "uint8", "int32", "int64")},
+    **{
+        name: np.dtype(name)
+        for name in ("float32", "float64", "float16", "uint8", "int16", "int32", "int64")
+    },
 )

@@ -359,3 +359,14 @@ def test_the_adaptive_3d_gradient_follows_strided_indices(restride, through_grap
         with ndpool.torch.enable():
             actual = torch.ops.aten.adaptive_max_pool3d_backward(grad, x, indices)
     assert torch.equal(actual.flatten(2), expected)
+
+
+def test_float64_on_a_gpu_is_left_to_pytorch():
+    operators = ndpool.torch._operators
+    layer = operators.OPERATORS["avg_pool2d"], torch.Size([1, 1, 4, 4]), (16, 16, 4, 1)
+
+    def decide(device):
+        return operators._decide(*layer, torch.float64, torch.device(device), ((2, 2),))
+
+    assert decide("cuda") == "the input is torch.float64"
+    assert decide("cpu").shape == (1, 1, 2, 2)

@@ -199,7 +199,7 @@ def _decide(
 ) -> _Plan | str:
     """The plan, or the reason why there is none."""
     rank = operator.rank
-    if dtype not in operator.dtypes:
+    if dtype not in operator.dtypes or (device.type == "cuda" and dtype not in _routing.CUDA_TYPES):
         return f"the input is {dtype}"
     if 0 in shape:
         return "the input is empty"

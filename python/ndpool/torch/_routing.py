@@ -1,6 +1,6 @@
-"""The calls that PyTorch's CPU kernels run as fast as ndpool's, and that are left to them.
+"""The calls that PyTorch's kernels run as fast as ndpool's, and that are left to them.
 
-The limits were measured with PyTorch 2.16 and AVX2.
+The CPU's limits were measured with PyTorch 2.16 and AVX2.
 """
 
 import math
@@ -13,6 +13,9 @@ from ._memory_format import suggested
 
 FINDS_INDICES_AS_FAST = "PyTorch finds these indices as fast"
 SCATTERS_AS_FAST = "PyTorch scatters this gradient as fast"
+
+# ndpool's CUDA kernels take other types an axis at a time, which reads the memory several times.
+CUDA_TYPES = (torch.float32, torch.float16, torch.bfloat16, torch.uint8, torch.int8)
 
 # From this many channels on, PyTorch's channels-last kernel is vectorised.
 _VECTOR_CHANNELS = 8

@@ -66,7 +66,8 @@ struct Recipe {
   /// The sign bit for min, which is -max(-x).
   uint32_t flip = 0;
   /// The factor that all windows' divisors share.
-  double divisor = 1;
+  int64_t divisor = 1;
+  bool is_average = false;
   Varying varying = Varying::nowhere;
   Divisor divisor_rule = Divisor::constant;
   double p = 2;
@@ -121,11 +122,15 @@ struct WalkArgs {
     geometry::PlainWindows<int64_t> divisors;
   };
   struct Reduce {
+    /// The adjacent results of one thread, in the kernels that take several.
+    static constexpr int kLanes = 4;
     /// 2^team_shift threads share a window.
     int32_t team_shift = 0;
     /// Each window is cut into this many results, of `part_taps` taps.
     Divider parts;
     int64_t part_taps = 0;
+    /// The taps of a window are adjacent elements, so they can be read in packets.
+    bool reads_packets = false;
   };
   struct Scan {
     /// A tile's lines and outputs, the tiles along a line, and the inputs staged for each line.
@@ -162,7 +167,7 @@ struct WalkArgs {
 struct Place {
   Offsets at;
   int64_t position = 0;
-  double divisor = 1;
+  int64_t divisor = 1;
 };
 
 /// The taps of one output of a scan's tile, counted from the tile's first input.
@@ -189,7 +194,7 @@ struct UnpoolArgs {
   };
 
   Step step = Step::zero;
-  DType dtype = DType::float32;
+  int32_t element_bytes = 4;
   DType index_type = DType::int64;
   int64_t threads = 0;
   int64_t plane_cells = 0;
@@ -199,7 +204,8 @@ struct UnpoolArgs {
 
 /// One thread of a block. A kernel is a type whose `run(phase, args, pointers, thread)` is called
 /// for each phase below `kPhases`, with a barrier between. Only shared memory outlives a phase.
-/// Its registers are limited so that `kResidentBlocks` fit on a multiprocessor.
+/// A block has `kThreads`, whose registers are limited so that `kResidentBlocks` fit on a
+/// multiprocessor.
 struct Thread {
   int32_t block;
   int32_t index;

@@ -20,9 +20,9 @@ class Direct {
   static constexpr int kSize = sizeof(Stored);
   static constexpr int kLanes = kIsPacked ? kPacketBytes / kSize : DirectArgs::kSpreadLanes;
   static constexpr int kLaneBytes = kLanes * sizeof(Cell);
-  static constexpr bool kSums = std::is_same_v<Rule, Total<float>>;
+  static constexpr bool kSums = std::is_same_v<Rule, ShortTotal>;
   static constexpr bool kRoutes = std::is_same_v<Rule, Route>;
-  static constexpr bool kFindsWinners = std::is_same_v<Rule, Winner<int32_t>>;
+  static constexpr bool kFindsWinners = std::is_same_v<Rule, KeyedWinner>;
   /// The taps whose loads are all issued before the first is used.
   static constexpr int kBatch = kRoutes ? 2 : DirectArgs::kBatch;
   /// The rows that are remembered, as the next window often starts with them.
@@ -31,6 +31,7 @@ class Direct {
  public:
   using Args = DirectArgs;
   static constexpr int kPhases = 1;
+  static constexpr int kThreads = kBlockThreads;
   // The most at which the registers still hold the loops.
   static constexpr int kResidentBlocks = kLaneBytes > 32                                       ? 2
                                          : kLaneBytes > 16 || kRoutes || (kSums && !kIsPacked) ? 3

@@ -1,39 +1,47 @@
-// Memory access and element types: the only code that differs between the device and the host.
-// Every type that the kernels take is exact as a float.
+// Element types, and the arithmetic for which the device has instructions of its own.
+//
+// A kernel computes with one of three kinds of `Number`, in which its elements are exact: float for
+// float32, the half types and bytes; double for float64 too; int64_t for other integers and bool.
 #pragma once
 
 #include <cmath>
-#include <cstddef>
-#include <cstdlib>
-#include <cstring>
+#include <limits>
 
 #ifdef __CUDACC__
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
 #endif
 
-#include "core/host_device.hpp"
+#include "cuda/kernels/memory.hpp"
 #include "ndpool/enums.hpp"
 
 namespace ndpool::cuda {
 
-template <class To, class From>
-NDPOOL_HOST_DEVICE To bits_as(From from) {
-  To to;
-  memcpy(&to, &from, sizeof to);
-  return to;
+/// Within a unit in the last place of 1 / x, for x from 1 to 2^64 in size.
+NDPOOL_HOST_DEVICE float rough_reciprocal(float x) {
+#ifdef __CUDA_ARCH__
+  float result;
+  asm("rcp.approx.ftz.f32 %0, %1;" : "=f"(result) : "f"(x));
+  return result;
+#else
+  return 1 / x;
+#endif
 }
 
-/// Element `offset` of an array of `T`. A device faults on a misaligned access, so the host does.
-template <class T, class Byte, class Int>
-NDPOOL_HOST_DEVICE auto& at(Byte* base, Int offset) {
-#ifndef __CUDA_ARCH__
-  if (reinterpret_cast<std::uintptr_t>(base) % alignof(T) != 0) std::abort();
-#endif
-  return reinterpret_cast<std::conditional_t<std::is_const_v<Byte>, const T, T>*>(base)[offset];
+/// A guess from the reciprocal, corrected by its exact remainder. That rounds correctly for the
+/// divisors of windows. It is NaN if the dividend is infinite.
+NDPOOL_HOST_DEVICE float quotient(float dividend, float divisor, float reciprocal) {
+  const float guess = dividend * reciprocal;
+  return fmaf(fmaf(-guess, divisor, dividend), reciprocal, guess);
 }
 
 NDPOOL_HOST_DEVICE bool is_finite(float x) { return fabsf(x) < INFINITY; }
+NDPOOL_HOST_DEVICE bool is_finite(double x) { return fabs(x) < INFINITY; }
+
+template <class Number>
+NDPOOL_HOST_DEVICE Number max_or_nan(Number a, Number b) {
+  return a > b || a != a ? a : b;  // NOLINT(misc-redundant-expression): only floats can be NaN.
+}
 
 NDPOOL_HOST_DEVICE float max_or_nan(float a, float b) {
 #if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
@@ -41,7 +49,7 @@ NDPOOL_HOST_DEVICE float max_or_nan(float a, float b) {
   asm("max.NaN.f32 %0, %1, %2;" : "=f"(result) : "f"(a), "f"(b));
   return result;
 #else
-  return a > b || a != a ? a : b;
+  return max_or_nan<float>(a, b);
 #endif
 }
 
@@ -109,6 +117,41 @@ struct Element {
     }
   }
 
+  /// Two half floats in one word, the first in its low bits.
+  static NDPOOL_HOST_DEVICE uint32_t narrow_pair(float low, float high) {
+#ifdef __CUDA_ARCH__
+    if constexpr (kType == DType::float16) return bits_as<uint32_t>(__floats2half2_rn(low, high));
+    return bits_as<uint32_t>(__floats2bfloat162_rn(low, high));
+#else
+    return narrow(low) | narrow(high) << 16;
+#endif
+  }
+
+  /// The max of each pair of elements in two words, or NaN if either is.
+  static NDPOOL_HOST_DEVICE uint32_t packed_max(uint32_t a, uint32_t b) {
+    static_assert(kType != DType::int8);
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ >= 800
+    if constexpr (kType == DType::float32) {
+      a = bits_as<uint32_t>(max_or_nan(bits_as<float>(a), bits_as<float>(b)));
+    } else if constexpr (kType == DType::float16) {
+      asm("max.NaN.f16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+    } else if constexpr (kType == DType::bfloat16) {
+      asm("max.NaN.bf16x2 %0, %0, %1;" : "+r"(a) : "r"(b));
+    } else {
+      a = __vmaxu4(a, b);
+    }
+    return a;
+#else
+    uint32_t result = 0;
+    for (unsigned shift = 0; shift < 32; shift += 8 * sizeof(Stored)) {
+      const float first = widen(a >> shift);
+      const uint32_t winner = first > widen(b >> shift) || first != first ? a : b;
+      result |= uint32_t{static_cast<Stored>(winner >> shift)} << shift;
+    }
+    return result;
+#endif
+  }
+
   template <class Int>
   static NDPOOL_HOST_DEVICE float load(const std::byte* base, Int offset) {
     return widen(at<Stored>(base, offset));
@@ -123,34 +166,74 @@ struct Element {
   static constexpr uint32_t kBias = kType == DType::int8 ? 128 : 0;
 };
 
-/// Calls `use(Element<dtype>{})`.
-template <class Use>
+/// An element that is not exact as a float, or is too rare to have kernels of its own.
+template <class T>
+struct PlainElement {
+  static NDPOOL_HOST_DEVICE T load(const std::byte* base, int64_t offset) {
+    // A bool is any byte but 0.
+    return static_cast<T>(
+        at<std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>>(base, offset));
+  }
+
+  /// Saturates.
+  static NDPOOL_HOST_DEVICE void store(std::byte* base, int64_t offset, int64_t x) {
+    at<T>(base, offset) = static_cast<T>(greater(lesser(x, kHighest), kLowest));
+  }
+
+ private:
+  static constexpr auto kLowest =
+      static_cast<int64_t>(std::is_integral_v<T> ? std::numeric_limits<T>::lowest() : T{});
+  static constexpr auto kHighest =
+      static_cast<int64_t>(std::is_integral_v<T> ? std::numeric_limits<T>::max() : T{});
+};
+
+/// Calls `use` with the element of a type that is exact as a `Number`.
+template <class Number = float, class Use>
 NDPOOL_HOST_DEVICE void with_element(DType dtype, Use use) {
-  switch (dtype) {
-    case DType::float16: return use(Element<DType::float16>{});
-    case DType::bfloat16: return use(Element<DType::bfloat16>{});
-    case DType::int8: return use(Element<DType::int8>{});
-    case DType::uint8: return use(Element<DType::uint8>{});
-    default: return use(Element<DType::float32>{});
+  if constexpr (std::is_same_v<Number, int64_t>) {
+    switch (dtype) {
+      case DType::int16: return use(PlainElement<std::int16_t>{});
+      case DType::uint16: return use(PlainElement<std::uint16_t>{});
+      case DType::int32: return use(PlainElement<int32_t>{});
+      case DType::boolean: return use(PlainElement<bool>{});
+      default: return use(PlainElement<int64_t>{});
+    }
+  } else {
+    if constexpr (std::is_same_v<Number, double>) {
+      if (dtype == DType::float64) return use(PlainElement<double>{});
+    }
+    switch (dtype) {
+      case DType::float16: return use(Element<DType::float16>{});
+      case DType::bfloat16: return use(Element<DType::bfloat16>{});
+      case DType::int8: return use(Element<DType::int8>{});
+      case DType::uint8: return use(Element<DType::uint8>{});
+      default: return use(Element<DType::float32>{});
+    }
   }
 }
 
-NDPOOL_HOST_DEVICE float load(DType dtype, const std::byte* base, int64_t offset) {
-  float x = 0;
-  with_element(dtype, [&](auto element) { x = element.load(base, offset); });
+NDPOOL_HOST_DEVICE double load(DType dtype, const std::byte* base, int64_t offset) {
+  double x = 0;
+  with_element<double>(dtype, [&](auto element) { x = element.load(base, offset); });
   return x;
 }
 
-/// Also takes int64, for the sums of integers.
+/// Also takes int64, for the sums of bytes.
 NDPOOL_HOST_DEVICE void store(DType dtype, std::byte* base, int64_t offset, double x) {
-  if (dtype == DType::int64) {
+  if (dtype == DType::float64) {
+    at<double>(base, offset) = x;
+  } else if (dtype == DType::int64) {
     at<int64_t>(base, offset) = static_cast<int64_t>(x);
-    return;
+  } else {
+    // Rounding to a float first could move a quotient onto a half.
+    const auto single =
+        static_cast<float>(dtype == DType::int8 || dtype == DType::uint8 ? rint(x) : x);
+    with_element(dtype, [&](auto element) { element.store(base, offset, single); });
   }
-  // Rounding to a float first could move a quotient onto a half.
-  const auto single =
-      static_cast<float>(dtype == DType::int8 || dtype == DType::uint8 ? rint(x) : x);
-  with_element(dtype, [&](auto element) { element.store(base, offset, single); });
+}
+
+NDPOOL_HOST_DEVICE void store(DType dtype, std::byte* base, int64_t offset, int64_t x) {
+  with_element<int64_t>(dtype, [&](auto element) { element.store(base, offset, x); });
 }
 
 NDPOOL_HOST_DEVICE int64_t load_index(DType dtype, const std::byte* base, int64_t offset) {
@@ -163,14 +246,6 @@ NDPOOL_HOST_DEVICE void store_index(DType dtype, std::byte* base, int64_t offset
   } else {
     at<int32_t>(base, offset) = static_cast<int32_t>(index);
   }
-}
-
-NDPOOL_HOST_DEVICE void raise_atomically(uint32_t& target, uint32_t value) {
-#ifdef __CUDA_ARCH__
-  atomicMax(&target, value);
-#else
-  target = greater(target, value);
-#endif
 }
 
 }  // namespace ndpool::cuda

@@ -10,6 +10,7 @@ namespace ndpool::cuda {
 struct Gather {
   using Args = WalkArgs;
   static constexpr int kPhases = 1;
+  static constexpr int kThreads = kBlockThreads;
   static constexpr int kResidentBlocks = 4;
 
   static NDPOOL_HOST_DEVICE void run(int /*phase*/, const Args& args, const Pointers& pointers,
@@ -34,7 +35,7 @@ struct Gather {
     double sum = 0;
     while (has_more) {
       Offsets window;
-      double divisor = recipe.divisor;
+      auto divisor = static_cast<double>(recipe.divisor);
       has_more = false;
       NDPOOL_DEVICE_LOOP
       for (int i = 0; i < args.axis_count; ++i) {

@@ -2,7 +2,7 @@
 #include <cuda.h>
 
 #include "cuda/driver_api.hpp"
-#include "cuda/kernels/list.hpp"
+#include "cuda/kernels/kernels.hpp"
 
 namespace ndpool::cuda {
 
@@ -19,7 +19,8 @@ __device__ __forceinline__ void run_phases(const typename Kernel::Args& args,
 }
 
 #define NDPOOL_DEFINE(name, ...)                                                               \
-  extern "C" __global__ void __launch_bounds__(kBlockThreads, __VA_ARGS__::kResidentBlocks)    \
+  extern "C" __global__ void __launch_bounds__(__VA_ARGS__::kThreads,                          \
+                                               __VA_ARGS__::kResidentBlocks)                   \
       ndpool_##name(const __grid_constant__ __VA_ARGS__::Args args, const Pointers pointers) { \
     run_phases<__VA_ARGS__>(args, pointers);                                                   \
   }

@@ -1,5 +1,5 @@
 // Every op is value(combine(prepare(x), ...)). No `combine` depends on the order of its arguments,
-// rounding apart, so any kernel can use any rule.
+// rounding apart, so any kernel can use any rule. A rule reads its elements as its `Number`.
 #pragma once
 
 #include "cuda/kernels/arguments.hpp"
@@ -7,117 +7,217 @@
 
 namespace ndpool::cuda {
 
+/// Reverses the order of numbers for a min, and is its own inverse.
 NDPOOL_HOST_DEVICE float flipped(float x, const Recipe& recipe) {
   return bits_as<float>(bits_as<uint32_t>(x) ^ recipe.flip);
 }
+NDPOOL_HOST_DEVICE double flipped(double x, const Recipe& recipe) {
+  return recipe.flip != 0 ? -x : x;
+}
+NDPOOL_HOST_DEVICE int64_t flipped(int64_t x, const Recipe& recipe) {
+  return recipe.flip != 0 ? ~x : x;
+}
 
 /// Max and min.
+template <class T>
 struct Peak {
-  using Cell = float;
+  using Number = T;
+  using Cell = T;
 
-  static NDPOOL_HOST_DEVICE Cell identity() { return -INFINITY; }
-  static NDPOOL_HOST_DEVICE Cell prepare(float x, int64_t /*index*/, const Recipe& recipe) {
+  static NDPOOL_HOST_DEVICE Cell identity() {
+    if constexpr (std::is_integral_v<T>) {
+      return INT64_MIN;
+    } else {
+      return -INFINITY;
+    }
+  }
+  static NDPOOL_HOST_DEVICE Cell prepare(T x, int64_t /*index*/, const Recipe& recipe) {
     return flipped(x, recipe);
   }
   static NDPOOL_HOST_DEVICE Cell combine(Cell a, Cell b) { return max_or_nan(a, b); }
-  static NDPOOL_HOST_DEVICE float value(Cell cell, double /*divisor*/, const Recipe& recipe) {
+  static NDPOOL_HOST_DEVICE T value(Cell cell, double /*divisor*/, const Recipe& recipe) {
     return flipped(cell, recipe);
   }
 };
 
-/// Max and min with indices: the greatest key is the winner.
-template <class Index>
+/// Max and min with indices.
+template <class T>
 struct Winner {
-  struct alignas(2 * sizeof(Index)) Cell {
+  using Number = T;
+  struct alignas(16) Cell {
+    T peak;
+    /// Unsigned, the -1 of an empty cell loses every tie.
+    uint64_t index;
+  };
+
+  static NDPOOL_HOST_DEVICE Cell identity() { return {Peak<T>::identity(), UINT64_MAX}; }
+  static NDPOOL_HOST_DEVICE Cell prepare(T x, int64_t index, const Recipe& recipe) {
+    return {flipped(x, recipe), static_cast<uint64_t>(index)};
+  }
+  /// The first extreme wins a tie, and the last NaN wins among NaNs.
+  static NDPOOL_HOST_DEVICE Cell combine(Cell a, Cell b) {
+    const bool is_first = a.index < b.index;
+    const bool wins = (a.peak > b.peak) | ((a.peak == b.peak) & is_first) |
+                      ((a.peak != a.peak) & ((b.peak == b.peak) | !is_first));
+    return {wins ? a.peak : b.peak, wins ? a.index : b.index};
+  }
+  static NDPOOL_HOST_DEVICE T value(Cell cell, double /*divisor*/, const Recipe& recipe) {
+    return flipped(cell.peak, recipe);
+  }
+  static NDPOOL_HOST_DEVICE int64_t index(Cell cell) { return static_cast<int64_t>(cell.index); }
+};
+
+/// The same for floats whose indices have 32 bits, in half the registers. The greatest key wins.
+struct KeyedWinner {
+  using Number = float;
+  struct alignas(8) Cell {
     /// Ordered as the values are, with NaN on top and 0 below them all.
     uint32_t rank;
     /// The index of a NaN, as the last wins, and otherwise its complement.
-    Index tie;
+    int32_t tie;
   };
 
   static NDPOOL_HOST_DEVICE Cell identity() { return {0, 0}; }
-  static NDPOOL_HOST_DEVICE Cell prepare(float x, Index index, const Recipe& recipe) {
+  static NDPOOL_HOST_DEVICE Cell prepare(float x, int32_t index, const Recipe& recipe) {
     const auto bits = bits_as<int32_t>(flipped(x, recipe) + 0.0F);  // -0 becomes +0.
-    const uint32_t rank = static_cast<uint32_t>(bits ^ (bits >> 31 | INT32_MIN));
+    const auto rank = static_cast<uint32_t>(bits ^ (bits >> 31 | INT32_MIN));
     return x != x ? Cell{UINT32_MAX, index} : Cell{rank, ~index};
   }
   static NDPOOL_HOST_DEVICE Cell combine(Cell a, Cell b) {
-    bool wins = false;
-    if constexpr (sizeof(Index) == sizeof(uint32_t)) {
-      // The ties of one rank have one sign.
-      const auto key = [](Cell cell) {
-        return uint64_t{cell.rank} << 32 | static_cast<uint32_t>(cell.tie);
-      };
-      wins = key(a) > key(b);
-    } else {
-      wins = (a.rank > b.rank) | ((a.rank == b.rank) & (a.tie > b.tie));
-    }
+    // The ties of one rank have one sign.
+    const auto key = [](Cell cell) {
+      return uint64_t{cell.rank} << 32 | static_cast<uint32_t>(cell.tie);
+    };
+    const bool wins = key(a) > key(b);
     return {wins ? a.rank : b.rank, wins ? a.tie : b.tie};
   }
   static NDPOOL_HOST_DEVICE float value(Cell cell, double /*divisor*/, const Recipe& recipe) {
     const uint32_t bits = cell.rank > INT32_MAX ? cell.rank & INT32_MAX : ~cell.rank;
     return flipped(cell.rank == 0 ? -INFINITY : bits_as<float>(bits), recipe);
   }
-  static NDPOOL_HOST_DEVICE Index index(Cell cell) {
+  static NDPOOL_HOST_DEVICE int32_t index(Cell cell) {
     return cell.rank == UINT32_MAX ? cell.tie : ~cell.tie;
   }
 };
 
-/// Sums and averages. In double they are exact for integers, cannot overflow and stay accurate for
-/// any window; float is for short chains only.
-template <class Real>
-struct Total {
-  using Cell = Real;
+/// Sums and averages, each in a cell that cannot overflow.
+template <class Number>
+struct Total;
+
+/// In double, bytes stay exact and floats stay accurate for any window.
+template <>
+struct Total<float> {
+  using Number = float;
+  using Cell = double;
 
   static NDPOOL_HOST_DEVICE Cell identity() { return 0; }
   static NDPOOL_HOST_DEVICE Cell prepare(float x, int64_t /*index*/, const Recipe& /*recipe*/) {
     return x;
   }
   static NDPOOL_HOST_DEVICE Cell combine(Cell a, Cell b) { return a + b; }
-  static NDPOOL_HOST_DEVICE Real value(Cell cell, Real divisor, const Recipe& /*recipe*/) {
-    if constexpr (std::is_same_v<Real, double>) {
-      return cell / divisor;
-    } else {
-      // Lanes share the reciprocal, and the remainder makes the quotient correctly rounded.
-      const float reciprocal = 1 / divisor;
-      const float guess = cell * reciprocal;
-      return fmaf(fmaf(-guess, divisor, cell), reciprocal, guess);
-    }
+  static NDPOOL_HOST_DEVICE Cell divided(Cell cell, double divisor) { return cell / divisor; }
+  static NDPOOL_HOST_DEVICE double value(Cell cell, double divisor, const Recipe& /*recipe*/) {
+    return divided(cell, divisor);
+  }
+};
+
+/// A second sum of the terms, scaled down, stands in if the first overflows.
+template <>
+struct Total<double> {
+  using Number = double;
+  struct alignas(16) Cell {
+    double sum;
+    double scaled;
+  };
+
+  static NDPOOL_HOST_DEVICE Cell identity() { return {0, 0}; }
+  static NDPOOL_HOST_DEVICE Cell prepare(double x, int64_t /*index*/, const Recipe& /*recipe*/) {
+    return {x, x * 0x1p-64};
+  }
+  static NDPOOL_HOST_DEVICE Cell combine(Cell a, Cell b) {
+    return {a.sum + b.sum, a.scaled + b.scaled};
+  }
+  static NDPOOL_HOST_DEVICE Cell divided(Cell cell, double divisor) {
+    return {cell.sum / divisor, cell.scaled / divisor};
+  }
+  static NDPOOL_HOST_DEVICE double value(Cell cell, double divisor, const Recipe& /*recipe*/) {
+    const bool overflowed = !is_finite(cell.sum);
+    return (overflowed ? cell.scaled : cell.sum) / divisor * (overflowed ? 0x1p64 : 1);
+  }
+};
+
+template <>
+struct Total<int64_t> {
+  using Number = int64_t;
+  __extension__ using Cell = __int128;
+
+  static NDPOOL_HOST_DEVICE Cell identity() { return 0; }
+  static NDPOOL_HOST_DEVICE Cell prepare(int64_t x, int64_t /*index*/, const Recipe& /*recipe*/) {
+    return x;
+  }
+  static NDPOOL_HOST_DEVICE Cell combine(Cell a, Cell b) { return a + b; }
+  /// A sum wraps. An average rounds half to even, and saturates.
+  static NDPOOL_HOST_DEVICE int64_t value(Cell sum, int64_t divisor, const Recipe& recipe) {
+    if (!recipe.is_average) return static_cast<int64_t>(sum);
+    const Cell size = divisor < 0 ? -Cell{divisor} : divisor;
+    const Cell dividend = sum < 0 ? -sum : sum;
+    Cell average = dividend / size;
+    if (2 * (dividend - average * size) + (average & 1) > size) ++average;
+    if ((sum < 0) != (divisor < 0)) average = -average;
+    return static_cast<int64_t>(greater<Cell>(lesser<Cell>(average, INT64_MAX), INT64_MIN));
+  }
+};
+
+/// Sums in float, which is accurate for short chains only and can overflow.
+struct ShortTotal {
+  using Cell = float;
+
+  static NDPOOL_HOST_DEVICE Cell identity() { return 0; }
+  static NDPOOL_HOST_DEVICE Cell combine(Cell a, Cell b) { return a + b; }
+  static NDPOOL_HOST_DEVICE float value(Cell cell, float divisor, const Recipe& /*recipe*/) {
+    return quotient(cell, divisor, 1 / divisor);  // Lanes share the reciprocal.
   }
 };
 
 /// The gradient of max and min: a sum of the gradients whose saved index names the result's cell.
-struct Route : Total<float> {};
+struct Route : ShortTotal {};
 
+template <class T>
 struct Blend {
+  using Number = T;
   struct alignas(16) Cell {
-    double sum;
-    float peak;
+    typename Total<T>::Cell sum;
+    T peak;
   };
 
-  static NDPOOL_HOST_DEVICE Cell identity() { return {0, -INFINITY}; }
-  static NDPOOL_HOST_DEVICE Cell prepare(float x, int64_t /*index*/, const Recipe& /*recipe*/) {
-    return {x, x};
+  static NDPOOL_HOST_DEVICE Cell identity() { return {Total<T>::identity(), Peak<T>::identity()}; }
+  static NDPOOL_HOST_DEVICE Cell prepare(T x, int64_t index, const Recipe& recipe) {
+    return {Total<T>::prepare(x, index, recipe), x};
   }
   static NDPOOL_HOST_DEVICE Cell combine(Cell a, Cell b) {
-    return {a.sum + b.sum, max_or_nan(a.peak, b.peak)};
+    return {Total<T>::combine(a.sum, b.sum), max_or_nan(a.peak, b.peak)};
   }
   static NDPOOL_HOST_DEVICE double value(Cell cell, double divisor, const Recipe& recipe) {
-    return (1 - recipe.blend) * cell.peak + recipe.blend / divisor * cell.sum;
+    return (1 - recipe.blend) * cell.peak +
+           recipe.blend * Total<T>::value(cell.sum, divisor, recipe);
   }
 };
 
 /// Lp and its gradient. Cells are factor * 2^exponent, which no power can overflow.
 struct Power {
+  using Number = double;
   struct alignas(16) Cell {
     double factor;
     double exponent;
   };
 
   static NDPOOL_HOST_DEVICE Cell identity() { return {0, 0}; }
-  static NDPOOL_HOST_DEVICE Cell prepare(float x, int64_t /*index*/, const Recipe& recipe) {
-    const double size = fabsf(x);
-    if (recipe.p == 1 || recipe.p == 2) return {recipe.p == 1 ? size : size * size, 0};
+  static NDPOOL_HOST_DEVICE Cell prepare(double x, int64_t /*index*/, const Recipe& recipe) {
+    const double size = fabs(x);
+    // Squares of this size, and their sums, are far within the range of a double.
+    const bool is_moderate = (size < 0x1p400 && size > 0x1p-400) || size == 0;
+    if ((recipe.p == 1 || recipe.p == 2) && is_moderate)
+      return {recipe.p == 1 ? size : size * size, 0};
     // Infinity and NaN outweigh every finite cell.
     if (x == 0 || !is_finite(x)) return {size, 1e300};
     return {1, recipe.p * logarithm(size)};
@@ -129,14 +229,14 @@ struct Power {
     return root(sum, recipe.p);
   }
 
-  static NDPOOL_HOST_DEVICE Cell weight(Cell sum, float gradient, const Recipe& recipe) {
+  static NDPOOL_HOST_DEVICE Cell weight(Cell sum, double gradient, const Recipe& recipe) {
     if (sum.factor == 0) return identity();
     const double power = sum.exponent + logarithm(sum.factor);
     return {gradient, recipe.p == 1 ? 0 : power / recipe.p - power};
   }
-  static NDPOOL_HOST_DEVICE double gradient(Cell weights, float x, const Recipe& recipe) {
+  static NDPOOL_HOST_DEVICE double gradient(Cell weights, double x, const Recipe& recipe) {
     if (x == 0 || weights.factor == 0) return 0;
-    const double slope = power_of_two(weights.exponent + (recipe.p - 1) * logarithm(fabsf(x)));
+    const double slope = power_of_two(weights.exponent + (recipe.p - 1) * logarithm(fabs(x)));
     return weights.factor * (x < 0 ? -slope : slope);
   }
 
@@ -153,8 +253,9 @@ struct Power {
   }
 
   static NDPOOL_HOST_DEVICE_RARE double root(Cell sum, double p) {
-    if (p == 1 || !(sum.factor > 0 && sum.factor < INFINITY)) return sum.factor;
-    return p == 2 ? sqrt(sum.factor) : power_of_two((sum.exponent + logarithm(sum.factor)) / p);
+    if (!(sum.factor > 0 && sum.factor < INFINITY)) return sum.factor;
+    if (sum.exponent == 0 && (p == 1 || p == 2)) return p == 1 ? sum.factor : sqrt(sum.factor);
+    return power_of_two((sum.exponent + logarithm(sum.factor)) / p);
   }
 };
 

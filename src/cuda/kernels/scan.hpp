@@ -15,7 +15,10 @@ class Scan {
  public:
   using Args = WalkArgs;
   static constexpr int kPhases = 4;
-  static constexpr int kResidentBlocks = 5;
+  static constexpr int kThreads = kBlockThreads;
+  static constexpr int kResidentBlocks = sizeof(typename Rule::Cell) > 16    ? 3
+                                         : sizeof(typename Rule::Number) > 4 ? 4
+                                                                             : 5;
 
   static NDPOOL_HOST_DEVICE void run(int phase, const Args& args, const Pointers& pointers,
                                      const Thread& thread) {

@@ -12,6 +12,7 @@ namespace ndpool::cuda {
 struct Unpool {
   using Args = UnpoolArgs;
   static constexpr int kPhases = 1;
+  static constexpr int kThreads = kBlockThreads;
   static constexpr int kResidentBlocks = 5;
 
   static NDPOOL_HOST_DEVICE void run(int /*phase*/, const Args& args, const Pointers& pointers,
@@ -34,11 +35,11 @@ struct Unpool {
       unpooled += position * axis.unpooled;
       owner += position * axis.owners;
     }
-    if (args.step == Args::Step::zero) return store(args.dtype, pointers.dest, unpooled, 0);
+    if (args.step == Args::Step::zero) return put(args, pointers, unpooled, 0);
 
     const int64_t index = load_index(args.index_type, pointers.side, saved);
     if (index < 0 || index >= args.plane_cells) {
-      if (args.step == Args::Step::gather) store(args.dtype, pointers.dest, value, 0);
+      if (args.step == Args::Step::gather) put(args, pointers, value, 0);
       return;
     }
     NDPOOL_DEVICE_LOOP
@@ -60,11 +61,35 @@ struct Unpool {
     } else if (args.step == Args::Step::claim) {
       raise_atomically(claim, order);
     } else if (args.step == Args::Step::gather) {
-      store(args.dtype, pointers.dest, value,
-            claim == order ? load(args.dtype, pointers.source, unpooled) : 0);
+      put(args, pointers, value, claim == order ? get(args, pointers, unpooled) : 0);
     } else if (claim == order) {
-      store(args.dtype, pointers.dest, unpooled, load(args.dtype, pointers.source, value));
+      put(args, pointers, unpooled, get(args, pointers, value));
     }
+  }
+
+ private:
+  /// Values are only moved, so their bits will do. Calls `use` with an integer of their size.
+  template <class Use>
+  static NDPOOL_HOST_DEVICE void with_bits(const Args& args, Use use) {
+    switch (args.element_bytes) {
+      case 1: return use(std::uint8_t{});
+      case 2: return use(std::uint16_t{});
+      case 4: return use(uint32_t{});
+      default: return use(uint64_t{});
+    }
+  }
+
+  static NDPOOL_HOST_DEVICE uint64_t get(const Args& args, const Pointers& pointers,
+                                         int64_t offset) {
+    uint64_t bits = 0;
+    with_bits(args, [&]<class Bits>(Bits) { bits = at<Bits>(pointers.source, offset); });
+    return bits;
+  }
+
+  static NDPOOL_HOST_DEVICE void put(const Args& args, const Pointers& pointers, int64_t offset,
+                                     uint64_t bits) {
+    with_bits(args,
+              [&]<class Bits>(Bits) { at<Bits>(pointers.dest, offset) = static_cast<Bits>(bits); });
   }
 };
 

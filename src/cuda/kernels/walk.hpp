@@ -21,8 +21,7 @@ NDPOOL_HOST_DEVICE Place locate(const WalkArgs& args, int64_t number, bool is_li
     }
     place.at.advance(axis.stride, position);
     if (args.recipe.varying == Varying::on_write) {
-      place.divisor *=
-          static_cast<double>(axis.divisors.divisor(position, args.recipe.divisor_rule));
+      place.divisor *= axis.divisors.divisor(position, args.recipe.divisor_rule);
     }
   }
   return place;
@@ -44,8 +43,8 @@ NDPOOL_HOST_DEVICE void read_cells(const Recipe& recipe, const std::byte* source
     for (int i = 0; i < kCount; ++i) cells[i] = at<typename Rule::Cell>(source, taps[i].source);
     return;
   }
-  float values[kCount];
-  with_element(recipe.source, [&](auto element) {
+  typename Rule::Number values[kCount];
+  with_element<typename Rule::Number>(recipe.source, [&](auto element) {
     NDPOOL_DEVICE_UNROLL
     for (int i = 0; i < kCount; ++i) values[i] = element.load(source, taps[i].source);
   });
@@ -61,22 +60,21 @@ NDPOOL_HOST_DEVICE void write_cell(const WalkArgs& args, const Pointers& pointer
   const WalkArgs::Axis& axis = args.axes[args.pooled];
   const int64_t dest = place.at.dest + position * axis.stride.dest;
   [[maybe_unused]] const int64_t side = place.at.side + position * axis.stride.side;
-  double divisor = recipe.divisor;
+  int64_t divisor = recipe.divisor;
   if (recipe.varying == Varying::on_write) {
-    divisor *=
-        place.divisor * static_cast<double>(axis.divisors.divisor(position, recipe.divisor_rule));
+    divisor *= place.divisor * axis.divisors.divisor(position, recipe.divisor_rule);
   }
 
-  if constexpr (std::is_same_v<Rule, Total<double>>) {
-    if (recipe.ending == Ending::divided_cell) cell /= divisor;
-  } else if constexpr (std::is_same_v<Rule, Winner<int64_t>>) {
+  if constexpr (requires { Rule::divided(cell, divisor); }) {
+    if (recipe.ending == Ending::divided_cell) cell = Rule::divided(cell, divisor);
+  } else if constexpr (requires { Rule::index(cell); }) {
     if (recipe.ending == Ending::value) {
       store_index(recipe.side, pointers.side, side, Rule::index(cell));
       if (pointers.dest == nullptr) return;
     }
   } else if constexpr (std::is_same_v<Rule, Power>) {
     if (recipe.ending == Ending::lp_weight || recipe.ending == Ending::lp_gradient) {
-      const float other = load(recipe.side, pointers.side, side);
+      const double other = load(recipe.side, pointers.side, side);
       if (recipe.ending == Ending::lp_gradient) {
         return store(recipe.dest, pointers.dest, dest, Rule::gradient(cell, other, recipe));
       }

@@ -1,26 +1,37 @@
-# cuda_check for a real GPU: the library as users get it, and no test library. See scripts/gpu-check.
+# The programs of scripts/gpu-check: the library as users get it, and no test library.
 cmake_minimum_required(VERSION 3.21)
 project(ndpool_cuda_check LANGUAGES CXX)
 
 get_filename_component(tests ../.. ABSOLUTE)
 set(NDPOOL_CUDA ON CACHE STRING "")
 set(NDPOOL_JSON OFF CACHE STRING "")
+set(NDPOOL_BENCH ON CACHE STRING "")
 add_subdirectory(${tests}/.. ndpool EXCLUDE_FROM_ALL)
 
 set(sources
-  cuda/cases cuda/check_main cuda/device
-  engine/check engine/data engine/families engine/generate engine/guarded engine/problem
+  cuda/device engine/check engine/data engine/families engine/generate engine/guarded engine/problem
   oracle/elements oracle/oracle oracle/values oracle/windows)
 list(TRANSFORM sources REPLACE ".+" "${tests}/\\0.cpp")
-add_executable(cuda_check ${sources})
-target_include_directories(cuda_check PRIVATE ${tests})
-target_compile_options(cuda_check PRIVATE -O1)
-target_link_libraries(cuda_check PRIVATE ndpool::ndpool ${CMAKE_DL_LIBS})
+add_library(harness STATIC ${sources})
+target_include_directories(harness PUBLIC ${tests} ${tests}/../src)
+target_compile_options(harness PUBLIC -O1)
+target_link_libraries(harness PUBLIC ndpool::ndpool ${CMAKE_DL_LIBS})
 
-# For a rehearsal.
-add_library(cuda_simulator SHARED EXCLUDE_FROM_ALL ../simulator.cpp)
-target_compile_features(cuda_simulator PRIVATE cxx_std_20)
-target_compile_options(cuda_simulator PRIVATE -O1 -ffp-contract=off)
-target_include_directories(cuda_simulator PRIVATE ${tests} ${tests}/../include ${tests}/../src)
-set_target_properties(cuda_simulator PROPERTIES
-  OUTPUT_NAME cuda SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY simulator)
+add_executable(cuda_check ../cases.cpp ../check_main.cpp ../every_method.cpp ../patch_families.cpp)
+target_link_libraries(cuda_check PRIVATE harness)
+add_executable(cuda_time_methods ../time_methods.cpp)
+target_link_libraries(cuda_time_methods PRIVATE harness)
+
+add_custom_target(cpu_benchmark ALL DEPENDS bench_ndpool bench_floor)
+install(TARGETS cuda_check cuda_time_methods DESTINATION .)
+install(FILES $<TARGET_FILE:bench_ndpool> $<TARGET_FILE:bench_floor>
+  ${CMAKE_CURRENT_BINARY_DIR}/ndpool/src/cuda/kernels.fatbin DESTINATION .)
+
+if(WITH_SIMULATOR)
+  add_library(cuda_simulator SHARED ../simulator.cpp)
+  target_compile_features(cuda_simulator PRIVATE cxx_std_20)
+  target_compile_options(cuda_simulator PRIVATE -Og -ffp-contract=off)
+  target_include_directories(cuda_simulator PRIVATE ${tests} ${tests}/../include ${tests}/../src)
+  set_target_properties(cuda_simulator PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
+  install(TARGETS cuda_simulator DESTINATION .)
+endif()
