@@ -11,73 +11,40 @@ from collections.abc import Callable
 from pathlib import Path
 
 from bench.gpu import report, rows
-from bench.gpu.stages import ROOT, Stage, Stages
+from bench.gpu.build import Build
+from bench.gpu.stages import CORES, ROOT, Stage, Stages
 
+PARTS = ("checks", "methods", "peers", "cpu")
 # compute-sanitizer says one of these where it cannot watch the device, as in some sandboxes.
 _CANNOT_WATCH = ("Device not supported", "Failed to initialize")
-# A container may show all of its host's cores, and each job takes a gigabyte or two.
-_CORES = min(len(os.sched_getaffinity(0)), 16)
+# What the CPU's timing, which comes last, is left of the time.
+_CPU_SECONDS = 75
 
 
 def _options() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="scripts/gpu-check", description=__doc__)
-    parser.add_argument("--out", type=Path, help="default: results.md in the build folder")
-    parser.add_argument("--build", type=Path, default=ROOT / "build/gpu-check", metavar="FOLDER")
-    parser.add_argument("--minutes", type=float, default=7.5, help="stop after this long")
-    parser.add_argument("--layers", default="", metavar="REGEX", help="time only these")
-    parser.add_argument(
-        "--rehearse",
-        action="store_true",
-        help="without a GPU: check on the simulator, and time small arrays on the CPU",
-    )
+    add = parser.add_argument
+    add("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}; default: all")
+    add("--out", type=Path, help="default: results.md in the build folder")
+    add("--build", type=Path, default=ROOT / "build/gpu-check", metavar="FOLDER")
+    add("--build-only", action="store_true", help="without a GPU: build for a later run")
+    add("--minutes", type=float, default=15, help="stop after this long")
+    add("--layers", default="", metavar="REGEX", help="time only these on the GPU")
+    add("--rehearse", action="store_true", help="without a GPU: use the simulator and the CPU")
     options = parser.parse_args()
+    for part in set(options.parts) - set(PARTS):
+        parser.error(f"PART is {part!r}; choose from {', '.join(PARTS)}")
+    options.parts = options.parts or PARTS
     options.build = options.build.resolve()
     options.out = (options.out or options.build / "results.md").resolve()
-    modules = ("torch", "numpy", "nanobind", "scikit_build_core", "pip")
+    modules = ["numpy", "nanobind", "scikit_build_core", "pip"] + ["torch"] * (
+        not options.build_only
+    )
     missing = [name for name in modules if not importlib.util.find_spec(name)]
     missing += [name for name in ("nvcc", "cmake") if not shutil.which(name)]
     if missing:
         parser.error(f"this needs {', '.join(missing)}, which {sys.executable} does not find")
     return options
-
-
-def _build(stages: Stages, folder: Path, rehearse: bool) -> list[Stage]:
-    jobs = os.environ.get("CMAKE_BUILD_PARALLEL_LEVEL") or str(_CORES)
-    shutil.rmtree(folder / "site", ignore_errors=True)
-    package = stages.start(
-        "build the package",
-        [
-            *(sys.executable, "-m", "pip", "install", "--no-index", "--no-build-isolation"),
-            *("--no-deps", "--target", folder / "site", ROOT),
-        ],
-        environment={
-            "SKBUILD_BUILD_DIR": str(folder / "wheel"),
-            "SKBUILD_CMAKE_DEFINE": "NDPOOL_CUDA=ON",
-            "CMAKE_BUILD_PARALLEL_LEVEL": jobs,
-        },
-    )
-    source, binary = ROOT / "tests/cuda/device", folder / "check"
-    configure = ["cmake", "-S", source, "-B", binary, "-DCMAKE_BUILD_TYPE=Release"]
-    if not stages.passes(stages.start("configure the checks", configure)):
-        return [package, stages.all[-1]]
-    targets = ["cuda_check", *["cuda_simulator"] * rehearse]
-    command = ["cmake", "--build", binary, "--parallel", jobs, "--target", *targets]
-    return [package, stages.start("build the checks", command)]
-
-
-def _check(stages: Stages, folder: Path, rehearse: bool) -> None:
-    program = folder / "check/cuda_check"
-    driver = {"LD_LIBRARY_PATH": str(folder / "check/simulator")} if rehearse else {}
-    for kind in ("fixed", "random"):
-        apart = [sys.executable, "-m", "bench.gpu.apart", program, kind, 60]
-        stages.start(f"{kind} problems", apart, environment=driver)
-    for tool in ("memcheck", "racecheck"):
-        if rehearse or not shutil.which("compute-sanitizer"):
-            stages.skip(tool, "a rehearsal" if rehearse else "compute-sanitizer is not on the PATH")
-            continue
-        groups = ["every_kernel", "large_arrays", *["anything"] * (tool == "memcheck")]
-        command = ["compute-sanitizer", "--tool", tool, "--error-exitcode", "1", program, *groups]
-        stages.start(tool, command, seconds=120, excuses=_CANNOT_WATCH)
 
 
 def time_layers(stages: Stages, path: Path, start: Callable[[str], Stage]) -> None:
@@ -90,40 +57,96 @@ def time_layers(stages: Stages, path: Path, start: Callable[[str], Stage]) -> No
         before = started
 
 
-def _run(stages: Stages, options: argparse.Namespace) -> None:
-    folder = options.build
-    device = "cpu" if options.rehearse else "cuda"
-    environment = {
-        "PYTHONPATH": os.pathsep.join([str(folder / "site"), os.environ.get("PYTHONPATH", ".")]),
-        "TORCHINDUCTOR_CACHE_DIR": str(folder / "inductor"),
-        "TORCHINDUCTOR_COMPILE_THREADS": "1",
-    }
+class Run:
+    def __init__(self, stages: Stages, options: argparse.Namespace) -> None:
+        self.stages, self.options = stages, options
+        self.build = Build(stages, options.build, options.rehearse)
+        self.programs = self.build.programs.folder
+        self.device = "cpu" if options.rehearse else "cuda"
+        self.driver = {"LD_LIBRARY_PATH": str(self.programs)} if options.rehearse else {}
 
-    def python(name: str, module: str, *words: object, seconds: float = 3600) -> Stage:
-        command = [sys.executable, "-m", f"bench.gpu.{module}", device, *words]
-        return stages.start(name, command, seconds=seconds, environment=environment)
+    def python(self, name: str, module: str, *words: object, seconds: float = 3600) -> Stage:
+        paths = [str(self.build.package.folder), os.environ.get("PYTHONPATH", ".")]
+        environment = {
+            "PYTHONPATH": os.pathsep.join(paths),
+            "TORCHINDUCTOR_CACHE_DIR": str(self.options.build / "inductor"),
+            "TORCHINDUCTOR_COMPILE_THREADS": "1",
+        }
+        if module in ("bench.gpu.apart", "bench.gpu.methods"):
+            environment |= self.driver
+        command = [sys.executable, "-m", module, *words]
+        return self.stages.start(name, command, seconds=seconds, environment=environment)
 
-    if not stages.passes(python("find the device", "machine")):
-        return
-    # Compiling takes torch.compile longer than all the timing, so its cache is filled meanwhile.
-    workers = max(1, _CORES // 2)
-    for worker in range(workers):
-        share = (options.layers, worker, workers)
-        python(f"torch.compile {worker + 1}/{workers}", "precompile", *share).is_optional = True
-    package, checks = _build(stages, folder, options.rehearse)
-    if stages.passes(checks):
-        _check(stages, folder, options.rehearse)
-    if not stages.passes(package):
-        return
-    python("PyTorch and CuPy arrays", "interop", seconds=120)
-    # Nothing else may run during the timing, which needs a share of the time that is left.
-    stages.finish(within=stages.seconds_left() * 0.55)
-    path = folder / "rows.jsonl"
-    time_layers(
-        stages,
-        path,
-        lambda name: python(name, "timing", options.layers, path, stages.seconds_left() - 15),
-    )
+    def precompile(self) -> None:
+        """Compiling takes torch.compile longer than all the timing, so it starts first."""
+        workers = max(1, CORES * 3 // 4 if self.build.programs.is_current() else CORES // 2)
+        for worker in range(workers):
+            words = self.device, self.options.layers, worker, workers
+            name = f"torch.compile {worker + 1}/{workers}"
+            self.python(name, "bench.gpu.precompile", *words).is_optional = True
+
+    def check_kernels(self) -> None:
+        program = self.programs / "cuda_check"
+        for kind in ("fixed", "random"):
+            self.python(f"{kind} problems", "bench.gpu.apart", program, kind, 120)
+        for tool in ("memcheck", "racecheck"):
+            if self.options.rehearse or not shutil.which("compute-sanitizer"):
+                reason = "a rehearsal" if self.options.rehearse else "it is not on the PATH"
+                self.stages.skip(tool, reason)
+                continue
+            groups = ["every_kernel", *["large_arrays", "tiles"] * (tool == "memcheck")]
+            command = ["compute-sanitizer", "--tool", tool, "--error-exitcode", "1", program]
+            self.stages.start(tool, [*command, *groups], seconds=120, excuses=_CANNOT_WATCH)
+
+    def time_methods(self) -> None:
+        words = self.device, self.options.layers, self.options.build / "methods.jsonl"
+        program = self.programs / "cuda_time_methods"
+        self.stages.passes(self.python("time the methods", "bench.gpu.methods", *words, program))
+
+    def time_peers(self) -> None:
+        path = self.options.build / "rows.jsonl"
+        spare = 10 + _CPU_SECONDS * ("cpu" in self.options.parts)
+
+        def start(name: str) -> Stage:
+            seconds = self.stages.seconds_left() - spare
+            return self.python(
+                name, "bench.gpu.timing", self.device, self.options.layers, path, seconds
+            )
+
+        time_layers(self.stages, path, start)
+
+    def time_cpu(self) -> None:
+        cores = len(os.sched_getaffinity(0))
+        threads = ",".join(map(str, sorted({1, min(4, cores), cores})))
+        words = ["--shims", self.programs, "--suite", "layers", "--peers", "pytorch"]
+        words += ["--threads", threads, "--passes", 2, "--out", self.options.build / "cpu"]
+        self.stages.passes(self.python("time the CPU", "bench", *words))
+
+    def all_parts(self) -> None:
+        stages, parts = self.stages, self.options.parts
+        if self.options.build_only:
+            if self.build.make_programs():
+                self.build.make_package()
+            return
+        if not stages.passes(self.python("find the device", "bench.gpu.machine", self.device)):
+            return
+        if "peers" in parts:
+            self.precompile()
+        if not self.build.make_programs():
+            return
+        if "checks" in parts:
+            self.check_kernels()
+        has_package = ("checks" in parts or "peers" in parts) and self.build.make_package()
+        if has_package and "checks" in parts:
+            self.python("PyTorch and CuPy arrays", "bench.gpu.interop", self.device, seconds=120)
+        # Nothing else may run during the timing, which needs a share of the time that is left.
+        stages.finish(within=stages.seconds_left() * (1 if set(parts) == {"checks"} else 0.4))
+        if "methods" in parts:
+            self.time_methods()
+        if has_package and "peers" in parts:
+            self.time_peers()
+        if "cpu" in parts:
+            self.time_cpu()
 
 
 def main() -> int:
@@ -131,21 +154,26 @@ def main() -> int:
     started = time.monotonic()
     for folder in (options.build, options.out.parent):
         folder.mkdir(parents=True, exist_ok=True)
-    path = options.build / "rows.jsonl"
-    path.write_text("")
+    for name in ("rows.jsonl", "methods.jsonl"):
+        (options.build / name).write_text("")
+
+    def write_results() -> str:
+        seconds = time.monotonic() - started
+        summary, details = report.write_up(stages.all, options.build, options.rehearse, seconds)
+        partial = options.out.with_name(f"{options.out.name}.partial")
+        partial.write_text(summary + details, encoding="utf-8")
+        partial.replace(options.out)
+        return summary
+
     # So that the stages are stopped, and the results written, if a time limit outside ends this.
     signal.signal(signal.SIGTERM, lambda *_: sys.exit("Terminated."))
-    stages = Stages(options.build, options.minutes * 60)
+    stages = Stages(options.build, options.minutes * 60, write_results)
     try:
-        _run(stages, options)
+        Run(stages, options).all_parts()
         stages.finish(within=stages.seconds_left())
     finally:
         stages.finish(within=0)
-        summary, details = report.write_up(
-            stages.all, path, options.rehearse, time.monotonic() - started
-        )
-        options.out.write_text(summary + details, encoding="utf-8")
-        print(f"{summary}\nThe results are in {options.out}")
+        print(f"{write_results()}\nThe results are in {options.out}")
     return 0 if all(stage.is_fine for stage in stages.all) else 1
 
 

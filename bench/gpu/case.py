@@ -1,28 +1,16 @@
 """The benchmark's layers as tensors, and PyTorch's way to compute them."""
 
-import dataclasses
 import math
-import re
 from collections.abc import Callable
 from typing import Any
 
 import torch
 import torch.nn.functional as F
 
-from bench.layers import Layer, load_layers
+from bench.gpu.layers import batched
+from bench.layers import Layer
 
-SUITES = ("layers", "backward", "indices", "bfloat16")
 Tensors = tuple[torch.Tensor, ...]
-
-
-def chosen(pattern: str) -> list[tuple[Layer, bool]]:
-    """Each layer with whether it is channels-last. One channel has only one order."""
-    return [
-        (layer, channels_last)
-        for layer in load_layers()
-        if layer.suite in SUITES and re.search(pattern, layer.name)
-        for channels_last in (False, True)[: min(layer.channels, 2)]
-    ]
 
 
 class Case:
@@ -30,12 +18,7 @@ class Case:
 
     def __init__(self, layer: Layer, channels_last: bool, device: str) -> None:
         dtype = getattr(torch, layer.dtype)
-        if device == "cuda":
-            # Five times the cache, so that no run finds the last one's data there.
-            wanted = max(5 * torch.cuda.get_device_properties(0).L2_cache_size, 256 << 20)
-            copies = math.ceil(wanted / (math.prod(layer.shape) * dtype.itemsize))
-            layer = dataclasses.replace(layer, batch=layer.batch * copies)
-        self.layer = layer
+        self.layer = layer = batched(layer) if device == "cuda" else layer
         self.rank = max(layer.rank, 2)
         self.kernel, self.stride = self.each("kernel", 1), self.each("stride", 1)
         self.padding, self.dilation = self.each("before", 0), self.each("dilation", 1)
@@ -59,6 +42,9 @@ class Case:
         return [extra] * (self.rank - self.layer.rank) + self.layer.each(field)
 
     def _with_indices(self, x: torch.Tensor) -> Tensors:
+        if self.layer.adaptive:
+            adaptive = getattr(F, f"adaptive_max_pool{self.rank}d_with_indices")
+            return tuple(adaptive(x, self.each("output", 1)))
         function = getattr(F, f"max_pool{self.rank}d_with_indices")
         return tuple(function(x, *self._window(), self.dilation, self.layer.ceil_mode))
 
@@ -75,8 +61,14 @@ class Case:
 
         if layer.direction == "indices":
             return lambda x: self._with_indices(x)
+        if layer.direction == "backward" and layer.adaptive and layer.reduction == "max":
+            scatter = getattr(torch.ops.aten, f"adaptive_max_pool{rank}d_backward")
+            return lambda x, grad, indices: (scatter(grad, x, indices),)
         if layer.direction == "backward" and layer.is_global:
             return lambda x, grad: (torch.empty_like(x).copy_(grad / cells),)
+        if layer.direction == "backward" and layer.adaptive:
+            spread = getattr(torch.ops.aten, f"_adaptive_avg_pool{rank}d_backward")
+            return lambda x, grad: (spread(grad, x),)
         if layer.direction == "backward":
             name = "max_pool{}d_with_indices" if layer.reduction == "max" else "avg_pool{}d"
             backward = getattr(torch.ops.aten, f"{name.format(rank)}_backward")

@@ -9,7 +9,7 @@ import torch
 
 from bench.gpu.case import Case, Tensors
 
-_TYPES = {torch.float32: 0, torch.bfloat16: 9}
+_TYPES = {torch.float32: 0, torch.float16: 2, torch.bfloat16: 9}
 _MAX, _AVERAGE_WITH_PADDING, _AVERAGE_WITHOUT_PADDING = 0, 1, 2
 _PROPAGATE_NAN = 1
 

@@ -12,7 +12,7 @@ import ndpool
 
 SMALL = ndpool.Spec("max", kernel=3, stride=2, padding=1, return_indices=True)
 # It needs a workspace.
-LARGE = ndpool.Spec("avg", kernel=9, stride=1, padding=4)
+LARGE = ndpool.Spec("avg", kernel=7, stride=1, padding=6, dilation=2)
 cuda: Any = torch.cuda
 
 
@@ -31,7 +31,7 @@ def results_equal_the_cpus(device: str) -> None:
         unpooled = ndpool.max_unpool(values, indices, tuple(x.shape[2:]))
         return [values, indices, unpooled, ndpool.pool_backward(x, values, SMALL)]
 
-    for dtype in (torch.float32, torch.float16, torch.bfloat16):
+    for dtype in (torch.float32, torch.float64, torch.float16, torch.bfloat16):
         x = sample(device).to(dtype)
         for view in (x, x.to(memory_format=torch.channels_last), x[:, 1::2, 1:].transpose(2, 3)):
             for result, expected in zip(everything(view), everything(view.cpu()), strict=True):

@@ -2,7 +2,8 @@
 
 import sys
 
-from bench.gpu.case import Case, chosen
+from bench.gpu.case import Case
+from bench.gpu.layers import chosen
 
 
 def main(device: str, pattern: str, worker: str, workers: str) -> None:

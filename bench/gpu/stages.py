@@ -5,11 +5,14 @@ import os
 import signal
 import subprocess
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
+# A container may show all of its host's cores, and each job takes a gigabyte or two.
+CORES = min(len(os.sched_getaffinity(0)), 16)
+_SECONDS_BETWEEN_RECORDS = 5
 
 
 @dataclass
@@ -55,7 +58,11 @@ class Stage:
 
 
 class Stages:
-    def __init__(self, folder: Path, seconds: float) -> None:
+    """While it waits it calls `record` every few seconds, so a killed run keeps its results."""
+
+    def __init__(self, folder: Path, seconds: float, record: Callable[[], object]) -> None:
+        self._record = record
+        self._recorded = 0.0
         self.all: list[Stage] = []
         self._folder = folder
         self._deadline = time.monotonic() + seconds
@@ -91,14 +98,20 @@ class Stages:
     def skip(self, name: str, reason: str) -> None:
         self.all.append(Stage(name, f"skipped: {reason}"))
 
+    def _wait(self) -> None:
+        time.sleep(0.1)
+        if time.monotonic() > self._recorded + _SECONDS_BETWEEN_RECORDS:
+            self._record()
+            self._recorded = time.monotonic()
+
     def passes(self, stage: Stage) -> bool:
         """Waits for it, and keeps the others to their limits meanwhile."""
         while stage in [each for each in self.all if not each.poll()]:
-            time.sleep(0.1)
+            self._wait()
         return stage.outcome == "passed"
 
     def finish(self, within: float) -> None:
         for stage in self.all:
             stage.deadline = min(stage.deadline, time.monotonic() + within)
         while sum(not stage.poll() for stage in self.all):
-            time.sleep(0.1)
+            self._wait()

@@ -12,10 +12,12 @@ import torch
 
 import ndpool
 from bench.gpu import cudnn, rows
-from bench.gpu.case import Case, Tensors, chosen
+from bench.gpu.case import Case, Tensors
+from bench.gpu.layers import TARGET_SUITES, chosen, is_small
 from bench.layers import Layer
 
 Call = Callable[[], Tensors]
+_TOLERANCES = {torch.float32: 1e-5, torch.float16: 1e-2, torch.bfloat16: 2e-2}
 
 
 def seconds_of(call: Callable[[], object], device: str) -> float:
@@ -38,7 +40,7 @@ def seconds_of(call: Callable[[], object], device: str) -> float:
         return float(start.elapsed_time(end)) / 1000 / calls
 
     once = round_of(1)
-    if once > 0.1:  # A peer this slow would use up the time, and is no one's rival.
+    if once > 0.01:  # A peer this slow would use up the time, and is no one's rival.
         return once
     return statistics.median(round_of(max(1, min(30, int(3e-3 / once)))) for _ in range(5))
 
@@ -69,16 +71,21 @@ def ours(case: Case) -> Call:
 
 def check(results: Tensors, expected: Tensors, is_exact: bool) -> None:
     for result, wanted in zip(results, expected, strict=True):
-        tolerance = 0 if is_exact else 2e-2 if wanted.dtype == torch.bfloat16 else 1e-5
+        tolerance = 0 if is_exact else _TOLERANCES[wanted.dtype]
         if result.shape != wanted.shape or not torch.allclose(result, wanted, tolerance, tolerance):
             raise RuntimeError("its result differs from PyTorch's")
+
+
+def _plain(operand: torch.Tensor) -> torch.Tensor:
+    return (operand.float() if operand.is_floating_point() else operand).contiguous()
 
 
 def measure(case: Case, device: str) -> dict[str, Any]:
     layer = case.layer
     eager = partial(case.eager(), *case.operands)
     # Some releases of PyTorch get a padded average's gradient wrong in channels-last order.
-    trusted = case.eager()(*(operand.contiguous() for operand in case.operands))
+    # In half precision some of its gradients round after each term.
+    trusted = case.eager()(*map(_plain, case.operands))
     expected = tuple(like.copy_(values) for like, values in zip(eager(), trusted, strict=True))
     contenders: dict[str, Callable[[], Call]] = {
         "ndpool": lambda: ours(case),
@@ -130,14 +137,13 @@ def main(device: str, pattern: str, file: str, seconds: str) -> None:
     for done, (row, (layer, channels_last)) in enumerate(cases):
         if time.monotonic() > deadline:
             print(f"The time ran out with {len(cases) - done} rows left; raise --minutes.")
-            wrong += ["The targets need all of the main layers."] * (layer.suite == "layers")
+            wrong += ["The targets need all of the main layers."] * (layer.suite in TARGET_SUITES)
             break
         print(layer.name, row["layout"], flush=True)
         row |= {"is_started": True, "notes": {"everything": "its process ended; see the log"}}
         rows.append(path, row)
         case = Case(layer, channels_last, device)
-        is_small = not layer.adaptive and max(case.kernel) <= 3
-        row |= measure(case, device) | {"what": case.layer.describe(), "is_small": is_small}
+        row |= measure(case, device) | {"what": case.layer.describe(), "is_small": is_small(layer)}
         rows.append(path, row)
         if "ndpool" in row["notes"]:
             wrong.append(f"{layer.name}: {row['notes']['ndpool']}")
