@@ -21,6 +21,6 @@ ndpool_project_options(_core)
 ndpool_compile_by_folder(_core)
 target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_compile_definitions(_core PRIVATE NDPOOL_PACKAGE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(_core PRIVATE ndpool::ndpool ndpool_porting Python::NumPy)
+target_link_libraries(_core PRIVATE ndpool::ndpool ndpool_floor ndpool_porting Python::NumPy)
 
 install(TARGETS _core LIBRARY DESTINATION ndpool)

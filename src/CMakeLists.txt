@@ -4,15 +4,16 @@ add_library(ndpool
   core/overlap.cpp
   core/tensor.cpp
   core/text.cpp
+  geometry/per_axis.cpp
   geometry/region.cpp
   geometry/resolve.cpp
   geometry/sizes.cpp
   geometry/spec.cpp
-  geometry/spec_fields.cpp
   geometry/symbolic_shape.cpp
   geometry/tdim.cpp
   geometry/tdim_parse.cpp
   geometry/windows.cpp
+  ops/op_table.cpp
   plan/build_info.cpp
   plan/canonical.cpp
   plan/checks.cpp
@@ -40,8 +41,10 @@ endif()
 
 add_subdirectory(capi)
 add_subdirectory(dialects)
+add_subdirectory(floor)
 add_subdirectory(json)
 add_subdirectory(porting)
+add_subdirectory(regions)
 add_subdirectory(stream)
 set_source_files_properties(plan/build_info.cpp PROPERTIES COMPILE_DEFINITIONS
   "NDPOOL_VERSION=\"${PROJECT_VERSION}\";NDPOOL_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")

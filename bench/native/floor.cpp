@@ -2,13 +2,13 @@
 // vectors allowed. The forms differ in traversal and threading, and the fastest one counts.
 #include <omp.h>
 
-#include "../../src/porting/traffic.hpp"
+#include "../../src/floor/traffic.hpp"
 #include "contender.hpp"
 
 namespace bench {
 namespace {
 
-using namespace ndpool::porting::traffic;
+using namespace ndpool::memory_floor::traffic;
 
 Share share_of(const Problem& problem, int thread, int threads, bool alternating) {
   std::vector<Stream> streams;

@@ -37,10 +37,11 @@ constexpr DType dtype_of() {
   } else if constexpr (std::is_same_v<U, bool>) {
     return DType::boolean;
   } else {
-    static_assert(std::is_integral_v<U> && (is_signed || sizeof(U) <= 2), "no such ndpool::DType");
+    static_assert(std::is_integral_v<U> && sizeof(U) <= 8, "no such ndpool::DType");
     if (sizeof(U) == 1) return is_signed ? DType::int8 : DType::uint8;
     if (sizeof(U) == 2) return is_signed ? DType::int16 : DType::uint16;
-    return sizeof(U) == 4 ? DType::int32 : DType::int64;
+    if (sizeof(U) == 4) return is_signed ? DType::int32 : DType::uint32;
+    return is_signed ? DType::int64 : DType::uint64;
   }
 }
 

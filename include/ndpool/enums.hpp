@@ -17,8 +17,19 @@ enum class DType : std::int32_t {
   int32 = 8,
   int64 = 9,
   boolean = 10,
+  uint32 = 11,
+  uint64 = 12,
 };
 
-enum class Op : std::int32_t { max = 0, min = 1, avg = 2, sum = 3, lp = 4, blend = 5 };
+enum class Op : std::int32_t {
+  max = 0,
+  min = 1,
+  avg = 2,
+  sum = 3,
+  lp = 4,
+  blend = 5,
+  var = 6,
+  std = 7,
+};
 
 }  // namespace ndpool

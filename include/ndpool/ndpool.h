@@ -62,7 +62,9 @@ enum {
   NDPOOL_UINT16 = 7,
   NDPOOL_INT32 = 8,
   NDPOOL_INT64 = 9,
-  NDPOOL_BOOL = 10
+  NDPOOL_BOOL = 10,
+  NDPOOL_UINT32 = 11,
+  NDPOOL_UINT64 = 12
 };
 
 typedef int32_t ndpool_order;
@@ -96,7 +98,9 @@ enum {
   NDPOOL_OP_AVG = 2,
   NDPOOL_OP_SUM = 3,
   NDPOOL_OP_LP = 4,
-  NDPOOL_OP_BLEND = 5
+  NDPOOL_OP_BLEND = 5,
+  NDPOOL_OP_VAR = 6,
+  NDPOOL_OP_STD = 7
 };
 
 /* Padding never wins a max and adds nothing to a sum. */
@@ -183,6 +187,13 @@ typedef struct ndpool_spec {
   /* If not zero, windows may hold no input cell. Their max is the lowest value, at index -1, and
    * their average is 0. */
   int64_t allow_empty_windows;
+  /* For NDPOOL_OP_VAR and NDPOOL_OP_STD: the squared deviations are divided by the window's cells
+   * less this many. Not negative. */
+  int64_t ddof;
+  /* If `has_dtype` is not zero, the result of avg, sum, lp, var or std has the type `dtype`, which
+   * is NDPOOL_FLOAT32 or NDPOOL_FLOAT64. */
+  int32_t has_dtype;
+  ndpool_dtype dtype;
 } ndpool_spec;
 
 /* Fills `output`, whose `struct_size` you have set, with the result's type and shape, dense in the
@@ -219,8 +230,8 @@ NDPOOL_API int64_t ndpool_get_num_threads(void);
 /* ---- Plans ---- */
 
 /* A pooling that is validated and decided once. It is immutable: many threads may run one plan at
- * once, each with its own workspace. Indices are int64 or int32. Gradients have the type of the
- * input, which must be a float. */
+ * once, each with its own workspace. Indices are int64 or int32. Only a float input has a
+ * gradient, and each gradient has the type of the array that it belongs to. */
 typedef struct ndpool_plan ndpool_plan;
 
 typedef int32_t ndpool_device;

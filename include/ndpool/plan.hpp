@@ -24,7 +24,8 @@ struct Buffers {
 };
 
 /// Immutable and cheap to copy. Many threads may run one plan at once, each with its own workspace.
-/// Indices are int64 or int32; gradients have the type of the input, which must be a float.
+/// Indices are int64 or int32. Only a float input has a gradient, and each gradient has the type of
+/// the array that it belongs to.
 /// Every array of a plan, and its workspace, lies on the `device` given to its factory.
 class NDPOOL_API Plan {
  public:

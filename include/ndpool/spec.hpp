@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <limits>
+#include <optional>
 #include <string_view>
 
 #include "ndpool/array.hpp"
@@ -136,6 +137,11 @@ struct NDPOOL_API Spec {
   /// Inputs with fewer or more axes are refused. A framework's layer knows its rank.
   int min_rank = 0;
   int max_rank = kMaxRank;
+  /// For `Op::var` and `Op::std`: the squared deviations are divided by the window's cells less
+  /// this many. Not negative.
+  std::int64_t ddof = 0;
+  /// The result's type, float32 or float64, for avg, sum, lp, var and std. Unset means the op's own.
+  std::optional<DType> dtype{};
 
   /// A framework's layer, by its own names and with its defaults; docs/dialects.md lists them.
   ///

@@ -4,7 +4,7 @@
 #include "array.hpp"
 #include "attributes.hpp"
 #include "porting/explain.hpp"
-#include "porting/floor.hpp"
+#include "floor/floor.hpp"
 #include "porting/lint.hpp"
 #include "porting/translate.hpp"
 #include "spec.hpp"
@@ -107,7 +107,7 @@ PythonSpec spec_of_layer(nb::handle layer) {
 std::uint64_t move_bytes(nb::handle source, nb::handle destination, int threads) {
   const Array input = borrow_array("source", source, Access::read);
   const Array output = borrow_array("destination", destination, Access::write);
-  return porting::move_bytes(bytes_in(input), bytes_in(output), threads);
+  return memory_floor::move_bytes(bytes_in(input), bytes_in(output), threads);
 }
 
 }  // namespace

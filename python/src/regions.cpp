@@ -8,7 +8,7 @@
 #include "core/fail.hpp"
 #include "gil.hpp"
 #include "spec.hpp"
-#include "stream/regions.hpp"
+#include "regions/regions.hpp"
 
 namespace ndpool::python {
 namespace {
@@ -16,7 +16,7 @@ namespace {
 using namespace nb::literals;
 using geometry::Region;
 using std::int64_t;
-using stream::RegionPooling;
+using regions::RegionPooling;
 
 Region to_region(nb::handle slices) {
   Region region;

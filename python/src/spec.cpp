@@ -5,8 +5,9 @@
 #include "arguments.hpp"
 #include "attributes.hpp"
 #include "core/fail.hpp"
-#include "geometry/spec_fields.hpp"
+#include "geometry/per_axis.hpp"
 #include "porting/source.hpp"
+#include "ops/op_table.hpp"
 
 namespace ndpool::python {
 namespace {
@@ -76,16 +77,16 @@ void refuse_unless(bool applies, Op op, std::string_view name, nb::handle value)
 void set_divisor(Spec& spec, nb::handle count_include_pad, nb::handle divisor_override,
                  nb::handle divisor) {
   const bool counts_padding = to_flag("count_include_pad", count_include_pad);
-  if (divides(spec.op) && !counts_padding) spec.divisor = Divisor::input;
+  if (info_of(spec.op).divides && !counts_padding) spec.divisor = Divisor::input;
   if (!divisor.is_none()) {
-    refuse_unless(divides(spec.op), spec.op, "divisor", divisor);
+    refuse_unless(info_of(spec.op).divides, spec.op, "divisor", divisor);
     spec.divisor = static_cast<Divisor>(to_choice("divisor", divisor, kDivisors));
     if (!counts_padding && spec.divisor != Divisor::input) {
       fail("count_include_pad is False but divisor is ", shown(divisor), "; give only one of them");
     }
   }
   if (!divisor_override.is_none()) {
-    refuse_unless(divides(spec.op), spec.op, "divisor_override", divisor_override);
+    refuse_unless(info_of(spec.op).divides, spec.op, "divisor_override", divisor_override);
     spec.divisor = Divisor::constant;
     spec.divisor_value = to_integer("divisor_override", divisor_override);
   } else if (spec.divisor == Divisor::constant) {
@@ -203,7 +204,7 @@ void add_attributes(nb::class_<PythonSpec>& type) {
   type.def_prop_ro("rounding",
                    [](const PythonSpec& self) { return name_in(kRoundings, self.spec.rounding); });
   type.def_prop_ro("divisor", [](const PythonSpec& self) {
-    return divides(self.spec.op) ? name_in(kDivisors, self.spec.divisor) : nb::none();
+    return info_of(self.spec.op).divides ? name_in(kDivisors, self.spec.divisor) : nb::none();
   });
 }
 
@@ -226,7 +227,7 @@ nb::dict keywords(const PythonSpec& self) {
   add("ceil_mode", rounds_up(spec.rounding), true);
   add("rounding", spec.rounding > Rounding::ceil, name_in(kRoundings, spec.rounding));
   add("axes", !spec.axes.empty(), to_python(spec.axes));
-  if (divides(spec.op)) {
+  if (info_of(spec.op).divides) {
     add("count_include_pad", spec.divisor == Divisor::input, false);
     add("divisor", spec.divisor > Divisor::input && spec.divisor != Divisor::constant,
         name_in(kDivisors, spec.divisor));

@@ -7,6 +7,7 @@
 
 #include "capi/status.hpp"
 #include "core/dtype.hpp"
+#include "ops/op_table.hpp"
 
 namespace ndpool::capi {
 namespace {
@@ -100,6 +101,12 @@ DType read_dtype(std::string_view owner, std::string_view name, int64_t code) {
   return static_cast<DType>(code);
 }
 
+std::optional<DType> read_result_type(const ndpool_spec& spec) {
+  if (spec.has_dtype != 0) return read_dtype("spec", ".dtype", spec.dtype);
+  if (spec.dtype != 0) fail("spec.dtype is ", spec.dtype, " but spec.has_dtype is 0; set it to 1");
+  return std::nullopt;
+}
+
 }  // namespace
 
 int read_threads(int64_t count) {
@@ -133,7 +140,9 @@ Spec read_spec(const ndpool_spec* given) {
           .p = spec.p == 0 ? Spec{}.p : spec.p,
           .blend = spec.blend,
           .allow_empty_windows = spec.allow_empty_windows != 0,
-          .index_base = static_cast<IndexBase>(spec.index_base)};
+          .index_base = static_cast<IndexBase>(spec.index_base),
+          .ddof = spec.ddof,
+          .dtype = read_result_type(spec)};
 }
 
 Layout read_layout(std::string_view name, const ndpool_layout* given) {

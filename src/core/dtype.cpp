@@ -3,36 +3,23 @@
 #include "core/fail.hpp"
 
 namespace ndpool {
-namespace {
 
-struct Traits {
-  std::string_view name;
-  std::size_t size;
-};
-
-constexpr std::array<Traits, kDTypeCount> kTraits{{{"float32", 4},
-                                                   {"float64", 8},
-                                                   {"float16", 2},
-                                                   {"bfloat16", 2},
-                                                   {"int8", 1},
-                                                   {"uint8", 1},
-                                                   {"int16", 2},
-                                                   {"uint16", 2},
-                                                   {"int32", 4},
-                                                   {"int64", 8},
-                                                   {"bool", 1}}};
-
-const Traits& traits_of(DType dtype) {
+const TypeInfo& info_of(DType dtype) {
+  static constexpr auto kTypes = [] {
+    std::array<TypeInfo, kDTypeCount> types{};
+    for (int code = 0; code < kDTypeCount; ++code) {
+      types[code] = find_type(static_cast<DType>(code)).value_or(TypeInfo{});
+    }
+    return types;
+  }();
   const auto code = static_cast<int>(dtype);
   if (code < 0 || code >= kDTypeCount) {
     fail<TypeError>("dtype is ", code, "; use a value of ndpool::DType");
   }
-  return kTraits[code];
+  return kTypes[code];
 }
 
-}  // namespace
-
-std::size_t size_of(DType dtype) { return traits_of(dtype).size; }
-std::string_view name_of(DType dtype) { return traits_of(dtype).name; }
+std::size_t size_of(DType dtype) { return info_of(dtype).bytes; }
+std::string_view name_of(DType dtype) { return info_of(dtype).name; }
 
 }  // namespace ndpool

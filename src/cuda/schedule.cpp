@@ -3,6 +3,7 @@
 
 #include "core/dtype.hpp"
 #include "cuda/methods.hpp"
+#include "ops/op_table.hpp"
 
 namespace ndpool::cuda {
 namespace {

@@ -4,6 +4,7 @@
 #include "dialects/burn_step.hpp"
 #include "dialects/json_text.hpp"
 #include "json/parse.hpp"
+#include "ops/op_table.hpp"
 
 namespace ndpool::burn {
 namespace {

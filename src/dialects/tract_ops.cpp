@@ -3,7 +3,8 @@
 #include "dialects/tract.hpp"
 #include "geometry/resolve.hpp"
 #include "geometry/sizes.hpp"
-#include "geometry/spec_fields.hpp"
+#include "geometry/per_axis.hpp"
+#include "ops/op_table.hpp"
 
 namespace ndpool::tract {
 namespace {
@@ -42,7 +43,7 @@ TVec<Tensor> run(const PoolSpec& pool_spec, Spec spec, std::optional<DType> inde
   const Shape shape = make_room(pool_spec, input.layout.shape(), spec);
   TVec<Tensor> outputs;
   if (std::find(shape.begin(), shape.end(), 0) != shape.end()) {
-    outputs.emplace_back(result_type(spec.op, input.layout.dtype()), shape);
+    outputs.emplace_back(result_type(spec, input.layout.dtype()), shape);
     if (index_type) outputs.emplace_back(*index_type, shape);
   } else if (index_type) {
     auto [values, indices] = pool_with_indices(input, spec, *index_type, executor);
@@ -84,7 +85,7 @@ Spec SumPool::spec() const {
 
 TVec<TypedFact> SumPool::output_facts(const TVec<TypedFact>& inputs) const {
   TVec<TypedFact> facts = pool_spec.output_facts(inputs);
-  facts[0].datum_type = result_type(spec().op, facts[0].datum_type);
+  facts[0].datum_type = result_type(spec(), facts[0].datum_type);
   return facts;
 }
 

@@ -3,7 +3,7 @@
 #include "dialects/dialects.hpp"
 #include "dialects/tract.hpp"
 #include "geometry/sizes.hpp"
-#include "geometry/spec_fields.hpp"
+#include "geometry/per_axis.hpp"
 
 namespace ndpool::tract {
 namespace {

@@ -2,7 +2,7 @@
 
 #include "core/arithmetic.hpp"
 #include "geometry/sizes.hpp"
-#include "geometry/spec_fields.hpp"
+#include "geometry/per_axis.hpp"
 
 namespace ndpool::geometry {
 namespace {

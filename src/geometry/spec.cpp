@@ -1,11 +1,10 @@
 #include "ndpool/spec.hpp"
 
-#include <cmath>
-
 #include "core/arithmetic.hpp"
 #include "geometry/resolve.hpp"
 #include "geometry/sizes.hpp"
-#include "geometry/spec_fields.hpp"
+#include "geometry/per_axis.hpp"
+#include "ops/op_table.hpp"
 
 namespace ndpool {
 namespace {
@@ -59,7 +58,7 @@ void check_window_kinds(const Spec& spec, int axis_count) {
 }  // namespace
 
 void Spec::validate() const {
-  check_enum("op", op, Op::blend);
+  check_op_fields(*this);
   check_enum("rounding", rounding, Rounding::floor_drop);
   check_enum("divisor", divisor, Divisor::input_if_symmetric);
   check_enum("padding mode", padding.mode, Padding::Mode::keep_length);
@@ -102,12 +101,6 @@ void Spec::validate() const {
     if (divisor_value == 0) fail("the divisor is 0; give a non-zero divisor_override");
     checked(divisor_value, "the divisor ", divisor_value);
   }
-  if (op == Op::lp && !(p > 0 && std::isfinite(p))) {
-    fail("p is ", p, "; it must be finite and above 0");
-  }
-  if (op == Op::blend && !(blend >= 0 && blend <= 1)) {
-    fail("blend is ", blend, "; it must be from 0 (max) to 1 (average)");
-  }
 }
 
 Shape Spec::output_shape(const Shape& input) const {
@@ -116,7 +109,7 @@ Shape Spec::output_shape(const Shape& input) const {
 
 Layout Spec::output_layout(const Layout& input) const {
   const Shape shape = output_shape(input.shape());
-  return Layout::like(input, result_type(op, input.dtype()), shape);
+  return Layout::like(input, result_type(*this, input.dtype()), shape);
 }
 
 }  // namespace ndpool

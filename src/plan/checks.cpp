@@ -2,7 +2,8 @@
 
 #include "core/arithmetic.hpp"
 #include "core/dtype.hpp"
-#include "geometry/spec_fields.hpp"
+#include "geometry/per_axis.hpp"
+#include "ops/op_table.hpp"
 
 namespace ndpool {
 
@@ -30,7 +31,7 @@ void check_differentiable(std::string_view name, const Layout& array) {
 }
 
 void check_has_winners(const Spec& spec) {
-  if (spec.op != Op::max && spec.op != Op::min) {
+  if (!info_of(spec.op).has_indices) {
     fail("op is ", name_of(spec.op), ", which has no indices; only max and min have them");
   }
 }

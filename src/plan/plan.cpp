@@ -8,10 +8,11 @@
 #include "cpu/isa.hpp"
 #include "cpu/threads.hpp"
 #include "cuda/job.hpp"
-#include "geometry/spec_fields.hpp"
+#include "geometry/per_axis.hpp"
 #include "plan/canonical.hpp"
 #include "plan/checks.hpp"
 #include "plan/index_base.hpp"
+#include "ops/op_table.hpp"
 
 namespace ndpool {
 namespace {
@@ -52,7 +53,7 @@ using cuda::Task;
 
 /// Whether the task names cells by their place in the plane, so that its axes must stay apart.
 bool uses_indices(Task task, Op op) {
-  if (task == Task::backward) return op == Op::max || op == Op::min || op == Op::blend;
+  if (task == Task::backward) return info_of(op).gradient_needs == GradientNeeds::argmax;
   return task != Task::forward;
 }
 
@@ -136,7 +137,7 @@ Plan::Plan(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
 
 Plan Plan::forward(const Spec& spec, const Layout& input, const Layout& output, Device device) {
   const geometry::Geometry geometry = geometry::resolve(spec, input.shape());
-  check_array("output", output, result_type(spec.op, input.dtype()), geometry.output_shape());
+  check_array("output", output, result_type(spec, input.dtype()), geometry.output_shape());
   return Plan(std::make_shared<Impl>(name_of(spec.op), simplified(spec), geometry,
                                      std::vector<Array>{{kInput, input}, {kOutput, output}},
                                      Task::forward, device));
@@ -159,12 +160,11 @@ Plan Plan::backward(const Spec& spec, const Layout& input, const Layout& grad_ou
                     const Layout& grad_input, Device device) {
   const geometry::Geometry geometry = geometry::resolve(spec, input.shape());
   check_differentiable("input", input);
-  check_array("grad_output", grad_output, input.dtype(), geometry.output_shape());
+  check_array("grad_output", grad_output, result_type(spec, input.dtype()), geometry.output_shape());
   check_array("grad_input", grad_input, input.dtype(), input.shape());
   const Spec simple = simplified(spec);
-  const bool is_linear = simple.op == Op::avg || simple.op == Op::sum;
   std::vector<Array> arrays{{kGradInput, grad_input}, {kGradOutput, grad_output}};
-  if (!is_linear) arrays.push_back({kInput, input});
+  if (info_of(simple.op).gradient_needs != GradientNeeds::nothing) arrays.push_back({kInput, input});
   return Plan(std::make_shared<Impl>(concat(name_of(spec.op), " backward"), simple, geometry,
                                      arrays, Task::backward, device));
 }

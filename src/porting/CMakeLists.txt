@@ -4,7 +4,6 @@ add_library(ndpool_porting STATIC EXCLUDE_FROM_ALL
   drawing.cpp
   explain.cpp
   fit.cpp
-  floor.cpp
   layer_choice.cpp
   lint.cpp
   recipe.cpp

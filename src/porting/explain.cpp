@@ -4,8 +4,9 @@
 #include <array>
 
 #include "geometry/resolve.hpp"
-#include "geometry/spec_fields.hpp"
+#include "geometry/per_axis.hpp"
 #include "porting/drawing.hpp"
+#include "ops/op_table.hpp"
 
 namespace ndpool::porting {
 namespace {
@@ -33,7 +34,7 @@ std::string operation_text(const Spec& spec) {
 }
 
 Attribute divisor_text(const Spec& spec) {
-  if (!divides(spec.op)) return nullptr;
+  if (!info_of(spec.op).divides) return nullptr;
   if (spec.divisor == Divisor::constant) return concat("always ", spec.divisor_value);
   const Divisor rule = spec.kernel.is_set() ? spec.divisor : Divisor::input;
   return kDivisors.at(static_cast<std::size_t>(rule));
@@ -121,7 +122,7 @@ Attributes explain_axis(const Source& source, int position, const std::vector<Ge
   Attribute::List drawn;
   for (int64_t example = 0; example < examples_wanted(axis); ++example) {
     const Geometry& resolved = examples[example];
-    const bool has_factors = divides(source.spec.op) && resolved.divisor != Divisor::constant;
+    const bool has_factors = info_of(source.spec.op).divides && resolved.divisor != Divisor::constant;
     drawn.emplace_back(example_of(axis, resolved.windows[number],
                                   has_factors ? std::optional(resolved.divisor) : std::nullopt));
   }

@@ -4,7 +4,8 @@
 #include <cmath>
 #include <tuple>
 
-#include "geometry/spec_fields.hpp"
+#include "geometry/per_axis.hpp"
+#include "ops/op_table.hpp"
 
 namespace ndpool::porting {
 namespace {
@@ -161,12 +162,12 @@ class Chooser {
   void settle_divisors() {
     std::optional<Divisor> divisor;
     if (wish_.op == Op::sum) divisor = Divisor::kernel;
-    if (divides(wish_.op)) {
+    if (info_of(wish_.op).divides) {
       divisor =
           spec_.divisor == Divisor::input_if_symmetric ? divisor_by_symmetry() : spec_.divisor;
     }
     for (const Axis& axis : axes_) {
-      const bool counts_input = divides(wish_.op) && axis.adaptive_outputs > 0;
+      const bool counts_input = info_of(wish_.op).divides && axis.adaptive_outputs > 0;
       divisors_.push_back(counts_input ? Divisor::input : divisor);
     }
   }

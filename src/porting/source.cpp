@@ -5,7 +5,7 @@
 
 #include "core/text.hpp"
 #include "geometry/resolve.hpp"
-#include "geometry/spec_fields.hpp"
+#include "geometry/per_axis.hpp"
 
 namespace ndpool::porting {
 namespace {

@@ -5,8 +5,6 @@ target_sources(ndpool PRIVATE
   pipeline.cpp
   placement.cpp
   readings.cpp
-  regions.cpp
   running.cpp
   stream.cpp
-  tile_choice.cpp
   timeline.cpp)

@@ -2,7 +2,8 @@
 
 #include "core/dtype.hpp"
 #include "cpu/isa.hpp"
-#include "geometry/spec_fields.hpp"
+#include "geometry/per_axis.hpp"
+#include "ops/op_table.hpp"
 
 namespace ndpool::stream {
 
@@ -10,7 +11,7 @@ Formula::Formula(const cpu::Axes& axes, const Spec& spec, DType input,
                  std::optional<DType> index_type) {
   const Spec plain = simplified(spec);
   const cpu::Cookbook cookbook(cpu::best_kernels(), axes, plain, input);
-  const DType output = result_type(spec.op, input);
+  const DType output = result_type(spec, input);
   if (index_type) {
     terms_ = {cookbook.extreme_with_indices(*index_type, /*lie_alike=*/false)};
   } else if (plain.op != Op::blend) {

@@ -1,7 +1,7 @@
 #include "stream/readings.hpp"
 
 #include "core/arithmetic.hpp"
-#include "geometry/spec_fields.hpp"
+#include "geometry/per_axis.hpp"
 #include "stream/timeline.hpp"
 
 namespace ndpool::stream {

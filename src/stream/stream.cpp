@@ -3,12 +3,13 @@
 
 #include "core/dtype.hpp"
 #include "core/layout.hpp"
-#include "geometry/spec_fields.hpp"
+#include "geometry/per_axis.hpp"
 #include "plan/checks.hpp"
 #include "plan/index_base.hpp"
 #include "stream/pipeline.hpp"
 #include "stream/port.hpp"
 #include "stream/timeline.hpp"
+#include "ops/op_table.hpp"
 
 namespace ndpool {
 namespace {
@@ -37,7 +38,7 @@ class Stream::Impl {
         index_type_(options.index_type),
         axis_(timeline_.axis()),
         chunk_("chunk", ordering_model(chunk, axis_), axis_, false),
-        output_("output", result_model(result_type(spec.op, chunk.dtype())), axis_, true),
+        output_("output", result_model(result_type(spec, chunk.dtype())), axis_, true),
         indices_("indices", result_model(index_type_.value_or(DType::int64)), axis_, true),
         placement_(timeline_.geometry(), memory_order(chunk_.model())),
         slot_(placement_.slot(axis_)) {

@@ -3,7 +3,8 @@
 #include <algorithm>
 
 #include "cuda/schedule.hpp"
-#include "geometry/spec_fields.hpp"
+#include "geometry/per_axis.hpp"
+#include "ops/op_table.hpp"
 
 namespace ndpool::test {
 namespace {

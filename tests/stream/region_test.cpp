@@ -1,11 +1,11 @@
 #include "stream/each_trial.hpp"
-#include "stream/regions.hpp"
+#include "regions/regions.hpp"
 
 namespace ndpool::test {
 namespace {
 
 using geometry::Region;
-using stream::RegionPooling;
+using regions::RegionPooling;
 
 View part_of(View view, const Region& region) {
   for (int axis = 0; axis < region.shape.size(); ++axis) {
@@ -62,14 +62,14 @@ TEST(Regions, TilesWithinAnyBudgetGiveTheWholeResult) {
     const RegionPooling pooling(trial.problem.spec, input.dtype(), input.shape(),
                                 trial.index_type());
     const int64_t cells = input.element_count() + trial.problem.pooled.element_count();
-    stream::TileLimits limits{2 + cells / trial.random.between(1, 12), 1, 1, {}, {}, {}};
+    regions::TileLimits limits{2 + cells / trial.random.between(1, 12), 1, 1, {}, {}, {}};
     for (int axis = 0; axis < input.rank(); ++axis) {
       limits.order.push_back(axis);
       limits.input_block.push_back(trial.random.between(1, 3));
       limits.output_block.push_back(trial.random.between(1, 3));
     }
     trial.random.shuffle(limits.order);
-    const stream::TileShape tile = stream::choose_tile(pooling.geometry(), limits);
+    const regions::TileShape tile = regions::choose_tile(pooling.geometry(), limits);
     EXPECT_LE(oracle::cell_count(tile.inputs) + oracle::cell_count(tile.outputs), limits.bytes);
 
     bool has_split = false;

@@ -10,7 +10,7 @@
 #include "engine/guarded.hpp"
 #include "ndpool/ndpool.h"
 #include "oracle/oracle.hpp"
-#include "stream/regions.hpp"
+#include "regions/regions.hpp"
 
 namespace ndpool::test {
 namespace {
@@ -167,7 +167,7 @@ INSTANTIATE_TEST_SUITE_P(Races, EveryPass, testing::ValuesIn(kPasses),
 TEST(Regions, TasksShareNothingThatTheyWrite) {
   const Shape shape{1, 2, 201, 203};
   const Spec spec{.op = Op::max, .kernel = 3, .stride = 2};
-  const stream::RegionPooling pooling(spec, DType::float32, shape, DType::int64);
+  const regions::RegionPooling pooling(spec, DType::float32, shape, DType::int64);
   const Tensor input = random_tensor(DType::float32, shape);
   Tensor values(DType::float32, spec.output_shape(shape));
   Tensor indices(DType::int64, values.shape());

@@ -2,8 +2,8 @@
 foreach(isa IN LISTS NDPOOL_BUILT_ISAS)
   set(target ndpool_${isa})
   add_library(${target} OBJECT
-    float32_tables.cpp fused_tables.cpp map_tables.cpp reducer_tables.cpp
-    winner_tables.cpp rearrange.cpp survey.cpp table.cpp)
+    tables/float32.cpp tables/fused.cpp tables/accumulators.cpp tables/argmax.cpp
+    maps/table.cpp maps/rearrange.cpp maps/survey.cpp tables/entry.cpp)
   ndpool_project_options(${target})
   target_include_directories(${target} PRIVATE
     ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)

@@ -1,0 +1,120 @@
+// `fold` for windows of any size. It sweeps a whole panel of cells for a few taps at a time, so
+// memory is read in a few forward streams however far apart the taps are.
+#pragma once
+
+#include "cpu/kernels/common/lines.hpp"
+
+namespace ndpool::cpu::NDPOOL_ISA {
+
+/// Taps often lie a multiple of 4 KiB apart. These and the panel then just fill a set of the cache.
+inline constexpr int kTapsPerSweep = 7;
+
+/// One long window over a panel of cells.
+template <class Rule>
+class Panel {
+ public:
+  static constexpr int64_t kMaxCells = int64_t{Rule::kCells} * 8192 / kVectorBytes;
+
+  Panel(int64_t cells, int64_t ahead)
+      : whole_vectors_(cells / Rule::kCells),
+        vectors_((cells + Rule::kCells - 1) / Rule::kCells),
+        ahead_(ahead),
+        tail_(Rule::part(cells % Rule::kCells)) {
+    for (int64_t i = 0; i < vectors_; ++i) chains_[i] = Rule::identity();
+  }
+
+  void add(const std::byte* first, int64_t count, int64_t pitch) {
+    const int64_t sweeps = count / kTapsPerSweep;
+    const int64_t done = sweeps * kTapsPerSweep;
+    sweep(first, EvenTaps<kTapsPerSweep>{pitch}, sweeps);
+    if (done < count) sweep(first + done * pitch, EvenTaps<0>{pitch, count - done}, 1);
+  }
+
+  void write(std::byte* dst, bool divides, float divisor) {
+    if (has_settled_) settle();
+    const auto result = [&](int64_t i) NDPOOL_INLINE_LAMBDA {
+      return finish<Rule>(has_settled_ ? totals_[i].value() : chains_[i], divides, divisor);
+    };
+    const int64_t whole = whole_vectors_;
+    for (int64_t i = 0; i < whole; ++i) store(dst + i * kBytes<Raw>, result(i));
+    if (whole < vectors_) tail_.store(dst + whole * kBytes<Raw>, result(whole));
+  }
+
+ private:
+  using V = typename Rule::V;
+  using Raw = typename Rule::Raw;
+  static constexpr int kSweepsPerChain = kMaxChain - kTapsPerSweep - 1;
+
+  template <class Window>
+  [[gnu::noinline]] void sweep(const std::byte* first, const Window taps, int64_t sweeps) {
+    constexpr int kVectors = Window::kIsFixed ? 2 : 4;
+    const int64_t ahead = ahead_;
+    V* const groups_end = chains_ + whole_vectors_ / kVectors * kVectors;
+    for (; sweeps > 0; --sweeps, first = displaced(first, taps.count * taps.pitch)) {
+      const std::byte* src = first;
+      V* chain = chains_;
+      const auto add = [&]<int U>(Columns<Rule, U> columns, const auto& lanes)
+                           NDPOOL_INLINE_LAMBDA {
+                             columns.reduce(src, taps, lanes, ahead);
+                             NDPOOL_UNROLL
+                             for (int u = 0; u < U; ++u)
+                               chain[u] = Rule::combine(chain[u], columns.v[u]);
+                             chain += U;
+                             src = displaced(src, U * kBytes<Raw>);
+                           };
+      while (chain != groups_end) add(Columns<Rule, kVectors>{}, Whole<Raw>{});
+      while (chain != chains_ + whole_vectors_) add(Columns<Rule, 1>{}, Whole<Raw>{});
+      if (whole_vectors_ < vectors_) add(Columns<Rule, 1>{}, tail_);
+      if (Rule::kSumsFloats && ++sweeps_ == kSweepsPerChain) settle();
+    }
+  }
+
+  [[gnu::noinline]] void settle() {
+    for (int64_t i = 0; i < vectors_; ++i) {
+      if (!has_settled_) totals_[i].clear();
+      totals_[i].add(chains_[i]);
+      chains_[i] = Rule::identity();
+    }
+    has_settled_ = true;
+    sweeps_ = 0;
+  }
+
+  int64_t whole_vectors_;
+  int64_t vectors_;
+  int64_t ahead_;
+  Part<Raw> tail_;
+  int sweeps_ = 0;
+  bool has_settled_ = false;
+  V chains_[kMaxCells / Rule::kCells];
+  Total<Rule> totals_[kMaxCells / Rule::kCells];
+};
+
+template <class Rule>
+void long_fold(const FoldArgs& args) {
+  const WindowLoop& width = args.width;
+  // Prefetch what the next sweep reads: the next row of the window, or else its next taps.
+  const int64_t next = args.height.rule.kernel > 1
+                           ? args.height.tap
+                           : greater(args.prefetch, kTapsPerSweep * width.tap);
+  const int64_t ahead = args.prefetch != 0 ? next : 0;
+  const bool divides = Rule::kSumsFloats && args.divisor != 0;
+  for_each_line<Rule>(args, [&](const Line& line) {
+    for (int64_t x = 0; x < width.count; ++x) {
+      for (int64_t cell = 0; cell < args.cells; cell += Panel<Rule>::kMaxCells) {
+        Panel<Rule> panel(lesser(args.cells - cell, Panel<Rule>::kMaxCells), ahead);
+        const int64_t at = cell * Rule::kCellBytes;
+        const std::byte* src = line.src + width.taps[x].first * width.src + at;
+        for (int64_t z = 0; z < line.depth_taps; ++z) {
+          for (int64_t y = 0; y < line.height_taps; ++y) {
+            panel.add(src + z * args.depth.tap + y * args.height.tap, width.taps[x].count,
+                      width.tap);
+          }
+        }
+        panel.write(line.dst + x * width.dst + at, divides,
+                    divides ? line.divisor * width.divisors[x] : 1);
+      }
+    }
+  });
+}
+
+}  // namespace ndpool::cpu::NDPOOL_ISA

@@ -1,0 +1,208 @@
+// Overlapping windows at a cost that does not depend on their size (van Herk, Gil and Werman).
+// Consecutive windows that hold one pivot cell are cut there. A backward scan writes their left
+// parts to the output, and a forward scan adds their right parts:
+//
+//              pivot v
+//     window 0 [a b c d]
+//     window 1   [b c d|e]
+//     window 2     [c d|e f]
+//     window 3       [d|e f g]
+//
+// Nothing is ever subtracted, so a cell outside a window cannot affect it.
+#pragma once
+
+#include "cpu/kernels/common/reducers.hpp"
+
+namespace ndpool::cpu::NDPOOL_ISA {
+
+inline constexpr int kWideScan = 8;
+
+/// U vectors that are scanned together, at any offsets. Some may overlap or coincide.
+template <int U>
+struct Strands {
+  static constexpr int kCount = U;
+  int64_t src[U];
+  int64_t dst[U];
+};
+
+/// U vectors side by side, whose offsets need no registers.
+template <int U>
+struct AdjacentStrands {
+  struct Offsets {
+    int64_t first;
+    NDPOOL_INLINE int64_t operator[](int u) const { return first + u * kVectorBytes; }
+  };
+  static constexpr int kCount = U;
+  Offsets src;
+  Offsets dst;
+};
+
+/// The finished chains of long float32 sums. They stay in memory, which leaves the registers to the
+/// chains that are running.
+template <class Rule, int U>
+struct Settled {
+  using V = typename Rule::V;
+  V values[U];
+  Total<Rule> totals[U];
+
+  /// `values` hold the chains to add, and then the totals.
+  [[gnu::noinline]] void settle(bool is_first) {
+    for (int u = 0; u < U; ++u) {
+      if (is_first) totals[u].clear();
+      totals[u].add(values[u]);
+      values[u] = totals[u].value();
+    }
+  }
+};
+
+/// The running result of a scan on each strand. With `kSettles`, it may be a long float32 sum.
+template <class Rule, int U, bool kSettles>
+class Running {
+ public:
+  using V = typename Rule::V;
+
+  NDPOOL_INLINE explicit Running(Settled<Rule, U>& settled) : settled_(settled) {
+    NDPOOL_UNROLL
+    for (int u = 0; u < U; ++u) {
+      chain_[u] = Rule::identity();
+      if constexpr (kSettles) settled_.values[u] = Rule::identity();
+    }
+  }
+
+  template <class Offsets, class Lanes>
+  NDPOOL_INLINE void add(const std::byte* src, const Offsets& offsets, const Lanes& lanes) {
+    NDPOOL_UNROLL
+    for (int u = 0; u < U; ++u) chain_[u] = Rule::combine(chain_[u], lanes.load(src + offsets[u]));
+    if constexpr (kSettles) {
+      if (++taps_ % kChain != 0) [[likely]] {
+        return;
+      }
+      NDPOOL_UNROLL
+      for (int u = 0; u < U; ++u) settled_.values[u] = chain_[u];
+      settled_.settle(taps_ == kChain);
+      NDPOOL_UNROLL
+      for (V& chain : chain_) chain = Rule::identity();
+    }
+  }
+
+  NDPOOL_INLINE V value(int u) const {
+    return kSettles ? Rule::combine(settled_.values[u], chain_[u]) : chain_[u];
+  }
+
+ private:
+  static constexpr std::uint64_t kChain = 32;
+  static_assert(kChain <= kMaxChain);
+
+  V chain_[U];
+  Settled<Rule, U>& settled_;
+  std::uint64_t taps_ = 0;
+};
+
+template <class Rule, bool kSettles, class Group, class Lanes>
+void scan_strands(const FoldArgs& args, const Group strands, const Lanes lanes) {
+  constexpr int U = Group::kCount;
+  const WindowLoop width = args.width;
+  const int64_t step = args.width.step;
+  const int64_t period = args.width.period;
+  const float divisor = args.divisor;
+  const bool divides = Rule::kSumsFloats && divisor != 0;
+  const std::byte* const src = args.src;
+  std::byte* const dst = args.dst;
+  Settled<Rule, U> settled;
+  const auto last_tap = [&](int64_t x) {
+    return width.taps[x].first + (width.taps[x].count - 1) * step;
+  };
+
+  for (int64_t lattice = 0; lattice < lesser(period, width.count); ++lattice) {
+    for (int64_t first = lattice, end = first; first < width.count; first = end) {
+      // An empty window forms a group of its own, in which both scans find nothing to add.
+      const int64_t pivot = last_tap(first);
+      do {
+        end += period;
+      } while (end < width.count && width.taps[end].count > 0 && width.taps[end].first <= pivot);
+
+      Running<Rule, U, kSettles> left(settled);
+      for (int64_t x = end - period, at = pivot; x >= first; x -= period) {
+        for (const int64_t stop = width.taps[x].first; at >= stop; at -= step) {
+          left.add(src + at * width.src, strands.src, lanes);
+        }
+        NDPOOL_UNROLL
+        for (int u = 0; u < U; ++u)
+          lanes.store(dst + x * width.dst + strands.dst[u], left.value(u));
+      }
+      if (divides) {
+        NDPOOL_UNROLL
+        for (int u = 0; u < U; ++u) {
+          lanes.store(dst + first * width.dst + strands.dst[u],
+                      finish<Rule>(left.value(u), true, divisor));
+        }
+      }
+
+      Running<Rule, U, kSettles> right(settled);
+      for (int64_t x = first + period, at = pivot + step; x < end; x += period) {
+        for (const int64_t stop = last_tap(x); at <= stop; at += step) {
+          right.add(src + at * width.src, strands.src, lanes);
+        }
+        std::byte* const out = dst + x * width.dst;
+        const auto whole = [&](int u) NDPOOL_INLINE_LAMBDA {
+          return finish<Rule>(Rule::combine(right.value(u), lanes.load(out + strands.dst[u])),
+                              divides, divisor);
+        };
+        if constexpr (std::is_same_v<Group, AdjacentStrands<U>>) {
+          NDPOOL_UNROLL
+          for (int u = 0; u < U; ++u) lanes.store(out + strands.dst[u], whole(u));
+        } else {  // All loads come before any store, as strands may overlap.
+          typename Rule::V results[U];
+          NDPOOL_UNROLL
+          for (int u = 0; u < U; ++u) results[u] = whole(u);
+          NDPOOL_UNROLL
+          for (int u = 0; u < U; ++u) lanes.store(out + strands.dst[u], results[u]);
+        }
+      }
+    }
+  }
+}
+
+/// Pools the width alone, for `Plain` rules. Its divisor is the same for all windows.
+template <class Rule, bool kUnrolls, bool kSettles = Rule::kSumsFloats>
+void scan(const FoldArgs& args) {
+  using V = typename Rule::V;
+  if constexpr (kSettles && kUnrolls) {
+    if (args.width.rule.kernel <= kMaxChain) return scan<Rule, true, false>(args);
+  }
+  const Loop batch = args.batch;
+  if (args.cells < Rule::kCells) {
+    for (int64_t b = 0; b < batch.count; ++b) {
+      scan_strands<Rule, Rule::kSumsFloats>(args, Strands<1>{{b * batch.src}, {b * batch.dst}},
+                                            Rule::part(args.cells));
+    }
+    return;
+  }
+
+  // Strands come from the batch as well, so that narrow stretches fill a group.
+  constexpr int kStrands = 4;
+  Strands<kStrands> strands{};
+  int filled = 0;
+  const int64_t bytes = args.cells * Rule::kCellBytes;
+  for (int64_t b = 0; b < batch.count; ++b) {
+    int64_t next = 0;
+    if constexpr (kUnrolls) {
+      for (; next + kWideScan * kVectorBytes <= bytes; next += kWideScan * kVectorBytes) {
+        const AdjacentStrands<kWideScan> wide{{b * batch.src + next}, {b * batch.dst + next}};
+        scan_strands<Rule, kSettles>(args, wide, Whole<V>{});
+      }
+    }
+    for (; next < bytes; next += kBytes<V>) {
+      const int64_t at = lesser(next, bytes - kBytes<V>);
+      for (int u = filled; u < kStrands; ++u) {
+        strands.src[u] = b * batch.src + at;
+        strands.dst[u] = b * batch.dst + at;
+      }
+      filled = (filled + 1) % kStrands;
+      if (filled == 0) scan_strands<Rule, kSettles>(args, strands, Whole<V>{});
+    }
+  }
+  if (filled != 0) scan_strands<Rule, kSettles>(args, strands, Whole<V>{});
+}
+
+}  // namespace ndpool::cpu::NDPOOL_ISA

@@ -1,0 +1,44 @@
+// Pools along memory at stride 1: each tap is the same row, loaded at another offset.
+#pragma once
+
+#include "cpu/kernels/common/lines.hpp"
+
+namespace ndpool::cpu::NDPOOL_ISA {
+
+/// The first tap may be the destination itself. With `kUnrolls`, common counts are unrolled.
+template <class Rule, bool kUnrolls>
+void slide(const SlideArgs& args) {
+  const SlideArgs a = args;
+  const auto stretch =
+      a.src == a.dst ? Stretch<Rule>(a.cells) : Stretch<Rule>::overlapping(a.cells);
+  const auto pool = [&](const auto& taps) NDPOOL_INLINE_LAMBDA {
+    for (int64_t row = 0; row < a.rows.count; ++row) {
+      const std::byte* src = a.src + row * a.rows.src;
+      std::byte* dst = a.dst + row * a.rows.dst;
+      stretch.template each<4>([&](auto columns, int64_t at, const auto& lanes)
+                                   NDPOOL_INLINE_LAMBDA {
+                                     columns.reduce(src + at, taps, lanes);
+                                     columns.write(dst + at, lanes, a.divisor != 0, a.divisor);
+                                   });
+    }
+  };
+  if constexpr (kUnrolls) {
+    switch (a.offset_count) {
+      case 1: return pool(FixedTaps<1>(a.offsets));
+      case 3: return pool(FixedTaps<3>(a.offsets));
+      case 4: return pool(FixedTaps<4>(a.offsets));
+      case 5: return pool(FixedTaps<5>(a.offsets));
+      default: break;
+    }
+  }
+  pool(AnyTaps{a.offsets, a.offset_count});
+}
+
+template <class Rule>
+void fill_identity(std::byte* dst, int64_t cells) {
+  Stretch<Rule>(cells).template each<4>(
+      [&](auto columns, int64_t at, const auto& lanes)
+          NDPOOL_INLINE_LAMBDA { columns.write(dst + at, lanes, false, 1); });
+}
+
+}  // namespace ndpool::cpu::NDPOOL_ISA

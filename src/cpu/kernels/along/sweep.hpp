@@ -1,0 +1,99 @@
+// `fold` for a few channels and any small window, away from the ends of a row. A vector holds
+// several neighbouring positions, so one displaced load serves a tap of each. At stride 1 that is
+// all; otherwise a permute keeps the wanted positions. For three channels at stride 2:
+//
+//     [r0 g0 b0 r1 g1 b1 r2 g2 b2 ...] -> [r0 g0 b0 r2 g2 b2 ...]
+#pragma once
+
+#include "cpu/kernels/common/lines.hpp"
+
+namespace ndpool::cpu::NDPOOL_ISA {
+
+/// Strides need lanes of four bytes.
+template <class Rule>
+class StridedSweep {
+ public:
+  explicit StridedSweep(const FoldArgs& args) : ends_(dense_ends<Rule>(args)) {
+    const int64_t spacing = args.cells * args.width.rule.stride;
+    const int64_t positions = 1 + greater<int64_t>(Rule::kCells - args.cells, 0) / spacing;
+    src_step_ = positions * spacing;
+    dst_step_ = positions * args.cells;
+    src_cells_ = (args.width.count - 1) * spacing + args.cells;
+    dst_cells_ = args.width.count * args.cells;
+    src_room_ = (src_cells_ + Rule::kCells) * Rule::kCellBytes;
+    const WindowLoop* const loops[] = {&args.width, &args.height, &args.depth};
+    for (const WindowLoop* loop : loops) src_room_ += (loop->rule.kernel - 1) * loop->tap;
+    for (int i = 0; i < dst_step_ && i < kLanes<Words>; ++i) {
+      sources_[i] = static_cast<int>(i / args.cells * spacing + i % args.cells);
+    }
+  }
+
+  template <class Window>
+  NDPOOL_INLINE void pool(const std::byte* src, std::byte* dst, const Window& taps, int64_t ahead,
+                          bool divides, float divisor) const {
+    // Each store overwrites the spare lanes of the one before.
+    const auto step = [&](int64_t from, int64_t to, const auto& in,
+                          const auto& out) NDPOOL_INLINE_LAMBDA {
+      Columns<Rule, 1> column;
+      column.reduce(src + from * Rule::kCellBytes, taps, in, ahead);
+      column.v[0] = bits_as<typename Rule::V>(permute(bits_as<Words>(column.v[0]), sources_));
+      column.write(dst + to * Rule::kCellBytes, out, divides, divisor);
+    };
+    int64_t from = 0;
+    int64_t to = 0;
+    const bool has_room = ends_.src.admits(src, src_room_) &&
+                          ends_.dst.admits(dst, (dst_cells_ + Rule::kCells) * Rule::kCellBytes);
+    for (const int64_t end = dst_cells_ - (has_room ? 0 : Rule::kCells - 1); to < end;
+         from += src_step_, to += dst_step_) {
+      step(from, to, Whole<typename Rule::Raw>{}, Whole<typename Rule::Raw>{});
+    }
+    for (; to < dst_cells_; from += src_step_, to += dst_step_) {
+      step(from, to, Rule::part(src_cells_ - from), Rule::part(dst_cells_ - to));
+    }
+  }
+
+ private:
+  using Words = Native<std::int32_t>;
+
+  Words sources_{};
+  DenseEnds ends_;
+  int64_t src_room_;  // The bytes that a line spans if it moves whole vectors only.
+  // In cells.
+  int64_t src_step_;
+  int64_t dst_step_;
+  int64_t src_cells_;
+  int64_t dst_cells_;
+};
+
+/// No window may be cut short along the width. Those of N taps are unrolled.
+template <class Rule, int N>
+void sweep(const FoldArgs& args) {
+  const int64_t ahead = args.prefetch;
+  const bool divides = Rule::kSumsFloats && args.divisor != 0;
+  const auto stretch = Stretch<Rule>::overlapping(args.width.count * args.cells);
+  const StridedSweep<Rule> strided(args);
+  TapList list(args.width.rule.kernel);
+  for_each_line<Rule>(args, [&](const Line& line) NDPOOL_INLINE_LAMBDA {
+    const std::byte* src = line.src + args.width.rule.start * args.width.src;
+    const float divisor = divides ? line.divisor * args.width.divisors[0] : 1;
+    const auto pool = [&]<class Window>(const Window& taps) NDPOOL_INLINE_LAMBDA {
+      if constexpr (sizeof(LaneOf<typename Rule::V>) == 4) {
+        if (args.width.rule.stride > 1)
+          return strided.pool(src, line.dst, taps, ahead, divides, divisor);
+      }
+      stretch.template each<Window::kVectors>(
+          [&](auto columns, int64_t at, const auto& lanes) NDPOOL_INLINE_LAMBDA {
+            columns.reduce(src + at, taps, lanes, ahead);
+            columns.write(line.dst + at, lanes, divides, divisor);
+          });
+    };
+    list.update(args, line);
+    const AnyTaps taps = list.first_columns(args.width.rule.kernel);
+    if constexpr (N > 0) {
+      if (taps.count == N) return pool(FixedTaps<N>(taps.offsets));
+    }
+    pool(taps);
+  });
+}
+
+}  // namespace ndpool::cpu::NDPOOL_ISA

@@ -1,0 +1,120 @@
+// Vectors that are reduced side by side, and the walk over a stretch of cells that uses them.
+#pragma once
+
+#include "cpu/kernels/common/reducers.hpp"
+#include "cpu/kernels/common/tap_offsets.hpp"
+
+namespace ndpool::cpu::NDPOOL_ISA {
+
+/// U adjacent vectors of cells that are reduced together, to hide latency and loop overhead.
+template <class Rule, int U>
+struct Columns {
+  using Raw = typename Rule::Raw;
+  typename Rule::V v[U];
+
+  NDPOOL_INLINE void clear() {
+    NDPOOL_UNROLL
+    for (int u = 0; u < U; ++u) v[u] = Rule::identity();
+  }
+
+  template <class Lanes>
+  NDPOOL_INLINE void add(const std::byte* src, const Lanes& lanes) {
+    NDPOOL_UNROLL
+    for (int u = 0; u < U; ++u) {
+      v[u] = Rule::combine(v[u], Rule::decode(lanes.load(src + u * kBytes<Raw>)));
+    }
+  }
+
+  /// Becomes the reduction of a window, and prefetches `ahead` of each tap unless that is 0.
+  template <class Window, class Lanes>
+  NDPOOL_INLINE void reduce(const std::byte* src, const Window& taps, const Lanes& lanes,
+                            int64_t ahead = 0) {
+    src = opaque(src);
+    clear();
+    // A sum starts from +0 in every kernel, so that they agree on the sign of a zero.
+    bool replaces = Window::kIsFixed && !Rule::kSumsFloats;
+    taps.each([&](int64_t tap) NDPOOL_INLINE_LAMBDA {
+      NDPOOL_UNROLL
+      for (int u = 0; u < U; ++u) {
+        const auto cells = Rule::decode(lanes.load(src + tap + u * kBytes<Raw>));
+        v[u] = replaces ? cells : Rule::combine(v[u], cells);
+      }
+      replaces = false;
+    });
+    if (ahead != 0) [[unlikely]] {
+      prefetch_window(src, taps, ahead);
+    }
+  }
+
+  template <class Window>
+  NDPOOL_INLINE static void prefetch_window(const std::byte* src, const Window& taps,
+                                            int64_t ahead) {
+    src = opaque(displaced(src, ahead));
+    taps.each([&](int64_t tap) NDPOOL_INLINE_LAMBDA { prefetch<U * kBytes<Raw>>(src, tap); });
+  }
+
+  NDPOOL_INLINE void add(const Columns& other) {
+    NDPOOL_UNROLL
+    for (int u = 0; u < U; ++u) v[u] = Rule::combine(v[u], other.v[u]);
+  }
+
+  template <class Lanes>
+  NDPOOL_INLINE void write(std::byte* dst, const Lanes& lanes, bool divides, float divisor) const {
+    NDPOOL_UNROLL
+    for (int u = 0; u < U; ++u) {
+      lanes.store(dst + u * kBytes<Raw>, finish<Rule>(v[u], divides, divisor));
+    }
+  }
+};
+
+/// Cuts a contiguous stretch of cells into groups of U vectors, single vectors and a tail, and
+/// calls `body(columns, byte_offset, lanes)` for each with cleared `Columns`.
+template <class Rule>
+class Stretch {
+ public:
+  explicit Stretch(int64_t cells)
+      : whole_bytes_(cells / Rule::kCells * kStep),
+        singles_end_(whole_bytes_),
+        tail_(Rule::part(cells % Rule::kCells)),
+        has_tail_(cells % Rule::kCells != 0) {}
+
+  /// For a body that may compute a cell twice, and U above 1. Where masks are dear, the tail
+  /// becomes a whole vector that overlaps the one before.
+  static Stretch overlapping(int64_t cells) {
+    Stretch stretch(cells);
+    if (kVectorBytes < 64 && cells > Rule::kCells) {
+      stretch.singles_end_ = cells * Rule::kCellBytes;
+      stretch.has_tail_ = false;
+    }
+    return stretch;
+  }
+
+  template <int U, class Body>
+  NDPOOL_INLINE void each(Body body) const {
+    int64_t at = 0;
+    for (; at + U * kStep <= whole_bytes_; at += U * kStep) body(cleared<U>(), at, Whole<Raw>{});
+    if constexpr (U > 1) {
+      for (; at < singles_end_; at += kStep)
+        body(cleared<1>(), lesser(at, singles_end_ - kStep), Whole<Raw>{});
+    }
+    if (has_tail_) body(cleared<1>(), at, tail_);
+  }
+
+ private:
+  using Raw = typename Rule::Raw;
+  static constexpr int64_t kStep = kBytes<Raw>;
+
+  template <int N>
+  NDPOOL_INLINE static Columns<Rule, N> cleared() {
+    Columns<Rule, N> columns;
+    columns.clear();
+    return columns;
+  }
+
+  int64_t whole_bytes_;
+  int64_t singles_end_;
+  Part<Raw> tail_;
+  bool has_tail_;
+};
+
+}  // namespace ndpool::cpu::NDPOOL_ISA

@@ -1,0 +1,117 @@
+// The element types as kernels see them: how each is stored, widened and narrowed.
+#pragma once
+
+#include <limits>
+
+#include "cpu/kernels/simd/convert.hpp"
+
+namespace ndpool::cpu::NDPOOL_ISA {
+
+// Types that C++20 lacks, or cannot put in a vector.
+struct Float16 {
+  static constexpr std::int16_t kNansPerSign = 1023;
+};
+struct BFloat16 {
+  static constexpr std::int16_t kNansPerSign = 127;
+};
+struct Bool {};
+
+template <class T>
+inline constexpr bool kIsHalf = std::is_same_v<T, Float16> || std::is_same_v<T, BFloat16>;
+template <class T>
+inline constexpr bool kIsFloat = kIsHalf<T> || std::is_floating_point_v<T>;
+
+template <class T>
+using Stored = std::conditional_t<kIsHalf<T>, std::uint16_t,
+                                  std::conditional_t<std::is_same_v<T, Bool>, std::uint8_t, T>>;
+
+/// The value that loses every max, and the one that loses every min.
+template <class T>
+inline constexpr T kHighest = std::is_floating_point_v<T> ? std::numeric_limits<T>::infinity()
+                                                          : std::numeric_limits<T>::max();
+template <class T>
+inline constexpr T kLowest = std::is_floating_point_v<T> ? -std::numeric_limits<T>::infinity()
+                                                         : std::numeric_limits<T>::min();
+
+/// To the nearest integer, ties to even, for magnitudes below 2^22 (float) or 2^51 (double).
+template <class V>
+NDPOOL_INLINE V round_small(V v) {
+  constexpr LaneOf<V> kShift = sizeof(LaneOf<V>) == 4 ? 0x1.8p23 : 0x1.8p52;
+  const V shifted = v + kShift;
+  return shifted - kShift;
+}
+
+template <class V>
+NDPOOL_INLINE V clamp(V v, LaneOf<V> low, LaneOf<V> high) {
+  v = v < low ? splat<V>(low) : v;
+  return v > high ? splat<V>(high) : v;
+}
+
+template <class V>
+NDPOOL_INLINE V magnitude(V v) {
+  using Word = std::conditional_t<sizeof(LaneOf<V>) == 4, std::int32_t, int64_t>;
+  return bits_as<V>(bits_as<Vec<Word, kLanes<V>>>(v) & kHighest<Word>);
+}
+
+/// Stored elements of type T as lanes of type Wide.
+template <class T, class Wide, class V>
+NDPOOL_INLINE Vec<Wide, kLanes<V>> widen(V stored) {
+  if constexpr (std::is_same_v<T, Float16>) {
+    return convert<Wide>(float16_to_float(stored));
+  } else if constexpr (std::is_same_v<T, BFloat16>) {
+    return convert<Wide>(bfloat16_to_float(stored));
+  } else if constexpr (std::is_same_v<T, Bool>) {
+    return convert<Wide>((stored != 0) & 1);
+  } else {
+    return convert<Wide>(stored);
+  }
+}
+
+/// The reverse. Floats that become integers are rounded and saturated; the planner sees to it that
+/// they are small enough for `round_small`.
+template <class T, class V>
+NDPOOL_INLINE Vec<Stored<T>, kLanes<V>> narrow(V wide) {
+  using Wide = LaneOf<V>;
+  if constexpr (std::is_same_v<T, Float16>) {
+    return float_to_float16(convert<float>(wide));
+  } else if constexpr (std::is_same_v<T, BFloat16>) {
+    return float_to_bfloat16(convert<float>(wide));
+  } else if constexpr (kIsFloat<T> || std::is_integral_v<Wide>) {
+    return convert<Stored<T>>(wide);
+  } else if constexpr (sizeof(T) == 1 && std::is_same_v<V, Native<float>>) {
+    return round_to_bytes<T>(wide);
+  } else if constexpr (sizeof(T) < sizeof(Wide)) {
+    return convert<Stored<T>>(round_small(clamp(wide, kLowest<Stored<T>>, kHighest<Stored<T>>)));
+  } else {
+    using Integer = std::conditional_t<sizeof(Wide) == 4, std::int32_t, int64_t>;
+    return convert<T>(convert<Integer>(round_small(wide)));
+  }
+}
+
+/// Turns a float's bits, read as signed integers, into integers that order as the floats do.
+/// It is its own inverse.
+template <class V>
+NDPOOL_INLINE V flip_negatives(V bits) {
+  return bits ^ ((bits >> (kBytes<LaneOf<V>> * 8 - 1)) & kHighest<LaneOf<V>>);
+}
+
+/// Half floats as int16 whose max is their max (or min), with NaN winning. The subtraction wraps
+/// the negative NaNs round to the top and leaves -inf at the very bottom:
+///     -NaN < -inf < ... < +inf < +NaN   becomes   -inf < ... < +inf < +NaN < -NaN
+template <class T>
+struct HalfOrder {
+  using Bits = Native<std::uint16_t>;
+  using Order = Native<std::int16_t>;
+
+  NDPOOL_INLINE static Order from_bits(Bits bits, bool is_min) {
+    const Order flipped = flip_negatives(bits_as<Order>(bits ^ sign(is_min)));
+    return bits_as<Order>(bits_as<Bits>(flipped) - T::kNansPerSign);
+  }
+  NDPOOL_INLINE static Bits to_bits(Order order, bool is_min) {
+    const auto flipped = bits_as<Order>(bits_as<Bits>(order) + T::kNansPerSign);
+    return bits_as<Bits>(flip_negatives(flipped)) ^ sign(is_min);
+  }
+  NDPOOL_INLINE static Bits sign(bool is_min) { return splat<Bits>(is_min ? 0x8000 : 0); }
+};
+
+}  // namespace ndpool::cpu::NDPOOL_ISA

@@ -1,0 +1,107 @@
+// Maps between elements and the numbers in which they are summed or compared.
+#pragma once
+
+#include "cpu/kernels/maps/loop.hpp"
+#include "cpu/kernels/common/reducers.hpp"
+
+namespace ndpool::cpu::NDPOOL_ISA {
+
+template <class V>
+NDPOOL_INLINE V divided(V v, const Side& divisors) {
+  return divisors.data == nullptr ? v : v / divisors.values<V>();
+}
+
+template <class T, class Wide>
+void to_wide(const MapArgs& args) {
+  map_cells<StoredVec<T, kCellsPerStep<T, Wide>>>(
+      args, [](auto stored, const Side& side)
+                NDPOOL_INLINE_LAMBDA { return divided(widen<T, Wide>(stored), side); });
+}
+
+template <class T, class Wide>
+void from_wide(const MapArgs& args) {
+  map_cells<Vec<Wide, kCellsPerStep<T, Wide>>>(
+      args, [](auto wide, const Side& side)
+                NDPOOL_INLINE_LAMBDA { return narrow<T>(divided(wide, side)); });
+}
+
+inline void to_pair(const MapArgs& args) {
+  map_cells<Vec<double, kPairs>>(args, [](auto values, const Side& side) NDPOOL_INLINE_LAMBDA {
+    const Doubles both = spread_to_pairs(divided(values, side));
+    return make_pairs(both, both * AddPair::kScale);
+  });
+}
+
+inline void from_pair(const MapArgs& args) {
+  map_cells<Doubles, kPairs>(args, [](Doubles cell, const Side& side) NDPOOL_INLINE_LAMBDA {
+    const auto is_finite = magnitude(pair_firsts(cell)) < kHighest<double>;
+    const Doubles sum = is_finite ? pair_firsts(cell) : pair_seconds(cell);
+    const Doubles factor = is_finite ? splat<Doubles>(1) : splat<Doubles>(1 / AddPair::kScale);
+    return divided(gather_firsts(sum), side) * gather_firsts(factor);
+  });
+}
+
+template <class T, class Wide>
+void mix(const MapArgs& args) {
+  const auto of_max = static_cast<Wide>(1 - args.parameter);
+  const auto of_average = static_cast<Wide>(args.parameter);
+  map_cells<Native<Wide>>(args, [=](auto max, const Side& side) NDPOOL_INLINE_LAMBDA {
+    return narrow<T>(of_max * max + of_average * side.values<Native<Wide>>());
+  });
+}
+
+template <class T>
+void to_order(const MapArgs& args) {
+  map_cells<Native<std::uint16_t>>(
+      args, [is_min = args.is_min](auto bits, const Side&)
+                NDPOOL_INLINE_LAMBDA { return HalfOrder<T>::from_bits(bits, is_min); });
+}
+
+template <class T>
+void from_order(const MapArgs& args) {
+  map_cells<Native<std::int16_t>>(
+      args, [is_min = args.is_min](auto order, const Side&)
+                NDPOOL_INLINE_LAMBDA { return HalfOrder<T>::to_bits(order, is_min); });
+}
+
+inline void normalise_bools(const MapArgs& args) {
+  map_cells<Native<std::uint8_t>>(args, [](auto bytes, const Side&) NDPOOL_INLINE_LAMBDA {
+    return widen<Bool, std::uint8_t>(bytes);
+  });
+}
+
+template <class T>
+void to_int128(const MapArgs& args) {
+  map_cells<StoredVec<T, kPairs>>(args, [](auto stored, const Side&) NDPOOL_INLINE_LAMBDA {
+    const auto value = spread_to_pairs(widen<T, int64_t>(stored));
+    return make_pairs(value, value >> 63);
+  });
+}
+
+__extension__ using Int128 = __int128;
+
+/// The quotient, rounded half to even.
+inline Int128 rounded_quotient(Int128 sum, int64_t divisor) {
+  const bool is_negative = (sum < 0) != (divisor < 0);
+  sum = sum < 0 ? -sum : sum;
+  divisor = divisor < 0 ? -divisor : divisor;
+  Int128 quotient = sum / divisor;
+  const Int128 twice_rest = 2 * (sum - quotient * divisor);
+  if (twice_rest > divisor || (twice_rest == divisor && quotient % 2 != 0)) ++quotient;
+  return is_negative ? -quotient : quotient;
+}
+
+/// Averages saturate and sums wrap. No instruction set divides such numbers in vectors.
+template <class T>
+void from_int128(const MapArgs& args) {
+  map_cells<Vec<int64_t, 2>, 1>(args, [](auto halves, const Side& side) {
+    auto value = bits_as<Int128>(halves);
+    if (side.data != nullptr) {
+      value = rounded_quotient(value, load<int64_t>(side.data + side.offset));
+      value = lesser<Int128>(greater<Int128>(value, kLowest<T>), kHighest<T>);
+    }
+    return Vec<T, 1>{static_cast<T>(value)};
+  });
+}
+
+}  // namespace ndpool::cpu::NDPOOL_ISA

@@ -1,0 +1,91 @@
+// Maps for Lp pooling. Any p goes through logarithms into scaled cells, which cannot overflow;
+// p = 1 and p = 2 also have plain forms.
+#pragma once
+
+#include "cpu/kernels/maps/loop.hpp"
+#include "cpu/kernels/common/reducers.hpp"
+
+namespace ndpool::cpu::NDPOOL_ISA {
+
+template <class T, class Wide, int kPower>
+void to_plain_power(const MapArgs& args) {
+  map_cells<StoredVec<T, kCellsPerStep<T, Wide>>>(
+      args, [](auto stored, const Side&) NDPOOL_INLINE_LAMBDA {
+        const auto value = widen<T, Wide>(stored);
+        return kPower == 1 ? magnitude(value) : value * value;
+      });
+}
+
+template <class T, class Wide>
+void from_square(const MapArgs& args) {
+  map_cells<Native<Wide>>(
+      args, [](auto sum, const Side&) NDPOOL_INLINE_LAMBDA { return narrow<T>(square_root(sum)); });
+}
+
+// Below, each number fills both lanes of a pair.
+
+/// factor * 2^logarithm as a scaled cell.
+NDPOOL_INLINE Doubles to_scaled(Doubles factor, Doubles logarithm) {
+  const Doubles exponent = round_any(logarithm);
+  const Doubles cell = make_pairs(factor * exp2_fraction(logarithm - exponent), exponent);
+  return factor == 0 ? AddScaled::identity() : cell;
+}
+
+NDPOOL_INLINE Doubles log2_of_scaled(Doubles cell) {
+  return pair_seconds(cell) + log2(pair_firsts(cell));
+}
+
+/// 1 for finite values above zero. Zero, infinity and NaN, which have no logarithm, stand for
+/// themselves.
+NDPOOL_INLINE Doubles special_factor(Doubles x) {
+  return ((x > 0) & (x < kHighest<double>)) ? splat<Doubles>(1) : x;
+}
+
+NDPOOL_INLINE Doubles side_pairs(const Side& side) {
+  return spread_to_pairs(side.values<Vec<double, kPairs>>());
+}
+
+template <class T>
+void to_power(const MapArgs& args) {
+  map_cells<StoredVec<T, kPairs>>(
+      args, [p = args.parameter](auto stored, const Side&) NDPOOL_INLINE_LAMBDA {
+        const Doubles x = magnitude(spread_to_pairs(widen<T, double>(stored)));
+        return to_scaled(special_factor(x), p * log2(x));
+      });
+}
+
+template <class T>
+void power_root(const MapArgs& args) {
+  map_cells<Doubles, kPairs>(
+      args, [p = args.parameter](Doubles sum, const Side&) NDPOOL_INLINE_LAMBDA {
+        const Doubles factor = special_factor(pair_firsts(sum));
+        return narrow<T>(gather_firsts(factor == 1 ? exp2(log2_of_scaled(sum) / p) : factor));
+      });
+}
+
+inline void power_weight(const MapArgs& args) {
+  map_cells<Doubles, kPairs>(
+      args, [p = args.parameter](Doubles sum, const Side& side) NDPOOL_INLINE_LAMBDA {
+        const Doubles factor = special_factor(pair_firsts(sum));
+        // An infinite sum counts as a finite one that dwarfs every double.
+        const auto is_infinite = factor == kHighest<double>;
+        const Doubles logarithm = is_infinite ? splat<Doubles>(1e6 * p) : log2_of_scaled(sum);
+        const Doubles gradient = is_infinite ? side_pairs(side) : side_pairs(side) * factor;
+        return to_scaled(factor == 0 ? factor : gradient, logarithm / p - logarithm);
+      });
+}
+
+template <class T>
+void power_gradient(const MapArgs& args) {
+  map_cells<Doubles, kPairs>(
+      args, [p = args.parameter](Doubles sum, const Side& side) NDPOOL_INLINE_LAMBDA {
+        const Doubles x = side_pairs(side);
+        const Doubles weight = pair_firsts(sum);
+        const Doubles size = weight * exp2(pair_seconds(sum) + (p - 1) * log2(magnitude(x)));
+        // x * 0 makes the gradient at an infinite cell NaN.
+        const Doubles gradient = (x < 0 ? -size : size) + (p == 1 ? Doubles{} : x * 0);
+        return narrow<T>(gather_firsts(((x == 0) | (weight == 0)) ? Doubles{} : gradient));
+      });
+}
+
+}  // namespace ndpool::cpu::NDPOOL_ISA

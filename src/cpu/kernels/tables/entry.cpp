@@ -1,0 +1,24 @@
+// This instruction set's one entry point. It is constant data, so nothing runs at start-up.
+#include "cpu/kernels/simd/vector.hpp"
+#include "cpu/kernels/tables/exports.hpp"
+
+#define NDPOOL_QUOTE(text) #text
+#define NDPOOL_NAME_OF(isa) NDPOOL_QUOTE(isa)
+
+namespace ndpool::cpu::NDPOOL_ISA {
+
+extern constinit const Kernels kKernels{
+    .isa = NDPOOL_NAME_OF(NDPOOL_ISA),
+    .vector_bytes = kVectorBytes,
+    .reducer = reducer_kernels,
+    .fused = fused_kernels,
+    .winners = winner_kernels,
+    .winner_gradient = winner_gradient_kernels,
+    .maps = type_maps,
+    .transpose = transpose,
+    .permute_words = permute_words,
+    .permute_bytes = permute_bytes,
+    .survey_indices = survey_indices,
+};
+
+}  // namespace ndpool::cpu::NDPOOL_ISA

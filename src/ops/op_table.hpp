@@ -1,0 +1,114 @@
+// The one table of ops. Code outside the back ends asks this table about an op, and does not
+// compare it with a list of its own. cpu/lowering.cpp says how each op is computed.
+#pragma once
+
+#include <optional>
+#include <string_view>
+
+#include "ndpool/spec.hpp"
+
+namespace ndpool {
+
+/// The type of an op's result on integers. On floats it is the input's.
+enum class IntegerResult {
+  same,          ///< The input's.
+  rounded,       ///< The input's, except that bools are refused.
+  widest,        ///< int64, or uint64 for uint64.
+  float64,
+  refused,
+};
+
+/// What an op's gradient depends on, besides the gradient of its result.
+enum class GradientNeeds {
+  nothing,  ///< The op is linear.
+  argmax,   ///< Which cell holds the window's max or min.
+  values,
+};
+
+struct OpInfo {
+  std::string_view name;
+  IntegerResult integer_result = IntegerResult::refused;
+  GradientNeeds gradient_needs = GradientNeeds::values;
+  /// The field of `Spec` that is this op's own parameter, if it has one.
+  std::string_view parameter{};
+  /// Whether `Spec::divisor` applies.
+  bool divides = false;
+  bool has_indices = false;
+  /// Whether `Spec::dtype` applies. With it, the op takes input of any type.
+  bool takes_dtype = false;
+  /// Whether the CUDA back end computes it.
+  bool runs_on_cuda = false;
+  /// Whether frameworks' pooling layers can stand in for it, so that it can be translated.
+  bool has_layer = false;
+};
+
+/// Null for a number that is no `Op`.
+constexpr std::optional<OpInfo> find_op(Op op) {
+  switch (op) {
+    case Op::max:
+    case Op::min:
+      return OpInfo{.name = op == Op::max ? "max" : "min",
+                    .integer_result = IntegerResult::same,
+                    .gradient_needs = GradientNeeds::argmax,
+                    .has_indices = true,
+                    .runs_on_cuda = true,
+                    .has_layer = true};
+    case Op::avg:
+      return OpInfo{.name = "avg",
+                    .integer_result = IntegerResult::rounded,
+                    .gradient_needs = GradientNeeds::nothing,
+                    .divides = true,
+                    .takes_dtype = true,
+                    .runs_on_cuda = true,
+                    .has_layer = true};
+    case Op::sum:
+      return OpInfo{.name = "sum",
+                    .integer_result = IntegerResult::widest,
+                    .gradient_needs = GradientNeeds::nothing,
+                    .takes_dtype = true,
+                    .runs_on_cuda = true,
+                    .has_layer = true};
+    case Op::lp:
+      return OpInfo{.name = "lp",
+                    .parameter = "p",
+                    .takes_dtype = true,
+                    .runs_on_cuda = true,
+                    .has_layer = true};
+    case Op::blend:
+      return OpInfo{.name = "blend",
+                    .gradient_needs = GradientNeeds::argmax,
+                    .parameter = "blend",
+                    .divides = true,
+                    .runs_on_cuda = true,
+                    .has_layer = true};
+    case Op::var:
+    case Op::std:
+      return OpInfo{.name = op == Op::var ? "var" : "std",
+                    .integer_result = IntegerResult::float64,
+                    .parameter = "ddof",
+                    .takes_dtype = true};
+  }
+  return std::nullopt;
+}
+
+/// The ops are numbered from 0 without a gap.
+inline constexpr int kOpCount = [] {
+  int count = 0;
+  while (find_op(static_cast<Op>(count))) ++count;
+  return count;
+}();
+
+/// Throws `Error` for a number that is no `Op`.
+const OpInfo& info_of(Op op);
+inline std::string_view name_of(Op op) { return info_of(op).name; }
+
+/// Throws `Error` unless the op is one, and the fields that belong to ops suit it.
+void check_op_fields(const Spec& spec);
+
+/// Throws `TypeError` unless the spec's op takes `input`.
+DType result_type(const Spec& spec, DType input);
+
+/// A blend at either end is exactly that op, even where the other would be infinite.
+Spec simplified(Spec spec);
+
+}  // namespace ndpool

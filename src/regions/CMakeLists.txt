@@ -1,0 +1,3 @@
+target_sources(ndpool PRIVATE
+  regions.cpp
+  tile_choice.cpp)
