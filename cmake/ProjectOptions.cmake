@@ -9,8 +9,13 @@ function(ndpool_project_options target)
     VISIBILITY_INLINES_HIDDEN ON
     POSITION_INDEPENDENT_CODE ON)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow
+    # A `default` label must not hide an op or a type that a switch leaves out.
+    -Wswitch-enum
     # Newer releases of Clang report what libstdc++ 12 calls inside std::stable_sort.
     $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
+  # Turns on the assertions of src/cpu/assert.hpp.
+  target_compile_definitions(${target} PRIVATE
+    $<$<OR:$<CONFIG:Debug>,$<STREQUAL:${NDPOOL_INSTRUMENT},sanitize>>:NDPOOL_CHECKS>)
   if(NDPOOL_WERROR)
     target_compile_options(${target} PRIVATE -Werror)
   endif()

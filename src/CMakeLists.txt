@@ -4,6 +4,7 @@ add_library(ndpool
   core/overlap.cpp
   core/tensor.cpp
   core/text.cpp
+  geometry/axis_order.cpp
   geometry/per_axis.cpp
   geometry/region.cpp
   geometry/resolve.cpp

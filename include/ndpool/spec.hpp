@@ -140,7 +140,8 @@ struct NDPOOL_API Spec {
   /// For `Op::var` and `Op::std`: the squared deviations are divided by the window's cells less
   /// this many. Not negative.
   std::int64_t ddof = 0;
-  /// The result's type, float32 or float64, for avg, sum, lp, var and std. Unset means the op's own.
+  /// The result's type, float32 or float64, for avg, sum, lp, var and std. Unset means the op's
+  /// own.
   std::optional<DType> dtype{};
 
   /// A framework's layer, by its own names and with its defaults; docs/dialects.md lists them.

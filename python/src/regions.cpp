@@ -7,16 +7,16 @@
 #include "array.hpp"
 #include "core/fail.hpp"
 #include "gil.hpp"
-#include "spec.hpp"
 #include "regions/regions.hpp"
+#include "spec.hpp"
 
 namespace ndpool::python {
 namespace {
 
 using namespace nb::literals;
 using geometry::Region;
-using std::int64_t;
 using regions::RegionPooling;
+using std::int64_t;
 
 Region to_region(nb::handle slices) {
   Region region;

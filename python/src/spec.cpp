@@ -6,8 +6,8 @@
 #include "attributes.hpp"
 #include "core/fail.hpp"
 #include "geometry/per_axis.hpp"
-#include "porting/source.hpp"
 #include "ops/op_table.hpp"
+#include "porting/source.hpp"
 
 namespace ndpool::python {
 namespace {

@@ -1,6 +1,8 @@
 target_sources(ndpool PRIVATE
   cancellation.cpp
   divisors.cpp
+  epilogue.cpp
+  float_scope.cpp
   fork.cpp
   isa.cpp
   jobs/backward.cpp
@@ -12,16 +14,21 @@ target_sources(ndpool PRIVATE
   jobs/scatter.cpp
   jobs/split.cpp
   jobs/unpool.cpp
+  lowering.cpp
+  machine.cpp
   map.cpp
-  passes/catalogue.cpp
   passes/choose.cpp
   passes/kernel_call.cpp
+  passes/kernel_pass.cpp
+  passes/registry.cpp
   passes/sequence.cpp
   passes/slide_pass.cpp
   passes/transposed_pass.cpp
-  recipe.cpp
+  piecewise.cpp
+  placement.cpp
   route.cpp
   threads.cpp
+  tile_program.cpp
   tiles.cpp
   workers.cpp)
 

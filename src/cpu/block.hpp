@@ -57,9 +57,27 @@ struct Box {
   }
 };
 
+/// The part of `box` that lies within `bounds`. It starts within them even if it is empty.
+inline Box intersection(Box box, const Box& bounds) {
+  for (int axis = 0; axis < kAxes; ++axis) {
+    const auto [low, high] = bounds.range(axis);
+    const auto [begin, end] = box.range(axis);
+    box.set(axis, {std::clamp(begin, low, high), std::clamp(end, low, high)});
+  }
+  return box;
+}
+
+/// What one cell takes in memory. See `kMaxComponents`.
+struct CellFormat {
+  int64_t bytes = 0;  ///< Of each component.
+  int components = 1;
+
+  [[nodiscard]] int64_t total_bytes() const { return bytes * components; }
+};
+
 struct IndexArray;
 
-/// The cells of `box`, in an array or in scratch memory. Coordinates are always the whole array's,
+/// The cells of `box`, in an array or in the workspace. Coordinates are always the whole array's,
 /// so code that works on a block needs no offsets. Inputs are blocks too, and are only read.
 struct Block {
   std::byte* data = nullptr;  ///< The cell at `box.begin`.
@@ -69,6 +87,8 @@ struct Block {
   bool is_cold = false;
   /// The indices that go with these values, for kernels that handle both.
   IndexArray* indices = nullptr;
+  /// The bytes from one component of a cell to the next, if cells have several.
+  int64_t component_stride = 0;
 
   [[nodiscard]] Block part(const Box& inner) const {
     Block block(*this);
@@ -82,6 +102,9 @@ struct Block {
     return block;
   }
 };
+
+/// Stands for an array that a call does not have.
+inline constexpr Block kNoBlock{};
 
 /// An element at any alignment.
 template <class T>

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cpu/map.hpp"
+#include "cpu/workspace.hpp"
 
 namespace ndpool::cpu {
 
@@ -10,26 +11,29 @@ class Divisors {
   /// `axes` are the forward windows. `type` is float32, float64 or int64.
   Divisors(const Axes& axes, const Spec& spec, DType type);
 
-  [[nodiscard]] Divisor rule() const { return rule_; }
+  [[nodiscard]] Divisor kind() const { return kind_; }
   /// The factor that belongs to no axis.
   [[nodiscard]] int64_t constant() const { return constant_; }
 
   [[nodiscard]] bool is_uniform() const { return volume(table_size({{}, axes_.outputs()})) == 1; }
   [[nodiscard]] float of_first_window() const;
 
-  [[nodiscard]] int64_t scratch_bytes(const Extents& outputs) const;
+  /// Reserves the table for boxes of up to this size.
+  void lay_out(const Extents& outputs, WorkspaceLayout& layout);
   /// The table has entries only along axes on which the divisor varies within `outputs`.
-  SideOperand tabulate(const Box& outputs, Scratch& scratch) const;
+  [[nodiscard]] SideOperand tabulate(const Box& outputs, Workspace workspace) const;
 
  private:
   template <class T>
-  SideOperand tabulate_as(const Box& outputs, Scratch& scratch) const;
+  [[nodiscard]] SideOperand tabulate_as(const Box& outputs, Workspace workspace) const;
   [[nodiscard]] Extents table_size(const Box& outputs) const;
 
   Axes axes_;
-  Divisor rule_;
+  Divisor kind_;
   int64_t constant_;
   DType type_;
+  Buffer table_;
+  Buffer factors_;
 };
 
 }  // namespace ndpool::cpu

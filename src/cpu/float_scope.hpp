@@ -1,5 +1,5 @@
-// The processor's floating-point flags notice rare events for free. A quick kernel ignores NaN or
-// overflow; if a flag shows that it met one, its tile is computed again by a careful kernel.
+// The processor's floating-point flags notice rare events for free. A fast path ignores NaN or
+// overflow; if a flag shows that it met one, its tile is computed again by an exact fallback.
 #pragma once
 
 #if defined(__x86_64__)
@@ -16,6 +16,9 @@ class FloatScope {
  public:
   FloatScope(const FloatScope&) = delete;
   FloatScope& operator=(const FloatScope&) = delete;
+
+  /// Some emulators, Valgrind among them, never raise the flags.
+  static bool flags_work();
 
 #if defined(__x86_64__)
   static constexpr unsigned kInvalid = _MM_EXCEPT_INVALID;

@@ -15,34 +15,26 @@ namespace ndpool::cpu {
 using geometry::Taps;
 using std::int64_t;
 
-/// A way to combine two cells. Each is commutative, so passes may run in any order.
-enum class Reducer {
-  quick_max_f32,  ///< May drop a NaN, but then raises the "invalid" flag: see float_scope.hpp.
-  quick_min_f32,
-  max_f32,
-  min_f32,
+/// What a window's cells are reduced to, besides a plain max or min. Each way of combining two
+/// accumulators is commutative and associative up to rounding, so passes may run in any order.
+enum class Accumulator {
+  fast_max_f32,  ///< May drop a NaN, but then raises the "invalid" flag: see float_scope.hpp.
+  fast_min_f32,
   add_f32,
-  max_f64,
-  min_f64,
   add_f64,
   add_f64_pair,  ///< A sum beside the same sum scaled down, which cannot overflow.
-  max_i8,
-  min_i8,
-  max_u8,
-  min_u8,
-  max_i16,
-  min_i16,
-  max_u16,
-  min_u16,
-  max_i32,
-  min_i32,
-  max_i64,
-  min_i64,
   max_key,       ///< A 32-bit value above a 30-bit index.
   max_wide_key,  ///< A 64-bit value beside a 64-bit index.
   add_i128,
-  add_scaled,  ///< mantissa * 2^exponent, both doubles: powers that would overflow.
+  add_scaled,           ///< mantissa * 2^exponent, both doubles: powers that would overflow.
+  moments,              ///< The count, the mean and the sum of squared deviations.
+  weighted_deviations,  ///< For the gradient of the variance.
 };
+
+/// An accumulator that is too wide for a cell has several components. Each is a separate array of
+/// cells, a `component_stride` after the one before, so that every lane of a vector is in use.
+inline constexpr int kMaxComponents = 4;
+inline constexpr int kMaxCellBytes = 16;
 
 inline constexpr int kKeyIndexBits = 30;
 
@@ -57,11 +49,11 @@ struct Loop {
 };
 
 /// Sliding windows, for kernels that use no table, relative to the call's first positions. For
-/// `spread` they are the forward windows, whose inputs are the call's outputs.
+/// gradient kernels they are the forward windows, whose inputs are the call's outputs.
 struct SlidingRule {
-  int64_t start;   ///< Of the first window; negative within the padding.
-  int64_t length;  ///< The number of source positions.
-  int64_t kernel;  ///< For any windows, the most taps.
+  int64_t start;     ///< Of the first window; negative within the padding.
+  int64_t length;    ///< The number of source positions.
+  int64_t max_taps;  ///< The most that a window has. It is set for windows of any kind.
   int64_t stride;
 };
 
@@ -86,12 +78,12 @@ struct WindowLoop {
 struct IndexArray {
   const std::byte* values;
   std::byte* indices;
-  int64_t scale;   ///< 1 for int32 and 2 for int64.
-  int64_t landed;  ///< Gradient kernels add how many values they placed.
+  int64_t scale;    ///< 1 for int32 and 2 for int64.
+  int64_t matched;  ///< Gradient kernels add how many indices named one of their cells.
 };
 
 /// Pools up to three axes at once; an unused one has a single window of one tap.
-struct FoldArgs {
+struct PoolArgs {
   const std::byte* src;
   std::byte* dst;
   Loop batch;
@@ -107,6 +99,7 @@ struct FoldArgs {
   /// Kernels with indices only. `first_index` is that of the plane's first cell in this call.
   IndexArray* indices;
   int64_t first_index;
+  int64_t component_stride;  ///< In both the source and the destination.
 };
 
 /// Combines several displaced copies of each row.
@@ -117,39 +110,54 @@ struct SlideArgs {
   int64_t cells;
   const int64_t* offsets;  ///< The first is 0.
   int offset_count;
+  int64_t component_stride = 0;
   float divisor = 0;  ///< 0 means no division.
 };
 
-using FoldFn = void (*)(const FoldArgs&);
+using PoolFn = void (*)(const PoolArgs&);
 
-/// A small window along the contiguous axis that has a `rows` kernel. At stride 1, interleaved
-/// channels count as a dilation: {3, 1, 3, 3} is also a centred window of 3 on RGB.
-struct RowPattern {
-  int kernel;
-  int stride;
-  int before;
-  int dilation = 1;
+/// The ways to pool. cpu/passes/registry.cpp says which windows each accepts, and at what cost.
+/// Among equal costs the planner takes the first.
+enum class Algorithm : std::int8_t {
+  repeat,
+  carry_gradient,
+  long_fold_argmax,
+  long_fold,
+  fold,
+  scan,
+  carry,
+  disjoint,
+  sweep,
+  rows,
+  runs,
+  short_runs,
+  doubling,
+  strips_argmax,
+  strips,
+  flat,
+  strips_gradient,
+  slide,
+  transposed,
 };
 
-inline constexpr RowPattern kRowPatterns[] = {
-    {2, 2, 0}, {3, 2, 0},    {3, 2, 1},    {3, 1, 1}, {3, 1, 3, 3},             // Every fused type.
-    {3, 1, 0}, {5, 1, 2},    {2, 1, 0},    {4, 2, 1}, {3, 3, 0},    {4, 4, 0},  // Only float32.
-    {2, 1, 1}, {3, 1, 1, 2}, {3, 1, 2, 2},
-};
-inline constexpr int kRowPatternCount = sizeof(kRowPatterns) / sizeof(RowPattern);
-inline constexpr int kCommonRowPatternCount = 5;
-
-/// A small square window that has a `strips` or `spread` kernel.
-struct SquarePattern {
-  int kernel;
-  int stride;
+/// The window that a kernel was compiled for. Each algorithm says which fields it uses. With no
+/// taps it stands for any window.
+struct Pattern {
+  std::int8_t taps = 0;
+  std::int8_t stride = 1;
+  std::int8_t before = 0;
+  /// At stride 1, interleaved channels count as a dilation: {3, 1, 3, 3} is also a centred window
+  /// of 3 on RGB.
+  std::int8_t dilation = 1;
 };
 
-inline constexpr SquarePattern kSquarePatterns[] = {
-    {2, 2}, {3, 2}, {3, 1}, {5, 1}, {3, 3}, {4, 4},  // Only with indices.
+/// One compiled pooling function.
+struct Kernel {
+  Algorithm algorithm;
+  Pattern pattern;
+  PoolFn function;
 };
-inline constexpr int kSquarePatternCount = sizeof(kSquarePatterns) / sizeof(SquarePattern);
-inline constexpr int kCommonSquarePatternCount = 4;
+
 /// `flat` takes rows of up to this many vectors, and pools as many lines at once as fit in them.
 inline constexpr int kFlatVectors = 64;
 /// `doubling` takes windows of up to this many whole vectors.
@@ -157,39 +165,25 @@ inline constexpr int kMaxDoublingVectors = 4;
 /// `strips` takes rows of up to this many vectors of outputs.
 inline constexpr int kMaxStrips = 12;
 
-/// `fold` and `sweep` have unrolled forms for windows of these numbers of taps; 0 is any number.
-inline constexpr int kUnrolledTaps[] = {0, 4, 9, 1, 2, 3, 8};
-inline constexpr int kUnrolledTapsCount = sizeof(kUnrolledTaps) / sizeof(int);
-
 /// Vectors of width divisors that `rows` reads: the first, the interior and the last two.
 inline constexpr int kRowDivisorVectors = 4;
 
-/// The kernels of one reducer, or of one op fused with its conversions. Absent ones are null.
-struct FoldKernels {
+inline constexpr int kMaxKernelsInSet = 48;
+
+/// The kernels of one accumulator, or of one accumulator fused with its load and store.
+struct KernelSet {
   int cell_bytes;  ///< In the source and the destination.
-  int lanes;       ///< Cells in a vector.
+  int components;
+  int lanes;  ///< Cells in a vector.
+  /// About how many additions it takes to combine two vectors, if that is many; otherwise 0.
+  int combine_cost;
   bool has_indices;
-  FoldFn fold[kUnrolledTapsCount];
-  FoldFn sweep[kUnrolledTapsCount];
-  FoldFn long_fold;
-  FoldFn runs;
-  FoldFn short_runs;
-  FoldFn carry3;
-  FoldFn carry5;
-  FoldFn flat3;
-  FoldFn flat5;
-  FoldFn rows[kRowPatternCount];
-  FoldFn strips[kSquarePatternCount];
-  FoldFn strip_winners[kSquarePatternCount];
-  FoldFn spread[kSquarePatternCount];
-  FoldFn carry_gradients[kSquarePatternCount];
-  FoldFn disjoint;
-  FoldFn repeat;
-  // Reducers only.
-  FoldFn scan;
-  FoldFn doubling;
+  int count;
+  /// Within an algorithm, those with a pattern come before the one for any window.
+  Kernel kernels[kMaxKernelsInSet];
+  // Fused sets lack these two.
   void (*slide)(const SlideArgs&);
-  void (*fill_identity)(std::byte* dst, int64_t cells);
+  void (*fill_identity)(std::byte* dst, int64_t cells, int64_t component_stride);
 };
 
 /// A function applied to each cell of a batch of contiguous rows.
@@ -198,35 +192,60 @@ struct MapArgs {
   std::byte* dst;
   Loop rows;
   int64_t cells;
-  /// A second operand, at `side_offset + row * side_row + cell * side_cell`. With `side` it is
-  /// scratch memory, readable a vector past its end, and `side_cell` is 0 or its element size.
+  /// A second operand, at `side_offset + row * side_row + cell * side_cell`. With `side` it lies
+  /// in the workspace, readable a vector past its end, and `side_cell` is 0 or its element size.
   /// For keys that number itself is the cell's index.
   const std::byte* side;
   int64_t side_offset;
   int64_t side_row;
   int64_t side_cell;
-  double parameter;  ///< p, or the blend factor.
+  double parameter;  ///< p, the blend factor or ddof.
   bool is_min;
+  int64_t src_component_stride;
+  int64_t dst_component_stride;
 };
 
 using MapFn = void (*)(const MapArgs&);
 
-/// Maps between one element type and the cells of reducers. "Wide" is float64 for float64 and
-/// float32 for the other floats. Those that do not apply to the type are null.
-struct TypeMaps {
-  // These four divide by the side operand, if there is one. Integers round and saturate.
-  MapFn to_f32, from_f32, to_f64, from_f64;
-  MapFn to_pair, from_pair;    ///< On float64 only. These divide by the side operand too.
-  MapFn to_i128, from_i128;    ///< The side operand is an int64 divisor.
-  MapFn normalise;             ///< Any byte to a bool.
-  MapFn to_order, from_order;  ///< Half floats as int16 whose max is theirs.
-  MapFn to_key, key_value, key_index;
-  MapFn to_wide_key, wide_key_value, wide_key_index;
-  MapFn to_magnitude, to_square, square_root;  ///< To and from wide.
-  MapFn to_power, power_root;                  ///< To and from scaled.
-  MapFn power_weight;    ///< Scaled to scaled: side * sum^(1/p - 1). On float64 only.
-  MapFn power_gradient;  ///< From scaled: sum * sign(side) * |side|^(p - 1).
-  MapFn mix;             ///< From wide: (1 - f) * src + f * side.
+/// The maps between elements of one type and accumulators. A name with "to" reads elements, and the
+/// others write them.
+enum class MapKind {
+  // These six divide by the side operand, if there is one. Integers round and saturate.
+  to_f32,
+  from_f32,
+  to_f64,
+  from_f64,
+  to_pair,
+  from_pair,
+  to_i128,
+  from_i128,  ///< The side operand, if there is one, is an int64 divisor.
+  normalise,  ///< Any byte to a bool.
+  to_order,   ///< Half floats as int16 whose max is theirs.
+  from_order,
+  to_key,
+  key_value,
+  key_index,
+  to_wide_key,
+  wide_key_value,
+  wide_key_index,
+  to_magnitude_f32,
+  to_magnitude_f64,
+  to_square_f32,
+  to_square_f64,
+  square_root_f32,
+  square_root_f64,
+  to_power,        ///< To a scaled cell.
+  power_root,      ///< From a scaled cell.
+  power_weight,    ///< Scaled to scaled, listed under float64: side * sum^(1/p - 1).
+  power_gradient,  ///< From scaled: sum * sign(side) * |side|^(p - 1).
+  mix,             ///< (1 - f) * src + f * side, both float32 unless the type is float64.
+  to_moments,
+  variance,
+  standard_deviation,
+  // Moments to weighted deviations, listed under float64. The side operand is the gradient.
+  variance_weight,
+  standard_deviation_weight,
+  deviation_gradient,  ///< From weighted deviations. The side operand is the input.
 };
 
 /// dst[column][row] = src[row][column], for `rows` x `columns` cells.
@@ -258,16 +277,20 @@ struct IndexSurvey {
   int64_t offender;  ///< Another that is outside [0, limit), or -1 if there is none.
 };
 
+/// All that is compiled for one instruction set. The lookups give null for what does not exist,
+/// which includes any number past the end of an enum, so tests can list everything.
 struct Kernels {
   const char* isa;
   int vector_bytes;
-  const FoldKernels* (*reducer)(Reducer);
-  /// Null if the op has no kernels that read and write this type directly.
-  const FoldKernels* (*fused)(Op, DType);
-  /// For float32 with indices: a quick max or min that writes them, and a gradient that reads them.
-  const FoldKernels* (*winners)(bool is_min);
-  const FoldKernels* (*winner_gradient)();
-  const TypeMaps* (*maps)(DType);
+  const KernelSet* (*accumulator)(Accumulator);
+  /// The max or min of elements as they are. Half floats have only a max, which is fused.
+  const KernelSet* (*extreme)(DType, bool is_min);
+  /// Sums in float32 that read and write this type directly.
+  const KernelSet* (*fused_sum)(DType);
+  /// For float32 with indices: a fast max or min that writes them, and a gradient that reads them.
+  const KernelSet* (*argmax)(bool is_min);
+  const KernelSet* (*argmax_gradient)();
+  MapFn (*map)(MapKind, DType);
   void (*transpose)(int cell_bytes, const TransposeArgs&);
   void (*permute_words)(const PermuteArgs&);
   void (*permute_bytes)(const PermuteArgs&);

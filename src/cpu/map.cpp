@@ -24,24 +24,36 @@ void copy_cells(const std::byte* src, std::byte* dst, const Loop& cells, int64_t
     case 2: return copy_sized<2>(src, dst, cells);
     case 4: return copy_sized<4>(src, dst, cells);
     case 8: return copy_sized<8>(src, dst, cells);
-    default: return copy_sized<16>(src, dst, cells);
+    default: return copy_sized<kMaxCellBytes>(src, dst, cells);
   }
+}
+
+/// `copy_cells` for each component. `components` has their count and their strides.
+void copy_components(const std::byte* src, std::byte* dst, const Loop& components,
+                     const Loop& cells, int64_t cell_bytes) {
+  for (int64_t i = 0; i < components.count; ++i)
+    copy_cells(src + i * components.src, dst + i * components.dst, cells, cell_bytes);
 }
 
 /// Runs the kernel on one row whose cells are not adjacent, a piece at a time.
 void apply_packed(const Map& map, MapArgs args, const Loop& cells) {
   constexpr int64_t kPiece = 128;
-  alignas(64) std::array<std::byte, kPiece * 16> in;
-  alignas(64) std::array<std::byte, kPiece * 16> out;
+  constexpr int64_t kPieceBytes = kPiece * kMaxCellBytes;
+  alignas(64) std::array<std::byte, kPieceBytes * kMaxComponents> in;
+  alignas(64) std::array<std::byte, kPieceBytes * kMaxComponents> out;
   const std::byte* const src = std::exchange(args.src, in.data());
   std::byte* const dst = std::exchange(args.dst, out.data());
+  const Loop packing{map.src.components, std::exchange(args.src_component_stride, kPieceBytes),
+                     kPieceBytes};
+  const Loop unpacking{map.dst.components, kPieceBytes,
+                       std::exchange(args.dst_component_stride, kPieceBytes)};
   for (int64_t done = 0; done < cells.count; done += kPiece) {
     args.cells = std::min(kPiece, cells.count - done);
-    copy_cells(src + done * cells.src, in.data(), {args.cells, cells.src, map.src_bytes},
-               map.src_bytes);
-    map.kernel(args);
-    copy_cells(out.data(), dst + done * cells.dst, {args.cells, map.dst_bytes, cells.dst},
-               map.dst_bytes);
+    copy_components(src + done * cells.src, in.data(), packing,
+                    {args.cells, cells.src, map.src.bytes}, map.src.bytes);
+    map.function(args);
+    copy_components(out.data(), dst + done * cells.dst, unpacking,
+                    {args.cells, map.dst.bytes, cells.dst}, map.dst.bytes);
     args.side_offset += kPiece * args.side_cell;
   }
 }
@@ -70,22 +82,22 @@ SideOperand SideOperand::indices(const Axes& axes, const Box& box) {
   return side;
 }
 
-void Map::apply(const Block& src, const Block& dst, const SideOperand& side) const {
-  const int64_t total = volume(dst.box.size);
+void Map::apply(const Block& from, const Block& to, const SideOperand& side) const {
+  const int64_t total = volume(to.box.size);
   if (total == 0) return;
-  if (total > kCellsBetweenChecks) return apply_in_pieces(*this, src, dst, side);
+  if (total > kCellsBetweenChecks) return apply_in_pieces(*this, from, to, side);
   Nest<3> nest;
   for (int axis = 0; axis < kAxes; ++axis) {
-    nest.push(dst.box.size[axis], {src.stride[axis], dst.stride[axis], side.stride[axis]});
+    nest.push(to.box.size[axis], {from.stride[axis], to.stride[axis], side.stride[axis]});
   }
   const Nest<3>::Level run = nest.pop();
   const Loop cells{run.count, run.stride[0], run.stride[1]};
   const bool is_direct =
-      kernel != nullptr && (run.count == 1 || (cells.src == src_bytes && cells.dst == dst_bytes));
+      function != nullptr && (run.count == 1 || (cells.src == src.bytes && cells.dst == dst.bytes));
   const Nest<3>::Level rows = is_direct ? nest.pop() : Nest<3>::Level{1, {}};
   nest.each([&](const Nest<3>::Offsets& at) {
-    const MapArgs args{.src = src.data + at[0],
-                       .dst = dst.data + at[1],
+    const MapArgs args{.src = from.data + at[0],
+                       .dst = to.data + at[1],
                        .rows = {rows.count, rows.stride[0], rows.stride[1]},
                        .cells = cells.count,
                        .side = side.data,
@@ -93,13 +105,17 @@ void Map::apply(const Block& src, const Block& dst, const SideOperand& side) con
                        .side_row = rows.stride[2],
                        .side_cell = run.stride[2],
                        .parameter = parameter,
-                       .is_min = is_min};
+                       .is_min = is_min,
+                       .src_component_stride = from.component_stride,
+                       .dst_component_stride = to.component_stride};
     if (is_direct) {
-      kernel(args);
-    } else if (kernel != nullptr) {
+      function(args);
+    } else if (function != nullptr) {
       apply_packed(*this, args, cells);
     } else {
-      copy_cells(args.src, args.dst, cells, src_bytes);
+      copy_components(args.src, args.dst,
+                      {src.components, from.component_stride, to.component_stride}, cells,
+                      src.bytes);
     }
   });
 }

@@ -3,7 +3,6 @@
 
 #include "cpu/axes.hpp"
 #include "cpu/kernel_api.hpp"
-#include "cpu/scratch.hpp"
 
 namespace ndpool::cpu {
 
@@ -13,20 +12,22 @@ struct SideOperand {
   int64_t offset = 0;
   Extents stride{};
 
-  static SideOperand of(const Block& scratch) { return {scratch.data, 0, scratch.stride}; }
+  static SideOperand of(const Block& buffer) { return {buffer.data, 0, buffer.stride}; }
   /// The index of each cell of `box`.
   static SideOperand indices(const Axes& axes, const Box& box);
 };
 
 struct Map {
-  MapFn kernel = nullptr;  ///< Null copies.
-  int64_t src_bytes = 0;
-  int64_t dst_bytes = 0;
+  MapFn function = nullptr;  ///< Null copies.
+  CellFormat src;
+  CellFormat dst;
   double parameter = 0;
   bool is_min = false;
 
+  static Map copy(CellFormat format) { return {nullptr, format, format}; }
+
   /// The blocks have one box. They may be one block if the cell sizes agree.
-  void apply(const Block& src, const Block& dst, const SideOperand& side = {}) const;
+  void apply(const Block& from, const Block& to, const SideOperand& side = {}) const;
 };
 
 }  // namespace ndpool::cpu

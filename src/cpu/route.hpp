@@ -1,51 +1,68 @@
+// A route is the plan for one reduction: the passes that pool its axes, the size of a tile, and the
+// buffers between them. A tile goes through these steps:
+//
+//     src --load--> staged input --passes--> staged output --store--> dst
+//
+// A step that has nothing to convert is left out, and the passes then work on the caller's array.
 #pragma once
 
 #include <string>
 
+#include "cpu/load_store.hpp"
 #include "cpu/passes/pass.hpp"
-#include "cpu/recipe.hpp"
 
 namespace ndpool::cpu {
 
-/// The byte strides of the blocks that will be pooled; null stands for dense scratch memory.
+/// The byte strides of the blocks that will be pooled; null stands for dense.
 struct BlockStrides {
   const Extents* src = nullptr;
   const Extents* dst = nullptr;
 };
 
-/// One recipe with the passes and the tile size that carry it out.
+/// Strides for planning, which no kernel can use in place. Blocks may then have any.
+inline constexpr Extents kAnyStrides = filled(0);
+
 class Route {
  public:
-  Route(const Kernels& kernels, const Axes& axes, const Recipe& recipe,
+  Route(const Machine& machine, const Axes& axes, const Reduction& reduction,
         const BlockStrides& strides);
 
   /// Computes `dst.box`, which may have any size, a tile at a time. `src` holds at least the cells
   /// that it reads.
-  void run(const Block& src, const Block& dst, const Block& indices, Scratch scratch) const;
+  void run(const Block& src, const Block& dst, const Block& indices, Workspace workspace) const;
 
-  // The steps of `run` on one tile, for a recipe without fused kernels. `cells` are dense.
-  void reduce(const Block& src, const Block& cells, Scratch scratch) const;
-  void combine(const Block& cells, const Block& others) const;
-  void write(const Block& cells, const Block& dst, const Block& indices, Scratch scratch) const;
+  /// `run` without the store, for a route that is not fused. On an axis that it `can_cut`, `src`
+  /// may hold only a piece of the windows.
+  void accumulate(const Block& src, const Block& cells, Workspace workspace) const;
 
-  [[nodiscard]] int64_t cell_bytes() const { return recipe_.reducer->cell_bytes; }
-  /// Whether `reduce` can take parts of windows on this axis.
   [[nodiscard]] bool can_cut(int axis) const { return !needs_.whole_windows[axis]; }
   [[nodiscard]] const Extents& tile() const { return tile_; }
-  [[nodiscard]] int64_t scratch_bytes() const { return scratch_bytes_; }
+  [[nodiscard]] int64_t workspace_bytes() const { return workspace_bytes_; }
   [[nodiscard]] bool is_fused() const { return is_fused_; }
-  [[nodiscard]] unsigned failure_flags() const { return recipe_.failure_flags; }
+  [[nodiscard]] unsigned failure_flags() const { return failure_flags_; }
   [[nodiscard]] std::string describe() const;
 
  private:
-  void choose_passes_for(PassContext& context, const BlockStrides& strides);
+  void choose_passes_for(PassContext& context, const Reduction& reduction,
+                         const BlockStrides& strides);
   [[nodiscard]] int64_t buffered_cells(const Extents& src, const Extents& dst) const;
   /// Returns how many times a tile's input may be halved.
-  int choose_chunk();
-  void run_tile(const Block& inputs, const Block& dst, const Block& indices, Scratch scratch) const;
+  int choose_chunk(const Machine& machine);
+  void lay_out(const Reduction& reduction, int halvings);
+
+  void run_tile(const Block& inputs, const Block& dst, const Block& indices,
+                Workspace workspace) const;
+  /// Loads and pools one tile. The first `depth` of `halves_` are in use.
+  void reduce(const Block& src, const Block& cells, Workspace workspace, int depth = 0) const;
+  [[nodiscard]] Block cells_in(const Buffer& buffer, const Box& box, Workspace workspace) const;
 
   Axes axes_;
-  Recipe recipe_;
+  std::string_view name_;
+  const KernelSet* accumulator_;
+  unsigned failure_flags_;
+  /// `IndexArray::scale` if fused kernels write indices, and otherwise 0.
+  int64_t index_scale_ = 0;
+
   PassPtr passes_;
   bool is_fused_ = false;
   bool stages_input_ = false;
@@ -53,10 +70,17 @@ class Route {
   TileNeeds needs_;
   Extents tile_{};
   /// The largest input that goes through the passes at once. A tile with more is cut in halves,
-  /// whose results are combined, so a huge window needs no more memory than a small one.
+  /// whose results are merged, so a huge window needs no more memory than a small one.
   Extents chunk_{};
-  bool is_chunked_ = false;
-  int64_t scratch_bytes_ = 0;
+
+  Buffer staged_input_;
+  Buffer staged_output_;
+  /// For the results of second halves. Empty if no tile is ever cut.
+  std::vector<Buffer> halves_;
+  int64_t component_stride_ = 0;
+  Load load_;
+  Store store_;
+  int64_t workspace_bytes_ = 0;
 };
 
 }  // namespace ndpool::cpu

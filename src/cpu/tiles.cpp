@@ -20,13 +20,13 @@ constexpr std::array<Attempt, 4> kForBuffers{{
 
 class TileChooser {
  public:
-  TileChooser(const Axes& axes, const TileNeeds& needs, const FoldKernels& rule)
-      : axes_(axes), needs_(needs), rule_(rule), outputs_(axes.outputs()), tile_(outputs_) {}
+  TileChooser(const Axes& axes, const TileNeeds& needs, const KernelSet& set)
+      : axes_(axes), needs_(needs), set_(set), outputs_(axes.outputs()), tile_(outputs_) {}
 
   Extents choose(const BufferedCells& buffered_cells) {
     const auto touched = [&] { return touched_from(0); };
     const auto buffered = [&] {
-      return saturating_product(buffered_cells(tile_), rule_.cell_bytes);
+      return saturating_product(buffered_cells(tile_), format_of(set_).total_bytes());
     };
     const int64_t total = touched();
     // Tiles should be many enough to share out, and large enough to hide the cost of starting one.
@@ -43,7 +43,7 @@ class TileChooser {
   /// The bytes of the tile's input or output, whichever is larger, on the axes from this one in.
   [[nodiscard]] int64_t touched_from(int axis) const {
     return saturating_product(std::max(volume(axes_.max_reach(tile_), axis), volume(tile_, axis)),
-                              rule_.cell_bytes);
+                              format_of(set_).total_bytes());
   }
 
   /// The largest extent of an axis, from `least` up to its present one, that keeps within `budget`.
@@ -83,10 +83,10 @@ class TileChooser {
   [[nodiscard]] int64_t rounded(int axis, int64_t limit, int64_t for_halo) const {
     const int64_t length = outputs_[axis];
     const bool holds_vectors = axis == (outputs_[kChannel] == 1 ? kChannel - 1 : kChannel);
-    const int64_t vectors = limit < 4 * rule_.lanes ? 1 : 4;
+    const int64_t vectors = limit < 4 * set_.lanes ? 1 : 4;
     const int64_t granule = std::max(
         {needs_.granule[axis], needs_.has_free_halo[axis] ? axes_.windows[axis].halo() + 1 : 1,
-         holds_vectors ? vectors * rule_.lanes : 1});
+         holds_vectors ? vectors * set_.lanes : 1});
     const int64_t extent = balanced_extent(length, limit, granule);
     // Rows must not become so short that their halos dominate. On outer axes, going over the budget
     // would multiply.
@@ -96,7 +96,7 @@ class TileChooser {
 
   const Axes& axes_;
   const TileNeeds& needs_;
-  const FoldKernels& rule_;
+  const KernelSet& set_;
   Extents outputs_;
   Extents tile_;
 };
@@ -109,9 +109,9 @@ int64_t balanced_extent(int64_t length, int64_t limit, int64_t granule) {
   return granule <= limit ? std::min(round_up(extent, granule), length) : extent;
 }
 
-Extents choose_tile(const Axes& axes, const TileNeeds& needs, const FoldKernels& rule,
+Extents choose_tile(const Axes& axes, const TileNeeds& needs, const KernelSet& set,
                     const BufferedCells& buffered_cells) {
-  return TileChooser(axes, needs, rule).choose(buffered_cells);
+  return TileChooser(axes, needs, set).choose(buffered_cells);
 }
 
 }  // namespace ndpool::cpu

@@ -7,12 +7,12 @@
 
 namespace ndpool::cpu {
 
-/// The most cells that an output tile of a given size holds in scratch memory at once.
+/// The most cells that an output tile of a given size holds in the workspace at once.
 using BufferedCells = std::function<int64_t(const Extents& tile)>;
 
 /// The size of an output tile. Its buffers should fit a cache, and it should not waste much on the
 /// halo that it shares with its neighbours.
-Extents choose_tile(const Axes& axes, const TileNeeds& needs, const FoldKernels& rule,
+Extents choose_tile(const Axes& axes, const TileNeeds& needs, const KernelSet& set,
                     const BufferedCells& buffered_cells);
 
 /// At most `limit`, but cutting `length` into an even number of like pieces, so that two threads

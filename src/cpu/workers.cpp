@@ -33,7 +33,7 @@ Box Tiling::tile(int64_t number) const {
 
 std::size_t Workers::workspace_size(int threads, int64_t bytes_each) {
   if (bytes_each == 0) return 0;
-  return checked(Int128{threads} * bytes_each + Scratch::kAlignment - 1, "the workspace");
+  return checked(Int128{threads} * bytes_each + kWorkspaceAlignment - 1, "the workspace");
 }
 
 Workers::Workers(const Executor& executor, std::span<std::byte> workspace, int64_t bytes_each)
@@ -44,7 +44,7 @@ Workers::Workers(const Executor& executor, std::span<std::byte> workspace, int64
          workspace_size(1, bytes_each), "; give it Plan::workspace_size() bytes");
   }
   const auto misalignment = static_cast<int64_t>(
-      bytes_each == 0 ? 0 : -reinterpret_cast<std::uintptr_t>(workspace_) % Scratch::kAlignment);
+      bytes_each == 0 ? 0 : -reinterpret_cast<std::uintptr_t>(workspace_) % kWorkspaceAlignment);
   workspace_ += misalignment;
   workspace_bytes_ = static_cast<int64_t>(workspace.size()) - misalignment;
 }

@@ -1,10 +1,11 @@
 // Shares tiles among threads. Tiles never depend on the thread count, so neither do results.
 #pragma once
 
+#include <atomic>
 #include <span>
 
 #include "cpu/float_scope.hpp"
-#include "cpu/scratch.hpp"
+#include "cpu/workspace.hpp"
 #include "ndpool/runtime.hpp"
 
 namespace ndpool::cpu {
@@ -37,28 +38,38 @@ class Workers {
   /// Throws `Error` if the executor is invalid or the workspace too small for one thread.
   Workers(const Executor& executor, std::span<std::byte> workspace, int64_t bytes_each);
 
-  /// The first thread's scratch memory, for work before and after `for_each`.
-  [[nodiscard]] Scratch first_scratch() const { return {workspace_, bytes_each_}; }
+  /// The first thread's workspace, for work before and after `for_each`.
+  [[nodiscard]] Workspace first_workspace() const { return Workspace(workspace_); }
 
-  /// Calls `visit(tile, scratch)` for every tile. Each thread takes a run of adjacent tiles.
+  /// Calls `visit(tile, workspace)` for every tile. Each thread takes a run of adjacent tiles.
   template <class Visit>
   void for_each(const Tiling& tiling, Visit visit) const {
     const int count = threads_for(tiling);
     auto share = [&](int index) {
       const FloatScope scope;
-      const Scratch scratch(workspace_ + index * bytes_each_, bytes_each_);
+      const Workspace workspace(workspace_ + index * bytes_each_);
       const auto boundary = [&](int i) {
         return count == 1 ? i * tiling.count()
                           : static_cast<int64_t>(Int128{tiling.count()} * i / count);
       };
       for (int64_t number = boundary(index), end = boundary(index + 1); number < end; ++number) {
         if (number > 0) check_cancellation();
-        visit(tiling.tile(number), scratch);
+        visit(tiling.tile(number), workspace);
       }
     };
     if (count == 1) return share(0);
+    // A scheduler is promised that tasks do not throw.
+    std::atomic<bool> has_overrun = false;
+    auto task = [&](int index) {
+      try {
+        share(index);
+      } catch (const WorkspaceOverrun&) {
+        has_overrun = true;
+      }
+    };
     dispatch(
-        count, [](void* job, int index) { (*static_cast<decltype(share)*>(job))(index); }, &share);
+        count, [](void* job, int index) { (*static_cast<decltype(task)*>(job))(index); }, &task);
+    if (has_overrun) throw WorkspaceOverrun();
   }
 
  private:

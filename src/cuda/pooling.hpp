@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "cuda/launch.hpp"
+#include "geometry/axis_order.hpp"
 #include "geometry/resolve.hpp"
 
 namespace ndpool::cuda {
@@ -50,9 +51,6 @@ bool is_listed(std::string_view kernel);
 
 /// In elements, and 0 for an axis of length 1.
 Dims element_strides(const Layout& layout);
-
-/// What a step along each axis adds to an index.
-Dims index_pitches(const geometry::Geometry& geometry);
 
 /// The axes in the memory order of `model`, without those of length 1, and merged where every array
 /// allows. `strides` has an entry for each axis of the geometry.

@@ -23,11 +23,18 @@ ndpool::DType engine_type(std::string_view name, DType dtype) {
     case DType::I32: return ndpool::DType::int32;
     case DType::I16: return ndpool::DType::int16;
     case DType::I8: return ndpool::DType::int8;
+    case DType::U64: return ndpool::DType::uint64;
+    case DType::U32: return ndpool::DType::uint32;
     case DType::U16: return ndpool::DType::uint16;
     case DType::U8: return ndpool::DType::uint8;
-    default:
-      fail<TypeError>(name, ".dtype is ", name_of(dtype), ", which ndpool lacks; use I32 or I64");
   }
+  fail<TypeError>(name, ".dtype is ", static_cast<int>(dtype), "; use a value of burn::DType");
+}
+
+/// Burn's IR allows any integer, but a plan's indices are signed, as -1 marks an empty window.
+void check_index_type(std::string_view name, const TensorIr& tensor) {
+  if (tensor.dtype == DType::I32 || tensor.dtype == DType::I64) return;
+  fail<TypeError>(name, ".dtype is ", name_of(tensor.dtype), "; use I32 or I64");
 }
 
 /// All that a plan depends on. Which arrays are present tells the pass.
@@ -138,6 +145,7 @@ struct Runner::State {
       buffers.grad_output = grad.data;
     }
     if (step.indices) {
+      check_index_type("indices", *step.indices);
       const ConstView indices = input("indices", *step.indices, fresh);
       problem.indices = indices.layout;
       buffers.saved_indices = indices.data;
@@ -146,6 +154,7 @@ struct Runner::State {
     problem.out = out.layout;
     (step.grad ? buffers.grad_input : buffers.output) = out.data;
     if (step.out_indices) {
+      check_index_type("out_indices", *step.out_indices);
       const View indices = output("out_indices", *step.out_indices, x.layout, fresh);
       problem.indices = indices.layout;
       buffers.indices = indices.data;

@@ -1,9 +1,9 @@
 // tract's `MaxPool` and `SumPool`.
 #include "core/fail.hpp"
 #include "dialects/tract.hpp"
+#include "geometry/per_axis.hpp"
 #include "geometry/resolve.hpp"
 #include "geometry/sizes.hpp"
-#include "geometry/per_axis.hpp"
 #include "ops/op_table.hpp"
 
 namespace ndpool::tract {

@@ -1,7 +1,7 @@
 #include "ndpool/tract_pulse.hpp"
 #include "core/fail.hpp"
-#include "geometry/resolve.hpp"
 #include "geometry/per_axis.hpp"
+#include "geometry/resolve.hpp"
 
 namespace ndpool::tract {
 namespace {

@@ -2,8 +2,8 @@
 #include "core/arithmetic.hpp"
 #include "dialects/dialects.hpp"
 #include "dialects/tract.hpp"
-#include "geometry/sizes.hpp"
 #include "geometry/per_axis.hpp"
+#include "geometry/sizes.hpp"
 
 namespace ndpool::tract {
 namespace {

@@ -21,7 +21,7 @@ class PlainWindows {
   /// Whether no step of the arithmetic can overflow.
   static bool can_hold(const Windows& windows) {
     constexpr int64_t kLimit = std::numeric_limits<Int>::max();
-    if (!windows.as_spread()) return windows.outputs() < kLimit / (windows.inputs() + 1);
+    if (!windows.as_upsampled()) return windows.outputs() < kLimit / (windows.inputs() + 1);
     const Sliding& rule = windows.rule();
     return sizeof(Int) == sizeof(int64_t) ||
            std::max(windows.inputs(), windows.outputs()) + rule.after + rule.stride <
@@ -30,9 +30,9 @@ class PlainWindows {
 
   PlainWindows() = default;
   explicit PlainWindows(const Windows& windows)
-      : kind_(windows.is_sliding()  ? Kind::sliding
-              : windows.as_spread() ? Kind::transposed_sliding
-                                    : Kind::adaptive),
+      : kind_(windows.is_sliding()     ? Kind::sliding
+              : windows.as_upsampled() ? Kind::transposed_sliding
+                                       : Kind::adaptive),
         inputs_(static_cast<Int>(windows.inputs())),
         kernel_(static_cast<Int>(windows.rule().kernel)),
         span_(static_cast<Int>(windows.rule().span())),

@@ -1,8 +1,8 @@
 #include "geometry/resolve.hpp"
 
 #include "core/arithmetic.hpp"
-#include "geometry/sizes.hpp"
 #include "geometry/per_axis.hpp"
+#include "geometry/sizes.hpp"
 
 namespace ndpool::geometry {
 namespace {

@@ -1,9 +1,9 @@
 #include "ndpool/spec.hpp"
 
 #include "core/arithmetic.hpp"
+#include "geometry/per_axis.hpp"
 #include "geometry/resolve.hpp"
 #include "geometry/sizes.hpp"
-#include "geometry/per_axis.hpp"
 #include "ops/op_table.hpp"
 
 namespace ndpool {

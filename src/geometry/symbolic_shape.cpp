@@ -1,7 +1,7 @@
 #include "core/fail.hpp"
+#include "geometry/per_axis.hpp"
 #include "geometry/resolve.hpp"
 #include "geometry/sizes.hpp"
-#include "geometry/per_axis.hpp"
 #include "ndpool/symbolic.hpp"
 
 namespace ndpool {

@@ -105,9 +105,9 @@ Windows Windows::transposed() const {
   return windows;
 }
 
-std::optional<Spread> Windows::as_spread() const {
+std::optional<Upsampled> Windows::as_upsampled() const {
   if (kind_ == Kind::adaptive) return std::nullopt;
-  return is_sliding() ? Spread{rule_, 1} : Spread{mirrored(rule_), rule_.stride};
+  return is_sliding() ? Upsampled{rule_, 1} : Upsampled{mirrored(rule_), rule_.stride};
 }
 
 int64_t Windows::halo() const {

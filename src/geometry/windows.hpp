@@ -31,7 +31,7 @@ struct Sliding {
 };
 
 /// Sliding windows over an input whose cells have been moved `spacing` apart.
-struct Spread {
+struct Upsampled {
   Sliding rule;
   std::int64_t spacing;
 };
@@ -55,8 +55,8 @@ class Windows {
   /// Whether `rule()` describes the windows.
   [[nodiscard]] bool is_sliding() const { return kind_ == Kind::sliding; }
   [[nodiscard]] const Sliding& rule() const { return rule_; }
-  /// Sliding windows, transposed or not, as a `Spread`.
-  [[nodiscard]] std::optional<Spread> as_spread() const;
+  /// Sliding windows, transposed or not, in that form.
+  [[nodiscard]] std::optional<Upsampled> as_upsampled() const;
   [[nodiscard]] bool is_identity() const { return is_identity_; }
   /// One window that is exactly the whole input.
   [[nodiscard]] bool is_global() const;

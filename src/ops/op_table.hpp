@@ -11,9 +11,9 @@ namespace ndpool {
 
 /// The type of an op's result on integers. On floats it is the input's.
 enum class IntegerResult {
-  same,          ///< The input's.
-  rounded,       ///< The input's, except that bools are refused.
-  widest,        ///< int64, or uint64 for uint64.
+  same,     ///< The input's.
+  rounded,  ///< The input's, except that bools are refused.
+  widest,   ///< int64, or uint64 for uint64.
   float64,
   refused,
 };

@@ -2,7 +2,6 @@
 
 #include "core/arithmetic.hpp"
 #include "core/dtype.hpp"
-#include "geometry/per_axis.hpp"
 #include "ops/op_table.hpp"
 
 namespace ndpool {
@@ -30,7 +29,7 @@ void check_differentiable(std::string_view name, const Layout& array) {
   }
 }
 
-void check_has_winners(const Spec& spec) {
+void check_has_indices(const Spec& spec) {
   if (!info_of(spec.op).has_indices) {
     fail("op is ", name_of(spec.op), ", which has no indices; only max and min have them");
   }

@@ -5,14 +5,13 @@
 
 #include "core/dtype.hpp"
 #include "core/overlap.hpp"
-#include "cpu/isa.hpp"
+#include "cpu/machine.hpp"
 #include "cpu/threads.hpp"
 #include "cuda/job.hpp"
-#include "geometry/per_axis.hpp"
+#include "ops/op_table.hpp"
 #include "plan/canonical.hpp"
 #include "plan/checks.hpp"
 #include "plan/index_base.hpp"
-#include "ops/op_table.hpp"
 
 namespace ndpool {
 namespace {
@@ -90,14 +89,14 @@ struct Plan::Impl {
       cuda::Problem problem{.task = task, .spec = spec, .geometry = geometry};
       for (const auto& [role, layout] : given) problem.*role.layout = layout;
       cuda_job = cuda::make_job(problem, device.index);
-      scratch_bytes = cuda_job->workspace_bytes();
+      workspace_bytes = cuda_job->workspace_bytes();
       return;
     }
     cpu::Problem problem;
-    problem.kernels = &cpu::best_kernels();
+    problem.machine = &cpu::current_machine();
     problem.spec = spec;
     problem.spec.divisor = geometry.divisor;
-    isa = problem.kernels->isa;
+    isa = problem.machine->kernels->isa;
     if (!writes_something) return;
     std::vector<Binding> bindings;
     bindings.reserve(given.size());
@@ -105,15 +104,15 @@ struct Plan::Impl {
       bindings.push_back({&layout, &(problem.*role.operand)});
     problem.axes = canonicalise(geometry, bindings, uses_indices(task, spec.op));
     job = make_cpu_job(task, problem);
-    scratch_bytes = job->scratch_bytes();
+    workspace_bytes = job->workspace_bytes();
   }
 
   void check(const Buffers& buffers, std::span<std::byte> workspace) const {
-    const auto workspace_bytes = static_cast<int64_t>(scratch_bytes == 0 ? 0 : workspace.size());
+    const auto used_bytes = static_cast<int64_t>(workspace_bytes == 0 ? 0 : workspace.size());
     for (const auto& [role, footprint] : arrays) {
       const NamedArray array{role->name, role->address(buffers), footprint};
       array.check_not_null();
-      if (footprint.meets_range(array.data, workspace.data(), workspace_bytes)) {
+      if (footprint.meets_range(array.data, workspace.data(), used_bytes)) {
         fail("workspace overlaps ", role->name, "; give it memory of its own");
       }
       if (!role->is_written) continue;
@@ -129,7 +128,7 @@ struct Plan::Impl {
   std::vector<std::pair<const Role*, Footprint>> arrays;
   cpu::JobPtr job;  ///< Null if there is nothing to write, or the plan is for CUDA.
   std::unique_ptr<const cuda::Job> cuda_job;
-  int64_t scratch_bytes = 0;
+  int64_t workspace_bytes = 0;
   std::optional<IndexRebase> rebase;
 };
 
@@ -146,7 +145,7 @@ Plan Plan::forward(const Spec& spec, const Layout& input, const Layout& output, 
 Plan Plan::forward(const Spec& spec, const Layout& input, const Layout& output,
                    const Layout& indices, Device device) {
   const geometry::Geometry geometry = geometry::resolve(spec, input.shape());
-  check_has_winners(spec);
+  check_has_indices(spec);
   check_array("output", output, input.dtype(), geometry.output_shape());
   check_indices(indices, output.shape());
   check_indices_fit(indices, geometry);
@@ -160,11 +159,13 @@ Plan Plan::backward(const Spec& spec, const Layout& input, const Layout& grad_ou
                     const Layout& grad_input, Device device) {
   const geometry::Geometry geometry = geometry::resolve(spec, input.shape());
   check_differentiable("input", input);
-  check_array("grad_output", grad_output, result_type(spec, input.dtype()), geometry.output_shape());
+  check_array("grad_output", grad_output, result_type(spec, input.dtype()),
+              geometry.output_shape());
   check_array("grad_input", grad_input, input.dtype(), input.shape());
   const Spec simple = simplified(spec);
   std::vector<Array> arrays{{kGradInput, grad_input}, {kGradOutput, grad_output}};
-  if (info_of(simple.op).gradient_needs != GradientNeeds::nothing) arrays.push_back({kInput, input});
+  if (info_of(simple.op).gradient_needs != GradientNeeds::nothing)
+    arrays.push_back({kInput, input});
   return Plan(std::make_shared<Impl>(concat(name_of(spec.op), " backward"), simple, geometry,
                                      arrays, Task::backward, device));
 }
@@ -173,7 +174,7 @@ Plan Plan::backward_from_indices(const Spec& spec, const Layout& saved_indices,
                                  const Layout& grad_output, const Layout& grad_input,
                                  Device device) {
   const geometry::Geometry geometry = geometry::resolve(spec, grad_input.shape());
-  check_has_winners(spec);
+  check_has_indices(spec);
   check_counts_within_planes(spec);
   check_differentiable("grad_output", grad_output);
   check_array("grad_output", grad_output, grad_input.dtype(), geometry.output_shape());
@@ -209,17 +210,17 @@ Plan Plan::unpool_backward(const Dims& axes, const Layout& saved_indices, const 
 
 std::size_t Plan::workspace_size(int threads) const {
   cpu::check_thread_request(threads);
-  if (!impl_->job) return impl_->scratch_bytes;
+  if (!impl_->job) return impl_->workspace_bytes;
   const int useful = impl_->job->tiling().useful_threads();
   if (threads == 0 && useful > 1) threads = get_num_threads();
-  return cpu::Workers::workspace_size(std::clamp(threads, 1, useful), impl_->scratch_bytes);
+  return cpu::Workers::workspace_size(std::clamp(threads, 1, useful), impl_->workspace_bytes);
 }
 
 void Plan::run(const Buffers& buffers, std::span<std::byte> workspace,
                const Executor& executor) const {
   impl_->check(buffers, workspace);
   if (impl_->cuda_job) return impl_->cuda_job->run(buffers, workspace, executor.cuda_stream);
-  const cpu::Workers workers(executor, workspace, impl_->scratch_bytes);
+  const cpu::Workers workers(executor, workspace, impl_->workspace_bytes);
   if (!impl_->job) return;
   impl_->job->run(buffers, workers);
   if (impl_->rebase) impl_->rebase->run(buffers.indices);

@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <array>
 
-#include "geometry/resolve.hpp"
 #include "geometry/per_axis.hpp"
-#include "porting/drawing.hpp"
+#include "geometry/resolve.hpp"
 #include "ops/op_table.hpp"
+#include "porting/drawing.hpp"
 
 namespace ndpool::porting {
 namespace {
@@ -122,7 +122,8 @@ Attributes explain_axis(const Source& source, int position, const std::vector<Ge
   Attribute::List drawn;
   for (int64_t example = 0; example < examples_wanted(axis); ++example) {
     const Geometry& resolved = examples[example];
-    const bool has_factors = info_of(source.spec.op).divides && resolved.divisor != Divisor::constant;
+    const bool has_factors =
+        info_of(source.spec.op).divides && resolved.divisor != Divisor::constant;
     drawn.emplace_back(example_of(axis, resolved.windows[number],
                                   has_factors ? std::optional(resolved.divisor) : std::nullopt));
   }

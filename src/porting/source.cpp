@@ -4,8 +4,8 @@
 #include <numeric>
 
 #include "core/text.hpp"
-#include "geometry/resolve.hpp"
 #include "geometry/per_axis.hpp"
+#include "geometry/resolve.hpp"
 
 namespace ndpool::porting {
 namespace {

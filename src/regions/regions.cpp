@@ -2,17 +2,21 @@
 
 #include "core/dtype.hpp"
 #include "core/layout.hpp"
+#include "cpu/lowering.hpp"
+#include "cpu/piecewise.hpp"
+#include "cpu/placement.hpp"
+#include "cpu/tile_program.hpp"
 #include "cpu/workers.hpp"
-#include "geometry/per_axis.hpp"
+#include "ops/op_table.hpp"
 #include "plan/checks.hpp"
 #include "plan/index_base.hpp"
-#include "stream/cells.hpp"
-#include "stream/placement.hpp"
 
 namespace ndpool::regions {
 namespace {
 
+using cpu::Block;
 using geometry::Range;
+using geometry::Region;
 using geometry::Windows;
 
 void check_within(const Region& region, const Shape& whole) {
@@ -36,8 +40,10 @@ int64_t cell_count(const Region& region) {
 struct RegionPooling::Setup {
   Setup(const RegionPooling& owner, const Region& region, const Dims& order)
       : outputs(region),
-        placement(owner.geometry_, order),
-        formula(placement.axes(), owner.spec_, owner.dtype_, owner.index_type_),
+        placement(cpu::Placement::unmerged(owner.geometry_, order)),
+        program(cpu::lower_for_boxes(
+            {*machine.kernels, placement.axes(), owner.spec_, owner.dtype_}, owner.index_type_)),
+        format(program),
         axes(placement.axes()) {
     // Kernels take the length of an unpooled axis for granted, but not where it starts.
     for (int axis = 0; axis < order.size(); ++axis) {
@@ -50,36 +56,24 @@ struct RegionPooling::Setup {
   Setup(const RegionPooling& owner, const Region& region)
       : Setup(owner, region, memory_order(Layout(DType::uint8, region.shape))) {}
 
-  /// A partial result is the cells of each term in turn, row-major whatever the input's order was.
-  [[nodiscard]] int64_t offset(std::size_t term) const {
-    int64_t bytes = 0;
-    for (std::size_t i = 0; i < term; ++i) {
-      bytes += Scratch::cost(cell_count(outputs), reduction(i).cell_bytes());
-    }
-    return bytes;
+  /// A partial result is row-major, whatever the input's order was.
+  [[nodiscard]] cpu::PartialBlock partials(std::span<const std::byte> partial) const {
+    const Block windows = placement.block(
+        partial.data(), Layout(DType::uint8, outputs.shape).byte_strides(), 1, outputs);
+    return {{windows.data, cell_count(outputs)}, windows.box, windows.stride};
   }
 
-  [[nodiscard]] Block cells(std::size_t term, const std::byte* partial) const {
-    const int64_t cell = reduction(term).cell_bytes();
-    Dims strides = Layout(DType::uint8, outputs.shape).byte_strides();
-    for (int axis = 0; axis < strides.size(); ++axis) strides[axis] *= cell;
-    return placement.block(partial + offset(term), strides, cell, outputs);
-  }
-
-  [[nodiscard]] std::size_t terms() const { return formula.terms().size(); }
-  [[nodiscard]] Reduction reduction(std::size_t term) const {
-    return Reduction(formula.terms()[term]);
-  }
-
+  const cpu::Machine& machine = cpu::current_machine();
   Region outputs;
-  Placement placement;
-  Formula formula;
+  cpu::Placement placement;
+  cpu::Program program;
+  cpu::PartialFormat format;
   cpu::Axes axes;
 };
 
 RegionPooling::RegionPooling(const Spec& spec, DType dtype, const Shape& shape,
                              std::optional<DType> index_type)
-    : spec_(spec),
+    : spec_(simplified(spec)),
       dtype_(dtype),
       output_type_(spec.output_layout(Layout(dtype, shape)).dtype()),
       index_type_(index_type),
@@ -87,7 +81,7 @@ RegionPooling::RegionPooling(const Spec& spec, DType dtype, const Shape& shape,
   spec_.divisor = geometry_.divisor;
   if (!index_type) return;
   const Layout indices(*index_type, geometry_.output_shape());
-  check_has_winners(spec);
+  check_has_indices(spec);
   check_indices(indices, indices.shape());
   check_indices_fit(indices, geometry_);
   if (spec.index_base != IndexBase::plane) IndexRebase(spec.index_base, geometry_, indices);
@@ -107,9 +101,9 @@ TileShape RegionPooling::choose_tile(int64_t bytes, const Dims& order, const Sha
   const TileShape tile = regions::choose_tile(geometry_, limits);
   for (int axis = 0; axis < geometry_.rank; ++axis) {
     if (tile.inputs[axis] >= geometry_.windows[axis].max_reach(tile.outputs[axis])) continue;
-    // The total, the piece's part and the previous piece's, in the widest cells.
-    constexpr int64_t kPartialBytes = int64_t{3} * 16;
-    limits.output_cell_bytes += kPartialBytes;
+    // A tile then holds three partial results: the total, this piece's and the previous piece's.
+    const Setup setup(*this, Region::at_origin(geometry_.output_shape()));
+    limits.output_cell_bytes += 3 * setup.format.bytes_per_window();
     return regions::choose_tile(geometry_, limits);
   }
   return tile;
@@ -132,18 +126,19 @@ void RegionPooling::pool(const ConstView& input, const Region& outputs, const Vi
   Block src = setup.placement.block(input, inputs);
   src.is_cold = input_bytes > cpu::kCachedBytes;
   const Block dst = setup.placement.block(values, outputs);
-  const Block winners = setup.placement.block(indices, outputs);
-  BoxPooling pooling = plan_boxes(setup.formula, setup.axes, {&src.stride, &dst.stride});
+  const Block positions = setup.placement.block(indices, outputs);
+  const cpu::TileProgram program(setup.machine, setup.axes, setup.program,
+                                 {&src.stride, &dst.stride});
 
-  const cpu::Tiling tiling(dst.box.size, pooling.tile(), input_bytes);
+  const cpu::Tiling tiling(dst.box.size, program.tile(), input_bytes);
   const int threads = std::min(executor.threads == 0 ? get_num_threads() : executor.threads,
                                tiling.useful_threads());
-  const std::size_t bytes = cpu::Workers::workspace_size(threads, pooling.scratch_bytes());
-  Arena arena(static_cast<int64_t>(bytes));
-  cpu::Workers(executor, {arena.data(), bytes}, pooling.scratch_bytes())
-      .for_each(tiling, [&](Box tile, Scratch scratch) {
+  const std::size_t bytes = cpu::Workers::workspace_size(threads, program.workspace_bytes());
+  cpu::AlignedBytes memory(static_cast<int64_t>(bytes));
+  cpu::Workers(executor, {memory.data(), bytes}, program.workspace_bytes())
+      .for_each(tiling, [&](cpu::Box tile, cpu::Workspace workspace) {
         for (int slot = 0; slot < cpu::kAxes; ++slot) tile.begin[slot] += dst.box.begin[slot];
-        pooling.run(src, dst.part(tile), winners, scratch);
+        program.run({src, dst.part(tile), positions}, workspace);
       });
   rebase(outputs, indices);
 }
@@ -151,7 +146,7 @@ void RegionPooling::pool(const ConstView& input, const Region& outputs, const Vi
 int64_t RegionPooling::partial_bytes(const Region& outputs) const {
   check_within(outputs, geometry_.output_shape());
   const Setup setup(*this, outputs);
-  return setup.offset(setup.terms());
+  return checked(Int128{cell_count(outputs)} * setup.format.bytes_per_window(), "a partial result");
 }
 
 void RegionPooling::reduce(const ConstView& input, const Region& piece, const Region& outputs,
@@ -163,7 +158,7 @@ void RegionPooling::reduce(const ConstView& input, const Region& piece, const Re
     fail("piece has shape ", piece.shape, "; check its rank");
 
   Setup setup(*this, outputs, memory_order(input.layout));
-  bool has_taps = cell_count(outputs) > 0;
+  bool has_taps = true;
   for (int axis = 0; axis < geometry_.rank; ++axis) {
     const Range cut = piece.range(axis);
     if (cut == inputs.range(axis)) continue;
@@ -178,31 +173,24 @@ void RegionPooling::reduce(const ConstView& input, const Region& piece, const Re
     setup.outputs.begin[axis] = 0;
   }
 
+  if (partial.empty()) return;
   const cpu::FloatScope scope;
-  for (std::size_t term = 0; term < setup.terms(); ++term) {
-    const Reduction reduction = setup.reduction(term);
-    const Block cells = setup.cells(term, partial.data());
-    if (has_taps) {
-      const CellReader reader(reduction, setup.axes);
-      reader.run(setup.placement.block(input, piece), cells,
-                 Arena(reader.scratch_bytes()).scratch());
-    } else if (cell_count(outputs) > 0) {
-      reduction.clear(cells.data, cell_count(outputs));
-    }
-  }
+  if (!has_taps) return setup.format.clear(setup.partials(partial).first, cell_count(outputs));
+  const cpu::PieceReducer reducer(setup.machine, setup.axes, setup.program);
+  cpu::AlignedBytes workspace(reducer.workspace_bytes());
+  reducer.run(setup.placement.block(input, piece), setup.partials(partial),
+              cpu::Workspace(workspace.data()));
 }
 
 void RegionPooling::merge(const Region& outputs, std::span<std::byte> partial,
                           std::span<const std::byte> other) const {
   check_partial(outputs, partial.size());
   check_partial(outputs, other.size());
+  if (partial.empty()) return;
   const Setup setup(*this, outputs);
+  const cpu::Partials total = setup.partials(partial).first;
   const cpu::FloatScope scope;
-  for (std::size_t term = 0; term < setup.terms() && cell_count(outputs) > 0; ++term) {
-    std::byte* const cells = partial.data() + setup.offset(term);
-    setup.reduction(term).combine(cells, other.data() + setup.offset(term), cells,
-                                  cell_count(outputs));
-  }
+  setup.format.merge(total, setup.partials(other).first, total, cell_count(outputs));
 }
 
 void RegionPooling::finish(const Region& outputs, std::span<const std::byte> partial,
@@ -211,13 +199,11 @@ void RegionPooling::finish(const Region& outputs, std::span<const std::byte> par
   check_results(outputs, values, indices);
   const Setup setup(*this, outputs);
   const Block dst = setup.placement.block(values, outputs);
-  const Block winners = setup.placement.block(indices, outputs);
-  Arena arena(setup.formula.scratch_bytes(dst.box.size) +
-              setup.reduction(setup.terms() - 1).write_scratch_bytes(dst.box.size));
+  const cpu::PartialStore store(setup.program, dst.box.size);
+  cpu::AlignedBytes workspace(store.workspace_bytes());
   const cpu::FloatScope scope;
-  setup.formula.evaluate(dst, arena.scratch(), [&](int term, const Block& block, Scratch scratch) {
-    setup.reduction(term).write(setup.cells(term, partial.data()), block, winners, scratch);
-  });
+  store.run(setup.partials(partial), dst, setup.placement.block(indices, outputs),
+            cpu::Workspace(workspace.data()));
   rebase(outputs, indices);
 }
 

@@ -1,5 +1,7 @@
 #include "stream/history.hpp"
 
+#include "cpu/map.hpp"
+
 namespace ndpool::stream {
 
 using geometry::Range;
@@ -15,7 +17,8 @@ History::History(const Extents& inputs, int slot, int64_t cell_bytes, int64_t sp
   longest_append_ = std::max(span, cheap);
   // With this much room, frames that move to the front never land on one another.
   capacity_ = std::min(2 * span + longest_append_, inputs[slot]);
-  memory_ = Arena(Scratch::cost(capacity_, cpu::volume(size) * cell_bytes));
+  memory_ =
+      cpu::AlignedBytes(checked(Int128{capacity_} * cpu::volume(size) * cell_bytes, "the history"));
   has_adjacent_frames_ = cpu::volume(size, 0, slot) == 1;
   size[slot] = capacity_;
   frames_ = {memory_.data(), {{}, size}, cpu::dense_strides(size, cell_bytes)};
@@ -52,7 +55,7 @@ void History::copy(const Block& source, Range positions, std::byte* to) const {
   const cpu::Cancellation::Scope uncancellable(nullptr);
   Block destination{to, frames_.box, frames_.stride};
   destination.box.set(slot_, positions);
-  cpu::Map{nullptr, cell_bytes_, cell_bytes_}.apply(source.part(destination.box), destination);
+  cpu::Map::copy({cell_bytes_}).apply(source.part(destination.box), destination);
 }
 
 }  // namespace ndpool::stream

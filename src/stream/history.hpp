@@ -1,9 +1,12 @@
 // The recent frames of a stream, kept adjacent so that kernels can read them as one block.
 #pragma once
 
-#include "stream/formula.hpp"
+#include "cpu/workspace.hpp"
 
 namespace ndpool::stream {
+
+using cpu::Block;
+using cpu::Extents;
 
 class History {
  public:
@@ -34,7 +37,7 @@ class History {
   int64_t capacity_ = 0;
   /// No axis lies outside the stream's, so that any run of frames is one run of bytes.
   bool has_adjacent_frames_ = false;
-  Arena memory_;
+  cpu::AlignedBytes memory_;
   Block frames_;
 };
 

@@ -1,6 +1,7 @@
 #include "stream/pipeline.hpp"
 
-#include "stream/placement.hpp"
+#include "cpu/float_scope.hpp"
+#include "geometry/region.hpp"
 
 namespace ndpool::stream {
 namespace {
@@ -50,25 +51,23 @@ History history_for(const cpu::Axes& axes, int slot, int64_t cell_bytes, int64_t
 
 }  // namespace
 
-Pipeline::Pipeline(const Formula& formula, const cpu::Axes& axes, int slot, int64_t cell_bytes,
+Pipeline::Pipeline(const cpu::Program& program, const cpu::Axes& axes, int slot, int64_t cell_bytes,
                    int64_t endless, int64_t frames)
     : windows_(axes.windows[slot]),
       slot_(slot),
       horizon_(horizon_for(axes, slot, frames)),
       planned_(with_windows(axes, slot, windows_to_plan(windows_, horizon_, endless))),
-      packed_(plan_boxes(formula, planned_, {})),
-      strided_(plan_boxes(formula, planned_, {&kAnyStrides, &kAnyStrides})),
+      packed_(cpu::current_machine(), planned_, program, {}),
+      strided_(cpu::current_machine(), planned_, program, {&cpu::kAnyStrides, &cpu::kAnyStrides}),
       history_(history_for(axes, slot, cell_bytes, horizon_)) {
-  int64_t scratch_bytes = std::max(packed_.scratch_bytes(), strided_.scratch_bytes());
+  int64_t workspace_bytes = std::max(packed_.workspace_bytes(), strided_.workspace_bytes());
   if (geometry::overlap(planned_.windows[slot]) >= kLeastRunningOverlap) {
     const cpu::Axes each_frame = with_windows(axes, slot, Windows::identity(endless));
-    running_.emplace(formula, [&](const cpu::Recipes& recipes) {
-      return RunningFold(recipes, planned_, each_frame, slot);
-    });
-    running_limit_ = running_->terms().back().break_even();
-    scratch_bytes = std::max(scratch_bytes, running_->scratch_bytes());
+    running_.emplace(program, planned_, each_frame, slot);
+    running_limit_ = running_->break_even();
+    workspace_bytes = std::max(workspace_bytes, running_->workspace_bytes());
   }
-  arena_ = Arena(scratch_bytes);
+  workspace_ = cpu::AlignedBytes(workspace_bytes);
 }
 
 void Pipeline::take_over(const Pipeline& earlier) {
@@ -92,44 +91,41 @@ void Pipeline::push(const Block& chunk, bool is_packed, const Results& results, 
     }
     pool(chunk, is_packed, results, {done, outputs.end});
   } catch (const cpu::Cancelled&) {
-    // A push that throws changes nothing. The running folds start again from the history.
+    // A push that throws changes nothing. The running fold starts again from the history.
     history_.truncate(frames.begin);
-    reset_running_folds();
+    if (running_) running_->reset();
     throw;
   }
   history_.append(chunk, geometry::first_needed(windows_, outputs.end), frames.end);
 }
 
-void Pipeline::flush(const Formula& formula, const cpu::Axes& axes, const Results& results,
+void Pipeline::flush(const cpu::Program& program, const cpu::Axes& axes, const Results& results,
                      Range outputs) const {
-  BoxPooling tail = plan_boxes(formula, axes, {&kAnyStrides, &kAnyStrides});
-  Arena arena(tail.scratch_bytes());
+  const cpu::TileProgram tail(cpu::current_machine(), axes, program,
+                              {&cpu::kAnyStrides, &cpu::kAnyStrides});
+  cpu::AlignedBytes workspace(tail.workspace_bytes());
   const cpu::FloatScope scope;
-  tail.run(history_.frames(), part(results.values, outputs), results.indices, arena.scratch());
+  tail.run({history_.frames(), part(results.values, outputs), results.indices},
+           cpu::Workspace(workspace.data()));
 }
 
 void Pipeline::reset() {
   history_.clear();
-  reset_running_folds();
-}
-
-void Pipeline::reset_running_folds() {
-  if (!running_) return;
-  for (RunningFold& term : running_->terms()) term.reset();
+  if (running_) running_->reset();
 }
 
 void Pipeline::pool(const Block& src, bool is_packed, const Results& results, Range outputs) {
   if (outputs.size() == 0) return;
   const Block dst = part(results.values, outputs);
-  if (outputs.size() <= running_limit_) {
-    return running_->run(src, dst, results.indices, arena_.scratch());
+  if (running_ && outputs.size() <= running_limit_) {
+    return running_->run(src, dst, results.indices, cpu::Workspace(workspace_.data()));
   }
   (is_packed && results.is_packed ? packed_ : strided_)
-      .run(src, dst, results.indices, arena_.scratch());
+      .run({src, dst, results.indices}, cpu::Workspace(workspace_.data()));
 }
 
 Block Pipeline::part(const Block& block, Range positions) const {
-  Box box = block.box;
+  cpu::Box box = block.box;
   box.set(slot_, positions);
   return block.part(box);
 }

@@ -4,6 +4,7 @@
 // pooled from the history, to which enough of the chunk is added first.
 #pragma once
 
+#include "cpu/tile_program.hpp"
 #include "stream/history.hpp"
 #include "stream/running.hpp"
 
@@ -18,9 +19,9 @@ struct Results {
 
 class Pipeline {
  public:
-  /// `axes` are the whole stream's, with its own at `slot`, and `formula` is for them. `endless`
+  /// `axes` are the whole stream's, with its own at `slot`, and `program` is for them. `endless`
   /// is a length that no stream reaches. It can take the first `frames` frames at least.
-  Pipeline(const Formula& formula, const cpu::Axes& axes, int slot, int64_t cell_bytes,
+  Pipeline(const cpu::Program& program, const cpu::Axes& axes, int slot, int64_t cell_bytes,
            int64_t endless, int64_t frames);
 
   /// It can take the frames before this one.
@@ -30,13 +31,12 @@ class Pipeline {
 
   /// Computes `outputs`, which are those that `chunk` completes.
   void push(const Block& chunk, bool is_packed, const Results& results, geometry::Range outputs);
-  /// Computes the last `outputs`, now that `axes` and their `formula` have the true length.
-  void flush(const Formula& formula, const cpu::Axes& axes, const Results& results,
+  /// Computes the last `outputs`, now that `axes` and their `program` have the true length.
+  void flush(const cpu::Program& program, const cpu::Axes& axes, const Results& results,
              geometry::Range outputs) const;
   void reset();
 
  private:
-  void reset_running_folds();
   void pool(const Block& src, bool is_packed, const Results& results, geometry::Range outputs);
   [[nodiscard]] Block part(const Block& block, geometry::Range positions) const;
 
@@ -45,12 +45,12 @@ class Pipeline {
   int64_t horizon_;
   /// The stream's axes, as if it ended at the horizon.
   cpu::Axes planned_;
-  BoxPooling packed_;
-  BoxPooling strided_;
+  cpu::TileProgram packed_;
+  cpu::TileProgram strided_;
   History history_;
-  std::optional<Evaluator<RunningFold>> running_;
+  std::optional<RunningFold> running_;
   int64_t running_limit_ = 0;
-  Arena arena_;
+  cpu::AlignedBytes workspace_;
 };
 
 }  // namespace ndpool::stream

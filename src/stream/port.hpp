@@ -1,8 +1,9 @@
+// Checks an array that is passed to a stream, and turns it into a block.
 #pragma once
 
 #include "core/dtype.hpp"
 #include "core/overlap.hpp"
-#include "stream/placement.hpp"
+#include "cpu/placement.hpp"
 
 namespace ndpool::stream {
 
@@ -22,7 +23,7 @@ class Port {
   [[nodiscard]] bool is_packed() const { return is_packed_; }
 
   /// Checks `view` and gives its cells, which start at `position` on the stream's axis.
-  const cpu::Block& bind(const ConstView& view, const Placement& placement, int64_t position) {
+  const cpu::Block& bind(const ConstView& view, const cpu::Placement& placement, int64_t position) {
     if (view.layout.rank() == 0 || view.layout != layout_) adopt(view.layout, placement);
     block_.data = static_cast<std::byte*>(const_cast<void*>(view.data));
     array().check_not_null();
@@ -33,7 +34,7 @@ class Port {
  private:
   static constexpr int64_t kLeastColdBytes = 4 << 10;
 
-  void adopt(const Layout& layout, const Placement& placement) {
+  void adopt(const Layout& layout, const cpu::Placement& placement) {
     if (layout.dtype() != model_.dtype()) {
       fail<TypeError>(name_, " has type ", name_of(layout.dtype()), "; in this stream it must be ",
                       name_of(model_.dtype()));
@@ -47,7 +48,8 @@ class Port {
     if (is_written_) check_writable(name_, layout);
     layout_ = layout;
     footprint_ = Footprint(layout);
-    block_ = placement.block({static_cast<const void*>(nullptr), layout}, Region::at_origin(shape));
+    block_ = placement.block({static_cast<const void*>(nullptr), layout},
+                             geometry::Region::at_origin(shape));
     const int64_t cell = bytes_of(layout.dtype());
     // A chunk is new to the process, and most likely to the caches too.
     block_.is_cold = !is_written_ && layout.element_count() * cell >= kLeastColdBytes;

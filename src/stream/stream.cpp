@@ -3,18 +3,19 @@
 
 #include "core/dtype.hpp"
 #include "core/layout.hpp"
-#include "geometry/per_axis.hpp"
+#include "cpu/lowering.hpp"
+#include "ops/op_table.hpp"
 #include "plan/checks.hpp"
 #include "plan/index_base.hpp"
 #include "stream/pipeline.hpp"
 #include "stream/port.hpp"
 #include "stream/timeline.hpp"
-#include "ops/op_table.hpp"
 
 namespace ndpool {
 namespace {
 
 using geometry::Range;
+using geometry::Region;
 using geometry::Windows;
 using namespace stream;
 
@@ -34,13 +35,13 @@ class Stream::Impl {
  public:
   Impl(const Spec& spec, const Layout& chunk, int axis, const StreamOptions& options)
       : timeline_(spec, chunk, axis, options),
-        spec_(spec),
+        spec_(simplified(spec)),
         index_type_(options.index_type),
         axis_(timeline_.axis()),
         chunk_("chunk", ordering_model(chunk, axis_), axis_, false),
         output_("output", result_model(result_type(spec, chunk.dtype())), axis_, true),
         indices_("indices", result_model(index_type_.value_or(DType::int64)), axis_, true),
-        placement_(timeline_.geometry(), memory_order(chunk_.model())),
+        placement_(cpu::Placement::unmerged(timeline_.geometry(), memory_order(chunk_.model()))),
         slot_(placement_.slot(axis_)) {
     spec_.divisor = timeline_.geometry().divisor;
     check_indices(indices_.model(), indices_.model().shape());
@@ -72,7 +73,7 @@ class Stream::Impl {
     if (count > 0 && pipeline_) {
       cpu::Axes axes = placement_.axes();
       axes.windows[slot_] = geometry->windows[axis_];
-      pipeline_->flush(formula(axes), axes, results, {emitted_, emitted_ + count});
+      pipeline_->flush(program(axes), axes, results, {emitted_, emitted_ + count});
     }
     has_ended_ = true;
     return finish(indices, count);
@@ -124,14 +125,15 @@ class Stream::Impl {
   [[nodiscard]] Layout result_model(DType dtype) const {
     return resized(chunk_.model(), dtype, timeline_.geometry().output_shape(), axis_, 2);
   }
-  [[nodiscard]] Formula formula(const cpu::Axes& axes) const {
-    return {axes, spec_, chunk_.model().dtype(), index_type_};
+  [[nodiscard]] cpu::Program program(const cpu::Axes& axes) const {
+    return cpu::lower_for_boxes(
+        {*cpu::current_machine().kernels, axes, spec_, chunk_.model().dtype()}, index_type_);
   }
   [[nodiscard]] bool rebases() const { return index_type_ && spec_.index_base != IndexBase::plane; }
 
   [[nodiscard]] std::unique_ptr<Pipeline> pipeline_for(int64_t frames) const {
     const cpu::Axes& axes = placement_.axes();
-    return std::make_unique<Pipeline>(formula(axes), axes, slot_, bytes_of(chunk_.model().dtype()),
+    return std::make_unique<Pipeline>(program(axes), axes, slot_, bytes_of(chunk_.model().dtype()),
                                       timeline_.endless(), frames);
   }
 
@@ -157,10 +159,10 @@ class Stream::Impl {
       fail(index_type_ ? "indices is not given, but the stream has an index_type; pass an array"
                        : "indices is given, but the stream has no index_type; set one");
     }
-    if (!index_type_) return {values, cpu::kNoIndices, output_.is_packed()};
-    const Block& winners = bind_result(indices_, indices, count);
+    if (!index_type_) return {values, cpu::kNoBlock, output_.is_packed()};
+    const Block& positions = bind_result(indices_, indices, count);
     indices_.array().check_apart_from(output_.array());
-    return {values, winners, output_.is_packed()};
+    return {values, positions, output_.is_packed()};
   }
 
   int64_t finish(const View& indices, int64_t count) {
@@ -183,7 +185,7 @@ class Stream::Impl {
   Port chunk_;
   Port output_;
   Port indices_;
-  Placement placement_;
+  cpu::Placement placement_;
   int slot_;
   std::unique_ptr<Pipeline> pipeline_;  ///< Null if a frame of the output is empty.
 

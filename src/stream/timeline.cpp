@@ -1,8 +1,8 @@
 #include "stream/timeline.hpp"
 
 #include "core/arithmetic.hpp"
-#include "geometry/sizes.hpp"
 #include "geometry/per_axis.hpp"
+#include "geometry/sizes.hpp"
 #include "plan/checks.hpp"
 
 namespace ndpool::stream {
@@ -19,7 +19,7 @@ Timeline::Timeline(const Spec& spec, const Layout& chunk, int axis, const Stream
   }
   if (options.length.value_or(0) < 0)
     fail("length is ", *options.length, "; it cannot be negative");
-  if (options.index_type) check_has_winners(spec);
+  if (options.index_type) check_has_indices(spec);
 
   const Dims axes = geometry::pooled_axes(spec, chunk.rank());
   geometry::check_list_lengths(spec, axes.size());

@@ -1,5 +1,5 @@
-#include "stream/each_trial.hpp"
 #include "regions/regions.hpp"
+#include "stream/each_trial.hpp"
 
 namespace ndpool::test {
 namespace {

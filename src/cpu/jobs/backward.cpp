@@ -1,11 +1,10 @@
 // Gradients from the input. A tile of the gradient is computed from the outputs whose windows meet
-// it; what those need of the forward pass is computed again, into scratch memory.
+// it; what those need of the forward pass is computed again, into the workspace.
 #include <optional>
 
-#include "cpu/jobs/blend.hpp"
 #include "cpu/jobs/job.hpp"
 #include "cpu/jobs/scatter.hpp"
-#include "cpu/pooling.hpp"
+#include "cpu/tile_program.hpp"
 
 namespace ndpool::cpu {
 namespace {
@@ -21,192 +20,162 @@ Extents tile_for_recomputing(const Axes& axes, Extents piece) {
   return piece;
 }
 
-/// Sum and average: a fold of the output's gradient over the transposed windows.
-class SpreadGradient final : public Job {
+/// For linear ops: a sum of the result's gradient over the transposed windows.
+class LinearGradient final : public Job {
  public:
-  SpreadGradient(const Problem& problem, const Cookbook& cookbook)
+  LinearGradient(const Problem& problem, const Program& per_cell)
       : Job(problem),
-        spread_(*problem.kernels, problem.axes.transposed(),
-                cookbook.spread(problem.spec.op == Op::avg, problem.grad_input.dtype),
-                {&problem.grad_output.stride, &problem.grad_input.stride}) {
-    tiling_ = {problem.grad_input.size, spread_.tile(), problem.bytes()};
+        per_cell_(*problem.machine, problem.axes.transposed(), per_cell,
+                  {&problem.grad_output.stride, &problem.grad_input.stride}) {
+    tiling_ = {problem.grad_input.size, per_cell_.tile(), problem.bytes()};
+    workspace_bytes_ = per_cell_.workspace_bytes();
   }
 
   void run(const Buffers& buffers, const Workers& workers) const override {
     const Block grad_output = problem_.grad_output.at(buffers.grad_output);
     const Block grad_input = problem_.grad_input.at(buffers.grad_input);
-    workers.for_each(tiling_, [&](const Box& tile, Scratch scratch) {
-      spread_.run(grad_output, grad_input.part(tile), scratch);
+    workers.for_each(tiling_, [&](const Box& tile, Workspace workspace) {
+      per_cell_.run({grad_output, grad_input.part(tile)}, workspace);
     });
   }
 
-  [[nodiscard]] int64_t scratch_bytes() const override { return spread_.scratch_bytes(); }
-  [[nodiscard]] std::string describe() const override { return spread_.describe(); }
+  [[nodiscard]] std::string describe() const override { return per_cell_.describe(); }
 
  private:
-  Pooling spread_;
+  TileProgram per_cell_;
 };
 
-/// Max, min and blend: find the winners and scatter to them. Blend mixes in the average's gradient.
-class WinnerGradient final : public Job {
+/// Finds each window's argmax, and scatters to it. A blend mixes in a linear gradient.
+class ArgmaxGradient final : public Job {
  public:
-  WinnerGradient(const Problem& problem, const Cookbook& cookbook)
+  ArgmaxGradient(const Problem& problem, const Program& argmax, DType index_type,
+                 const Gradient& gradient)
       : Job(problem),
         transposed_(problem.axes.transposed()),
-        index_type_(problem.axes.plane_cells() <= INT32_MAX ? DType::int32 : DType::int64),
-        winners_(*problem.kernels, problem.axes, cookbook.extreme_with_indices(index_type_, true),
-                 {&problem.input.stride}),
+        index_bytes_(bytes_of(index_type)),
+        argmax_(*problem.machine, problem.axes, argmax, {&problem.input.stride}),
         scatter_(problem, Scatter::Mode::add, Scatter::Search::windows, problem.grad_input.dtype,
-                 index_type_, problem.spec.op == Op::blend ? nullptr : &problem.grad_input),
-        mix_(blend_map(problem, problem.grad_input.dtype)),
-        tile_(tile_for_recomputing(problem.axes, scatter_.band())) {
-    if (problem.spec.op == Op::blend) {
-      spread_.emplace(*problem.kernels, transposed_,
-                      cookbook.spread(true, wide_type(problem.grad_input.dtype)),
+                 index_type, gradient.per_cell ? nullptr : &problem.grad_input),
+        mix_(gradient.mix) {
+    const Extents tile = tile_for_recomputing(problem.axes, scatter_.band());
+    tiling_ = {problem.grad_input.size, tile, 2 * problem.bytes()};
+
+    WorkspaceLayout finding(argmax_.workspace_bytes());
+    piece_values_ = finding.reserve(volume(argmax_.tile()), bytes_of(problem.input.dtype));
+    piece_indices_ = finding.reserve(volume(argmax_.tile()), index_bytes_);
+    WorkspaceLayout sending(scatter_.workspace_bytes());
+    if (gradient.per_cell) {
+      linear_.emplace(*problem.machine, transposed_, *gradient.per_cell,
                       BlockStrides{&problem.grad_output.stride});
+      sending = WorkspaceLayout(std::max(sending.bytes(), linear_->workspace_bytes()));
+      scattered_ = sending.reserve(volume(scatter_.band()), mix_.src);
+      summed_ = sending.reserve(volume(scatter_.band()), mix_.src);
     }
-    tiling_ = {problem.grad_input.size, tile_, 2 * problem.bytes()};
+    WorkspaceLayout layout(std::max(finding.bytes(), sending.bytes()));
+    indices_ = layout.reserve(volume(transposed_.max_reach(tile)), index_bytes_);
+    workspace_bytes_ = layout.bytes();
   }
 
   void run(const Buffers& buffers, const Workers& workers) const override {
     const Block input = problem_.input.at(buffers.input);
     const Block grad_output = problem_.grad_output.at(buffers.grad_output);
     const Block grad_input = problem_.grad_input.at(buffers.grad_input);
-    workers.for_each(tiling_, [&](const Box& tile, Scratch scratch) {
-      const Block indices = scratch.take(transposed_.reach(tile), bytes_of(index_type_));
-      find_winners(input, indices, scratch);
-      if (!spread_) {
-        scatter_.run(grad_output, indices, grad_input.part(tile), scratch);
+    workers.for_each(tiling_, [&](const Box& tile, Workspace workspace) {
+      const Block indices = workspace.block(indices_, transposed_.reach(tile), index_bytes_);
+      find_indices(input, indices, workspace);
+      if (!linear_) {
+        scatter_.run(grad_output, indices, grad_input.part(tile), workspace);
         return;
       }
       for_each_tile(tile, scatter_.band(), [&](const Box& band) {
-        Scratch rest = scratch;
-        const Block of_max = rest.take(band, mix_.src_bytes);
-        const Block of_average = rest.take(band, mix_.src_bytes);
-        scatter_.run(grad_output, indices, of_max, rest);
-        spread_->run(grad_output, of_average, rest);
-        mix_.apply(of_max, grad_input.part(band), SideOperand::of(of_average));
+        const Block scattered = workspace.block(scattered_, band, mix_.src.bytes);
+        const Block summed = workspace.block(summed_, band, mix_.src.bytes);
+        scatter_.run(grad_output, indices, scattered, workspace);
+        linear_->run({grad_output, summed}, workspace);
+        mix_.apply(scattered, grad_input.part(band), SideOperand::of(summed));
       });
     });
   }
 
-  [[nodiscard]] int64_t scratch_bytes() const override {
-    int64_t bytes = scatter_.scratch_bytes();
-    if (spread_) {
-      bytes = 2 * Scratch::cost(volume(scatter_.band()), mix_.src_bytes) +
-              std::max(bytes, spread_->scratch_bytes());
-    }
-    const int64_t outputs = volume(transposed_.max_reach(tile_));
-    return Scratch::cost(outputs, bytes_of(index_type_)) +
-           std::max(bytes, 2 * Scratch::cost(volume(winners_.tile()), sizeof(int64_t)) +
-                               winners_.scratch_bytes());
-  }
-
   [[nodiscard]] std::string describe() const override {
-    return concat(winners_.describe(), "; scatter", spread_ ? "; " + spread_->describe() : "");
+    return concat(argmax_.describe(), "; scatter", linear_ ? "; " + linear_->describe() : "");
   }
 
  private:
-  /// A piece at a time, as the values that come with them are not wanted.
-  void find_winners(const Block& input, const Block& indices, Scratch scratch) const {
-    const int64_t index_bytes = bytes_of(index_type_);
-    for_each_tile(indices.box, winners_.tile(), [&](const Box& piece) {
-      Scratch rest = scratch;
-      const Block values = rest.take(piece, bytes_of(problem_.input.dtype));
-      const Block found = rest.take(piece, index_bytes);
-      winners_.run(input, values, rest, found);
-      Map{nullptr, index_bytes, index_bytes}.apply(found, indices.part(piece));
+  /// A piece at a time, as the values that come with the indices are not wanted.
+  void find_indices(const Block& input, const Block& indices, Workspace workspace) const {
+    for_each_tile(indices.box, argmax_.tile(), [&](const Box& piece) {
+      const Block values = workspace.block(piece_values_, piece, bytes_of(problem_.input.dtype));
+      const Block found = workspace.block(piece_indices_, piece, index_bytes_);
+      argmax_.run({input, values, found}, workspace);
+      Map::copy({index_bytes_}).apply(found, indices.part(piece));
     });
   }
 
   Axes transposed_;
-  DType index_type_;
-  Pooling winners_;
+  int64_t index_bytes_;
+  TileProgram argmax_;
   Scatter scatter_;
-  std::optional<Pooling> spread_;
+  std::optional<TileProgram> linear_;
   Map mix_;
-  Extents tile_;
+  Buffer piece_values_;
+  Buffer piece_indices_;
+  Buffer scattered_;
+  Buffer summed_;
+  Buffer indices_;
 };
 
-/// With S a window's sum of |x|^p, the gradient at x is sign(x) |x|^(p-1) times the sum of
-/// g * S^(1/p - 1) over the windows that hold x. All of it is done in scaled cells.
-class LpGradient final : public Job {
+/// Finds a weight for each window, and then sums the weights over each cell's windows.
+class WeightedGradient final : public Job {
  public:
-  LpGradient(const Problem& problem, const Cookbook& cookbook)
+  WeightedGradient(const Problem& problem, const Program& per_window, const Program& per_cell)
       : Job(problem),
         transposed_(problem.axes.transposed()),
-        sums_(*problem.kernels, problem.axes, cookbook.power_sums(), {&problem.input.stride}),
-        spread_(*problem.kernels, transposed_, cookbook.scaled_sums(), {}),
-        tile_(tile_for_recomputing(problem.axes, spread_.tile())) {
-    const TypeMaps& maps = *problem.kernels->maps(problem.grad_input.dtype);
-    const int64_t element = bytes_of(problem.grad_input.dtype);
-    widen_ = {maps.to_f64, element, sizeof(double)};
-    weigh_ = {maps.power_weight, kScaledBytes, kScaledBytes, cookbook.power()};
-    finish_ = {maps.power_gradient, kScaledBytes, element, cookbook.power()};
-    tiling_ = {problem.grad_input.size, tile_, saturating_product(16, problem.bytes())};
+        per_window_(*problem.machine, problem.axes, per_window, {&problem.input.stride}),
+        per_cell_(*problem.machine, transposed_, per_cell, {}),
+        weight_(per_cell.terms.front().front().load.src) {
+    constexpr int64_t kWorkPerByte = 16;  // Against a pooling that is bound by memory.
+    const Extents tile = tile_for_recomputing(problem.axes, per_cell_.tile());
+    tiling_ = {problem.grad_input.size, tile, saturating_product(kWorkPerByte, problem.bytes())};
+    WorkspaceLayout layout(std::max(per_window_.workspace_bytes(), per_cell_.workspace_bytes()));
+    weights_ = layout.reserve(volume(transposed_.max_reach(tile)), weight_);
+    workspace_bytes_ = layout.bytes();
   }
 
   void run(const Buffers& buffers, const Workers& workers) const override {
     const Block input = problem_.input.at(buffers.input);
     const Block grad_output = problem_.grad_output.at(buffers.grad_output);
     const Block grad_input = problem_.grad_input.at(buffers.grad_input);
-    workers.for_each(tiling_, [&](const Box& tile, Scratch scratch) {
-      const Block weights = scratch.take(transposed_.reach(tile), kScaledBytes);
-      sums_.run(input, weights, scratch);
-      apply_beside(weigh_, weights, weights, grad_output, scratch);
-      for_each_tile(tile, spread_.tile(), [&](const Box& piece) {
-        Scratch rest = scratch;
-        const Block totals = rest.take(piece, kScaledBytes);
-        spread_.run(weights, totals, rest);
-        apply_beside(finish_, totals, grad_input.part(piece), input, rest);
-      });
+    workers.for_each(tiling_, [&](const Box& tile, Workspace workspace) {
+      const Block weights = workspace.block(weights_, transposed_.reach(tile), weight_.bytes);
+      per_window_.run({.src = input, .dst = weights, .second_input = grad_output}, workspace);
+      per_cell_.run({.src = weights, .dst = grad_input.part(tile), .second_input = input},
+                    workspace);
     });
   }
 
-  [[nodiscard]] int64_t scratch_bytes() const override {
-    const int64_t outputs = volume(transposed_.max_reach(tile_));
-    const int64_t piece = volume(spread_.tile());
-    const int64_t per_piece =
-        Scratch::cost(piece, kScaledBytes) +
-        std::max(spread_.scratch_bytes(), Scratch::cost(piece, sizeof(double)));
-    return Scratch::cost(outputs, kScaledBytes) +
-           std::max({sums_.scratch_bytes(), Scratch::cost(outputs, sizeof(double)), per_piece});
-  }
-
   [[nodiscard]] std::string describe() const override {
-    return sums_.describe() + "; " + spread_.describe();
+    return per_window_.describe() + "; " + per_cell_.describe();
   }
 
  private:
-  static constexpr int64_t kScaledBytes = 2 * sizeof(double);
-
-  /// Applies `map` with the matching cells of `array`, as doubles, for its side operand.
-  void apply_beside(const Map& map, const Block& src, const Block& dst, const Block& array,
-                    Scratch scratch) const {
-    const Block side = scratch.take(src.box, sizeof(double));
-    widen_.apply(array.part(src.box), side);
-    map.apply(src, dst, SideOperand::of(side));
-  }
-
   Axes transposed_;
-  Pooling sums_;
-  Pooling spread_;
-  Extents tile_;
-  Map widen_;
-  Map weigh_;
-  Map finish_;
+  TileProgram per_window_;
+  TileProgram per_cell_;
+  CellFormat weight_;
+  Buffer weights_;
 };
 
 }  // namespace
 
 JobPtr make_backward(const Problem& problem) {
-  const Cookbook cookbook(*problem.kernels, problem.axes, problem.spec, problem.grad_input.dtype);
-  switch (problem.spec.op) {
-    case Op::avg:
-    case Op::sum: return std::make_unique<SpreadGradient>(problem, cookbook);
-    case Op::lp: return std::make_unique<LpGradient>(problem, cookbook);
-    default: return std::make_unique<WinnerGradient>(problem, cookbook);
-  }
+  const Gradient gradient = lower_backward(problem.operation(problem.grad_input.dtype));
+  const auto& [per_window, per_cell, index_type, mix] = gradient;
+  if (per_window && index_type)
+    return std::make_unique<ArgmaxGradient>(problem, *per_window, *index_type, gradient);
+  if (per_window && per_cell)
+    return std::make_unique<WeightedGradient>(problem, *per_window, *per_cell);
+  return per_cell ? std::make_unique<LinearGradient>(problem, *per_cell) : nullptr;
 }
 
 }  // namespace ndpool::cpu

@@ -15,6 +15,8 @@ class BackwardFromIndices final : public Job {
         anywhere_(scatter(problem, Scatter::Search::planes)),
         anywhere_tiling_(problem.grad_input.size, anywhere_.band(), problem.bytes()) {
     tiling_ = {problem.grad_input.size, gather_ ? gather_->tile() : near_.band(), problem.bytes()};
+    workspace_bytes_ = std::max(gather_ ? gather_->workspace_bytes() : near_.workspace_bytes(),
+                                anywhere_.workspace_bytes());
   }
 
   void run(const Buffers& buffers, const Workers& workers) const override {
@@ -22,19 +24,15 @@ class BackwardFromIndices final : public Job {
     const Block grad_output = problem_.grad_output.at(buffers.grad_output);
     const Block grad_input = problem_.grad_input.at(buffers.grad_input);
     const int64_t expected = validate_indices(problem_, indices, workers);
-    const int64_t landed =
+    const int64_t matched =
         gather_ ? scatter_all(*gather_, tiling_, grad_output, indices, grad_input, workers)
                 : scatter_all(near_, tiling_, grad_output, indices, grad_input, workers);
     // Some value goes missing only if its index lies outside its own window.
-    if (landed != expected) {
+    if (matched != expected) {
       scatter_all(anywhere_, anywhere_tiling_, grad_output, indices, grad_input, workers);
     }
   }
 
-  [[nodiscard]] int64_t scratch_bytes() const override {
-    return std::max(gather_ ? gather_->scratch_bytes() : near_.scratch_bytes(),
-                    anywhere_.scratch_bytes());
-  }
   [[nodiscard]] std::string describe() const override {
     return gather_ ? gather_->describe() : "scatter";
   }

@@ -1,89 +1,46 @@
-#include "cpu/jobs/blend.hpp"
+// The forward pass: threads share out the tiles of the output, and run the program on each.
 #include "cpu/jobs/job.hpp"
-#include "cpu/pooling.hpp"
+#include "cpu/tile_program.hpp"
 
 namespace ndpool::cpu {
 namespace {
 
 class Forward final : public Job {
  public:
-  Forward(const Problem& problem, const Recipes& recipes)
+  Forward(const Problem& problem, const Program& program)
       : Job(problem),
-        pooling_(*problem.kernels, problem.axes, recipes,
+        program_(*problem.machine, problem.axes, program,
                  {&problem.input.stride, &problem.output.stride}) {
-    tiling_ = {problem.output.size, pooling_.tile(), problem.bytes()};
+    tiling_ = {problem.output.size, program_.tile(), std::ssize(program.terms) * problem.bytes()};
+    workspace_bytes_ = program_.workspace_bytes();
   }
 
   void run(const Buffers& buffers, const Workers& workers) const override {
     const Block input = problem_.input.at(buffers.input);
     const Block output = problem_.output.at(buffers.output);
-
-    workers.for_each(tiling_, [&](const Box& tile, Scratch scratch) {
-      if (!has_indices_) return pooling_.run(input, output.part(tile), scratch);
-      pooling_.run(input, output.part(tile), scratch, problem_.indices.at(buffers.indices));
+    workers.for_each(tiling_, [&](const Box& tile, Workspace workspace) {
+      if (!has_indices_) return program_.run({input, output.part(tile)}, workspace);
+      program_.run({input, output.part(tile), problem_.indices.at(buffers.indices)}, workspace);
     });
   }
 
-  [[nodiscard]] int64_t scratch_bytes() const override { return pooling_.scratch_bytes(); }
-  [[nodiscard]] std::string describe() const override { return pooling_.describe(); }
+  [[nodiscard]] std::string describe() const override { return program_.describe(); }
 
  private:
-  Pooling pooling_;
+  TileProgram program_;
   bool has_indices_ = problem_.indices.bytes() > 0;
-};
-
-class Blend final : public Job {
- public:
-  Blend(const Problem& problem, const Cookbook& cookbook, DType wide)
-      : Job(problem),
-        max_(*problem.kernels, problem.axes, cookbook.extreme(false, wide),
-             {&problem.input.stride}),
-        average_(*problem.kernels, problem.axes, cookbook.sum_or_average(true, wide),
-                 {&problem.input.stride}),
-        mix_(blend_map(problem, problem.output.dtype)) {
-    tiling_ = {problem.output.size, average_.tile(), 2 * problem.bytes()};
-  }
-
-  void run(const Buffers& buffers, const Workers& workers) const override {
-    const Block input = problem_.input.at(buffers.input);
-    const Block output = problem_.output.at(buffers.output);
-    workers.for_each(tiling_, [&](const Box& tile, Scratch scratch) {
-      const Block max = scratch.take(tile, mix_.src_bytes);
-      const Block average = scratch.take(tile, mix_.src_bytes);
-      max_.run(input, max, scratch);
-      average_.run(input, average, scratch);
-      mix_.apply(max, output.part(tile), SideOperand::of(average));
-    });
-  }
-
-  [[nodiscard]] int64_t scratch_bytes() const override {
-    return 2 * Scratch::cost(volume(average_.tile()), mix_.src_bytes) +
-           std::max(max_.scratch_bytes(), average_.scratch_bytes());
-  }
-
-  [[nodiscard]] std::string describe() const override {
-    return concat("max by ", max_.describe(), "; average by ", average_.describe());
-  }
-
- private:
-  Pooling max_;
-  Pooling average_;
-  Map mix_;
 };
 
 }  // namespace
 
 JobPtr make_forward(const Problem& problem, bool with_indices) {
-  const Op op = problem.spec.op;
-  const DType output = problem.output.dtype;
-  const Cookbook cookbook(*problem.kernels, problem.axes, problem.spec, problem.input.dtype);
-  if (op == Op::blend) return std::make_unique<Blend>(problem, cookbook, wide_type(output));
-  const Recipes recipes =
-      with_indices ? cookbook.extreme_with_indices(problem.indices.dtype,
-                                                   problem.indices.lies_like(problem.output))
-                   : cookbook.values(output);
-  JobPtr whole = std::make_unique<Forward>(problem, recipes);
-  JobPtr split = whole->tiling().count() == 1 ? make_split_forward(problem, recipes) : nullptr;
+  const Operation operation = problem.operation(problem.input.dtype);
+  const Program program = with_indices
+                              ? lower_argmax(operation, problem.indices.dtype,
+                                             problem.indices.has_strides_of(problem.output))
+                              : lower_forward(operation);
+  JobPtr whole = std::make_unique<Forward>(problem, program);
+  JobPtr split = whole->tiling().count() == 1 ? make_split_forward(problem, program) : nullptr;
   return split ? std::move(split) : std::move(whole);
 }
 

@@ -14,13 +14,12 @@ class Gather {
   /// Empty if the problem has no such kernel, or a scatter would be faster.
   static std::optional<Gather> make(const Problem& problem);
 
-  /// Fills `dst.box`. Returns how many values landed.
-  int64_t run(const Block& values, const Block& indices, const Block& dst, Scratch scratch) const;
+  /// Fills `dst.box`. Returns how many values it placed.
+  int64_t run(const Block& values, const Block& indices, const Block& dst,
+              Workspace workspace) const;
 
   [[nodiscard]] const Extents& tile() const { return tile_; }
-  [[nodiscard]] int64_t scratch_bytes() const {
-    return pass_->scratch_bytes(transposed_.max_reach(tile_), tile_);
-  }
+  [[nodiscard]] int64_t workspace_bytes() const { return workspace_bytes_; }
   [[nodiscard]] std::string describe() const { return "gather by " + pass_->describe(); }
 
  private:
@@ -30,6 +29,7 @@ class Gather {
   PassPtr pass_;
   int64_t index_scale_;
   Extents tile_{};
+  int64_t workspace_bytes_ = 0;
 };
 
 }  // namespace ndpool::cpu

@@ -19,17 +19,18 @@ int64_t validate_indices(const Problem& problem, const Block& indices, const Wor
 
   std::atomic<int64_t> offender = -1;
   std::atomic<int64_t> skipped = 0;
-  workers.for_each({size, tile, problem.indices.bytes()}, [&](const Box& box, Scratch /*scratch*/) {
-    const Block block = indices.part(box);
-    Nest<2> nest = nest_of(block, block, 0, kAxes);
-    const Nest<2>::Level run = nest.pop();
-    nest.each([&](const Nest<2>::Offsets& at) {
-      const IndexSurvey found = problem.kernels->survey_indices(dtype, block.data + at[0],
-                                                                run.count, run.stride[0], limit);
-      if (found.skipped != 0) skipped += found.skipped;
-      if (found.offender != -1) offender = found.offender;
-    });
-  });
+  workers.for_each({size, tile, problem.indices.bytes()},
+                   [&](const Box& box, Workspace /*workspace*/) {
+                     const Block block = indices.part(box);
+                     Nest<2> nest = nest_of(block, block, 0, kAxes);
+                     const Nest<2>::Level run = nest.pop();
+                     nest.each([&](const Nest<2>::Offsets& at) {
+                       const IndexSurvey found = problem.kernels().survey_indices(
+                           dtype, block.data + at[0], run.count, run.stride[0], limit);
+                       if (found.skipped != 0) skipped += found.skipped;
+                       if (found.offender != -1) offender = found.offender;
+                     });
+                   });
   if (offender != -1) {
     fail("indices holds ", offender.load(), ", but the plane has ", limit,
          " cells; each index must be below that and at least 0, or -1 for none");

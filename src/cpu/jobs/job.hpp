@@ -6,8 +6,8 @@
 
 #include "core/dtype.hpp"
 #include "cpu/axes.hpp"
-#include "cpu/kernel_api.hpp"
-#include "cpu/recipe.hpp"
+#include "cpu/lowering.hpp"
+#include "cpu/machine.hpp"
 #include "cpu/workers.hpp"
 #include "ndpool/plan.hpp"
 
@@ -24,7 +24,7 @@ struct Operand {
     return {static_cast<std::byte*>(const_cast<void*>(data)), {{}, size}, stride, is_cold};
   }
   /// Whether both have the same strides, counted in elements.
-  [[nodiscard]] bool lies_like(const Operand& other) const {
+  [[nodiscard]] bool has_strides_of(const Operand& other) const {
     for (int axis = 0; axis < kAxes; ++axis) {
       if (stride[axis] * bytes_of(other.dtype) != other.stride[axis] * bytes_of(dtype))
         return false;
@@ -36,7 +36,7 @@ struct Operand {
 
 /// Operands are named as in `Buffers`; those that a job does not use are empty.
 struct Problem {
-  const Kernels* kernels = nullptr;
+  const Machine* machine = nullptr;
   Spec spec;
   Axes axes;
   Operand input;
@@ -45,6 +45,10 @@ struct Problem {
   Operand grad_output;
   Operand grad_input;
 
+  [[nodiscard]] const Kernels& kernels() const { return *machine->kernels; }
+  [[nodiscard]] Operation operation(DType input_type) const {
+    return {kernels(), axes, spec, input_type};
+  }
   [[nodiscard]] int64_t bytes() const {
     return input.bytes() + output.bytes() + indices.bytes() + grad_output.bytes() +
            grad_input.bytes();
@@ -56,7 +60,7 @@ class Job {
   virtual ~Job() = default;
   virtual void run(const Buffers& buffers, const Workers& workers) const = 0;
   /// For one thread.
-  [[nodiscard]] virtual int64_t scratch_bytes() const = 0;
+  [[nodiscard]] int64_t workspace_bytes() const { return workspace_bytes_; }
   [[nodiscard]] virtual std::string describe() const = 0;
   [[nodiscard]] const Tiling& tiling() const { return tiling_; }
 
@@ -65,6 +69,7 @@ class Job {
 
   Problem problem_;
   Tiling tiling_;
+  int64_t workspace_bytes_ = 0;
 };
 
 using JobPtr = std::unique_ptr<const Job>;
@@ -73,7 +78,7 @@ using JobPtr = std::unique_ptr<const Job>;
 
 JobPtr make_forward(const Problem& problem, bool with_indices);
 /// Null if the problem cannot be split, or is too small to gain.
-JobPtr make_split_forward(const Problem& problem, Recipes recipes);
+JobPtr make_split_forward(const Problem& problem, const Program& program);
 JobPtr make_backward(const Problem& problem);
 JobPtr make_backward_from_indices(const Problem& problem);
 /// For these two, the windows only give sizes: their inputs are the unpooled array's.

@@ -4,7 +4,6 @@
 #include <cstring>
 
 #include "core/dtype.hpp"
-#include "cpu/recipe.hpp"
 
 namespace ndpool::cpu {
 
@@ -21,7 +20,7 @@ struct Scatter::Args {
 
 namespace {
 
-using Kernel = int64_t (*)(const Scatter::Args&);
+using ScatterFn = int64_t (*)(const Scatter::Args&);
 
 float read_bfloat16(const std::byte* from) {
   return std::bit_cast<float>(std::uint32_t{read<std::uint16_t>(from)} << 16);
@@ -48,8 +47,8 @@ int64_t scatter(const Scatter::Args& args) {
           ? a.inner.stride
           : Nest<3>::Offsets{kCell, sizeof(Index), kWalk == Walk::channels ? kCell : 0};
   const int64_t per_index = kWalk == Walk::plane ? kCell : a.stride_per_index;
-  // Neighbouring windows often have one winner. If distant stretches take turns, no addition waits
-  // for the one before.
+  // Neighbouring windows often have the same index. If distant stretches take turns, no addition
+  // waits for the one before.
   constexpr int64_t kStretches = kWalk == Walk::strided ? 1 : 4;
   const int64_t length = a.inner.count / kStretches;
   const auto count = static_cast<std::uint64_t>(a.interval.size());
@@ -92,7 +91,7 @@ int64_t add_floats(const Scatter::Args& args) {
 }
 
 template <class Index, class Sum>
-Kernel adding_kernel(DType value) {
+ScatterFn adding_kernel(DType value) {
   if (value == DType::float32 && std::is_same_v<Sum, float>) return add_floats<Index>;
   if (value == DType::bfloat16) return scatter<Index, Sum, read_bfloat16, true>;
   if (value == DType::float16) return scatter<Index, Sum, read_float16, true>;
@@ -101,10 +100,10 @@ Kernel adding_kernel(DType value) {
 }
 
 template <class Index, class Bits>
-constexpr Kernel kAssigningKernel = scatter<Index, Bits, read<Bits>, false>;
+constexpr ScatterFn kAssigningKernel = scatter<Index, Bits, read<Bits>, false>;
 
 template <class Index>
-Kernel find_kernel(Scatter::Mode mode, DType value, DType cell) {
+ScatterFn find_kernel(Scatter::Mode mode, DType value, DType cell) {
   if (mode == Scatter::Mode::add) {
     return cell == DType::float32 ? adding_kernel<Index, float>(value)
                                   : adding_kernel<Index, double>(value);
@@ -129,28 +128,29 @@ DType cell_type(const Axes& transposed, Scatter::Mode mode, DType value) {
   return volume(transposed.max_taps()) > kMaxRoundings ? DType::float64 : wide_type(value);
 }
 
-/// From a band in scratch memory to the destination.
+/// From a band in the workspace to the destination.
 Map write_map(const Kernels& kernels, DType cell, DType result) {
-  const TypeMaps& maps = *kernels.maps(result);
-  const MapFn convert = cell == DType::float32 ? maps.from_f32 : maps.from_f64;
-  return {cell == result ? nullptr : convert, bytes_of(cell), bytes_of(result)};
+  const MapKind convert = cell == DType::float32 ? MapKind::from_f32 : MapKind::from_f64;
+  return {cell == result ? nullptr : kernels.map(convert, result),
+          {bytes_of(cell)},
+          {bytes_of(result)}};
 }
 
 /// Whether values can go straight to the destination, which then needs contiguous runs to clear.
 bool can_work_in_place(const Axes& axes, const Map& write, const Operand* destination) {
-  if (destination == nullptr || write.kernel != nullptr) return false;
+  if (destination == nullptr || write.function != nullptr) return false;
   const int innermost = destination->size[kChannel] > 1 ? kChannel : kChannel - 1;
-  return destination->stride[innermost] == write.dst_bytes &&
+  return destination->stride[innermost] == write.dst.bytes &&
          Bands(axes, kMaxExtent).stride_per_index(destination->stride) != 0;
 }
 
 int64_t band_budget(const Axes& axes, Scatter::Search search, bool is_in_place) {
   constexpr int64_t kCacheCells = 8 << 10;
-  constexpr int64_t kScratchCells = 1 << 20;
+  constexpr int64_t kBufferCells = 1 << 20;
   if (search == Scatter::Search::windows) return kCacheCells;
   // Every band of a plane reads all of its indices, so planes are kept whole where possible.
   const int64_t planes = saturating_product(axes.plane_cells(), axes.windows[kChannel].inputs());
-  return std::max(kCacheCells, is_in_place ? planes : std::min(planes, kScratchCells));
+  return std::max(kCacheCells, is_in_place ? planes : std::min(planes, kBufferCells));
 }
 
 }  // namespace
@@ -162,33 +162,33 @@ Scatter::Scatter(const Problem& problem, Mode mode, Search search, DType value_t
       cell_type_(cell_type(transposed_, mode, value_type)),
       kernel_((index_type == DType::int32 ? find_kernel<std::int32_t>
                                           : find_kernel<int64_t>)(mode, value_type, cell_type_)),
-      write_(write_map(*problem.kernels, cell_type_,
+      write_(write_map(problem.kernels(), cell_type_,
                        destination != nullptr ? value_type : wide_type(value_type))),
       is_in_place_(can_work_in_place(problem.axes, write_, destination)),
-      bands_(problem.axes, band_budget(problem.axes, search, is_in_place_)) {}
-
-int64_t Scatter::scratch_bytes() const {
-  return is_in_place_ ? 0 : Scratch::cost(volume(band()), write_.src_bytes);
+      bands_(problem.axes, band_budget(problem.axes, search, is_in_place_)) {
+  WorkspaceLayout layout;
+  if (!is_in_place_) sums_ = layout.reserve(volume(band()), write_.src);
+  workspace_bytes_ = layout.bytes();
 }
 
 int64_t Scatter::run(const Block& values, const Block& indices, const Block& dst,
-                     Scratch scratch) const {
-  int64_t landed = 0;
+                     Workspace workspace) const {
+  int64_t matched = 0;
   for_each_tile(dst.box, band(), [&](const Box& box) {
     if (is_in_place_) {
-      landed += fill(values, indices, dst.part(box));
+      matched += fill(values, indices, dst.part(box));
       return;
     }
-    const Block sums{Scratch(scratch).take(volume(box.size), write_.src_bytes), box,
-                     bands_.dense_strides(box.size, write_.src_bytes)};
-    landed += fill(values, indices, sums);
+    const Block sums{workspace.bytes(sums_, volume(box.size) * write_.src.bytes), box,
+                     bands_.dense_strides(box.size, write_.src.bytes)};
+    matched += fill(values, indices, sums);
     write_.apply(sums, dst.part(box));
   });
-  return landed;
+  return matched;
 }
 
 int64_t Scatter::fill(const Block& values, const Block& indices, const Block& band) const {
-  const int64_t cell = write_.src_bytes;
+  const int64_t cell = write_.src.bytes;
   if (is_in_place_) {
     Nest<2> runs = nest_of(band, band, 0, kAxes);
     const int64_t length = runs.pop_run({cell, cell});
@@ -211,7 +211,7 @@ int64_t Scatter::fill(const Block& values, const Block& indices, const Block& ba
   const Nest<3>::Level outer = nest.pop();
   args.interval = bands_.interval(band.box);
   args.stride_per_index = bands_.stride_per_index(band.stride);
-  int64_t landed = 0;
+  int64_t matched = 0;
   nest.each([&](const Nest<3>::Offsets& at) {
     check_cancellation_within(total);
     for_each_piece(outer.count, inner.count, [&](int64_t row, int64_t rows) {
@@ -224,11 +224,11 @@ int64_t Scatter::fill(const Block& values, const Block& indices, const Block& ba
         args.values = own_values.data + offset(0);
         args.indices = own_indices.data + offset(1);
         args.band = band.data + offset(2);
-        landed += kernel_(args);
+        matched += kernel_(args);
       });
     });
   });
-  return landed;
+  return matched;
 }
 
 }  // namespace ndpool::cpu

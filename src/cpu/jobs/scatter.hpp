@@ -7,23 +7,24 @@
 namespace ndpool::cpu {
 
 /// Sends values to their indices. A thread owns a band of the destination and takes, in row-major
-/// order, the values that land in it: no atomics, and the same bits on any thread count.
+/// order, the values whose indices lie in it: no atomics, and the same bits on any thread count.
 class Scatter {
  public:
   enum class Mode { add, assign };
   /// Which values a band looks at: those whose windows meet it, or its planes' every one.
   enum class Search { windows, planes };
 
-  /// `destination` gives the type and strides of the result; null means dense scratch memory in
+  /// `destination` gives the type and strides of the result; null means a dense buffer in
   /// the wide type.
   Scatter(const Problem& problem, Mode mode, Search search, DType value_type, DType index_type,
           const Operand* destination);
 
-  /// Fills `dst.box`, which must be made of whole bands. Returns how many values landed.
-  int64_t run(const Block& values, const Block& indices, const Block& dst, Scratch scratch) const;
+  /// Fills `dst.box`, which must be made of whole bands. Returns how many values it placed.
+  int64_t run(const Block& values, const Block& indices, const Block& dst,
+              Workspace workspace) const;
 
   [[nodiscard]] const Extents& band() const { return bands_.size(); }
-  [[nodiscard]] int64_t scratch_bytes() const;
+  [[nodiscard]] int64_t workspace_bytes() const { return workspace_bytes_; }
 
   struct Args;
 
@@ -37,6 +38,8 @@ class Scatter {
   Map write_;
   bool is_in_place_;
   Bands bands_;
+  Buffer sums_;
+  int64_t workspace_bytes_ = 0;
 };
 
 }  // namespace ndpool::cpu

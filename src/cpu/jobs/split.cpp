@@ -1,27 +1,45 @@
-// For a few outputs with huge windows, which make just one tile. Threads take parts of the input
-// along a globally pooled axis, and the parts' results are combined in a fixed order.
+// For a few outputs with huge windows, which make just one tile. Threads take pieces of the input
+// along a globally pooled axis, and the pieces' accumulators are merged in a fixed order.
 #include <atomic>
 
 #include "cpu/jobs/job.hpp"
-#include "cpu/pooling.hpp"
+#include "cpu/piecewise.hpp"
+#include "cpu/tile_program.hpp"
 #include "cpu/tiles.hpp"
 
 namespace ndpool::cpu {
 namespace {
 
+/// A program of this reduction alone, without its fused kernels.
+Program unfused(Reduction reduction) {
+  reduction.fused = nullptr;
+  return {{{reduction}}};
+}
+
 class SplitForward final : public Job {
  public:
-  SplitForward(const Problem& problem, const Recipes& recipes, int axis, int64_t parts)
+  /// `first` is what the pieces run. If it fails, `exact` pools the whole input again.
+  SplitForward(const Problem& problem, const Program& first, const Program& exact, int axis,
+               int64_t pieces)
       : Job(problem),
-        pooling_(*problem.kernels, problem.axes, recipes,
-                 {&problem.input.stride, &problem.output.stride}),
+        reducer_(*problem.machine, problem.axes, first, strides()),
+        format_(first),
+        store_(first, problem.output.size),
         axis_(axis),
-        part_length_(
-            balanced_extent(problem.input.size[axis], ceil_div(problem.input.size[axis], parts))),
-        result_bytes_(Scratch::cost(volume(problem.output.size), route().cell_bytes())) {
-    Extents part = problem.input.size;
-    part[axis] = part_length_;
-    tiling_ = {problem.input.size, part, problem.bytes()};
+        piece_length_(
+            balanced_extent(problem.input.size[axis], ceil_div(problem.input.size[axis], pieces))),
+        outputs_(volume(problem.output.size)),
+        // Threads that wrote to one cache line would slow each other.
+        pitch_(round_up(outputs_, kWorkspaceAlignment)) {
+    Extents piece = problem.input.size;
+    piece[axis] = piece_length_;
+    tiling_ = {problem.input.size, piece, problem.bytes()};
+    if (route().failure_flags() != 0)
+      fallback_.emplace(*problem.machine, problem.axes, exact, strides());
+    WorkspaceLayout layout(std::max({reducer_.workspace_bytes(), store_.workspace_bytes(),
+                                     fallback_ ? fallback_->workspace_bytes() : 0}));
+    partials_ = layout.reserve(tiling_.count() * pitch_, format_.bytes_per_window());
+    workspace_bytes_ = layout.bytes();
   }
 
   [[nodiscard]] bool is_possible() const {
@@ -32,63 +50,68 @@ class SplitForward final : public Job {
     const Block input = problem_.input.at(buffers.input);
     const Block output = problem_.output.at(buffers.output);
     const Block indices = problem_.indices.at(buffers.indices);
-    // Results lie at the front of the first thread's scratch, so every thread skips that much.
-    Scratch own = workers.first_scratch();
-    std::byte* const results = own.take(tiling_.count(), result_bytes_);
-    const auto result = [&](int64_t part) {
-      return Scratch(results + part * result_bytes_, result_bytes_)
-          .take(output.box, route().cell_bytes());
+    // All threads leave their accumulators in the first thread's workspace.
+    const Workspace own = workers.first_workspace();
+    const Partials all{own.bytes(partials_, partials_.bytes), tiling_.count() * pitch_};
+    const auto partial = [&](int64_t piece) {
+      return PartialBlock{all + piece * pitch_, output.box, dense_strides(output.box.size, 1)};
     };
 
     const unsigned flags = route().failure_flags();
     std::atomic<bool> has_failed = false;
-    workers.for_each(tiling_, [&](const Box& part, Scratch scratch) {
-      scratch.take(tiling_.count(), result_bytes_);
-      Box inputs = problem_.axes.reach(output.box);
-      inputs.set(axis_, part.range(axis_));
+    workers.for_each(tiling_, [&](const Box& piece, Workspace workspace) {
       FloatScope::clear(flags);
-      route().reduce(input.part(inputs), result(part.begin[axis_] / part_length_), scratch);
+      reducer_.run(input.part(piece), partial(piece.begin[axis_] / piece_length_), workspace);
       if (FloatScope::raised(flags)) has_failed = true;
     });
 
     const FloatScope scope;
     FloatScope::clear(flags);
-    for (int64_t part = 1; part < tiling_.count(); ++part) route().combine(result(0), result(part));
-    route().write(result(0), output, indices, own);
-    if (has_failed || FloatScope::raised(flags))
-      pooling_.routes().back().run(input, output, indices, own);
+    for (int64_t piece = 1; piece < tiling_.count(); ++piece)
+      format_.merge(all, all + piece * pitch_, all, outputs_);
+    store_.run(partial(0), output, indices, own);
+    if (fallback_ && (has_failed || FloatScope::raised(flags)))
+      fallback_->run({input, output, indices}, own);
   }
 
-  [[nodiscard]] int64_t scratch_bytes() const override {
-    return Scratch::cost(tiling_.count(), result_bytes_) + pooling_.scratch_bytes();
-  }
-  [[nodiscard]] std::string describe() const override { return pooling_.describe(); }
+  [[nodiscard]] std::string describe() const override { return route().describe(); }
 
  private:
-  [[nodiscard]] const Route& route() const { return pooling_.routes().front(); }
+  [[nodiscard]] BlockStrides strides() const {
+    return {&problem_.input.stride, &problem_.output.stride};
+  }
+  [[nodiscard]] const Route& route() const { return reducer_.routes().front(); }
 
-  Pooling pooling_;
+  PieceReducer reducer_;
+  PartialFormat format_;
+  PartialStore store_;
+  std::optional<TileProgram> fallback_;
   int axis_;
-  int64_t part_length_;
-  int64_t result_bytes_;
+  int64_t piece_length_;
+  int64_t outputs_;
+  int64_t pitch_;  ///< Between the pieces' accumulators, in windows.
+  Buffer partials_;
 };
 
 }  // namespace
 
-JobPtr make_split_forward(const Problem& problem, Recipes recipes) {
+JobPtr make_split_forward(const Problem& problem, const Program& program) {
+  // Pieces report one set of failure flags, so they run one term.
+  if (program.terms.size() > 1) return nullptr;
+  const Term& term = program.terms.front();
   // Kernels that convert as they go are faster on one thread than separate steps are on two.
-  if (recipes.front().fused != nullptr && recipes.front().read.kernel != nullptr) return nullptr;
-  for (Recipe& recipe : recipes) recipe.fused = nullptr;
+  if (term.front().fused != nullptr && term.front().load.function != nullptr) return nullptr;
 
-  constexpr int64_t kMaxParts = 32;
-  constexpr int64_t kLeastPartBytes = 256 << 10;
-  constexpr int64_t kLeastCellsPerOutput = 64;  // In a part, to outweigh the combining.
-  const int64_t parts =
-      std::min({kMaxParts, problem.input.bytes() / kLeastPartBytes,
+  constexpr int64_t kMaxPieces = 32;
+  constexpr int64_t kLeastPieceBytes = 256 << 10;
+  constexpr int64_t kLeastCellsPerOutput = 64;  // In a piece, to outweigh the merging.
+  const int64_t pieces =
+      std::min({kMaxPieces, problem.input.bytes() / kLeastPieceBytes,
                 volume(problem.input.size) / kLeastCellsPerOutput / volume(problem.output.size)});
-  for (int axis = 0; axis < kChannel && parts > 1; ++axis) {
-    if (!problem.axes.windows[axis].is_global() || problem.input.size[axis] < parts) continue;
-    auto job = std::make_unique<SplitForward>(problem, recipes, axis, parts);
+  for (int axis = 0; axis < kChannel && pieces > 1; ++axis) {
+    if (!problem.axes.windows[axis].is_global() || problem.input.size[axis] < pieces) continue;
+    auto job = std::make_unique<SplitForward>(problem, unfused(term.front()), unfused(term.back()),
+                                              axis, pieces);
     if (job->is_possible()) return job;
   }
   return nullptr;

@@ -18,6 +18,7 @@ class Unpool final : public Job {
         scatter_(problem, Scatter::Mode::assign, Scatter::Search::planes, problem.input.dtype,
                  problem.indices.dtype, &problem.output) {
     tiling_ = {problem.output.size, scatter_.band(), problem.bytes()};
+    workspace_bytes_ = scatter_.workspace_bytes();
   }
 
   void run(const Buffers& buffers, const Workers& workers) const override {
@@ -27,7 +28,6 @@ class Unpool final : public Job {
                 problem_.output.at(buffers.output), workers);
   }
 
-  [[nodiscard]] int64_t scratch_bytes() const override { return scatter_.scratch_bytes(); }
   [[nodiscard]] std::string describe() const override { return "scatter"; }
 
  private:
@@ -49,6 +49,9 @@ class UnpoolBackward final : public Job {
     }
     plane_values_ = volume(plane_);
     tiling_ = {problem.grad_input.size, plane_, problem.bytes()};
+    WorkspaceLayout layout;
+    taken_ = layout.reserve(taken_bytes_, 1);
+    workspace_bytes_ = layout.bytes();
   }
 
   void run(const Buffers& buffers, const Workers& workers) const override {
@@ -63,13 +66,12 @@ class UnpoolBackward final : public Job {
         default: return &UnpoolBackward::gather<8>;
       }
     }();
-    workers.for_each(tiling_, [&](const Box& plane, Scratch scratch) {
+    workers.for_each(tiling_, [&](const Box& plane, Workspace workspace) {
       (this->*gather)(grad_output.part(plane).data, indices.part(plane), grad_input.part(plane),
-                      scratch);
+                      workspace);
     });
   }
 
-  [[nodiscard]] int64_t scratch_bytes() const override { return Scratch::cost(taken_bytes_, 1); }
   [[nodiscard]] std::string describe() const override { return "gather"; }
 
  private:
@@ -94,8 +96,8 @@ class UnpoolBackward final : public Job {
 
   template <int kBytes>
   void gather(const std::byte* plane, const Block& own_indices, const Block& own_result,
-              Scratch scratch) const {
-    auto* const taken = scratch.take<std::uint8_t>(taken_bytes_);
+              Workspace workspace) const {
+    auto* const taken = workspace.items<std::uint8_t>(taken_, taken_bytes_);
     std::memset(taken, 0, taken_bytes_);
     const Block indices = reversed(own_indices);
     const Block result = reversed(own_result);
@@ -124,6 +126,7 @@ class UnpoolBackward final : public Job {
   Bands bands_;
   int64_t stride_per_index_;
   int64_t taken_bytes_;
+  Buffer taken_;
   Extents plane_;
   int64_t plane_values_ = 0;
 };

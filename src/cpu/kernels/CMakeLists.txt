@@ -2,7 +2,7 @@
 foreach(isa IN LISTS NDPOOL_BUILT_ISAS)
   set(target ndpool_${isa})
   add_library(${target} OBJECT
-    tables/float32.cpp tables/fused.cpp tables/accumulators.cpp tables/argmax.cpp
+    tables/float32.cpp tables/extremes.cpp tables/fused.cpp tables/accumulators.cpp tables/argmax.cpp
     maps/table.cpp maps/rearrange.cpp maps/survey.cpp tables/entry.cpp)
   ndpool_project_options(${target})
   target_include_directories(${target} PRIVATE

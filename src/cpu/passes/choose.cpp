@@ -48,7 +48,7 @@ PassPtr single_pass(const PassContext& context, const AxisList& axes, const Exte
 
 PassPtr choose_passes(const PassContext& context, const AxisList& axes, const Extents& src) {
   const Extents dst = after_pooling(context, axes, src);
-  // Inner axes are the dear ones, so they are pooled where the data is smallest.
+  // Inner axes cost the most, so they are pooled where the data is smallest.
   const bool inner_first = volume(dst) > volume(src);
   PassContext undivided = context;
   undivided.divisor_constant = 0;

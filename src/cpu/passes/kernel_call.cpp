@@ -10,7 +10,7 @@ using geometry::Windows;
 
 /// Far enough to cover the latency of memory. Where planes or rows are short, it is a whole number
 /// of the steps between windows, so that each tap fetches what that tap will read later.
-int64_t prefetch_distance(const FoldArgs& args) {
+int64_t prefetch_distance(const PoolArgs& args) {
   constexpr int64_t kDistance = 16 << 10;
   for (const WindowLoop* loop : {&args.depth, &args.height}) {
     const int64_t step = loop->src * loop->rule.stride;
@@ -21,17 +21,20 @@ int64_t prefetch_distance(const FoldArgs& args) {
 
 }  // namespace
 
-KernelCall::KernelCall(const PassContext& context, const AxisList& axes, FoldFn kernel, Width width)
-    : kernel_(kernel),
-      width_(width),
-      rule_(context.rule),
+KernelCall::KernelCall(const PassContext& context, const AxisList& axes, const Kernel& kernel)
+    : function_(kernel.function),
+      set_(context.set),
       has_cells_(axes.empty() || volume(context.axes.inputs(), axes.back() + 1) != 1 ||
                  volume(context.axes.outputs(), axes.back() + 1) != 1),
       divisor_constant_(context.divisor_constant),
       divisor_(context.divisor) {
+  const WindowForm form = info_of(kernel.algorithm).form;
+  const bool is_square = form == WindowForm::square_rule || form == WindowForm::forward_square_rule;
   for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
     const Windows& windows = context.axes.windows[*axis];
-    axes_.push_back({*axis, windows, windows.max_taps(), context.axes.index_pitch[*axis]});
+    const bool has_form = axes_.size() < (is_square ? 2U : 1U);
+    axes_.push_back({*axis, windows, windows.max_taps(), context.axes.index_pitch[*axis],
+                     has_form ? form : WindowForm::table});
   }
   for (int axis = 0; axis < kAxes; ++axis) {
     const Windows& windows = context.axes.windows[axis];
@@ -41,8 +44,8 @@ KernelCall::KernelCall(const PassContext& context, const AxisList& axes, FoldFn 
   }
 }
 
-void KernelCall::operator()(const Block& src, const Block& dst, Scratch scratch) const {
-  FoldArgs args;
+void KernelCall::operator()(const Block& src, const Block& dst, Workspace workspace) const {
+  PoolArgs args;
   args.indices = src.indices != nullptr ? src.indices : dst.indices;
   args.first_index = 0;
   const Box& plane = src.indices != nullptr ? dst.box : src.box;
@@ -52,27 +55,28 @@ void KernelCall::operator()(const Block& src, const Block& dst, Scratch scratch)
       *loops[i] = kUnusedAxis;
       continue;
     }
-    describe_axis(axes_[i], form_of(i), src, dst, scratch, *loops[i]);
+    describe_axis(axes_[i], src, dst, workspace, *loops[i]);
     args.first_index += plane.begin[axes_[i].number] * axes_[i].index_pitch;
   }
   args.divisor = divisor_constant_;
+  args.component_stride = src.component_stride;
   args.prefetch = src.is_cold || dst.is_cold ? prefetch_distance(args) : 0;
 
   Nest<2> nest;
   for (const int axis : other_axes_)
     nest.push(dst.box.size[axis], {src.stride[axis], dst.stride[axis]});
-  args.cells = has_cells_ ? nest.pop_run({rule_->cell_bytes, rule_->cell_bytes}) : 1;
+  args.cells = has_cells_ ? nest.pop_run({set_->cell_bytes, set_->cell_bytes}) : 1;
   const auto [count, stride] = nest.pop();
   args.batch = {count, stride[0], stride[1]};
   nest.each([&](const Nest<2>::Offsets& at) {
     args.src = src.data + at[0];
     args.dst = dst.data + at[1];
-    kernel_(args);
+    function_(args);
   });
 }
 
-void KernelCall::describe_axis(const Axis& axis, Width width, const Block& src, const Block& dst,
-                               Scratch& scratch, WindowLoop& loop) const {
+void KernelCall::describe_axis(const Axis& axis, const Block& src, const Block& dst,
+                               Workspace workspace, WindowLoop& loop) const {
   const Windows& windows = axis.windows;
   const Range inputs = src.box.range(axis.number);
   const Range outputs = dst.box.range(axis.number);
@@ -85,7 +89,8 @@ void KernelCall::describe_axis(const Axis& axis, Width width, const Block& src, 
   loop.index = axis.index_pitch;
   loop.period = windows.period();
 
-  const bool is_forward = width == Width::forward_rule || width == Width::forward_square_rule;
+  const bool is_forward =
+      axis.form == WindowForm::forward_rule || axis.form == WindowForm::forward_square_rule;
   const geometry::Sliding rule = is_forward ? windows.transposed().rule() : windows.rule();
   loop.rule = {0, inputs.size(), axis.max_taps, 1};
   if (is_forward || windows.is_sliding()) {
@@ -97,28 +102,28 @@ void KernelCall::describe_axis(const Axis& axis, Width width, const Block& src, 
   loop.is_regular = windows.is_sliding() && rule.kernel == axis.max_taps;
 
   Taps* table = nullptr;
-  if (width == Width::table) {
-    table = scratch.take<Taps>(outputs.size());
+  if (axis.form == WindowForm::table) {
+    table = workspace.items<Taps>(axis.taps, outputs.size());
     windows.tabulate(outputs, inputs, table);
   }
   loop.taps = table;
-  loop.divisors =
-      divisor_constant_ != 0 ? tabulate_divisors(windows, width, outputs, scratch) : nullptr;
+  loop.divisors = divisor_constant_ != 0 ? tabulate_divisors(axis, outputs, workspace) : nullptr;
 }
 
-int64_t KernelCall::divisor_count(Width width, int64_t outputs) const {
-  if (width == Width::row_rule) return kRowDivisorVectors * rule_->lanes;
-  return width == Width::interior_rule ? 1 : outputs;
+int64_t KernelCall::divisor_count(WindowForm form, int64_t outputs) const {
+  if (form == WindowForm::row_rule) return kRowDivisorVectors * set_->lanes;
+  return form == WindowForm::interior_rule ? 1 : outputs;
 }
 
-const float* KernelCall::tabulate_divisors(const Windows& windows, Width width, Range outputs,
-                                           Scratch& scratch) const {
-  const int64_t count = divisor_count(width, outputs.size());
-  auto* const table = scratch.take<float>(count);
+const float* KernelCall::tabulate_divisors(const Axis& axis, Range outputs,
+                                           Workspace workspace) const {
+  const Windows& windows = axis.windows;
+  const int64_t count = divisor_count(axis.form, outputs.size());
+  auto* const table = workspace.items<float>(axis.divisors, count);
   float* next = table;
-  if (width == Width::row_rule) {
+  if (axis.form == WindowForm::row_rule) {
     std::fill_n(table, count, 1.0F);
-    if (const int64_t lanes = rule_->lanes; outputs.size() > count) {
+    if (const int64_t lanes = set_->lanes; outputs.size() > count) {
       windows.tabulate_divisors({outputs.begin, outputs.begin + lanes}, divisor_, table);
       outputs.begin += round_up(outputs.size(), lanes) - count + lanes;
       next += lanes;
@@ -130,16 +135,14 @@ const float* KernelCall::tabulate_divisors(const Windows& windows, Width width, 
   return table;
 }
 
-int64_t KernelCall::scratch_bytes(const Extents& dst) const {
-  int64_t bytes = 0;
-  for (std::size_t i = 0; i < axes_.size(); ++i) {
-    const Axis& axis = axes_[i];
-    const Width width = form_of(i);
-    if (width == Width::table) bytes += Scratch::cost(dst[axis.number], sizeof(Taps));
+int64_t KernelCall::lay_out(const Extents& dst) {
+  WorkspaceLayout layout;
+  for (Axis& axis : axes_) {
+    if (axis.form == WindowForm::table) axis.taps = layout.reserve(dst[axis.number], sizeof(Taps));
     if (divisor_constant_ != 0)
-      bytes += Scratch::cost(divisor_count(width, dst[axis.number]), sizeof(float));
+      axis.divisors = layout.reserve(divisor_count(axis.form, dst[axis.number]), sizeof(float));
   }
-  return bytes;
+  return layout.bytes();
 }
 
 }  // namespace ndpool::cpu

@@ -1,6 +1,7 @@
+// Turns blocks into the arguments of one pooling kernel, and calls it.
 #pragma once
 
-#include "cpu/passes/pass.hpp"
+#include "cpu/passes/registry.hpp"
 
 namespace ndpool::cpu {
 
@@ -8,26 +9,13 @@ inline constexpr Taps kOneTap{0, 1};
 inline constexpr float kOne = 1;
 inline constexpr WindowLoop kUnusedAxis{1, &kOneTap, &kOne, 0, 0, 0, 0, 1, 1, {0, 1, 1, 1}};
 
-/// Turns blocks into the arguments of one pooling kernel, and calls it.
 class KernelCall {
  public:
-  /// How a kernel learns about the innermost of its axes.
-  enum class Width {
-    table,                ///< Taps and divisors for each window.
-    rule,                 ///< A `SlidingRule`, and divisors for each window.
-    square_rule,          ///< The same, for the height too.
-    row_rule,             ///< A `SlidingRule`, and `kRowDivisorVectors` vectors of divisors.
-    interior_rule,        ///< A `SlidingRule`, and one divisor.
-    forward_rule,         ///< The `SlidingRule` of the windows before they were transposed.
-    forward_square_rule,  ///< The same, for the height too.
-  };
+  KernelCall(const PassContext& context, const AxisList& axes, const Kernel& kernel);
 
-  KernelCall(const PassContext& context, const AxisList& axes, FoldFn kernel, Width width);
-
-  void operator()(const Block& src, const Block& dst, Scratch scratch) const;
-  [[nodiscard]] int64_t scratch_bytes(const Extents& dst) const;
-
-  [[nodiscard]] bool uses_table() const { return width_ == Width::table; }
+  /// As `Pass::lay_out`, for the tables of taps and divisors.
+  int64_t lay_out(const Extents& dst);
+  void operator()(const Block& src, const Block& dst, Workspace workspace) const;
 
  private:
   struct Axis {
@@ -35,25 +23,21 @@ class KernelCall {
     geometry::Windows windows;
     int64_t max_taps;
     int64_t index_pitch;
+    WindowForm form;
+    Buffer taps{};
+    Buffer divisors{};
   };
 
-  [[nodiscard]] Width form_of(std::size_t axis) const {
-    return axis == 0 || (axis == 1 &&
-                         (width_ == Width::square_rule || width_ == Width::forward_square_rule))
-               ? width_
-               : Width::table;
-  }
-  void describe_axis(const Axis& axis, Width width, const Block& src, const Block& dst,
-                     Scratch& scratch, WindowLoop& loop) const;
-  [[nodiscard]] int64_t divisor_count(Width width, int64_t outputs) const;
-  const float* tabulate_divisors(const geometry::Windows& windows, Width width,
-                                 geometry::Range outputs, Scratch& scratch) const;
+  void describe_axis(const Axis& axis, const Block& src, const Block& dst, Workspace workspace,
+                     WindowLoop& loop) const;
+  [[nodiscard]] int64_t divisor_count(WindowForm form, int64_t outputs) const;
+  [[nodiscard]] const float* tabulate_divisors(const Axis& axis, geometry::Range outputs,
+                                               Workspace workspace) const;
 
   std::vector<Axis> axes_;  ///< Innermost first.
   std::vector<int> other_axes_;
-  FoldFn kernel_;
-  Width width_;
-  const FoldKernels* rule_;
+  PoolFn function_;
+  const KernelSet* set_;
   /// Whether the innermost other axes lie inside the pooled ones, and so may serve as cells.
   bool has_cells_;
   float divisor_constant_;

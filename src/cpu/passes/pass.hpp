@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "cpu/axes.hpp"
-#include "cpu/kernel_api.hpp"
-#include "cpu/scratch.hpp"
+#include "cpu/machine.hpp"
+#include "cpu/workspace.hpp"
 
 namespace ndpool::cpu {
 
@@ -19,8 +19,8 @@ struct TileNeeds {
   Extents most = filled(kMaxExtent);
   /// It works on this many outputs at a time.
   Extents granule = filled(1);
-  /// On these axes, shared cells cost it nothing extra if tiles are cut at multiples of the halo
-  /// + 1.
+  /// On these axes, the cells that neighbouring tiles share cost it nothing extra, provided that
+  /// tiles are cut at multiples of one more than the halo.
   std::array<bool, kAxes> has_free_halo{};
   /// On these axes its source must hold whole windows.
   std::array<bool, kAxes> whole_windows{};
@@ -32,11 +32,13 @@ class Pass {
 
   /// On the pass's own axes `src` holds inputs and `dst` outputs, and taps outside `src` are left
   /// out. On the other axes their boxes agree.
-  virtual void run(const Block& src, const Block& dst, Scratch scratch) const = 0;
+  virtual void run(const Block& src, const Block& dst, Workspace workspace) const = 0;
 
-  /// Enough for blocks of up to these sizes.
-  [[nodiscard]] virtual int64_t scratch_bytes(const Extents& src, const Extents& dst) const = 0;
-  /// The most cells that it holds in scratch at once.
+  /// Places its buffers at the start of the workspace, for blocks of up to these sizes, and returns
+  /// where they end. It is called once, before `run`. Buffers are reserved for one component; the
+  /// others lie as far apart as those of the blocks that `run` is given.
+  virtual int64_t lay_out(const Extents& src, const Extents& dst) = 0;
+  /// The most cells that it holds in its buffers at once.
   [[nodiscard]] virtual int64_t buffered_cells(const Extents& /*src*/,
                                                const Extents& /*dst*/) const {
     return 0;
@@ -47,15 +49,15 @@ class Pass {
   [[nodiscard]] virtual std::string describe() const = 0;
 };
 
-using PassPtr = std::shared_ptr<const Pass>;
+using PassPtr = std::shared_ptr<Pass>;
 /// Axis numbers, outermost first.
 using AxisList = std::vector<int>;
 
 /// What all the passes of one problem share.
 struct PassContext {
   Axes axes;
-  const Kernels* kernels;
-  const FoldKernels* rule;
+  const Machine* machine;
+  const KernelSet* set;
   /// The last pass divides as it stores, unless this is 0. Only a pass that pools every axis can
   /// have a `divisor` that is not constant.
   float divisor_constant = 0;
@@ -66,17 +68,13 @@ struct PassContext {
     return divisor_constant != 0 && divisor != Divisor::constant;
   }
 
-  /// Costs differ with AVX-512: its masks are free, and each unaligned load spans two cache lines.
-  [[nodiscard]] bool has_line_vectors() const { return kernels->vector_bytes == 64; }
-  [[nodiscard]] double unaligned_load_cycles() const { return has_line_vectors() ? 1 : 0.7; }
-
   /// Whether kernels can work on a block with these strides where it lies. Null stands for dense.
   [[nodiscard]] bool is_packed(const Extents* strides) const {
     if (strides == nullptr) return true;
     const int64_t channels = axes.windows[kChannel].inputs();
-    if (channels > 1 && (*strides)[kChannel] != rule->cell_bytes) return false;
+    if (channels > 1 && (*strides)[kChannel] != set->cell_bytes) return false;
     return !(has_few_channels() || channels == 1) ||
-           (*strides)[kChannel - 1] == channels * rule->cell_bytes;
+           (*strides)[kChannel - 1] == channels * set->cell_bytes;
   }
 
   /// Whether there are too few channels to fill a vector, so that lanes must also run along the
@@ -85,9 +83,19 @@ struct PassContext {
     const int64_t channels = axes.windows[kChannel].inputs();
     return axes.is_pooled(kChannel - 1) &&
            (channels == 1 ||
-            (channels < rule->lanes && channels * rule->cell_bytes <= kPermuteByteLanes));
+            (channels < set->lanes && channels * set->cell_bytes <= kPermuteByteLanes));
   }
 };
+
+inline CellFormat format_of(const KernelSet& set) { return {set.cell_bytes, set.components}; }
+
+/// The dense cells of `box` in a pass's buffer, with components as far apart as those of `model`.
+inline Block buffer_like(const Block& model, Workspace workspace, const Buffer& buffer,
+                         const Box& box, int64_t cell_bytes) {
+  Block block = workspace.block(buffer, box, cell_bytes);
+  block.component_stride = model.component_stride;
+  return block;
+}
 
 inline double vectors_in(int64_t cells, int64_t lanes) {
   return static_cast<double>(ceil_div(cells, lanes));

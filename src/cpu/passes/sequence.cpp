@@ -1,3 +1,4 @@
+// Two passes, one after the other, through a buffer.
 #include "cpu/passes/pass.hpp"
 
 namespace ndpool::cpu {
@@ -9,21 +10,23 @@ class Sequence final : public Pass {
       : first_(std::move(first)),
         second_(std::move(second)),
         second_axes_(std::move(second_axes)),
-        cell_bytes_(context.rule->cell_bytes),
-        idle_cycles_per_cell_((context.has_line_vectors() ? 1.0 : 3.0) / context.rule->lanes) {}
+        cell_bytes_(context.set->cell_bytes),
+        idle_cycles_per_cell_(context.machine->cycles.idle_per_vector * context.set->components /
+                              context.set->lanes) {}
 
-  void run(const Block& src, const Block& dst, Scratch scratch) const override {
+  void run(const Block& src, const Block& dst, Workspace workspace) const override {
     const Box box{between(src.box.begin, dst.box.begin), between(src.box.size, dst.box.size)};
-    const Block buffer = scratch.take(box, cell_bytes_);
-    first_->run(src, buffer, scratch);
+    const Block buffer = buffer_like(src, workspace, between_, box, cell_bytes_);
+    first_->run(src, buffer, workspace);
     check_cancellation_within(volume(box.size));
-    second_->run(buffer, dst, scratch);
+    second_->run(buffer, dst, workspace);
   }
 
-  [[nodiscard]] int64_t scratch_bytes(const Extents& src, const Extents& dst) const override {
+  int64_t lay_out(const Extents& src, const Extents& dst) override {
     const Extents middle = between(src, dst);
-    return Scratch::cost(volume(middle), cell_bytes_) +
-           std::max(first_->scratch_bytes(src, middle), second_->scratch_bytes(middle, dst));
+    WorkspaceLayout layout(std::max(first_->lay_out(src, middle), second_->lay_out(middle, dst)));
+    between_ = layout.reserve(volume(middle), cell_bytes_);
+    return layout.bytes();
   }
 
   [[nodiscard]] int64_t buffered_cells(const Extents& src, const Extents& dst) const override {
@@ -58,8 +61,8 @@ class Sequence final : public Pass {
   PassPtr second_;
   AxisList second_axes_;
   int cell_bytes_;
-  /// Memory idles during a second pass, which a single one would have overlapped with its work.
   double idle_cycles_per_cell_;
+  Buffer between_;
 };
 
 }  // namespace

@@ -1,16 +1,16 @@
 // Pools the contiguous axis of a few rows at a time. They are laid end to end with their padding
 // and pooled as one flat stream at stride 1; a stride then keeps every s-th result. Transposed
-// windows instead spread the cells s apart first.
+// windows instead move the cells s apart first.
 //
 // A long window is built up in levels. With 4 taps a level, a window of 22 is
 //     22 = 2 cells + 1 sum of 4 cells + 1 sum of 4 such sums.
 // Once a level's taps are a vector apart, a scan finishes the window at constant cost.
 //
 // When there are fewer outputs than taps, as in a stream's chunk, the middle of the row lies in
-// every window. That core is folded down to a single top-level tap as the row is laid out.
+// every window. That core is folded down to a single top-level tap as the row is padded.
 #include "cpu/nest.hpp"
 #include "cpu/passes/kernel_call.hpp"
-#include "cpu/passes/respacer.hpp"
+#include "cpu/passes/strided_copy.hpp"
 
 namespace ndpool::cpu {
 namespace {
@@ -21,12 +21,14 @@ using geometry::Windows;
 constexpr int kAxis = kChannel - 1;
 constexpr int kMaxDirectTaps = 8;
 constexpr int kMaxOffsets = 32;
-constexpr int64_t kGroupBytes = 6 << 10;
+/// Where combining costs more than a level's loads and stores, windows grow by doubling.
+constexpr int kMaxCostlyTaps = 3;
 
 /// One level of a long window: `loose` taps are used as they are, and the rest in sums of `radix`.
 struct Level {
   int64_t loose;
   int64_t radix;
+  Buffer sums{};
 };
 
 int64_t best_radix(int64_t taps) {
@@ -39,15 +41,15 @@ int64_t best_radix(int64_t taps) {
   return best;
 }
 
-/// Whether the zero bytes between spread cells leave a result as it is.
-bool has_zero_identity(const FoldKernels& rule) {
-  std::array<std::byte, 16> cell{};
-  rule.fill_identity(cell.data(), 1);
+/// Whether the zero bytes between upsampled cells leave a result as it is.
+bool has_zero_identity(const KernelSet& set) {
+  std::array<std::byte, std::size_t{kMaxCellBytes} * kMaxComponents> cell{};
+  set.fill_identity(cell.data(), 1, kMaxCellBytes);
   return cell == decltype(cell){};
 }
 
-/// The source positions from `start` on that fold into one top-level tap, in place of 1 +
-/// `dropped_taps`.
+/// The middle of a row, from position `start` on, that is folded into one top-level tap. The
+/// window then has `dropped_taps` fewer.
 struct Core {
   int64_t start = 0;
   int64_t dropped_taps = 0;
@@ -55,20 +57,24 @@ struct Core {
 
 class SlidePass final : public Pass {
  public:
-  SlidePass(const PassContext& context, const geometry::Spread& spread)
-      : rule_(context.rule),
-        window_(spread.rule),
-        spacing_(spread.spacing),
+  SlidePass(const PassContext& context, const geometry::Upsampled& upsampled)
+      : machine_(context.machine),
+        set_(context.set),
+        scan_(general_kernel(*set_, Algorithm::scan).function),
+        long_fold_(general_kernel(*set_, Algorithm::long_fold).function),
+        window_(upsampled.rule),
+        spacing_(upsampled.spacing),
         channels_(context.axes.windows[kChannel].inputs()),
-        position_bytes_(channels_ * rule_->cell_bytes),
-        respacer_(*context.kernels, position_bytes_, position_bytes_ * window_.stride,
-                  position_bytes_ * spacing_),
+        position_bytes_(channels_ * set_->cell_bytes),
+        strided_copy_(*machine_->kernels, position_bytes_, position_bytes_ * window_.stride,
+                      position_bytes_ * spacing_),
         divisor_(context.divisor_constant),
-        load_cycles_(context.unaligned_load_cycles()),
+        group_bytes_(machine_->cache.slide_group / set_->components),
+        most_direct_taps_(set_->combine_cost > 0 ? kMaxCostlyTaps : kMaxDirectTaps),
         top_taps_(window_.kernel) {
     int64_t gap = window_.dilation * channels_;
-    while (top_taps_ > kMaxDirectTaps && gap < rule_->lanes) {
-      const int64_t radix = best_radix(top_taps_);
+    while (scans() && gap < set_->lanes) {
+      const int64_t radix = set_->combine_cost > 0 ? 2 : best_radix(top_taps_);
       levels_.push_back({top_taps_ % radix, radix});
       top_taps_ /= radix;
       gap *= radix;
@@ -76,7 +82,7 @@ class SlidePass final : public Pass {
     top_gap_ = gap;
   }
 
-  void run(const Block& src, const Block& dst, Scratch scratch) const override {
+  void run(const Block& src, const Block& dst, Workspace workspace) const override {
     const int64_t outputs = dst.box.size[kAxis];
     const int64_t lead =
         src.box.begin[kAxis] * spacing_ - (dst.box.begin[kAxis] * window_.stride - window_.before);
@@ -87,56 +93,74 @@ class SlidePass final : public Pass {
     Nest<2> nest = nest_of(src, dst, 0, kAxis);
     const Nest<2>::Level rows = nest.pop();
     const int64_t group_rows =
-        std::clamp<int64_t>(rows.count, 1, std::max<int64_t>(kGroupBytes / pitch, 1));
+        std::clamp<int64_t>(rows.count, 1, std::max<int64_t>(group_bytes_ / pitch, 1));
 
     // Every group leaves the same cells untouched, so the padding is written once.
-    const int64_t cells = group_rows * pitch / rule_->cell_bytes;
-    std::byte* const padded = scratch.take(cells + top_gap_, rule_->cell_bytes);
-    rule_->fill_identity(padded, cells + top_gap_);
+    const int64_t cells = group_rows * pitch / set_->cell_bytes;
+    std::byte* const padded = workspace.bytes(padded_, (cells + top_gap_) * set_->cell_bytes);
+    const Call call{workspace, src.component_stride};
+    set_->fill_identity(padded, cells + top_gap_, call.component_stride);
     std::byte* const first = padded + lead * position_bytes_;
 
     nest.each([&](const Nest<2>::Offsets& at) {
       for (int64_t row = 0; row < rows.count; row += group_rows) {
         check_cancellation_within(std::max(cells, rows.count * inputs));
         const int64_t count = std::min(group_rows, rows.count - row);
-        lay_out(src.data + at[0] + row * rows.stride[0], first, {count, rows.stride[0], pitch},
-                inputs, core);
+        pad_rows(src.data + at[0] + row * rows.stride[0], first, {count, rows.stride[0], pitch},
+                 inputs, core, call);
         pool(padded, dst.data + at[1] + row * rows.stride[1], {count, pitch, rows.stride[1]},
-             outputs, top_taps_ - core.dropped_taps, scratch);
+             outputs, top_taps_ - core.dropped_taps, call);
       }
     });
   }
 
-  [[nodiscard]] int64_t scratch_bytes(const Extents& src, const Extents& dst) const override {
+  int64_t lay_out(const Extents& src, const Extents& dst) override {
     const int64_t cells = buffered_cells(src, dst);
-    const auto buffers = static_cast<int64_t>(levels_.size()) + 3;
-    return buffers * Scratch::cost(cells, rule_->cell_bytes) +
-           (scans() ? Scratch::cost(cells / top_gap_ + 1, sizeof(Taps)) : 0);
+    WorkspaceLayout layout;
+    padded_ = layout.reserve(cells, set_->cell_bytes);
+    for (Level& level : levels_) level.sums = layout.reserve(cells, set_->cell_bytes);
+    if (scans()) {
+      scan_taps_ = layout.reserve(cells / top_gap_ + 1, sizeof(Taps));
+      scanned_ = layout.reserve(cells, set_->cell_bytes);
+    }
+    if (window_.stride > 1) unstrided_ = layout.reserve(cells, set_->cell_bytes);
+    return layout.bytes();
   }
 
   [[nodiscard]] int64_t buffered_cells(const Extents& /*src*/, const Extents& dst) const override {
-    return std::max(padded_length(dst[kAxis]) * channels_, kGroupBytes / rule_->cell_bytes) +
+    return std::max(padded_length(dst[kAxis]) * channels_, group_bytes_ / set_->cell_bytes) +
            top_gap_;
   }
 
   [[nodiscard]] double cost(const Extents& src, const Extents& dst) const override {
     const int64_t length = padded_length(dst[kAxis]);
-    const double flat = static_cast<double>(length * channels_) / rule_->lanes;
+    const double flat = static_cast<double>(length * channels_) / set_->lanes;
     const double last =
-        window_.stride == 1 ? vectors_in(dst[kAxis] * channels_, rule_->lanes) : flat;
-    double cycles = 12 + 2 * vectors_in(src[kAxis] * channels_, rule_->lanes);
+        window_.stride == 1 ? vectors_in(dst[kAxis] * channels_, set_->lanes) : flat;
+    const auto& costs = machine_->cycles.slide;
+    const double load = machine_->cycles.unaligned_load * set_->components;
+    double cycles = costs.per_line + costs.per_copy * set_->components *
+                                         vectors_in(src[kAxis] * channels_, set_->lanes);
+    double combines = 0;
     int64_t last_taps = scans() ? 1 : top_taps_;
     for (const Level& level : levels_) {
-      cycles += flat * load_cycles_ * static_cast<double>(level.radix + 1);
+      cycles += flat * load * (static_cast<double>(level.radix) + costs.level_store);
+      combines += flat * static_cast<double>(level.radix - 1);
       last_taps += level.loose;
     }
-    if (scans()) cycles += flat * 12;
-    if (window_.stride * spacing_ > 1) {
-      cycles +=
-          3 * static_cast<double>(respacer_.steps(spacing_ > 1 ? src[kAxis] : dst[kAxis])) + 10;
+    if (scans()) {
+      cycles += flat * costs.scan_per_vector;
+      combines += flat * 3;  // Backwards, forwards, and the two halves of each window.
     }
-    return static_cast<double>(volume(dst, 0, kAxis)) *
-           (cycles + last * load_cycles_ * static_cast<double>(last_taps + 2));
+    if (window_.stride * spacing_ > 1) {
+      const int64_t steps = strided_copy_.steps(spacing_ > 1 ? src[kAxis] : dst[kAxis]);
+      cycles += costs.strided_per_step * static_cast<double>(steps * set_->components) +
+                costs.strided_per_line;
+    }
+    cycles += last * load * (static_cast<double>(last_taps) + costs.last_store);
+    combines += last * static_cast<double>(last_taps - 1);
+    cycles += combines * set_->combine_cost * machine_->cycles.addition;
+    return machine_->weigh(Algorithm::slide, static_cast<double>(volume(dst, 0, kAxis)) * cycles);
   }
 
   void add_needs(const Extents& /*outputs*/, TileNeeds& needs) const override {
@@ -147,12 +171,18 @@ class SlidePass final : public Pass {
   [[nodiscard]] std::string describe() const override { return concat("slide ", window_.kernel); }
 
  private:
-  [[nodiscard]] bool scans() const { return top_taps_ > kMaxDirectTaps; }
+  /// What all the steps of one run share.
+  struct Call {
+    Workspace workspace;
+    int64_t component_stride;
+  };
+
+  [[nodiscard]] bool scans() const { return top_taps_ > most_direct_taps_; }
   [[nodiscard]] int64_t padded_length(int64_t outputs) const {
     return (outputs - 1) * window_.stride + window_.span();
   }
 
-  [[nodiscard]] int64_t top_gap_bytes() const { return top_gap_ * rule_->cell_bytes; }
+  [[nodiscard]] int64_t top_gap_bytes() const { return top_gap_ * set_->cell_bytes; }
 
   /// `lead` positions of padding come before the `inputs` source positions.
   [[nodiscard]] Core find_core(int64_t outputs, int64_t lead, int64_t inputs) const {
@@ -162,34 +192,46 @@ class SlidePass final : public Pass {
     return taps > 1 ? Core{start, taps - 1} : Core{};
   }
 
-  void lay_out(const std::byte* src, std::byte* dst, const Loop& rows, int64_t positions,
-               const Core& core) const {
-    if (core.dropped_taps == 0) return copy(src, dst, rows, positions);
-    copy(src, dst, rows, core.start);
+  /// Copies rows to their places between the padding.
+  void pad_rows(const std::byte* src, std::byte* dst, const Loop& rows, int64_t positions,
+                const Core& core, const Call& call) const {
+    if (core.dropped_taps == 0) return copy(src, dst, rows, positions, call);
+    copy(src, dst, rows, core.start, call);
     const int64_t gap = top_gap_bytes();
     const Taps taps{0, core.dropped_taps + 1};
-    FoldArgs args{};
+    PoolArgs args{};
     args.src = src + core.start * position_bytes_;
     args.dst = dst + core.start * position_bytes_;
     args.batch = rows;
     args.depth = args.height = kUnusedAxis;
     args.width = {1, &taps, nullptr, gap, gap, gap, 0, 1, 1, {}};
     args.cells = top_gap_;
-    rule_->long_fold(args);
+    args.component_stride = call.component_stride;
+    long_fold_(args);
     copy(args.src + taps.count * gap, args.dst + gap, rows,
-         positions - core.start - taps.count * top_gap_ / channels_);
+         positions - core.start - taps.count * top_gap_ / channels_, call);
   }
 
-  void copy(const std::byte* src, std::byte* dst, const Loop& rows, int64_t positions) const {
+  void copy(const std::byte* src, std::byte* dst, const Loop& rows, int64_t positions,
+            const Call& call) const {
     constexpr int64_t kInPlace = 0;
     if (positions == 0) return;
-    if (spacing_ > 1) return respacer_.run(src, dst, rows, positions);
-    rule_->slide({src, dst, rows, positions * channels_, &kInPlace, 1});
+    if (spacing_ > 1) return copy_strided(src, dst, rows, positions, call);
+    set_->slide({src, dst, rows, positions * channels_, &kInPlace, 1, call.component_stride});
+  }
+
+  void copy_strided(const std::byte* src, std::byte* dst, const Loop& rows, int64_t positions,
+                    const Call& call) const {
+    for (int component = 0; component < set_->components; ++component) {
+      const int64_t offset = component * call.component_stride;
+      strided_copy_.run(src + offset, dst + offset, rows, positions);
+    }
   }
 
   void pool(const std::byte* padded, std::byte* dst, const Loop& rows, int64_t outputs,
-            int64_t top_taps, Scratch scratch) const {
-    const int64_t cell = rule_->cell_bytes;
+            int64_t top_taps, const Call& call) const {
+    const auto [workspace, component_stride] = call;
+    const int64_t cell = set_->cell_bytes;
     std::array<int64_t, kMaxOffsets> offsets;
     int offset_count = 0;
     const std::byte* level = padded;
@@ -204,64 +246,75 @@ class SlidePass final : public Pass {
       }
     };
 
-    for (const auto [loose, radix] : levels_) {
+    for (const auto& [loose, radix, sums] : levels_) {
       check_cancellation_within(cells);
       use_taps(loose);
       cells -= (radix - 1) * gap;
       std::array<int64_t, kMaxDirectTaps> taps;
       for (int64_t i = 0; i < radix; ++i) taps[i] = i * gap * cell;
-      std::byte* const next = scratch.take(cells + top_gap_, cell);
-      rule_->slide({level, next, {1, 0, 0}, cells, taps.data(), static_cast<int>(radix)});
-      if (scans()) rule_->fill_identity(next + cells * cell, top_gap_);
+      std::byte* const next = workspace.bytes(sums, (cells + top_gap_) * cell);
+      set_->slide(
+          {level, next, {1, 0, 0}, cells, taps.data(), static_cast<int>(radix), component_stride});
+      if (scans()) set_->fill_identity(next + cells * cell, top_gap_, component_stride);
       level = next;
       gap *= radix;
     }
     check_cancellation_within(cells);
-    if (scans()) level = scan(level, cells, top_taps, scratch);
+    if (scans()) level = scan(level, cells, top_taps, call);
     check_cancellation_within(cells);
     use_taps(scans() ? 1 : top_taps_);
 
     if (window_.stride == 1) {
-      rule_->slide({first, dst, rows, outputs * channels_, offsets.data(), offset_count, divisor_});
+      set_->slide({first, dst, rows, outputs * channels_, offsets.data(), offset_count,
+                   component_stride, divisor_});
       return;
     }
     const int64_t results =
         ((rows.count - 1) * rows.src / position_bytes_ + (outputs - 1) * window_.stride + 1) *
         channels_;
-    std::byte* const all = scratch.take(results, cell);
-    rule_->slide({first, all, {1, 0, 0}, results, offsets.data(), offset_count, divisor_});
-    respacer_.run(all, dst, rows, outputs);
+    std::byte* const all = workspace.bytes(unstrided_, results * cell);
+    set_->slide(
+        {first, all, {1, 0, 0}, results, offsets.data(), offset_count, component_stride, divisor_});
+    copy_strided(all, dst, rows, outputs, call);
   }
 
   /// Reads the stream as rows of `top_gap_` cells, so that the remaining taps lie in a column.
-  const std::byte* scan(const std::byte* level, int64_t cells, int64_t top_taps,
-                        Scratch& scratch) const {
+  [[nodiscard]] const std::byte* scan(const std::byte* level, int64_t cells, int64_t top_taps,
+                                      const Call& call) const {
     const int64_t windows = ceil_div(cells, top_gap_) - top_taps + 1;
     const int64_t pitch = top_gap_bytes();
-    auto* const table = scratch.take<Taps>(windows);
+    auto* const table = call.workspace.items<Taps>(scan_taps_, windows);
     for (int64_t i = 0; i < windows; ++i) table[i] = {i, top_taps};
-    FoldArgs args{};
+    PoolArgs args{};
     args.src = level;
-    args.dst = scratch.take(windows, pitch);
+    args.dst = call.workspace.bytes(scanned_, windows * pitch);
     args.batch = {1, 0, 0};
     args.width = {windows, table, nullptr, pitch, pitch, pitch, 0, 1, 1, {0, 0, top_taps, 1}};
     args.cells = top_gap_;
-
-    rule_->scan(args);
+    args.component_stride = call.component_stride;
+    scan_(args);
     return args.dst;
   }
 
-  const FoldKernels* rule_;
+  const Machine* machine_;
+  const KernelSet* set_;
+  PoolFn scan_;
+  PoolFn long_fold_;
   Sliding window_;
   int64_t spacing_;
   int64_t channels_;
   int64_t position_bytes_;
-  Respacer respacer_;
+  StridedCopy strided_copy_;
   float divisor_;
-  double load_cycles_;
+  int64_t group_bytes_;
+  int64_t most_direct_taps_;
   std::vector<Level> levels_;
   int64_t top_taps_;
   int64_t top_gap_;  // In cells.
+  Buffer padded_;
+  Buffer scan_taps_;
+  Buffer scanned_;
+  Buffer unstrided_;
 };
 
 }  // namespace
@@ -269,14 +322,14 @@ class SlidePass final : public Pass {
 PassPtr make_slide_pass(const PassContext& context, const AxisList& axes) {
   if (axes != AxisList{kAxis} || !context.has_few_channels()) return nullptr;
   const Windows& windows = context.axes.windows[kAxis];
-  const std::optional<geometry::Spread> spread = windows.as_spread();
-  if (!spread || (spread->spacing > 1 && !has_zero_identity(*context.rule))) return nullptr;
+  const std::optional<geometry::Upsampled> upsampled = windows.as_upsampled();
+  if (!upsampled || (upsampled->spacing > 1 && !has_zero_identity(*context.set))) return nullptr;
   // The padded rows must stay in proportion to the output, however large the parameters are.
   constexpr int64_t kMaxStride = 64;
-  const Sliding& rule = spread->rule;
-  const bool is_modest = rule.stride * spread->spacing <= kMaxStride &&
+  const Sliding& rule = upsampled->rule;
+  const bool is_modest = rule.stride * upsampled->spacing <= kMaxStride &&
                          rule.span() / 4 <= std::min(windows.outputs(), windows.inputs()) + 1024;
-  return is_modest ? std::make_shared<SlidePass>(context, *spread) : nullptr;
+  return is_modest ? std::make_shared<SlidePass>(context, *upsampled) : nullptr;
 }
 
 }  // namespace ndpool::cpu

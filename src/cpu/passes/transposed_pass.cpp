@@ -11,17 +11,19 @@ namespace {
 class TransposedPass final : public Pass {
  public:
   TransposedPass(const PassContext& context, const AxisList& axes)
-      : kernels_(context.kernels),
-        cell_bytes_(context.rule->cell_bytes),
-        lanes_(context.rule->lanes),
+      : machine_(context.machine),
+        components_(context.set->components),
+        cell_bytes_(context.set->cell_bytes),
+        lanes_(context.set->lanes),
         first_axis_(axes.front()) {
     const Extents inputs = context.axes.inputs();
     // Kernels want four vectors side by side, or eight if rows are short. Larger planes get as many
     // as keep a group near the first-level cache.
     const int64_t row =
         std::max(volume(inputs, first_axis_), volume(context.axes.outputs(), first_axis_));
-    const int64_t fitting = (20 << 10) / kernels_->vector_bytes / std::max<int64_t>(row, 1);
-    const int64_t least = axes.size() > 1 ? 1 : ceil_div(4, inputs[kChannel]);
+    const int64_t fitting = machine_->cache.transposed_group / machine_->kernels->vector_bytes /
+                            components_ / std::max<int64_t>(row, 1);
+    const int64_t least = axes.size() > 1 ? 1 : ceil_div(4, inputs[kChannel] * components_);
     const int64_t vectors =
         std::max<int64_t>(least, std::bit_floor<std::uint64_t>(std::min<int64_t>(fitting, 8)));
     group_rows_ = vectors * lanes_;
@@ -31,7 +33,7 @@ class TransposedPass final : public Pass {
     inner_ = choose_passes(inner, axes, group);
   }
 
-  void run(const Block& src, const Block& dst, Scratch scratch) const override {
+  void run(const Block& src, const Block& dst, Workspace workspace) const override {
     Nest<2> nest = nest_of(src, dst, 0, first_axis_);
     const Nest<2>::Level rows = nest.pop();
     const int64_t total = volume(src.box.size);
@@ -39,30 +41,33 @@ class TransposedPass final : public Pass {
       for (int64_t row = 0; row < rows.count; row += group_rows_) {
         check_cancellation_within(total);
         const int64_t count = std::min(group_rows_, rows.count - row);
-        Scratch rest = scratch;
-        const Block in = rest.take({src.box.begin, transposed(src.box.size, count)}, cell_bytes_);
-        const Block out = rest.take({dst.box.begin, transposed(dst.box.size, count)}, cell_bytes_);
+        const Block in = buffer_like(src, workspace, in_,
+                                     {src.box.begin, transposed(src.box.size, count)}, cell_bytes_);
+        const Block out = buffer_like(
+            src, workspace, out_, {dst.box.begin, transposed(dst.box.size, count)}, cell_bytes_);
         const int64_t pitch = count * cell_bytes_;
         for_each_run(src, src.data + at[0] + row * rows.stride[0], in.data, count,
                      [&](const std::byte* cells, std::byte* lanes, int64_t length) {
-                       kernels_->transpose(cell_bytes_,
-                                           {cells, lanes, count, length, rows.stride[0], pitch});
+                       machine_->kernels->transpose(
+                           cell_bytes_, {cells, lanes, count, length, rows.stride[0], pitch});
                      });
-        inner_->run(in, out, rest);
+        inner_->run(in, out, workspace);
         for_each_run(dst, dst.data + at[1] + row * rows.stride[1], out.data, count,
                      [&](std::byte* cells, const std::byte* lanes, int64_t length) {
-                       kernels_->transpose(cell_bytes_,
-                                           {lanes, cells, length, count, pitch, rows.stride[1]});
+                       machine_->kernels->transpose(
+                           cell_bytes_, {lanes, cells, length, count, pitch, rows.stride[1]});
                      });
       }
     });
   }
 
-  [[nodiscard]] int64_t scratch_bytes(const Extents& src, const Extents& dst) const override {
+  int64_t lay_out(const Extents& src, const Extents& dst) override {
     const Extents in = transposed(src, rows_in(dst));
     const Extents out = transposed(dst, rows_in(dst));
-    return Scratch::cost(volume(in), cell_bytes_) + Scratch::cost(volume(out), cell_bytes_) +
-           inner_->scratch_bytes(in, out);
+    WorkspaceLayout layout(inner_->lay_out(in, out));
+    in_ = layout.reserve(volume(in), cell_bytes_);
+    out_ = layout.reserve(volume(out), cell_bytes_);
+    return layout.bytes();
   }
 
   [[nodiscard]] int64_t buffered_cells(const Extents& src, const Extents& dst) const override {
@@ -71,16 +76,22 @@ class TransposedPass final : public Pass {
 
   [[nodiscard]] double cost(const Extents& src, const Extents& dst) const override {
     // A group of long rows leaves the cache, or cuts the tile into short runs.
-    const bool are_rows_long = volume(src, first_axis_) > (128 << 10) / (group_rows_ * cell_bytes_);
-    const double cycles_per_vector = are_rows_long ? 6 : 3;
-    constexpr double kCyclesPerGroup = 400;
+    const bool are_rows_long =
+        volume(src, first_axis_) >
+        machine_->cache.second_level / (group_rows_ * cell_bytes_ * components_);
+    const auto& cycles = machine_->cycles.transposed;
+    const double per_vector = are_rows_long ? cycles.per_vector_of_long_rows : cycles.per_vector;
     const int64_t rows = std::max<int64_t>(rows_in(dst), 1);
     const double squares =
         vectors_in(rows, lanes_) * (vectors_in(volume(src, first_axis_), lanes_) +
                                     vectors_in(volume(dst, first_axis_), lanes_));
-    return vectors_in(volume(dst, 0, first_axis_), rows) *
-           (kCyclesPerGroup + squares * lanes_ * cycles_per_vector +
-            inner_->cost(transposed(src, rows), transposed(dst, rows)));
+    const double moving = cycles.per_group + squares * lanes_ * per_vector * components_;
+    const double pooling = inner_->cost(transposed(src, rows), transposed(dst, rows));
+    // The inner passes have been weighed already. That must not count against a favoured transpose.
+    const double group = machine_->favoured == Algorithm::transposed
+                             ? moving
+                             : machine_->weigh(Algorithm::transposed, moving) + pooling;
+    return vectors_in(volume(dst, 0, first_axis_), rows) * group;
   }
 
   void add_needs(const Extents& outputs, TileNeeds& needs) const override {
@@ -123,23 +134,30 @@ class TransposedPass final : public Pass {
       nest.push(block.box.size[axis], {block.stride[axis], dense[axis]});
     }
     const int64_t length = nest.pop_run({cell_bytes_, cell_bytes_});
-    nest.each(
-        [&](const Nest<2>::Offsets& at) { visit(row + at[0], lanes + at[1] * rows, length); });
+    for (int component = 0; component < components_; ++component) {
+      const int64_t offset = component * block.component_stride;
+      nest.each([&](const Nest<2>::Offsets& at) {
+        visit(row + offset + at[0], lanes + offset + at[1] * rows, length);
+      });
+    }
   }
 
-  const Kernels* kernels_;
+  const Machine* machine_;
+  int components_;
   int cell_bytes_;
   int lanes_;
   int first_axis_;
   int64_t group_rows_;
   PassPtr inner_;
+  Buffer in_;
+  Buffer out_;
 };
 
 }  // namespace
 
 PassPtr make_transposed_pass(const PassContext& context, const AxisList& axes) {
   if (axes.empty() || axes.back() != kChannel - 1 || !context.has_few_channels() ||
-      context.rule->lanes == 1) {
+      context.set->lanes == 1) {
     return nullptr;
   }
   // A group of whole planes must stay near the first-level cache.

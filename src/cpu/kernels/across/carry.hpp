@@ -6,8 +6,8 @@
 
 namespace ndpool::cpu::NDPOOL_ISA {
 
-template <class Rule, int K, class Rows>
-[[gnu::noinline]] void carry_line(const FoldArgs& args, const Line& line, const Rows rows) {
+template <class Reducer, int K, class Rows>
+[[gnu::noinline]] void carry_line(const PoolArgs& args, const Line& line, const Rows rows) {
   constexpr int kVectors = K * 4 + 2 <= kRegisters ? 4 : 2;
   const int64_t start = args.width.rule.start;
   const int64_t count = args.width.count;
@@ -15,16 +15,16 @@ template <class Rule, int K, class Rows>
   const int64_t src_step = args.width.src;
   const int64_t dst_step = args.width.dst;
   const float* const divisors = args.width.divisors;
-  const bool divides = Rule::kSumsFloats && args.divisor != 0;
+  const bool divides = Reducer::kSumsFloats && args.divisor != 0;
   const float divisor = line.divisor;
   // From memory, each step fetches what the next walk along the line will need.
-  const int64_t ahead = args.prefetch != 0 ? kVectors * kBytes<typename Rule::Raw> : 0;
+  const int64_t ahead = args.prefetch != 0 ? kVectors * kBytes<typename Reducer::Raw> : 0;
 
-  Stretch<Rule>::overlapping(args.cells)
-      .template each<kVectors>([&]<int U>(const Columns<Rule, U> empty, int64_t at,
+  Stretch<Reducer>::overlapping(args.cells)
+      .template each<kVectors>([&]<int U>(const Columns<Reducer, U> empty, int64_t at,
                                           const auto& lanes) NDPOOL_INLINE_LAMBDA {
         // open[i] gathers the window that ends i + 1 positions from here.
-        Columns<Rule, U> open[K - 1];
+        Columns<Reducer, U> open[K - 1];
         NDPOOL_UNROLL
         for (auto& window : open) window = empty;
         const std::byte* src = line.src + greater<int64_t>(start, 0) * src_step + at;
@@ -47,22 +47,24 @@ template <class Rule, int K, class Rows>
           if (x < 0) continue;
           complete.write(dst, lanes, divides, divides ? divisor * divisors[x] : 1);
           if (ahead != 0) [[unlikely]] {
-            prefetch<U * kBytes<typename Rule::Raw>>(dst, ahead);
+            prefetch<U * kBytes<typename Reducer::Raw>>(dst, ahead);
           }
           dst += dst_step;
         }
       });
 }
 
-template <class Rule, int K>
-void carry(const FoldArgs& args) {
+template <class Reducer, int K>
+void carry(const PoolArgs& args) {
+  NDPOOL_ASSERT(args.width.rule.stride == 1 && args.width.step == 1);
+  NDPOOL_ASSERT(has_short_windows(args));
   TapList list(1);
-  for_each_line<Rule>(args, [&](const Line& line) NDPOOL_INLINE_LAMBDA {
+  for_each_line<Reducer>(args, [&](const Line& line) NDPOOL_INLINE_LAMBDA {
     list.update(args, line);
     const AnyTaps rows = list.first_columns(1);
-    if (rows.count == K) return carry_line<Rule, K>(args, line, FixedTaps<K>(rows.offsets));
-    if (rows.count == 1) return carry_line<Rule, K>(args, line, FixedTaps<1>(rows.offsets));
-    carry_line<Rule, K>(args, line, rows);
+    if (rows.count == K) return carry_line<Reducer, K>(args, line, FixedTaps<K>(rows.offsets));
+    if (rows.count == 1) return carry_line<Reducer, K>(args, line, FixedTaps<1>(rows.offsets));
+    carry_line<Reducer, K>(args, line, rows);
   });
 }
 

@@ -1,55 +1,20 @@
 // Pools across memory: the lanes of a vector are neighbouring cells that share their windows, such
-// as the channels of a pixel. Each output reads all of its taps.
+// as the channels of a pixel. Each output reads all of its taps. Read `fold_any` first: it is the
+// plain loop, and every other pooling kernel gives the same result faster for some windows.
 #pragma once
 
 #include "cpu/kernels/common/lines.hpp"
 
 namespace ndpool::cpu::NDPOOL_ISA {
 
-/// The windows of a line that have all their N taps. A pixel's last vector overlaps the one before,
-/// or is its only one.
-template <class Rule, int N, class Lanes>
-[[gnu::noinline]] void fold_interior(const FoldArgs& args, const Line& line, const int64_t* offsets,
-                                     Interior interior, const Lanes lanes) {
-  constexpr int64_t kStep = kBytes<typename Rule::Raw>;
-  const FixedTaps<N> taps(offsets);
-  const WindowLoop& width = args.width;
-  const int64_t last = greater<int64_t>(args.cells * Rule::kCellBytes - kStep, 0);
-  const int64_t src_step = interior.end - interior.begin > 1 ? width.src * width.rule.stride : 0;
-  const int64_t dst_step = width.dst;
-  const int64_t ahead = args.prefetch;
-  const bool divides = Rule::kSumsFloats && args.divisor != 0;
-  const float divisor = divides ? line.divisor * width.divisors[interior.begin] : 1;
-  const std::byte* src = line.src + width.taps[interior.begin].first * width.src;
-  std::byte* dst = line.dst + interior.begin * dst_step;
-  const auto pool = [&](auto columns, int64_t at, int64_t distance) NDPOOL_INLINE_LAMBDA {
-    columns.reduce(src + at, taps, lanes, distance);
-    columns.write(dst + at, lanes, divides, divisor);
-  };
-  for (int64_t left = interior.end - interior.begin; left > 0; --left) {
-    if constexpr (std::is_same_v<Lanes, Whole<typename Rule::Raw>>) {
-      int64_t at = 0;
-      if (ahead != 0) {  // One prefetch for each cache line.
-        constexpr int kLine = FixedTaps<N>::kVectors;
-        for (; at + kLine * kStep <= last; at += kLine * kStep)
-          pool(Columns<Rule, kLine>{}, at, ahead);
-      }
-      for (; at < last; at += kStep) pool(Columns<Rule, 1>{}, at, 0);
-    }
-    pool(Columns<Rule, 1>{}, last, ahead);
-    src = displaced(src, src_step);
-    dst += dst_step;
-  }
-}
-
 /// The windows [first, end) of a line, whatever their taps.
-template <class Rule>
-[[gnu::noinline]] void fold_any(const FoldArgs& args, const Line& line, const TapList& list,
+template <class Reducer>
+[[gnu::noinline]] void fold_any(const PoolArgs& args, const Line& line, const TapList& list,
                                 int64_t first, int64_t end) {
   const WindowLoop width = args.width;
   const int64_t ahead = args.prefetch;
-  const bool divides = Rule::kSumsFloats && args.divisor != 0;
-  const auto stretch = Stretch<Rule>::overlapping(args.cells);
+  const bool divides = Reducer::kSumsFloats && args.divisor != 0;
+  const auto stretch = Stretch<Reducer>::overlapping(args.cells, args.component_stride);
   for (int64_t x = first; x < end; ++x) {
     const AnyTaps taps = list.first_columns(width.taps[x].count);
     const std::byte* src = line.src + width.taps[x].first * width.src;
@@ -63,34 +28,72 @@ template <class Rule>
   }
 }
 
+/// `fold_any`, unrolled for the windows that have all their N taps. A pixel's last vector overlaps
+/// the one before, or is its only one.
+template <class Reducer, int N, class Lanes>
+[[gnu::noinline]] void fold_interior(const PoolArgs& args, const Line& line, const int64_t* offsets,
+                                     Interior interior, const Lanes lanes) {
+  constexpr int64_t kStep = kBytes<typename Reducer::Raw>;
+  const FixedTaps<N> taps(offsets);
+  const WindowLoop& width = args.width;
+  const int64_t last = greater<int64_t>(args.cells * Reducer::kCellBytes - kStep, 0);
+  const int64_t src_step = interior.end - interior.begin > 1 ? width.src * width.rule.stride : 0;
+  const int64_t dst_step = width.dst;
+  const int64_t ahead = args.prefetch;
+  const bool divides = Reducer::kSumsFloats && args.divisor != 0;
+  const float divisor = divides ? line.divisor * width.divisors[interior.begin] : 1;
+  const std::byte* src = line.src + width.taps[interior.begin].first * width.src;
+  std::byte* dst = line.dst + interior.begin * dst_step;
+  const auto pool = [&](auto columns, int64_t at, int64_t distance) NDPOOL_INLINE_LAMBDA {
+    columns.reduce(src + at, taps, lanes, distance);
+    columns.write(dst + at, lanes, divides, divisor);
+  };
+  for (int64_t left = interior.end - interior.begin; left > 0; --left) {
+    if constexpr (std::is_same_v<Lanes, Whole<typename Reducer::Raw>>) {
+      int64_t at = 0;
+      if (ahead != 0) {  // One prefetch for each cache line.
+        constexpr int kLine = FixedTaps<N>::kVectors;
+        for (; at + kLine * kStep <= last; at += kLine * kStep)
+          pool(Columns<Reducer, kLine>{}, at, ahead);
+      }
+      for (; at < last; at += kStep) pool(Columns<Reducer, 1>{}, at, 0);
+    }
+    pool(Columns<Reducer, 1>{}, last, ahead);
+    src = displaced(src, src_step);
+    dst += dst_step;
+  }
+}
+
 /// Windows of at most `kMaxChain` taps, reduced in registers. Those of N taps are unrolled.
-template <class Rule, int N>
-void fold(const FoldArgs& args) {
-  using Raw = typename Rule::Raw;
+template <class Reducer, int N>
+void fold(const PoolArgs& args) {
+  using Raw = typename Reducer::Raw;
+  NDPOOL_ASSERT(has_short_windows(args) && args.width.taps != nullptr);
   const WindowLoop& width = args.width;
   const Interior interior(width);
-  const DenseEnds ends = N > 0 && args.cells < Rule::kCells ? dense_ends<Rule>(args) : DenseEnds{};
-  TapList list(width.rule.kernel);
-  for_each_line<Rule>(args, [&](const Line& line) NDPOOL_INLINE_LAMBDA {
+  const DenseEnds ends =
+      N > 0 && args.cells < Reducer::kCells ? dense_ends<Reducer>(args) : DenseEnds{};
+  TapList list(width.rule.max_taps);
+  for_each_line<Reducer>(args, [&](const Line& line) NDPOOL_INLINE_LAMBDA {
     list.update(args, line);
     int64_t x = 0;
     if constexpr (N > 0) {
-      const AnyTaps taps = list.first_columns(width.rule.kernel);
+      const AnyTaps taps = list.first_columns(width.rule.max_taps);
       if (taps.count == N && interior.begin < interior.end) {
-        if (interior.begin > 0) fold_any<Rule>(args, line, list, 0, interior.begin);
+        if (interior.begin > 0) fold_any<Reducer>(args, line, list, 0, interior.begin);
         const int64_t last_tap = width.taps[interior.end - 1].first * width.src + taps.last();
         // A pixel of fewer cells may run on into the next, which is written later.
-        if (args.cells >= Rule::kCells ||
+        if (args.cells >= Reducer::kCells ||
             (ends.src.admits(line.src, last_tap + kBytes<Raw>) &&
              ends.dst.admits(line.dst, (interior.end - 1) * width.dst + kBytes<Raw>))) {
-          fold_interior<Rule, N>(args, line, taps.offsets, interior, Whole<Raw>{});
+          fold_interior<Reducer, N>(args, line, taps.offsets, interior, Whole<Raw>{});
         } else {
-          fold_interior<Rule, N>(args, line, taps.offsets, interior, Rule::part(args.cells));
+          fold_interior<Reducer, N>(args, line, taps.offsets, interior, Reducer::part(args.cells));
         }
         x = interior.end;
       }
     }
-    if (x < width.count) fold_any<Rule>(args, line, list, x, width.count);
+    if (x < width.count) fold_any<Reducer>(args, line, list, x, width.count);
   });
 }
 

@@ -10,17 +10,19 @@ namespace ndpool::cpu::NDPOOL_ISA {
 inline constexpr int kTapsPerSweep = 7;
 
 /// One long window over a panel of cells.
-template <class Rule>
+template <class Reducer>
 class Panel {
  public:
-  static constexpr int64_t kMaxCells = int64_t{Rule::kCells} * 8192 / kVectorBytes;
+  static constexpr int64_t kMaxCells =
+      int64_t{Reducer::kCells} * 8192 / kVectorBytes / Reducer::kComponents;
 
-  Panel(int64_t cells, int64_t ahead)
-      : whole_vectors_(cells / Rule::kCells),
-        vectors_((cells + Rule::kCells - 1) / Rule::kCells),
+  Panel(int64_t cells, int64_t ahead, int64_t component_stride)
+      : whole_vectors_(cells / Reducer::kCells),
+        vectors_((cells + Reducer::kCells - 1) / Reducer::kCells),
         ahead_(ahead),
-        tail_(Rule::part(cells % Rule::kCells)) {
-    for (int64_t i = 0; i < vectors_; ++i) chains_[i] = Rule::identity();
+        whole_(Reducer::whole(component_stride)),
+        tail_(Reducer::part(cells % Reducer::kCells, component_stride)) {
+    for (int64_t i = 0; i < vectors_; ++i) chains_[i] = Reducer::identity();
   }
 
   void add(const std::byte* first, int64_t count, int64_t pitch) {
@@ -33,39 +35,39 @@ class Panel {
   void write(std::byte* dst, bool divides, float divisor) {
     if (has_settled_) settle();
     const auto result = [&](int64_t i) NDPOOL_INLINE_LAMBDA {
-      return finish<Rule>(has_settled_ ? totals_[i].value() : chains_[i], divides, divisor);
+      return finish<Reducer>(has_settled_ ? totals_[i].value() : chains_[i], divides, divisor);
     };
     const int64_t whole = whole_vectors_;
-    for (int64_t i = 0; i < whole; ++i) store(dst + i * kBytes<Raw>, result(i));
+    for (int64_t i = 0; i < whole; ++i) whole_.store(dst + i * kBytes<Raw>, result(i));
     if (whole < vectors_) tail_.store(dst + whole * kBytes<Raw>, result(whole));
   }
 
  private:
-  using V = typename Rule::V;
-  using Raw = typename Rule::Raw;
+  using V = typename Reducer::V;
+  using Raw = typename Reducer::Raw;
   static constexpr int kSweepsPerChain = kMaxChain - kTapsPerSweep - 1;
 
   template <class Window>
   [[gnu::noinline]] void sweep(const std::byte* first, const Window taps, int64_t sweeps) {
-    constexpr int kVectors = Window::kIsFixed ? 2 : 4;
+    constexpr int kVectors = Reducer::side_by_side(Window::kIsFixed ? 2 : 4);
     const int64_t ahead = ahead_;
     V* const groups_end = chains_ + whole_vectors_ / kVectors * kVectors;
     for (; sweeps > 0; --sweeps, first = displaced(first, taps.count * taps.pitch)) {
       const std::byte* src = first;
       V* chain = chains_;
-      const auto add = [&]<int U>(Columns<Rule, U> columns, const auto& lanes)
+      const auto add = [&]<int U>(Columns<Reducer, U> columns, const auto& lanes)
                            NDPOOL_INLINE_LAMBDA {
                              columns.reduce(src, taps, lanes, ahead);
                              NDPOOL_UNROLL
                              for (int u = 0; u < U; ++u)
-                               chain[u] = Rule::combine(chain[u], columns.v[u]);
+                               chain[u] = Reducer::combine(chain[u], columns.v[u]);
                              chain += U;
                              src = displaced(src, U * kBytes<Raw>);
                            };
-      while (chain != groups_end) add(Columns<Rule, kVectors>{}, Whole<Raw>{});
-      while (chain != chains_ + whole_vectors_) add(Columns<Rule, 1>{}, Whole<Raw>{});
-      if (whole_vectors_ < vectors_) add(Columns<Rule, 1>{}, tail_);
-      if (Rule::kSumsFloats && ++sweeps_ == kSweepsPerChain) settle();
+      while (chain != groups_end) add(Columns<Reducer, kVectors>{}, whole_);
+      while (chain != chains_ + whole_vectors_) add(Columns<Reducer, 1>{}, whole_);
+      if (whole_vectors_ < vectors_) add(Columns<Reducer, 1>{}, tail_);
+      if (Reducer::kSumsFloats && ++sweeps_ == kSweepsPerChain) settle();
     }
   }
 
@@ -73,7 +75,7 @@ class Panel {
     for (int64_t i = 0; i < vectors_; ++i) {
       if (!has_settled_) totals_[i].clear();
       totals_[i].add(chains_[i]);
-      chains_[i] = Rule::identity();
+      chains_[i] = Reducer::identity();
     }
     has_settled_ = true;
     sweeps_ = 0;
@@ -82,27 +84,30 @@ class Panel {
   int64_t whole_vectors_;
   int64_t vectors_;
   int64_t ahead_;
-  Part<Raw> tail_;
+  [[no_unique_address]] WholeOf<Raw> whole_;
+  PartOf<Raw> tail_;
   int sweeps_ = 0;
   bool has_settled_ = false;
-  V chains_[kMaxCells / Rule::kCells];
-  Total<Rule> totals_[kMaxCells / Rule::kCells];
+  V chains_[kMaxCells / Reducer::kCells];
+  Total<Reducer> totals_[kMaxCells / Reducer::kCells];
 };
 
-template <class Rule>
-void long_fold(const FoldArgs& args) {
+template <class Reducer>
+void long_fold(const PoolArgs& args) {
+  NDPOOL_ASSERT(args.width.taps != nullptr);
   const WindowLoop& width = args.width;
   // Prefetch what the next sweep reads: the next row of the window, or else its next taps.
-  const int64_t next = args.height.rule.kernel > 1
+  const int64_t next = args.height.rule.max_taps > 1
                            ? args.height.tap
                            : greater(args.prefetch, kTapsPerSweep * width.tap);
   const int64_t ahead = args.prefetch != 0 ? next : 0;
-  const bool divides = Rule::kSumsFloats && args.divisor != 0;
-  for_each_line<Rule>(args, [&](const Line& line) {
+  const bool divides = Reducer::kSumsFloats && args.divisor != 0;
+  for_each_line<Reducer>(args, [&](const Line& line) {
     for (int64_t x = 0; x < width.count; ++x) {
-      for (int64_t cell = 0; cell < args.cells; cell += Panel<Rule>::kMaxCells) {
-        Panel<Rule> panel(lesser(args.cells - cell, Panel<Rule>::kMaxCells), ahead);
-        const int64_t at = cell * Rule::kCellBytes;
+      for (int64_t cell = 0; cell < args.cells; cell += Panel<Reducer>::kMaxCells) {
+        Panel<Reducer> panel(lesser(args.cells - cell, Panel<Reducer>::kMaxCells), ahead,
+                             args.component_stride);
+        const int64_t at = cell * Reducer::kCellBytes;
         const std::byte* src = line.src + width.taps[x].first * width.src + at;
         for (int64_t z = 0; z < line.depth_taps; ++z) {
           for (int64_t y = 0; y < line.height_taps; ++y) {

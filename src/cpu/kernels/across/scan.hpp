@@ -11,7 +11,7 @@
 // Nothing is ever subtracted, so a cell outside a window cannot affect it.
 #pragma once
 
-#include "cpu/kernels/common/reducers.hpp"
+#include "cpu/kernels/common/lines.hpp"
 
 namespace ndpool::cpu::NDPOOL_ISA {
 
@@ -19,7 +19,7 @@ inline constexpr int kWideScan = 8;
 
 /// U vectors that are scanned together, at any offsets. Some may overlap or coincide.
 template <int U>
-struct Strands {
+struct ScatteredVectors {
   static constexpr int kCount = U;
   int64_t src[U];
   int64_t dst[U];
@@ -27,7 +27,7 @@ struct Strands {
 
 /// U vectors side by side, whose offsets need no registers.
 template <int U>
-struct AdjacentStrands {
+struct AdjacentVectors {
   struct Offsets {
     int64_t first;
     NDPOOL_INLINE int64_t operator[](int u) const { return first + u * kVectorBytes; }
@@ -39,11 +39,11 @@ struct AdjacentStrands {
 
 /// The finished chains of long float32 sums. They stay in memory, which leaves the registers to the
 /// chains that are running.
-template <class Rule, int U>
+template <class Reducer, int U>
 struct Settled {
-  using V = typename Rule::V;
+  using V = typename Reducer::V;
   V values[U];
-  Total<Rule> totals[U];
+  Total<Reducer> totals[U];
 
   /// `values` hold the chains to add, and then the totals.
   [[gnu::noinline]] void settle(bool is_first) {
@@ -55,24 +55,26 @@ struct Settled {
   }
 };
 
-/// The running result of a scan on each strand. With `kSettles`, it may be a long float32 sum.
-template <class Rule, int U, bool kSettles>
+/// The running result of a scan in each vector of a group. With `kSettles`, it may be a long
+/// float32 sum.
+template <class Reducer, int U, bool kSettles>
 class Running {
  public:
-  using V = typename Rule::V;
+  using V = typename Reducer::V;
 
-  NDPOOL_INLINE explicit Running(Settled<Rule, U>& settled) : settled_(settled) {
+  NDPOOL_INLINE explicit Running(Settled<Reducer, U>& settled) : settled_(settled) {
     NDPOOL_UNROLL
     for (int u = 0; u < U; ++u) {
-      chain_[u] = Rule::identity();
-      if constexpr (kSettles) settled_.values[u] = Rule::identity();
+      chain_[u] = Reducer::identity();
+      if constexpr (kSettles) settled_.values[u] = Reducer::identity();
     }
   }
 
   template <class Offsets, class Lanes>
   NDPOOL_INLINE void add(const std::byte* src, const Offsets& offsets, const Lanes& lanes) {
     NDPOOL_UNROLL
-    for (int u = 0; u < U; ++u) chain_[u] = Rule::combine(chain_[u], lanes.load(src + offsets[u]));
+    for (int u = 0; u < U; ++u)
+      chain_[u] = Reducer::combine(chain_[u], lanes.load(src + offsets[u]));
     if constexpr (kSettles) {
       if (++taps_ % kChain != 0) [[likely]] {
         return;
@@ -81,12 +83,12 @@ class Running {
       for (int u = 0; u < U; ++u) settled_.values[u] = chain_[u];
       settled_.settle(taps_ == kChain);
       NDPOOL_UNROLL
-      for (V& chain : chain_) chain = Rule::identity();
+      for (V& chain : chain_) chain = Reducer::identity();
     }
   }
 
   NDPOOL_INLINE V value(int u) const {
-    return kSettles ? Rule::combine(settled_.values[u], chain_[u]) : chain_[u];
+    return kSettles ? Reducer::combine(settled_.values[u], chain_[u]) : chain_[u];
   }
 
  private:
@@ -94,21 +96,21 @@ class Running {
   static_assert(kChain <= kMaxChain);
 
   V chain_[U];
-  Settled<Rule, U>& settled_;
+  Settled<Reducer, U>& settled_;
   std::uint64_t taps_ = 0;
 };
 
-template <class Rule, bool kSettles, class Group, class Lanes>
-void scan_strands(const FoldArgs& args, const Group strands, const Lanes lanes) {
+template <class Reducer, bool kSettles, class Group, class Lanes>
+void scan_group(const PoolArgs& args, const Group group, const Lanes lanes) {
   constexpr int U = Group::kCount;
   const WindowLoop width = args.width;
   const int64_t step = args.width.step;
   const int64_t period = args.width.period;
   const float divisor = args.divisor;
-  const bool divides = Rule::kSumsFloats && divisor != 0;
+  const bool divides = Reducer::kSumsFloats && divisor != 0;
   const std::byte* const src = args.src;
   std::byte* const dst = args.dst;
-  Settled<Rule, U> settled;
+  Settled<Reducer, U> settled;
   const auto last_tap = [&](int64_t x) {
     return width.taps[x].first + (width.taps[x].count - 1) * step;
   };
@@ -121,88 +123,90 @@ void scan_strands(const FoldArgs& args, const Group strands, const Lanes lanes) 
         end += period;
       } while (end < width.count && width.taps[end].count > 0 && width.taps[end].first <= pivot);
 
-      Running<Rule, U, kSettles> left(settled);
+      Running<Reducer, U, kSettles> left(settled);
       for (int64_t x = end - period, at = pivot; x >= first; x -= period) {
         for (const int64_t stop = width.taps[x].first; at >= stop; at -= step) {
-          left.add(src + at * width.src, strands.src, lanes);
+          left.add(src + at * width.src, group.src, lanes);
         }
         NDPOOL_UNROLL
-        for (int u = 0; u < U; ++u)
-          lanes.store(dst + x * width.dst + strands.dst[u], left.value(u));
+        for (int u = 0; u < U; ++u) lanes.store(dst + x * width.dst + group.dst[u], left.value(u));
       }
       if (divides) {
         NDPOOL_UNROLL
         for (int u = 0; u < U; ++u) {
-          lanes.store(dst + first * width.dst + strands.dst[u],
-                      finish<Rule>(left.value(u), true, divisor));
+          lanes.store(dst + first * width.dst + group.dst[u],
+                      finish<Reducer>(left.value(u), true, divisor));
         }
       }
 
-      Running<Rule, U, kSettles> right(settled);
+      Running<Reducer, U, kSettles> right(settled);
       for (int64_t x = first + period, at = pivot + step; x < end; x += period) {
         for (const int64_t stop = last_tap(x); at <= stop; at += step) {
-          right.add(src + at * width.src, strands.src, lanes);
+          right.add(src + at * width.src, group.src, lanes);
         }
         std::byte* const out = dst + x * width.dst;
         const auto whole = [&](int u) NDPOOL_INLINE_LAMBDA {
-          return finish<Rule>(Rule::combine(right.value(u), lanes.load(out + strands.dst[u])),
-                              divides, divisor);
+          return finish<Reducer>(Reducer::combine(right.value(u), lanes.load(out + group.dst[u])),
+                                 divides, divisor);
         };
-        if constexpr (std::is_same_v<Group, AdjacentStrands<U>>) {
+        if constexpr (std::is_same_v<Group, AdjacentVectors<U>>) {
           NDPOOL_UNROLL
-          for (int u = 0; u < U; ++u) lanes.store(out + strands.dst[u], whole(u));
-        } else {  // All loads come before any store, as strands may overlap.
-          typename Rule::V results[U];
+          for (int u = 0; u < U; ++u) lanes.store(out + group.dst[u], whole(u));
+        } else {  // All loads come before any store, as the vectors may overlap.
+          typename Reducer::V results[U];
           NDPOOL_UNROLL
           for (int u = 0; u < U; ++u) results[u] = whole(u);
           NDPOOL_UNROLL
-          for (int u = 0; u < U; ++u) lanes.store(out + strands.dst[u], results[u]);
+          for (int u = 0; u < U; ++u) lanes.store(out + group.dst[u], results[u]);
         }
       }
     }
   }
 }
 
-/// Pools the width alone, for `Plain` rules. Its divisor is the same for all windows.
-template <class Rule, bool kUnrolls, bool kSettles = Rule::kSumsFloats>
-void scan(const FoldArgs& args) {
-  using V = typename Rule::V;
+/// Pools the width alone, for `Plain` reducers. It divides every window by the same number.
+template <class Reducer, bool kUnrolls, bool kSettles = Reducer::kSumsFloats>
+void scan(const PoolArgs& args) {
+  using V = typename Reducer::V;
+  NDPOOL_ASSERT(args.width.taps != nullptr && args.width.step > 0 && args.width.period > 0);
   if constexpr (kSettles && kUnrolls) {
-    if (args.width.rule.kernel <= kMaxChain) return scan<Rule, true, false>(args);
+    if (args.width.rule.max_taps <= kMaxChain) return scan<Reducer, true, false>(args);
   }
   const Loop batch = args.batch;
-  if (args.cells < Rule::kCells) {
+  if (args.cells < Reducer::kCells) {
     for (int64_t b = 0; b < batch.count; ++b) {
-      scan_strands<Rule, Rule::kSumsFloats>(args, Strands<1>{{b * batch.src}, {b * batch.dst}},
-                                            Rule::part(args.cells));
+      scan_group<Reducer, Reducer::kSumsFloats>(
+          args, ScatteredVectors<1>{{b * batch.src}, {b * batch.dst}},
+          Reducer::part(args.cells, args.component_stride));
     }
     return;
   }
 
-  // Strands come from the batch as well, so that narrow stretches fill a group.
-  constexpr int kStrands = 4;
-  Strands<kStrands> strands{};
+  // A group takes vectors from the batch as well, so that narrow stretches fill it.
+  constexpr int kGroupVectors = Reducer::side_by_side(4);
+  const auto whole = Reducer::whole(args.component_stride);
+  ScatteredVectors<kGroupVectors> group{};
   int filled = 0;
-  const int64_t bytes = args.cells * Rule::kCellBytes;
+  const int64_t bytes = args.cells * Reducer::kCellBytes;
   for (int64_t b = 0; b < batch.count; ++b) {
     int64_t next = 0;
     if constexpr (kUnrolls) {
       for (; next + kWideScan * kVectorBytes <= bytes; next += kWideScan * kVectorBytes) {
-        const AdjacentStrands<kWideScan> wide{{b * batch.src + next}, {b * batch.dst + next}};
-        scan_strands<Rule, kSettles>(args, wide, Whole<V>{});
+        const AdjacentVectors<kWideScan> wide{{b * batch.src + next}, {b * batch.dst + next}};
+        scan_group<Reducer, kSettles>(args, wide, whole);
       }
     }
     for (; next < bytes; next += kBytes<V>) {
       const int64_t at = lesser(next, bytes - kBytes<V>);
-      for (int u = filled; u < kStrands; ++u) {
-        strands.src[u] = b * batch.src + at;
-        strands.dst[u] = b * batch.dst + at;
+      for (int u = filled; u < kGroupVectors; ++u) {
+        group.src[u] = b * batch.src + at;
+        group.dst[u] = b * batch.dst + at;
       }
-      filled = (filled + 1) % kStrands;
-      if (filled == 0) scan_strands<Rule, kSettles>(args, strands, Whole<V>{});
+      filled = (filled + 1) % kGroupVectors;
+      if (filled == 0) scan_group<Reducer, kSettles>(args, group, whole);
     }
   }
-  if (filled != 0) scan_strands<Rule, kSettles>(args, strands, Whole<V>{});
+  if (filled != 0) scan_group<Reducer, kSettles>(args, group, whole);
 }
 
 }  // namespace ndpool::cpu::NDPOOL_ISA

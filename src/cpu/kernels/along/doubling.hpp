@@ -14,32 +14,32 @@
 namespace ndpool::cpu::NDPOOL_ISA {
 
 /// Turns a stream of vectors into the windows of `size` that end in each.
-template <class Rule, int kWholeSpans>
+template <class Reducer, int kWholeSpans>
 class Doubler {
  public:
-  using V = typename Rule::V;
+  using V = typename Reducer::V;
 
   NDPOOL_INLINE explicit Doubler(int64_t size) : size_(size) {
     NDPOOL_UNROLL
-    for (int i = 0; i < kLevels; ++i) spans_[i] = rests_[i] = Rule::identity();
+    for (int i = 0; i < kLevels; ++i) spans_[i] = rests_[i] = Reducer::identity();
     NDPOOL_UNROLL
-    for (V& window : open_) window = Rule::identity();
+    for (V& window : open_) window = Reducer::identity();
   }
 
   NDPOOL_INLINE V push(V span) {
     V rest = span;
     if ((size_ & 1) == 0) [[unlikely]] {
-      rest = Rule::identity();
+      rest = Reducer::identity();
     }
     for_each_constant<kLevels>([&]<int I>() NDPOOL_INLINE_LAMBDA {
       if (I > 0 && (size_ >> I & 1) != 0)
-        rest = Rule::combine(span, moved_on<1 << I>(rests_[I], rest));
-      span = Rule::combine(span, moved_on<1 << I>(spans_[I], span));
+        rest = Reducer::combine(span, moved_on<1 << I>(rests_[I], rest));
+      span = Reducer::combine(span, moved_on<1 << I>(spans_[I], span));
     });
     V window = rest;
     NDPOOL_UNROLL
     for (int i = 0; i < kWholeSpans; ++i) {
-      const V longer = Rule::combine(open_[i], span);
+      const V longer = Reducer::combine(open_[i], span);
       open_[i] = window;
       window = longer;
     }
@@ -47,11 +47,11 @@ class Doubler {
   }
 
  private:
-  static constexpr int kLevels = __builtin_ctz(Rule::kCells);
+  static constexpr int kLevels = __builtin_ctz(Reducer::kCells);
 
   template <int kDistance>
   NDPOOL_INLINE static V moved_on(V& previous, V current) {
-    const V moved = shift<Rule::kCells - kDistance>(previous, current);
+    const V moved = shift<Reducer::kCells - kDistance>(previous, current);
     previous = current;
     return moved;
   }
@@ -63,17 +63,17 @@ class Doubler {
   V open_[greater(kWholeSpans, 1)];  // Windows that have i of their whole spans.
 };
 
-template <class Rule, int kWholeSpans>
-[[gnu::noinline]] void double_rows(const FoldArgs& args) {
-  using V = typename Rule::V;
-  constexpr int64_t kCells = Rule::kCells;
+template <class Reducer, int kWholeSpans>
+[[gnu::noinline]] void double_rows(const PoolArgs& args) {
+  using V = typename Reducer::V;
+  constexpr int64_t kCells = Reducer::kCells;
   const Loop batch = args.batch;
-  const int64_t size = args.width.rule.kernel;
+  const int64_t size = args.width.rule.max_taps;
   const int64_t outputs = args.width.count;
   const int64_t ahead = args.prefetch;
-  const bool divides = Rule::kSumsFloats && args.divisor != 0;
+  const bool divides = Reducer::kSumsFloats && args.divisor != 0;
   const float divisor = args.divisor;
-  const End dst_end = dense_ends<Rule>(args).dst;
+  const End dst_end = dense_ends<Reducer>(args).dst;
 
   // Step i reads the cells at which outputs i * kCells onwards end. Earlier steps only lead in.
   const int64_t origin = args.width.rule.start + size - 1;
@@ -85,13 +85,14 @@ template <class Rule, int kWholeSpans>
   const Part<V> head(-head_at, length - head_at);
   const Part<V> tail(length - origin - whole_end * kCells);
   const auto read_part = [](const std::byte* src, const Part<V>& lanes) NDPOOL_INLINE_LAMBDA {
-    return Rule::kSumsFloats ? lanes.load(src) : lanes.select(lanes.load(src), Rule::identity());
+    return Reducer::kSumsFloats ? lanes.load(src)
+                                : lanes.select(lanes.load(src), Reducer::identity());
   };
 
   for (int64_t b = 0; b < batch.count; ++b) {
-    const std::byte* const src = displaced(args.src, b * batch.src + origin * Rule::kCellBytes);
+    const std::byte* const src = displaced(args.src, b * batch.src + origin * Reducer::kCellBytes);
     std::byte* const dst = args.dst + b * batch.dst;
-    Doubler<Rule, kWholeSpans> doubler(size);
+    Doubler<Reducer, kWholeSpans> doubler(size);
     const auto step = [&](int64_t i) NDPOOL_INLINE_LAMBDA {
       if (ahead != 0) [[unlikely]] {
         prefetch<kVectorBytes>(src, i * kVectorBytes + ahead);
@@ -103,11 +104,11 @@ template <class Rule, int kWholeSpans>
     int64_t i = first + 1;
     for (; i < lesser<int64_t>(whole_end, 0); ++i) step(i);
     for (; i < whole_end; ++i)
-      store(dst + i * kVectorBytes, finish<Rule>(step(i), divides, divisor));
+      store(dst + i * kVectorBytes, finish<Reducer>(step(i), divides, divisor));
     if (i * kCells >= outputs) continue;
     for (V cells = read_part(displaced(src, i * kVectorBytes), tail); i * kCells < outputs; ++i) {
-      const V result = finish<Rule>(doubler.push(cells), divides, divisor);
-      cells = Rule::identity();
+      const V result = finish<Reducer>(doubler.push(cells), divides, divisor);
+      cells = Reducer::identity();
       if (i < 0) continue;
       if ((i + 1) * kCells <= outputs) {
         store(dst + i * kVectorBytes, result);
@@ -118,12 +119,14 @@ template <class Rule, int kWholeSpans>
   }
 }
 
-/// Pools the width alone, for `Plain` rules with masked loads. No window may be empty, and all have
-/// the same divisor.
-template <class Rule>
-void doubling(const FoldArgs& args) {
+/// Pools the width alone, for `Plain` reducers with masked loads. No window may be empty, and all
+/// have the same divisor.
+template <class Reducer>
+void doubling(const PoolArgs& args) {
+  NDPOOL_ASSERT(pools_width_alone(args) && args.cells == 1 && args.width.rule.stride == 1);
+  NDPOOL_ASSERT(args.width.rule.max_taps / Reducer::kCells <= kMaxDoublingVectors);
   for_each_constant<kMaxDoublingVectors + 1>([&]<int N>() {
-    if (args.width.rule.kernel / Rule::kCells == N) double_rows<Rule, N>(args);
+    if (args.width.rule.max_taps / Reducer::kCells == N) double_rows<Reducer, N>(args);
   });
 }
 

@@ -11,20 +11,20 @@
 
 namespace ndpool::cpu::NDPOOL_ISA {
 
-template <class Rule, int K>
+template <class Reducer, int K>
 class FlatPooler {
  public:
-  explicit FlatPooler(const FoldArgs& args)
+  explicit FlatPooler(const PoolArgs& args)
       : width_(args.width.count),
         most_lines_(lesser(kFlatVectors * kCells / width_, args.height.count)),
         ahead_(args.prefetch),
-        divides_(Rule::kSumsFloats && args.divisor != 0),
-        ends_(dense_ends<Rule>(args)) {
+        divides_(Reducer::kSumsFloats && args.divisor != 0),
+        ends_(dense_ends<Reducer>(args)) {
     const int64_t cells = most_lines_ * width_;
     for (int64_t i = 0; i * kCells < cells; ++i) {
       NDPOOL_UNROLL
       for (auto& masks : is_in_row_) masks[i] = ~Mask{};
-      if constexpr (Rule::kSumsFloats) divisors_[i] = splat<Floats>(1);
+      if constexpr (Reducer::kSumsFloats) divisors_[i] = splat<Floats>(1);
     }
     for (int64_t row = 0; row < cells; row += width_) {
       for (int distance = 1; distance <= kRadius; ++distance) {
@@ -48,18 +48,18 @@ class FlatPooler {
     const auto cells = static_cast<std::uint64_t>(lines * width_);
     const auto last = static_cast<int64_t>((cells - 1) / kCells);
     const Before<Raw> last_lanes{static_cast<int64_t>((cells - 1) % kCells + 1), ends_.src};
-    const bool divides = Rule::kSumsFloats && divides_;
+    const bool divides = Reducer::kSumsFloats && divides_;
     const int64_t ahead = ahead_;
 
     const auto read = [&](int64_t i, const auto& lanes) NDPOOL_INLINE_LAMBDA {
-      Columns<Rule, 1> column;
+      Columns<Reducer, 1> column;
       column.reduce(src + i * kBytes<Raw>, rows, lanes);
       return column.v[0];
     };
     Stream stream(last == 0 ? read(0, last_lanes) : read(0, Whole<Raw>{}));
     const auto step = [&](int64_t i, V next) NDPOOL_INLINE_LAMBDA {
       const V result = stream.advance(next, is_in_row_, i);
-      return finish<Rule>(result, divides, divides ? divisors_[i] * divisor : Floats{});
+      return finish<Reducer>(result, divides, divides ? divisors_[i] * divisor : Floats{});
     };
     if (last > 0) {
       for (int64_t i = 0; i < last - 1; ++i) {
@@ -70,24 +70,24 @@ class FlatPooler {
       }
       store(dst + (last - 1) * kBytes<Raw>, step(last - 1, read(last, last_lanes)));
     }
-    store_before(dst + last * kBytes<Raw>, step(last, Rule::identity()), last_lanes.count,
+    store_before(dst + last * kBytes<Raw>, step(last, Reducer::identity()), last_lanes.count,
                  ends_.dst);
   }
 
  private:
-  using V = typename Rule::V;
-  using Raw = typename Rule::Raw;
+  using V = typename Reducer::V;
+  using Raw = typename Reducer::Raw;
   using Mask = decltype(V{} < V{});
   /// For the taps -1, +1, -2, +2, and for each vector of a stream.
   using Masks = Mask[K - 1][kFlatVectors];
-  static constexpr int kCells = Rule::kCells;
+  static constexpr int kCells = Reducer::kCells;
   static constexpr int kRadius = K / 2;
 
   /// A vector of reduced rows, and the taps to its left. Those are made a step early, as they share
   /// a shuffle with the taps to the right of the vector before.
   class Stream {
    public:
-    NDPOOL_INLINE explicit Stream(V first) : current_(Rule::identity()) { move_to(first); }
+    NDPOOL_INLINE explicit Stream(V first) : current_(Reducer::identity()) { move_to(first); }
 
     /// Pools the current vector, which is the i-th.
     NDPOOL_INLINE V advance(V next, const Masks& is_in_row, int64_t i) {
@@ -95,7 +95,7 @@ class FlatPooler {
       for_each_constant<kRadius>([&]<int D>() NDPOOL_INLINE_LAMBDA {
         const V left = masked(left_[D], is_in_row[2 * D][i]);
         const V right = masked(shift<D + 1>(current_, next), is_in_row[2 * D + 1][i]);
-        result = Rule::combine(result, Rule::combine(left, right));
+        result = Reducer::combine(result, Reducer::combine(left, right));
       });
       move_to(next);
       return result;
@@ -109,8 +109,8 @@ class FlatPooler {
     }
 
     NDPOOL_INLINE static V masked(V tap, Mask mask) {
-      return Rule::kSumsFloats ? bits_as<V>(bits_as<Mask>(tap) & mask)
-                               : choose(mask, tap, Rule::identity());
+      return Reducer::kSumsFloats ? bits_as<V>(bits_as<Mask>(tap) & mask)
+                                  : choose(mask, tap, Reducer::identity());
     }
 
     V current_;
@@ -125,23 +125,25 @@ class FlatPooler {
   bool divides_;
   DenseEnds ends_;
   Masks is_in_row_;
-  Floats divisors_[Rule::kSumsFloats ? kFlatVectors : 1];
+  Floats divisors_[Reducer::kSumsFloats ? kFlatVectors : 1];
 };
 
 /// Rows are whole and adjacent, in the source and the destination. The height has stride 1.
-template <class Rule, int K>
-void flat(const FoldArgs& given) {
-  const FoldArgs args = given;
+template <class Reducer, int K>
+void flat(const PoolArgs& given) {
+  const PoolArgs args = given;
+  NDPOOL_ASSERT(args.cells == 1 && args.width.count == args.width.rule.length);
+  NDPOOL_ASSERT(args.width.count <= kFlatVectors * Reducer::kCells && args.height.rule.stride == 1);
   const WindowLoop& height = args.height;
-  const bool divides = Rule::kSumsFloats && args.divisor != 0;
-  const FlatPooler<Rule, K> pooler(args);
+  const bool divides = Reducer::kSumsFloats && args.divisor != 0;
+  const FlatPooler<Reducer, K> pooler(args);
   for (int64_t b = 0; b < args.batch.count; ++b) {
     const std::byte* src = args.src + b * args.batch.src;
     std::byte* dst = args.dst + b * args.batch.dst;
     for (int64_t y = 0, lines = 0; y < height.count; y += lines) {
       const Taps taps = height.taps[y];
       const int64_t whole_windows = height.rule.length - taps.first - taps.count + 1;
-      lines = taps.count < height.rule.kernel
+      lines = taps.count < height.rule.max_taps
                   ? 1
                   : lesser(lesser(whole_windows, height.count - y), pooler.most_lines());
       const std::byte* first = src + taps.first * height.src;

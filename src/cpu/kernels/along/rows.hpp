@@ -15,23 +15,23 @@ namespace ndpool::cpu::NDPOOL_ISA {
 
 /// Step g makes the g-th vector of outputs. Whole steps load and store whole vectors. The next one
 /// loads what is left of the row, and any after it see only padding.
-template <class Rule, int K, int S, int kBefore, int kDilation>
+template <class Reducer, int K, int S, int kBefore, int kDilation>
 class RowPooler {
  public:
-  explicit RowPooler(const FoldArgs& args)
-      : origin_((args.width.rule.start + kBefore) * Rule::kCellBytes),
+  explicit RowPooler(const PoolArgs& args)
+      : origin_((args.width.rule.start + kBefore) * Reducer::kCellBytes),
         ahead_(args.prefetch),
-        row_bytes_(args.width.rule.length * Rule::kCellBytes),
-        output_bytes_(args.width.count * Rule::kCellBytes),
-        divisors_(Rule::kSumsFloats && args.divisor != 0
+        row_bytes_(args.width.rule.length * Reducer::kCellBytes),
+        output_bytes_(args.width.count * Reducer::kCellBytes),
+        divisors_(Reducer::kSumsFloats && args.divisor != 0
                       ? reinterpret_cast<const std::byte*>(args.width.divisors)
                       : nullptr),
-        ends_(dense_ends<Rule>(args)) {
+        ends_(dense_ends<Reducer>(args)) {
     const int64_t inputs = args.width.rule.length - args.width.rule.start - kBefore;
     whole_steps_ = lesser(inputs / (S * kCells) - kLead, args.width.count / kCells);
     spare_inputs_ = inputs - (whole_steps_ + kLead) * S * kCells;
     for (int i = 0; i < S; ++i) {
-      input_tail_[i] = Rule::part(spare_inputs_ - i * kCells);
+      input_tail_[i] = Reducer::part(spare_inputs_ - i * kCells);
       input_tail_lanes_[i] = Part<V>(spare_inputs_ - i * kCells);
     }
     const int64_t steps = (args.width.count + kCells - 1) / kCells;
@@ -46,7 +46,7 @@ class RowPooler {
     const int64_t whole_bytes = whole_steps_ * kBytes<Raw>;
     const int64_t ahead = ahead_;
     const int64_t tail_reach = listed.last() + S * kBytes<Raw>;
-    const bool divides = Rule::kSumsFloats && divisors_ != nullptr;
+    const bool divides = Reducer::kSumsFloats && divisors_ != nullptr;
     const auto divisors_at = [&](int64_t at) NDPOOL_INLINE_LAMBDA {
       return divides ? load<Floats>(divisors_ + at) * band.divisor : Floats{};
     };
@@ -74,7 +74,7 @@ class RowPooler {
         const V result = across(previous, current, next);
         previous = current;
         current = next;
-        return finish<Rule>(result, divides, divisors);
+        return finish<Reducer>(result, divides, divisors);
       };
 
       if (whole_bytes >= 0) {
@@ -94,7 +94,7 @@ class RowPooler {
         for (int64_t at = tail_divisors_;; at += kVectorBytes, dst += kBytes<Raw>) {
           const Raw raw = step(next, divisors_at(at));
           if (bytes <= kBytes<Raw>) {
-            store_before(dst, raw, bytes / Rule::kCellBytes, ends_.dst);
+            store_before(dst, raw, bytes / Reducer::kCellBytes, ends_.dst);
             break;
           }
           store(dst, raw);
@@ -108,13 +108,13 @@ class RowPooler {
   }
 
  private:
-  using V = typename Rule::V;
-  using Raw = typename Rule::Raw;
-  using Group = Columns<Rule, S>;
+  using V = typename Reducer::V;
+  using Raw = typename Reducer::Raw;
+  using Group = Columns<Reducer, S>;
   struct Phases {
     V v[S];
   };
-  static constexpr int kCells = Rule::kCells;
+  static constexpr int kCells = Reducer::kCells;
   static constexpr bool kLooksAhead = (K - 1) * kDilation - kBefore >= S;
   static constexpr int kLead = kLooksAhead ? 1 : 0;
 
@@ -124,15 +124,15 @@ class RowPooler {
   NDPOOL_INLINE static Phases padding() {
     Phases phases;
     NDPOOL_UNROLL
-    for (V& phase : phases.v) phase = Rule::identity();
+    for (V& phase : phases.v) phase = Reducer::identity();
     return phases;
   }
 
   NDPOOL_INLINE static Phases split(const Group& group) {
     if constexpr (kPairsUp) {
-      const V lower = pair_up<Rule>(group.v[0], group.v[1]);
+      const V lower = pair_up<Reducer>(group.v[0], group.v[1]);
       if constexpr (S == 2) return {{lower}};
-      return {{pair_up<Rule>(lower, pair_up<Rule>(group.v[S - 2], group.v[S - 1]))}};
+      return {{pair_up<Reducer>(lower, pair_up<Reducer>(group.v[S - 2], group.v[S - 1]))}};
     }
     return [&]<int... P>(std::integer_sequence<int, P...>) NDPOOL_INLINE_LAMBDA {
       return Phases{{phase<S, P>(group.v)...}};
@@ -144,10 +144,10 @@ class RowPooler {
   [[gnu::noinline]] Phases lead_in(const std::byte* src, AnyTaps rows) const {
     Group group;
     group.clear();
-    for (int64_t at = -kBefore * Rule::kCellBytes; at < 0; at += Rule::kCellBytes) {
-      Columns<Rule, 1> cell;
+    for (int64_t at = -kBefore * Reducer::kCellBytes; at < 0; at += Reducer::kCellBytes) {
+      Columns<Reducer, 1> cell;
       cell.clear();
-      if (is_below(origin_ + at, row_bytes_)) cell.reduce(src + at, rows, Rule::part(1));
+      if (is_below(origin_ + at, row_bytes_)) cell.reduce(src + at, rows, Reducer::part(1));
       group.v[S - 1] = shift<1>(group.v[S - 1], cell.v[0]);
     }
     return split(group);
@@ -162,7 +162,7 @@ class RowPooler {
     } else {
       NDPOOL_UNROLL
       for (int i = 0; i < S; ++i) {
-        Columns<Rule, 1> column;
+        Columns<Reducer, 1> column;
         if constexpr (kHasMaskedLoad<Raw>) {
           column.reduce(src + i * kBytes<Raw>, rows, input_tail_[i]);
         } else {
@@ -177,14 +177,14 @@ class RowPooler {
     }
     NDPOOL_UNROLL
     for (int i = 0; i < S; ++i)
-      group.v[i] = input_tail_lanes_[i].select(group.v[i], Rule::identity());
+      group.v[i] = input_tail_lanes_[i].select(group.v[i], Reducer::identity());
     return split(group);
   }
 
   NDPOOL_INLINE static V across(const Phases& previous, const Phases& current, const Phases& next) {
     return [&]<int... J>(std::integer_sequence<int, J...>) NDPOOL_INLINE_LAMBDA {
       V sum = tap<0>(previous, current, next);
-      ((sum = Rule::combine(sum, tap<J + 1>(previous, current, next))), ...);
+      ((sum = Reducer::combine(sum, tap<J + 1>(previous, current, next))), ...);
       return sum;
     }
     (std::make_integer_sequence < int, kPairsUp ? 0 : K - 1 > {});
@@ -216,18 +216,20 @@ class RowPooler {
 };
 
 /// With `kUnrolls`, a single row has a loop of its own.
-template <class Rule, int K, int S, int kBefore, int kDilation, bool kUnrolls>
-void rows(const FoldArgs& given) {
+template <class Reducer, int K, int S, int kBefore, int kDilation, bool kUnrolls>
+void rows(const PoolArgs& given) {
+  NDPOOL_ASSERT(has_short_windows(given) && has_contiguous_width<Reducer>(given));
+  NDPOOL_ASSERT(given.width.rule.stride == S);
   // Interleaved channels become positions of their own.
-  FoldArgs args = given;
+  PoolArgs args = given;
   args.width.count *= args.cells;
   args.width.rule.start *= args.cells;
   args.width.rule.length *= args.cells;
-  args.width.src = args.width.dst = Rule::kCellBytes;
+  args.width.src = args.width.dst = Reducer::kCellBytes;
   args.cells = 1;
-  const RowPooler<Rule, K, S, kBefore, kDilation> pooler(args);
+  const RowPooler<Reducer, K, S, kBefore, kDilation> pooler(args);
   TapList list(1);
-  for_each_band<Rule>(args, [&](const Band& band) NDPOOL_INLINE_LAMBDA {
+  for_each_band<Reducer>(args, [&](const Band& band) NDPOOL_INLINE_LAMBDA {
     list.update(args, band);
     const AnyTaps taps = list.first_columns(1);
     if (taps.count == K) return pooler.pool(band, FixedTaps<K>(taps.offsets), taps);

@@ -7,52 +7,54 @@
 namespace ndpool::cpu::NDPOOL_ISA {
 
 /// Reduces runs of one length to a vector each.
-template <class Rule>
+template <class Reducer>
 class RunReducer {
  public:
-  using V = typename Rule::V;
+  using V = typename Reducer::V;
 
-  RunReducer(int64_t cells, int64_t ahead)
+  RunReducer(int64_t cells, const PoolArgs& args)
       : cells_(cells),
-        ahead_(ahead),
-        whole_bytes_(cells / Rule::kCells * kStep),
-        tail_(Rule::part(cells % Rule::kCells)),
-        tail_lanes_(cells % Rule::kCells * Rule::kCellLanes) {}
+        ahead_(args.prefetch),
+        whole_bytes_(cells / Reducer::kCells * kStep),
+        whole_(Reducer::whole(args.component_stride)),
+        tail_(Reducer::part(cells % Reducer::kCells, args.component_stride)),
+        tail_lanes_(Access<V>::part(cells % Reducer::kCells * Reducer::kCellLanes, 0)) {}
 
   [[nodiscard]] int64_t cells() const { return cells_; }
 
   NDPOOL_INLINE V operator()(const std::byte* run) const {
-    V result = tail_lanes_.select(Rule::decode(tail_.load(run + whole_bytes_)), Rule::identity());
+    V result =
+        tail_lanes_.select(Reducer::decode(tail_.load(run + whole_bytes_)), Reducer::identity());
     int64_t at = 0;
     if (whole_bytes_ >= 2 * kGroup) {
       at = whole_bytes_ / kGroup * kGroup;
-      result = Rule::combine(result, reduce_groups(run, at));
+      result = Reducer::combine(result, reduce_groups(run, at));
     }
     for (; at < whole_bytes_; at += kStep) {
-      result = Rule::combine(result, Rule::decode(load<Raw>(run + at)));
+      result = Reducer::combine(result, Reducer::decode(whole_.load(run + at)));
     }
     return result;
   }
 
  private:
-  using Raw = typename Rule::Raw;
+  using Raw = typename Reducer::Raw;
   static constexpr int64_t kStep = kBytes<Raw>;
   static constexpr int64_t kGroup = 4 * kStep;
   static constexpr int64_t kChain = 24 * kGroup;
 
   // Inlined, it loses an accumulator to the stack where there are 16 registers.
   [[gnu::noinline]] V reduce_groups(const std::byte* run, int64_t bytes) const {
-    Total<Rule> total;
+    Total<Reducer> total;
     total.clear();
     for (int64_t start = 0; start < bytes; start += kChain) {
-      Columns<Rule, 4> columns;
+      Columns<Reducer, 4> columns;
       columns.clear();
       for (int64_t at = start; at < lesser(start + kChain, bytes); at += kGroup) {
-        columns.add(run + at, Whole<Raw>{});
+        columns.add(run + at, whole_);
         if (ahead_ != 0) prefetch<kGroup>(run, at + ahead_);
       }
-      total.add(Rule::combine(Rule::combine(columns.v[0], columns.v[1]),
-                              Rule::combine(columns.v[2], columns.v[3])));
+      total.add(Reducer::combine(Reducer::combine(columns.v[0], columns.v[1]),
+                                 Reducer::combine(columns.v[2], columns.v[3])));
     }
     return total.value();
   }
@@ -60,39 +62,42 @@ class RunReducer {
   int64_t cells_;
   int64_t ahead_;
   int64_t whole_bytes_;
-  Part<Raw> tail_;
-  Part<V> tail_lanes_;
+  [[no_unique_address]] WholeOf<Raw> whole_;
+  PartOf<Raw> tail_;
+  PartOf<V> tail_lanes_;
 };
 
 /// Cell i of the result reduces all cells of v[i], for i < count.
-template <class Rule>
-NDPOOL_INLINE typename Rule::V reduce_across(typename Rule::V* v, int count) {
-  for (int width = Rule::kCells; width > 1; width /= 2) {
-    if (count % 2 != 0) v[count++] = Rule::identity();
+template <class Reducer>
+NDPOOL_INLINE typename Reducer::V reduce_across(typename Reducer::V* v, int count) {
+  for (int width = Reducer::kCells; width > 1; width /= 2) {
+    if (count % 2 != 0) v[count++] = Reducer::identity();
     count /= 2;
-    for (int i = 0; i < count; ++i) v[i] = pair_up<Rule>(v[2 * i], v[2 * i + 1]);
+    for (int i = 0; i < count; ++i) v[i] = pair_up<Reducer>(v[2 * i], v[2 * i + 1]);
   }
   return v[0];
 }
 
 /// Pools the width alone; its taps are adjacent cells.
-template <class Rule>
-void runs(const FoldArgs& args) {
+template <class Reducer>
+void runs(const PoolArgs& args) {
+  NDPOOL_ASSERT(pools_width_alone(args) && args.cells == 1 && args.width.step == 1);
+  NDPOOL_ASSERT(has_contiguous_width<Reducer>(args));
   const Loop batch = args.batch;
   const WindowLoop width = args.width;
-  const bool divides = Rule::kSumsFloats && args.divisor != 0;
+  const bool divides = Reducer::kSumsFloats && args.divisor != 0;
   // Lanes take the outputs of several rows if those are contiguous, and of one row otherwise.
-  const bool is_dense = batch.dst == width.count * Rule::kCellBytes;
+  const bool is_dense = batch.dst == width.count * Reducer::kCellBytes;
   const int64_t rows_per_span = is_dense ? batch.count : 1;
 
-  RunReducer<Rule> reduce(width.taps[0].count, args.prefetch);
+  RunReducer<Reducer> reduce(width.taps[0].count, args);
   for (int64_t b = 0; b < batch.count; b += rows_per_span) {
     const std::byte* row = args.src + b * batch.src;
     std::byte* dst = args.dst + b * batch.dst;
     int64_t x = 0;
-    for (int64_t left = rows_per_span * width.count; left > 0; left -= Rule::kCells) {
-      const auto count = static_cast<int>(lesser<int64_t>(left, Rule::kCells));
-      typename Rule::V partial[Rule::kCells];
+    for (int64_t left = rows_per_span * width.count; left > 0; left -= Reducer::kCells) {
+      const auto count = static_cast<int>(lesser<int64_t>(left, Reducer::kCells));
+      typename Reducer::V partial[Reducer::kCells];
       auto divisors = splat<Native<float>>(1);
       for (int i = 0; i < count; ++i) {
         if (x == width.count) {
@@ -100,59 +105,60 @@ void runs(const FoldArgs& args) {
           row += batch.src;
         }
         const Taps taps = width.taps[x];
-        if (taps.count != reduce.cells()) reduce = RunReducer<Rule>(taps.count, args.prefetch);
-        partial[i] = reduce(row + taps.first * Rule::kCellBytes);
+        if (taps.count != reduce.cells()) reduce = RunReducer<Reducer>(taps.count, args);
+        partial[i] = reduce(row + taps.first * Reducer::kCellBytes);
         if (divides && width.count > 1) divisors[i] = width.divisors[x];
         ++x;
       }
       if (divides) divisors *= width.count > 1 ? args.divisor : args.divisor * width.divisors[0];
-      Rule::part(count).store(dst,
-                              finish<Rule>(reduce_across<Rule>(partial, count), divides, divisors));
-      dst += count * Rule::kCellBytes;
+      Reducer::part(count, args.component_stride)
+          .store(dst, finish<Reducer>(reduce_across<Reducer>(partial, count), divides, divisors));
+      dst += count * Reducer::kCellBytes;
     }
   }
 }
 
 /// `runs` for one window of at most `kMaxChain` vectors in each row, all in registers.
-template <class Rule>
-void short_runs(const FoldArgs& args) {
-  using V = typename Rule::V;
-  using Raw = typename Rule::Raw;
+template <class Reducer>
+void short_runs(const PoolArgs& args) {
+  using V = typename Reducer::V;
+  using Raw = typename Reducer::Raw;
   static_assert(sizeof(LaneOf<V>) == 4);
+  NDPOOL_ASSERT(pools_width_alone(args) && args.cells == 1 && args.width.count == 1);
   const Loop batch = args.batch;
-  if (batch.count < Rule::kCells || batch.dst != Rule::kCellBytes) return runs<Rule>(args);
+  if (batch.count < Reducer::kCells || batch.dst != Reducer::kCellBytes) return runs<Reducer>(args);
   const Taps taps = args.width.taps[0];
-  const int64_t whole_bytes = taps.count / Rule::kCells * kBytes<Raw>;
-  const Part<Raw> tail(taps.count % Rule::kCells);
-  const Part<V> tail_lanes(taps.count % Rule::kCells);
-  const bool divides = Rule::kSumsFloats && args.divisor != 0;
+  const int64_t whole_bytes = taps.count / Reducer::kCells * kBytes<Raw>;
+  const Part<Raw> tail(taps.count % Reducer::kCells);
+  const Part<V> tail_lanes(taps.count % Reducer::kCells);
+  const bool divides = Reducer::kSumsFloats && args.divisor != 0;
   const float divisor = divides ? args.divisor * args.width.divisors[0] : 1;
 
   const auto four_runs = [&](const std::byte* run) NDPOOL_INLINE_LAMBDA {
     V v[4];
     NDPOOL_UNROLL
     for (int i = 0; i < 4; ++i) {
-      v[i] = tail_lanes.select(Rule::decode(tail.load(run + i * batch.src + whole_bytes)),
-                               Rule::identity());
+      v[i] = tail_lanes.select(Reducer::decode(tail.load(run + i * batch.src + whole_bytes)),
+                               Reducer::identity());
     }
     for (int64_t at = 0; at < whole_bytes; at += kBytes<Raw>) {
       NDPOOL_UNROLL
       for (int i = 0; i < 4; ++i)
-        v[i] = Rule::combine(v[i], Rule::decode(load<Raw>(run + i * batch.src + at)));
+        v[i] = Reducer::combine(v[i], Reducer::decode(load<Raw>(run + i * batch.src + at)));
     }
-    return pair_up<Rule>(pair_up<Rule>(v[0], v[1]), pair_up<Rule>(v[2], v[3]));
+    return pair_up<Reducer>(pair_up<Reducer>(v[0], v[1]), pair_up<Reducer>(v[2], v[3]));
   };
 
-  for (int64_t next = 0; next < batch.count; next += Rule::kCells) {
-    const int64_t row = lesser(next, batch.count - Rule::kCells);
-    const std::byte* run = args.src + row * batch.src + taps.first * Rule::kCellBytes;
+  for (int64_t next = 0; next < batch.count; next += Reducer::kCells) {
+    const int64_t row = lesser(next, batch.count - Reducer::kCells);
+    const std::byte* run = args.src + row * batch.src + taps.first * Reducer::kCellBytes;
     const auto eight_runs = [&](int first) NDPOOL_INLINE_LAMBDA {
       const V lower = four_runs(run + first * batch.src);
-      return pair_up<Rule>(lower, four_runs(run + (first + 4) * batch.src));
+      return pair_up<Reducer>(lower, four_runs(run + (first + 4) * batch.src));
     };
-    V result = Rule::kCells == 4 ? four_runs(run) : eight_runs(0);
-    if constexpr (Rule::kCells == 16) result = pair_up<Rule>(result, eight_runs(8));
-    store(args.dst + row * Rule::kCellBytes, finish<Rule>(result, divides, divisor));
+    V result = Reducer::kCells == 4 ? four_runs(run) : eight_runs(0);
+    if constexpr (Reducer::kCells == 16) result = pair_up<Reducer>(result, eight_runs(8));
+    store(args.dst + row * Reducer::kCellBytes, finish<Reducer>(result, divides, divisor));
   }
 }
 

@@ -6,11 +6,12 @@
 namespace ndpool::cpu::NDPOOL_ISA {
 
 /// The first tap may be the destination itself. With `kUnrolls`, common counts are unrolled.
-template <class Rule, bool kUnrolls>
+template <class Reducer, bool kUnrolls>
 void slide(const SlideArgs& args) {
+  NDPOOL_ASSERT(args.offset_count > 0 && args.offsets[0] == 0);
   const SlideArgs a = args;
-  const auto stretch =
-      a.src == a.dst ? Stretch<Rule>(a.cells) : Stretch<Rule>::overlapping(a.cells);
+  const auto stretch = a.src == a.dst ? Stretch<Reducer>(a.cells, a.component_stride)
+                                      : Stretch<Reducer>::overlapping(a.cells, a.component_stride);
   const auto pool = [&](const auto& taps) NDPOOL_INLINE_LAMBDA {
     for (int64_t row = 0; row < a.rows.count; ++row) {
       const std::byte* src = a.src + row * a.rows.src;
@@ -34,11 +35,11 @@ void slide(const SlideArgs& args) {
   pool(AnyTaps{a.offsets, a.offset_count});
 }
 
-template <class Rule>
-void fill_identity(std::byte* dst, int64_t cells) {
-  Stretch<Rule>(cells).template each<4>(
-      [&](auto columns, int64_t at, const auto& lanes)
-          NDPOOL_INLINE_LAMBDA { columns.write(dst + at, lanes, false, 1); });
+template <class Reducer>
+void fill_identity(std::byte* dst, int64_t cells, int64_t component_stride) {
+  Stretch<Reducer>(cells, component_stride)
+      .template each<4>([&](auto columns, int64_t at, const auto& lanes)
+                            NDPOOL_INLINE_LAMBDA { columns.write(dst + at, lanes, false, 1); });
 }
 
 }  // namespace ndpool::cpu::NDPOOL_ISA

@@ -16,18 +16,18 @@ namespace ndpool::cpu::NDPOOL_ISA {
 inline constexpr int kBandBytes = 8 << 10;
 
 /// Which lanes of a strip's vectors are real.
-template <class Rule, int K, int S>
+template <class Reducer, int K, int S>
 struct Strip {
-  using V = typename Rule::V;
-  using Raw = typename Rule::Raw;
-  static constexpr int kOutputs = Rule::kCells - (K - 1) / S;
+  using V = typename Reducer::V;
+  using Raw = typename Reducer::Raw;
+  static constexpr int kOutputs = Reducer::kCells - (K - 1) / S;
 
   Strip() = default;
   Strip(const WindowLoop& width, int64_t first_output)
       : start(width.rule.start + first_output * S),
-        outputs(Rule::part(lesser<int64_t>(width.count - first_output, kOutputs))) {
+        outputs(Reducer::part(lesser<int64_t>(width.count - first_output, kOutputs))) {
     for (int i = 0; i < S; ++i) {
-      const int64_t at = start + i * Rule::kCells;
+      const int64_t at = start + i * Reducer::kCells;
       inputs[i] = Part<Raw>(-at, width.rule.length - at);
       input_lanes[i] = Part<V>(-at, width.rule.length - at);
     }
@@ -35,18 +35,18 @@ struct Strip {
 
   /// Vector i of a row. Padding reads as zero until `pad`.
   NDPOOL_INLINE V read(const std::byte* row, int i) const {
-    return Rule::decode(inputs[i].load(row + start * Rule::kCellBytes + i * kBytes<Raw>));
+    return Reducer::decode(inputs[i].load(row + start * Reducer::kCellBytes + i * kBytes<Raw>));
   }
 
   NDPOOL_INLINE V pad(V v, int i) const {
-    return Rule::kSumsFloats ? v : input_lanes[i].select(v, Rule::identity());
+    return Reducer::kSumsFloats ? v : input_lanes[i].select(v, Reducer::identity());
   }
 
   /// Lane o holds tap J of the strip's output o.
   template <int J>
   NDPOOL_INLINE static V tap(const V* row) {
     const V cells = phase<S, J % S>(row);
-    return shift<J / S>(cells, Rule::identity());
+    return shift<J / S>(cells, Reducer::identity());
   }
 
   int64_t start;
@@ -55,27 +55,27 @@ struct Strip {
   Part<V> input_lanes[S];
 };
 
-template <class Rule, int K, int S>
-NDPOOL_INLINE typename Rule::V pool_across(const typename Rule::V* row) {
-  using Taps = Strip<Rule, K, S>;
-  if constexpr (K == 2 && S == 2) return pair_up<Rule>(row[0], row[1]);
-  auto result = Rule::combine(Taps::template tap<0>(row), Taps::template tap<1>(row));
-  if constexpr (K == 5) result = Rule::combine(result, shift<2>(result, Rule::identity()));
-  if constexpr (K > 2) result = Rule::combine(result, Taps::template tap<K - 1>(row));
+template <class Reducer, int K, int S>
+NDPOOL_INLINE typename Reducer::V pool_across(const typename Reducer::V* row) {
+  using Taps = Strip<Reducer, K, S>;
+  if constexpr (K == 2 && S == 2) return pair_up<Reducer>(row[0], row[1]);
+  auto result = Reducer::combine(Taps::template tap<0>(row), Taps::template tap<1>(row));
+  if constexpr (K == 5) result = Reducer::combine(result, shift<2>(result, Reducer::identity()));
+  if constexpr (K > 2) result = Reducer::combine(result, Taps::template tap<K - 1>(row));
   return result;
 }
 
 /// One strip of the lines [y, end). `planes` are the windows' taps in depth. Of the S vectors in a
 /// row only the first `kLoaded` hold cells. Spare lanes may be stored before `dst_end`.
-template <int kLoaded, class Rule, int K, int S, class Planes>
-NDPOOL_INLINE void walk_strip(const FoldArgs& args, const Strip<Rule, K, S> strip,
+template <int kLoaded, class Reducer, int K, int S, class Planes>
+NDPOOL_INLINE void walk_strip(const PoolArgs& args, const Strip<Reducer, K, S> strip,
                               const std::byte* src, const Planes& planes, std::byte* dst,
                               End dst_end, Floats divisors, int64_t y, int64_t end) {
-  using Row = Columns<Rule, S>;
+  using Row = Columns<Reducer, S>;
   const WindowLoop height = args.height;
   const int64_t length = args.height.rule.length;
   const int64_t ahead = args.prefetch;
-  const bool divides = Rule::kSumsFloats && args.divisor != 0;
+  const bool divides = Reducer::kSumsFloats && args.divisor != 0;
   int64_t position = height.rule.start + y * S;
   int64_t offset = position * height.src;
 
@@ -88,11 +88,11 @@ NDPOOL_INLINE void walk_strip(const FoldArgs& args, const Strip<Rule, K, S> stri
         NDPOOL_UNROLL
         for (int i = 0; i < kLoaded; ++i) {
           const auto cells = strip.read(plane + offset, i);
-          row.v[i] = Planes::kIsFixed ? cells : Rule::combine(row.v[i], cells);
+          row.v[i] = Planes::kIsFixed ? cells : Reducer::combine(row.v[i], cells);
         }
         // Hardware cannot foresee this order, so even data in a cache is worth fetching early.
-        constexpr int kRowBytes = kLoaded * kBytes<typename Rule::Raw>;
-        const int64_t at = offset + strip.start * Rule::kCellBytes;
+        constexpr int kRowBytes = kLoaded * kBytes<typename Reducer::Raw>;
+        const int64_t at = offset + strip.start * Reducer::kCellBytes;
         if (ahead != 0) {
           prefetch<kRowBytes>(plane, at + ahead);
         } else {
@@ -118,10 +118,10 @@ NDPOOL_INLINE void walk_strip(const FoldArgs& args, const Strip<Rule, K, S> stri
     for (int i = 1; i < K; ++i) column.add(window[i]);
     NDPOOL_UNROLL
     for (int i = 0; i < S; ++i)
-      column.v[i] = i < kLoaded ? strip.pad(column.v[i], i) : Rule::identity();
-    const auto raw = finish<Rule>(pool_across<Rule, K, S>(column.v), divides,
-                                  divides ? divisors * height.divisors[y] : divisors);
-    if (kVectorBytes < 64 && dst_end.admits(dst, kBytes<typename Rule::Raw>)) {
+      column.v[i] = i < kLoaded ? strip.pad(column.v[i], i) : Reducer::identity();
+    const auto raw = finish<Reducer>(pool_across<Reducer, K, S>(column.v), divides,
+                                     divides ? divisors * height.divisors[y] : divisors);
+    if (kVectorBytes < 64 && dst_end.admits(dst, kBytes<typename Reducer::Raw>)) {
       store(dst, raw);
     } else {
       strip.outputs.store(dst, raw);
@@ -132,12 +132,14 @@ NDPOOL_INLINE void walk_strip(const FoldArgs& args, const Strip<Rule, K, S> stri
   for (; y < end; ++y) step(false);
 }
 
-/// The padding above is at most K - S rows.
-template <class Rule, int K, int S>
-void strips(const FoldArgs& given) {
-  using Lanes = Strip<Rule, K, S>;
-  const FoldArgs args = given;
-  const bool divides = Rule::kSumsFloats && args.divisor != 0;
+/// Windows of K x K at stride S. The padding above them is at most K - S rows.
+template <class Reducer, int K, int S>
+void strips(const PoolArgs& given) {
+  using Lanes = Strip<Reducer, K, S>;
+  const PoolArgs args = given;
+  NDPOOL_ASSERT(args.cells == 1 && args.width.count <= kMaxStrips * Lanes::kOutputs);
+  NDPOOL_ASSERT(args.width.rule.stride == S && args.height.rule.start >= S - K);
+  const bool divides = Reducer::kSumsFloats && args.divisor != 0;
   Lanes masks[kMaxStrips];
   Floats divisors[kMaxStrips];
   int count = 0;
@@ -154,18 +156,19 @@ void strips(const FoldArgs& given) {
 
   // Strips take turns on a band of lines, so that memory is still read nearly in order.
   const int64_t band = count == 1 ? args.height.count : kBandBytes / (count * S * S * kVectorBytes);
-  const End dense_end = dense_ends<Rule>(args).dst;
+  const End dense_end = dense_ends<Reducer>(args).dst;
   const bool is_half_empty =
-      S == 2 && args.width.rule.length - args.width.rule.start <= Rule::kCells;
+      S == 2 && args.width.rule.length - args.width.rule.start <= Reducer::kCells;
   const auto pool_plane = [&](const std::byte* src, int64_t depth_taps, std::byte* dst,
                               float factor) NDPOOL_INLINE_LAMBDA {
     for (int64_t y = 0; y < args.height.count; y += band) {
       const int64_t end = lesser(y + band, args.height.count);
       for (int i = 0; i < count; ++i) {
-        std::byte* first = dst + y * args.height.dst + i * Lanes::kOutputs * Rule::kCellBytes;
+        std::byte* first = dst + y * args.height.dst + i * Lanes::kOutputs * Reducer::kCellBytes;
         const Floats divisor = divides ? divisors[i] * factor : divisors[i];
         // The next strip overwrites the spare lanes, or the next line if there is just one strip.
-        const bool has_room = count == 1 || i * Lanes::kOutputs + Rule::kCells <= args.width.count;
+        const bool has_room =
+            count == 1 || i * Lanes::kOutputs + Reducer::kCells <= args.width.count;
         const End dst_end = has_room ? dense_end : End();
         if (depth_taps != 1) {
           walk_strip<S>(args, masks[i], src, EvenTaps<0>{args.depth.tap, depth_taps}, first,

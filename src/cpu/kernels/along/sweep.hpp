@@ -10,19 +10,19 @@
 namespace ndpool::cpu::NDPOOL_ISA {
 
 /// Strides need lanes of four bytes.
-template <class Rule>
+template <class Reducer>
 class StridedSweep {
  public:
-  explicit StridedSweep(const FoldArgs& args) : ends_(dense_ends<Rule>(args)) {
+  explicit StridedSweep(const PoolArgs& args) : ends_(dense_ends<Reducer>(args)) {
     const int64_t spacing = args.cells * args.width.rule.stride;
-    const int64_t positions = 1 + greater<int64_t>(Rule::kCells - args.cells, 0) / spacing;
+    const int64_t positions = 1 + greater<int64_t>(Reducer::kCells - args.cells, 0) / spacing;
     src_step_ = positions * spacing;
     dst_step_ = positions * args.cells;
     src_cells_ = (args.width.count - 1) * spacing + args.cells;
     dst_cells_ = args.width.count * args.cells;
-    src_room_ = (src_cells_ + Rule::kCells) * Rule::kCellBytes;
+    src_room_ = (src_cells_ + Reducer::kCells) * Reducer::kCellBytes;
     const WindowLoop* const loops[] = {&args.width, &args.height, &args.depth};
-    for (const WindowLoop* loop : loops) src_room_ += (loop->rule.kernel - 1) * loop->tap;
+    for (const WindowLoop* loop : loops) src_room_ += (loop->rule.max_taps - 1) * loop->tap;
     for (int i = 0; i < dst_step_ && i < kLanes<Words>; ++i) {
       sources_[i] = static_cast<int>(i / args.cells * spacing + i % args.cells);
     }
@@ -34,21 +34,22 @@ class StridedSweep {
     // Each store overwrites the spare lanes of the one before.
     const auto step = [&](int64_t from, int64_t to, const auto& in,
                           const auto& out) NDPOOL_INLINE_LAMBDA {
-      Columns<Rule, 1> column;
-      column.reduce(src + from * Rule::kCellBytes, taps, in, ahead);
-      column.v[0] = bits_as<typename Rule::V>(permute(bits_as<Words>(column.v[0]), sources_));
-      column.write(dst + to * Rule::kCellBytes, out, divides, divisor);
+      Columns<Reducer, 1> column;
+      column.reduce(src + from * Reducer::kCellBytes, taps, in, ahead);
+      column.v[0] = bits_as<typename Reducer::V>(permute(bits_as<Words>(column.v[0]), sources_));
+      column.write(dst + to * Reducer::kCellBytes, out, divides, divisor);
     };
     int64_t from = 0;
     int64_t to = 0;
-    const bool has_room = ends_.src.admits(src, src_room_) &&
-                          ends_.dst.admits(dst, (dst_cells_ + Rule::kCells) * Rule::kCellBytes);
-    for (const int64_t end = dst_cells_ - (has_room ? 0 : Rule::kCells - 1); to < end;
+    const bool has_room =
+        ends_.src.admits(src, src_room_) &&
+        ends_.dst.admits(dst, (dst_cells_ + Reducer::kCells) * Reducer::kCellBytes);
+    for (const int64_t end = dst_cells_ - (has_room ? 0 : Reducer::kCells - 1); to < end;
          from += src_step_, to += dst_step_) {
-      step(from, to, Whole<typename Rule::Raw>{}, Whole<typename Rule::Raw>{});
+      step(from, to, Whole<typename Reducer::Raw>{}, Whole<typename Reducer::Raw>{});
     }
     for (; to < dst_cells_; from += src_step_, to += dst_step_) {
-      step(from, to, Rule::part(src_cells_ - from), Rule::part(dst_cells_ - to));
+      step(from, to, Reducer::part(src_cells_ - from), Reducer::part(dst_cells_ - to));
     }
   }
 
@@ -66,18 +67,20 @@ class StridedSweep {
 };
 
 /// No window may be cut short along the width. Those of N taps are unrolled.
-template <class Rule, int N>
-void sweep(const FoldArgs& args) {
+template <class Reducer, int N>
+void sweep(const PoolArgs& args) {
+  NDPOOL_ASSERT(has_short_windows(args) && has_contiguous_width<Reducer>(args));
+  NDPOOL_ASSERT(args.width.rule.start >= 0);
   const int64_t ahead = args.prefetch;
-  const bool divides = Rule::kSumsFloats && args.divisor != 0;
-  const auto stretch = Stretch<Rule>::overlapping(args.width.count * args.cells);
-  const StridedSweep<Rule> strided(args);
-  TapList list(args.width.rule.kernel);
-  for_each_line<Rule>(args, [&](const Line& line) NDPOOL_INLINE_LAMBDA {
+  const bool divides = Reducer::kSumsFloats && args.divisor != 0;
+  const auto stretch = Stretch<Reducer>::overlapping(args.width.count * args.cells);
+  const StridedSweep<Reducer> strided(args);
+  TapList list(args.width.rule.max_taps);
+  for_each_line<Reducer>(args, [&](const Line& line) NDPOOL_INLINE_LAMBDA {
     const std::byte* src = line.src + args.width.rule.start * args.width.src;
     const float divisor = divides ? line.divisor * args.width.divisors[0] : 1;
     const auto pool = [&]<class Window>(const Window& taps) NDPOOL_INLINE_LAMBDA {
-      if constexpr (sizeof(LaneOf<typename Rule::V>) == 4) {
+      if constexpr (sizeof(LaneOf<typename Reducer::V>) == 4) {
         if (args.width.rule.stride > 1)
           return strided.pool(src, line.dst, taps, ahead, divides, divisor);
       }
@@ -88,7 +91,7 @@ void sweep(const FoldArgs& args) {
           });
     };
     list.update(args, line);
-    const AnyTaps taps = list.first_columns(args.width.rule.kernel);
+    const AnyTaps taps = list.first_columns(args.width.rule.max_taps);
     if constexpr (N > 0) {
       if (taps.count == N) return pool(FixedTaps<N>(taps.offsets));
     }

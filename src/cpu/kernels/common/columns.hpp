@@ -7,21 +7,21 @@
 namespace ndpool::cpu::NDPOOL_ISA {
 
 /// U adjacent vectors of cells that are reduced together, to hide latency and loop overhead.
-template <class Rule, int U>
+template <class Reducer, int U>
 struct Columns {
-  using Raw = typename Rule::Raw;
-  typename Rule::V v[U];
+  using Raw = typename Reducer::Raw;
+  typename Reducer::V v[U];
 
   NDPOOL_INLINE void clear() {
     NDPOOL_UNROLL
-    for (int u = 0; u < U; ++u) v[u] = Rule::identity();
+    for (int u = 0; u < U; ++u) v[u] = Reducer::identity();
   }
 
   template <class Lanes>
   NDPOOL_INLINE void add(const std::byte* src, const Lanes& lanes) {
     NDPOOL_UNROLL
     for (int u = 0; u < U; ++u) {
-      v[u] = Rule::combine(v[u], Rule::decode(lanes.load(src + u * kBytes<Raw>)));
+      v[u] = Reducer::combine(v[u], Reducer::decode(lanes.load(src + u * kBytes<Raw>)));
     }
   }
 
@@ -32,12 +32,12 @@ struct Columns {
     src = opaque(src);
     clear();
     // A sum starts from +0 in every kernel, so that they agree on the sign of a zero.
-    bool replaces = Window::kIsFixed && !Rule::kSumsFloats;
+    bool replaces = (Window::kIsFixed && !Reducer::kSumsFloats) || Reducer::kCombineCost > 0;
     taps.each([&](int64_t tap) NDPOOL_INLINE_LAMBDA {
       NDPOOL_UNROLL
       for (int u = 0; u < U; ++u) {
-        const auto cells = Rule::decode(lanes.load(src + tap + u * kBytes<Raw>));
-        v[u] = replaces ? cells : Rule::combine(v[u], cells);
+        const auto cells = Reducer::decode(lanes.load(src + tap + u * kBytes<Raw>));
+        v[u] = replaces ? cells : Reducer::combine(v[u], cells);
       }
       replaces = false;
     });
@@ -55,65 +55,68 @@ struct Columns {
 
   NDPOOL_INLINE void add(const Columns& other) {
     NDPOOL_UNROLL
-    for (int u = 0; u < U; ++u) v[u] = Rule::combine(v[u], other.v[u]);
+    for (int u = 0; u < U; ++u) v[u] = Reducer::combine(v[u], other.v[u]);
   }
 
   template <class Lanes>
   NDPOOL_INLINE void write(std::byte* dst, const Lanes& lanes, bool divides, float divisor) const {
     NDPOOL_UNROLL
     for (int u = 0; u < U; ++u) {
-      lanes.store(dst + u * kBytes<Raw>, finish<Rule>(v[u], divides, divisor));
+      lanes.store(dst + u * kBytes<Raw>, finish<Reducer>(v[u], divides, divisor));
     }
   }
 };
 
 /// Cuts a contiguous stretch of cells into groups of U vectors, single vectors and a tail, and
 /// calls `body(columns, byte_offset, lanes)` for each with cleared `Columns`.
-template <class Rule>
+template <class Reducer>
 class Stretch {
  public:
-  explicit Stretch(int64_t cells)
-      : whole_bytes_(cells / Rule::kCells * kStep),
+  explicit Stretch(int64_t cells, int64_t component_stride = 0)
+      : whole_bytes_(cells / Reducer::kCells * kStep),
         singles_end_(whole_bytes_),
-        tail_(Rule::part(cells % Rule::kCells)),
-        has_tail_(cells % Rule::kCells != 0) {}
+        whole_(Reducer::whole(component_stride)),
+        tail_(Reducer::part(cells % Reducer::kCells, component_stride)),
+        has_tail_(cells % Reducer::kCells != 0) {}
 
   /// For a body that may compute a cell twice, and U above 1. Where masks are dear, the tail
   /// becomes a whole vector that overlaps the one before.
-  static Stretch overlapping(int64_t cells) {
-    Stretch stretch(cells);
-    if (kVectorBytes < 64 && cells > Rule::kCells) {
-      stretch.singles_end_ = cells * Rule::kCellBytes;
+  static Stretch overlapping(int64_t cells, int64_t component_stride = 0) {
+    Stretch stretch(cells, component_stride);
+    if (kVectorBytes < 64 && Reducer::side_by_side(2) > 1 && cells > Reducer::kCells) {
+      stretch.singles_end_ = cells * Reducer::kCellBytes;
       stretch.has_tail_ = false;
     }
     return stretch;
   }
 
-  template <int U, class Body>
+  template <int kWanted, class Body>
   NDPOOL_INLINE void each(Body body) const {
+    constexpr int U = Reducer::side_by_side(kWanted);
     int64_t at = 0;
-    for (; at + U * kStep <= whole_bytes_; at += U * kStep) body(cleared<U>(), at, Whole<Raw>{});
+    for (; at + U * kStep <= whole_bytes_; at += U * kStep) body(cleared<U>(), at, whole_);
     if constexpr (U > 1) {
       for (; at < singles_end_; at += kStep)
-        body(cleared<1>(), lesser(at, singles_end_ - kStep), Whole<Raw>{});
+        body(cleared<1>(), lesser(at, singles_end_ - kStep), whole_);
     }
     if (has_tail_) body(cleared<1>(), at, tail_);
   }
 
  private:
-  using Raw = typename Rule::Raw;
+  using Raw = typename Reducer::Raw;
   static constexpr int64_t kStep = kBytes<Raw>;
 
   template <int N>
-  NDPOOL_INLINE static Columns<Rule, N> cleared() {
-    Columns<Rule, N> columns;
+  NDPOOL_INLINE static Columns<Reducer, N> cleared() {
+    Columns<Reducer, N> columns;
     columns.clear();
     return columns;
   }
 
   int64_t whole_bytes_;
   int64_t singles_end_;
-  Part<Raw> tail_;
+  [[no_unique_address]] WholeOf<Raw> whole_;
+  PartOf<Raw> tail_;
   bool has_tail_;
 };
 

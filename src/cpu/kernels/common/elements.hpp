@@ -3,6 +3,7 @@
 
 #include <limits>
 
+#include "cpu/kernel_api.hpp"
 #include "cpu/kernels/simd/convert.hpp"
 
 namespace ndpool::cpu::NDPOOL_ISA {
@@ -15,6 +16,27 @@ struct BFloat16 {
   static constexpr std::int16_t kNansPerSign = 127;
 };
 struct Bool {};
+
+/// `use.operator()<T>()` for the C++ type of `dtype`, or null for a number that is no `DType`.
+template <class Use>
+auto with_element_type(DType dtype, Use use) -> decltype(use.template operator()<float>()) {
+  switch (dtype) {
+    case DType::float32: return use.template operator()<float>();
+    case DType::float64: return use.template operator()<double>();
+    case DType::float16: return use.template operator()<Float16>();
+    case DType::bfloat16: return use.template operator()<BFloat16>();
+    case DType::int8: return use.template operator()<std::int8_t>();
+    case DType::uint8: return use.template operator()<std::uint8_t>();
+    case DType::int16: return use.template operator()<std::int16_t>();
+    case DType::uint16: return use.template operator()<std::uint16_t>();
+    case DType::int32: return use.template operator()<std::int32_t>();
+    case DType::uint32: return use.template operator()<std::uint32_t>();
+    case DType::int64: return use.template operator()<std::int64_t>();
+    case DType::uint64: return use.template operator()<std::uint64_t>();
+    case DType::boolean: return use.template operator()<Bool>();
+  }
+  return nullptr;
+}
 
 template <class T>
 inline constexpr bool kIsHalf = std::is_same_v<T, Float16> || std::is_same_v<T, BFloat16>;
@@ -32,6 +54,8 @@ inline constexpr T kHighest = std::is_floating_point_v<T> ? std::numeric_limits<
 template <class T>
 inline constexpr T kLowest = std::is_floating_point_v<T> ? -std::numeric_limits<T>::infinity()
                                                          : std::numeric_limits<T>::min();
+
+inline constexpr double kNaN = std::numeric_limits<double>::quiet_NaN();
 
 /// To the nearest integer, ties to even, for magnitudes below 2^22 (float) or 2^51 (double).
 template <class V>

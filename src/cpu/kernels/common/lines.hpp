@@ -19,11 +19,11 @@ struct Line {
   int64_t dst_index;  ///< At `dst`, if the destination is.
 };
 
-template <class Rule, class Body>
-NDPOOL_INLINE void for_each_line(const FoldArgs& args, Body body) {
+template <class Reducer, class Body>
+NDPOOL_INLINE void for_each_line(const PoolArgs& args, Body body) {
   // Copies, because a store through std::byte could alias `args` and force reloads.
   const WindowLoop height = args.height;
-  const bool divides = Rule::kSumsFloats && args.divisor != 0;
+  const bool divides = Reducer::kSumsFloats && args.divisor != 0;
   for (int64_t b = 0; b < args.batch.count; ++b) {
     for (int64_t z = 0; z < args.depth.count; ++z) {
       const Taps deep = args.depth.taps[z];
@@ -41,6 +41,23 @@ NDPOOL_INLINE void for_each_line(const FoldArgs& args, Body body) {
   }
 }
 
+/// Whether the call's windows are short enough for a `TapList`, and for one chain of additions.
+inline bool has_short_windows(const PoolArgs& args) {
+  return args.depth.rule.max_taps * args.height.rule.max_taps * args.width.rule.max_taps <=
+         kMaxChain;
+}
+
+/// Whether the call pools nothing but the width.
+inline bool pools_width_alone(const PoolArgs& args) {
+  return args.depth.count == 1 && args.height.count == 1 && args.height.rule.max_taps == 1;
+}
+
+/// Whether the cells along the width are adjacent in the source, as the lanes of a vector are.
+template <class Reducer>
+inline bool has_contiguous_width(const PoolArgs& args) {
+  return args.width.rule.length <= 1 || args.width.src == args.cells * Reducer::kCellBytes;
+}
+
 /// The windows [begin, end) that have all their taps. They share a divisor, and lie evenly apart.
 struct Interior {
   int64_t begin = 0;
@@ -48,8 +65,8 @@ struct Interior {
 
   explicit Interior(const WindowLoop& axis) {
     if (!axis.is_regular) return;
-    for (end = axis.count; end > 0 && axis.taps[end - 1].count != axis.rule.kernel;) --end;
-    while (begin < end && axis.taps[begin].count != axis.rule.kernel) ++begin;
+    for (end = axis.count; end > 0 && axis.taps[end - 1].count != axis.rule.max_taps;) --end;
+    while (begin < end && axis.taps[begin].count != axis.rule.max_taps) ++begin;
   }
 };
 
@@ -59,10 +76,10 @@ struct Band : Line {
 };
 
 /// Visits all lines in order, in as few bands as it can. Their indices are not set.
-template <class Rule, class Body>
-NDPOOL_INLINE void for_each_band(const FoldArgs& args, Body body) {
+template <class Reducer, class Body>
+NDPOOL_INLINE void for_each_band(const PoolArgs& args, Body body) {
   const WindowLoop& height = args.height;
-  const bool divides = Rule::kSumsFloats && args.divisor != 0;
+  const bool divides = Reducer::kSumsFloats && args.divisor != 0;
   const Interior interior(height);
   const bool spans_batch = height.count == 1 && args.depth.count == 1;
   for (int64_t b = 0; b < args.batch.count; b += spans_batch ? args.batch.count : 1) {
@@ -90,7 +107,7 @@ class TapList {
   /// Lists that many taps along the width.
   explicit TapList(int64_t columns) : columns_(columns) {}
 
-  NDPOOL_INLINE void update(const FoldArgs& args, const Line& line) {
+  NDPOOL_INLINE void update(const PoolArgs& args, const Line& line) {
     if (line.depth_taps != depth_taps_ || line.height_taps != height_taps_) rebuild(args, line);
   }
 
@@ -98,7 +115,7 @@ class TapList {
   [[nodiscard]] AnyTaps first_columns(int64_t count) const { return {offsets_, rows() * count}; }
 
  private:
-  [[gnu::noinline]] void rebuild(const FoldArgs& args, const Line& line) {
+  [[gnu::noinline]] void rebuild(const PoolArgs& args, const Line& line) {
     depth_taps_ = line.depth_taps;
     height_taps_ = line.height_taps;
     int64_t* next = offsets_;
@@ -124,9 +141,9 @@ struct DenseEnds {
   End dst;
 };
 
-template <class Rule>
-NDPOOL_INLINE DenseEnds dense_ends(const FoldArgs& args) {
-  int64_t src = args.cells * Rule::kCellBytes;
+template <class Reducer>
+NDPOOL_INLINE DenseEnds dense_ends(const PoolArgs& args) {
+  int64_t src = args.cells * Reducer::kCellBytes;
   int64_t dst = src;
   const auto grow = [](int64_t& bytes, int64_t count, int64_t stride) {
     bytes = count == 1 || stride == bytes ? bytes * count : 0;

@@ -3,7 +3,7 @@
 // `kByIndex` at the one that its index names.
 #pragma once
 
-#include "cpu/kernels/gradient/spread.hpp"
+#include "cpu/kernels/gradient/strips.hpp"
 
 namespace ndpool::cpu::NDPOOL_ISA {
 
@@ -11,17 +11,18 @@ NDPOOL_INLINE Floats only_where(Indices mask, Floats v) {
   return bits_as<Floats>(bits_as<Indices>(v) & mask);
 }
 
-/// Lanes are channels. Windows of any size on up to two axes, each with its kernel as its stride.
+/// Lanes are channels. Windows of any size on up to two axes, each as long as its stride.
 template <bool kByIndex>
-void disjoint(const FoldArgs& given) {
-  using Rule = Plain<Add<float>>;
-  const FoldArgs args = given;
+void disjoint(const PoolArgs& given) {
+  using Reducer = Plain<Add<float>>;
+  const PoolArgs args = given;
+  NDPOOL_ASSERT(args.depth.count == 1 && (!kByIndex || args.indices != nullptr));
   const WindowLoop& width = args.width;
   const WindowLoop& height = args.height;
-  const Stretch<Rule> stretch(args.cells);
-  const IndexLanes<Part> tail = index_lanes(0, args.cells % Rule::kCells);
+  const Stretch<Reducer> stretch(args.cells);
+  const IndexLanes<Part> tail = index_lanes(0, args.cells % Reducer::kCells);
   const IndexAccess<> indices(kByIndex ? *args.indices : IndexArray{});
-  Indices landed{};
+  Indices matched{};
 
   /// The taps of one window that this call writes. Past the last window they get zero.
   struct Window {
@@ -32,34 +33,34 @@ void disjoint(const FoldArgs& given) {
     int64_t columns;
   };
   const auto write = [&](const Window& window) NDPOOL_INLINE_LAMBDA {
-    stretch.each<4>(
-        [&]<int U>(Columns<Rule, U> gradient, int64_t at, const auto& lanes) NDPOOL_INLINE_LAMBDA {
-          Indices winner[U];
+    stretch.each<4>([&]<int U>(Columns<Reducer, U> gradient, int64_t at,
+                               const auto& lanes) NDPOOL_INLINE_LAMBDA {
+      Indices named[U];
+      NDPOOL_UNROLL
+      for (int u = 0; u < U; ++u) {
+        named[u] = splat<Indices>(kNowhere);
+        if (window.src == nullptr) continue;
+        const std::byte* cell = window.src + at + u * kVectorBytes;
+        gradient.v[u] =
+            finish<Reducer>(lanes.load(cell), !kByIndex && args.divisor != 0, args.divisor);
+        if constexpr (kByIndex) {
+          const auto& real = matching(lanes, tail);
+          named[u] = real.narrow.select(indices.load(cell, real), named[u]);
+        }
+      }
+      for (int64_t y = 0; y < window.rows; ++y) {
+        for (int64_t x = 0; x < window.columns; ++x) {
+          std::byte* dst = window.dst + y * height.dst + x * width.dst + at;
+          const Indices own = splat_index(window.index + y * height.index + x * width.index);
           NDPOOL_UNROLL
           for (int u = 0; u < U; ++u) {
-            winner[u] = splat<Indices>(kNowhere);
-            if (window.src == nullptr) continue;
-            const std::byte* cell = window.src + at + u * kVectorBytes;
-            gradient.v[u] =
-                finish<Rule>(lanes.load(cell), !kByIndex && args.divisor != 0, args.divisor);
-            if constexpr (kByIndex) {
-              const auto& real = matching(lanes, tail);
-              winner[u] = real.narrow.select(indices.load(cell, real), winner[u]);
-            }
+            const Indices is_own = kByIndex ? named[u] == own : ~Indices{};
+            matched -= is_own;
+            lanes.store(dst + u * kVectorBytes, only_where(is_own, gradient.v[u]));
           }
-          for (int64_t y = 0; y < window.rows; ++y) {
-            for (int64_t x = 0; x < window.columns; ++x) {
-              std::byte* dst = window.dst + y * height.dst + x * width.dst + at;
-              const Indices own = splat_index(window.index + y * height.index + x * width.index);
-              NDPOOL_UNROLL
-              for (int u = 0; u < U; ++u) {
-                const Indices is_own = kByIndex ? winner[u] == own : ~Indices{};
-                landed -= is_own;
-                lanes.store(dst + u * kVectorBytes, only_where(is_own, gradient.v[u]));
-              }
-            }
-          }
-        });
+        }
+      }
+    });
   };
 
   // Calls `visit(window, first, count)` for each window's part of the call's positions.
@@ -83,21 +84,22 @@ void disjoint(const FoldArgs& given) {
       });
     });
   }
-  if constexpr (kByIndex) args.indices->landed += total(landed);
+  if constexpr (kByIndex) args.indices->matched += total(matched);
 }
 
-/// `spread` for windows of 2 x 2, a row at a time, which reads and writes memory in order.
-/// Planes that such windows do not cover exactly, and narrow ones, are left to `spread`.
+/// `strips_gradient` for windows of 2 x 2, a row at a time, which reads and writes memory in order.
+/// Planes that such windows do not cover exactly, and narrow ones, are left to `strips_gradient`.
 template <bool kByIndex>
-void disjoint_rows(const FoldArgs& given) {
+void disjoint_rows(const PoolArgs& given) {
   constexpr int kCells = kLanes<Floats>;
-  const FoldArgs args = given;
+  const PoolArgs args = given;
+  NDPOOL_ASSERT(args.cells == 1 && args.width.rule.stride == 2 && args.height.rule.stride == 2);
   const WindowLoop& width = args.width;
   const WindowLoop& height = args.height;
   const int64_t windows = width.rule.length;
   if (width.rule.start != 0 || width.count != 2 * windows || windows < kCells ||
       height.rule.start != 0 || height.count != 2 * height.rule.length) {
-    return spread<2, 2, kByIndex>(given);
+    return strips_gradient<2, 2, kByIndex>(given);
   }
   const IndexAccess<> indices(kByIndex ? *args.indices : IndexArray{});
   const Indices to_next = splat_index(width.index);
@@ -106,7 +108,7 @@ void disjoint_rows(const FoldArgs& given) {
   // The last vector overlaps the one before, and must not count those lanes again.
   const Indices is_new =
       lane_numbers<Indices>() >= splat_index((kCells - windows % kCells) % kCells);
-  Indices landed{};
+  Indices matched{};
 
   for (int64_t b = 0; b < args.batch.count; ++b) {
     for (int64_t y = 0; y < height.rule.length; ++y) {
@@ -128,7 +130,7 @@ void disjoint_rows(const FoldArgs& given) {
         for (int i = 0; i < 2; ++i, tap -= to_below) {
           const Indices is_left = kByIndex ? tap == 0 : ~Indices{};
           const Indices is_right = kByIndex ? tap == to_next : ~Indices{};
-          landed -= (is_left | is_right) & counts;
+          matched -= (is_left | is_right) & counts;
           const Floats left = only_where(is_left, gradient);
           const Floats right = only_where(is_right, gradient);
           std::byte* row = dst + i * height.dst + 2 * x * kBytes<float>;
@@ -141,7 +143,7 @@ void disjoint_rows(const FoldArgs& given) {
       step(windows - kCells, is_new);
     }
   }
-  if constexpr (kByIndex) args.indices->landed += total(landed);
+  if constexpr (kByIndex) args.indices->matched += total(matched);
 }
 
 }  // namespace ndpool::cpu::NDPOOL_ISA

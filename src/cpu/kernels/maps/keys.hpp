@@ -13,6 +13,13 @@ struct Ranking {
   using Real = std::conditional_t<sizeof(Rank) == 4, float, double>;
   static constexpr Rank kNan = kHighest<Rank>;
 
+  /// What an integer is XORed with. The top bit brings an unsigned type as wide as the rank into
+  /// its order, and all bits reverse the order.
+  NDPOOL_INLINE static Rank flips(bool is_min) {
+    constexpr bool kFillsRank = std::is_unsigned_v<T> && sizeof(T) == sizeof(Rank);
+    return (kFillsRank ? kLowest<Rank> : 0) ^ (is_min ? -1 : 0);
+  }
+
   template <class V, int N = kLanes<V>>
   NDPOOL_INLINE static Vec<Rank, N> rank(V stored, bool is_min) {
     using Ranks = Vec<Rank, N>;
@@ -22,7 +29,7 @@ struct Ranking {
       const Vec<Real, N> oriented = is_min ? Real{0} - value : Real{0} + value;
       return is_number(value) ? flip_negatives(bits_as<Ranks>(oriented)) : splat<Ranks>(kNan);
     } else {
-      return widen<T, Rank>(stored) ^ (is_min ? -1 : 0);
+      return widen<T, Rank>(stored) ^ flips(is_min);
     }
   }
 
@@ -35,9 +42,9 @@ struct Ranking {
           is_empty != 0 ? splat<Reals>(kLowest<Real>) : bits_as<Reals>(flip_negatives(ranks));
       return narrow<T>(is_min ? Real{0} - oriented : oriented);
     } else {
-      constexpr Rank kTop = std::is_same_v<T, Bool> ? 1 : kHighest<Stored<T>>;
-      const V loser = splat<V>(is_min ? kTop : kLowest<Stored<T>>);
-      return narrow<T>(is_empty != 0 ? loser : ranks ^ (is_min ? -1 : 0));
+      constexpr Stored<T> kTop = std::is_same_v<T, Bool> ? 1 : kHighest<Stored<T>>;
+      const V loser = splat<V>(static_cast<Rank>(is_min ? kTop : kLowest<Stored<T>>));
+      return narrow<T>(is_empty != 0 ? loser : ranks ^ flips(is_min));
     }
   }
 };
@@ -101,8 +108,8 @@ void to_wide_key(const MapArgs& args) {
         const Half rank = Ranking<T, int64_t>::rank(stored, is_min);
         const Half inverts =
             kIsFloat<T> ? bits_as<Half>(rank != Ranking<T, int64_t>::kNan) : splat<Half>(-1);
-        return make_pairs(spread_to_pairs(rank),
-                          spread_to_pairs((index_steps + side.offset) ^ inverts));
+        return make_pairs(duplicate_lanes(rank),
+                          duplicate_lanes((index_steps + side.offset) ^ inverts));
       });
 }
 

@@ -1,9 +1,10 @@
 // The loop that every elementwise kernel shares.
 #pragma once
 
+#include "cpu/assert.hpp"
 #include "cpu/kernel_api.hpp"
 #include "cpu/kernels/common/elements.hpp"
-#include "cpu/kernels/simd/partial.hpp"
+#include "cpu/kernels/simd/components.hpp"
 
 namespace ndpool::cpu::NDPOOL_ISA {
 
@@ -26,16 +27,19 @@ NDPOOL_INLINE void map_cells(const MapArgs& args, Body body) {
   const MapArgs a = args;
   const int64_t whole = a.cells / N;
   const int64_t rest = a.cells % N;
-  const Part<In> in_tail(rest * (kLanes<In> / N));
-  const Part<Out> out_tail(rest * (kLanes<Out> / N));
+  NDPOOL_ASSERT(a.cells >= 0 && a.rows.count >= 0);
+  const auto in = Access<In>::whole(a.src_component_stride);
+  const auto out = Access<Out>::whole(a.dst_component_stride);
+  const auto in_tail = Access<In>::part(rest * (kLanes<In> / N), a.src_component_stride);
+  const auto out_tail = Access<Out>::part(rest * (kLanes<Out> / N), a.dst_component_stride);
   for (int64_t row = 0; row < a.rows.count; ++row) {
     const std::byte* src = a.src + row * a.rows.src;
     std::byte* dst = a.dst + row * a.rows.dst;
     Side side{a.side, a.side_offset + row * a.side_row, a.side_cell};
     for (int64_t i = 0; i < whole; ++i) {
-      store(dst, body(load<In>(src), side));
-      src += sizeof(In);
-      dst += sizeof(Out);
+      out.store(dst, body(in.load(src), side));
+      src += kBytes<In>;
+      dst += kBytes<Out>;
       side.offset += N * side.step;
     }
     if (rest != 0) out_tail.store(dst, body(in_tail.load(src), side));

@@ -1,8 +1,8 @@
 // Maps between elements and the numbers in which they are summed or compared.
 #pragma once
 
-#include "cpu/kernels/maps/loop.hpp"
 #include "cpu/kernels/common/reducers.hpp"
+#include "cpu/kernels/maps/loop.hpp"
 
 namespace ndpool::cpu::NDPOOL_ISA {
 
@@ -27,17 +27,18 @@ void from_wide(const MapArgs& args) {
 
 inline void to_pair(const MapArgs& args) {
   map_cells<Vec<double, kPairs>>(args, [](auto values, const Side& side) NDPOOL_INLINE_LAMBDA {
-    const Doubles both = spread_to_pairs(divided(values, side));
+    const Doubles both = duplicate_lanes(divided(values, side));
     return make_pairs(both, both * AddPair::kScale);
   });
 }
 
-inline void from_pair(const MapArgs& args) {
+template <class T>
+void from_pair(const MapArgs& args) {
   map_cells<Doubles, kPairs>(args, [](Doubles cell, const Side& side) NDPOOL_INLINE_LAMBDA {
     const auto is_finite = magnitude(pair_firsts(cell)) < kHighest<double>;
     const Doubles sum = is_finite ? pair_firsts(cell) : pair_seconds(cell);
     const Doubles factor = is_finite ? splat<Doubles>(1) : splat<Doubles>(1 / AddPair::kScale);
-    return divided(gather_firsts(sum), side) * gather_firsts(factor);
+    return narrow<T>(divided(gather_firsts(sum), side) * gather_firsts(factor));
   });
 }
 
@@ -73,8 +74,8 @@ inline void normalise_bools(const MapArgs& args) {
 template <class T>
 void to_int128(const MapArgs& args) {
   map_cells<StoredVec<T, kPairs>>(args, [](auto stored, const Side&) NDPOOL_INLINE_LAMBDA {
-    const auto value = spread_to_pairs(widen<T, int64_t>(stored));
-    return make_pairs(value, value >> 63);
+    const auto value = duplicate_lanes(widen<T, int64_t>(stored));
+    return make_pairs(value, std::is_signed_v<T> ? value >> 63 : decltype(value){});
   });
 }
 
@@ -91,16 +92,24 @@ inline Int128 rounded_quotient(Int128 sum, int64_t divisor) {
   return is_negative ? -quotient : quotient;
 }
 
-/// Averages saturate and sums wrap. No instruction set divides such numbers in vectors.
+/// Integer averages saturate and sums wrap. No instruction set divides such numbers in vectors.
 template <class T>
 void from_int128(const MapArgs& args) {
   map_cells<Vec<int64_t, 2>, 1>(args, [](auto halves, const Side& side) {
     auto value = bits_as<Int128>(halves);
-    if (side.data != nullptr) {
-      value = rounded_quotient(value, load<int64_t>(side.data + side.offset));
-      value = lesser<Int128>(greater<Int128>(value, kLowest<T>), kHighest<T>);
+    const int64_t divisor = side.data != nullptr ? load<int64_t>(side.data + side.offset) : 1;
+    if constexpr (std::is_floating_point_v<T>) {
+      // The whole part is exact, so that the average of equal cells is rounded only once.
+      const Int128 whole = value / divisor;
+      const double rest = static_cast<double>(value % divisor) / static_cast<double>(divisor);
+      return Vec<T, 1>{static_cast<T>(static_cast<double>(whole) + rest)};
+    } else {
+      if (side.data != nullptr) {
+        value = rounded_quotient(value, divisor);
+        value = lesser<Int128>(greater<Int128>(value, kLowest<T>), kHighest<T>);
+      }
+      return Vec<T, 1>{static_cast<T>(value)};
     }
-    return Vec<T, 1>{static_cast<T>(value)};
   });
 }
 

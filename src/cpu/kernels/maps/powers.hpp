@@ -2,8 +2,8 @@
 // p = 1 and p = 2 also have plain forms.
 #pragma once
 
-#include "cpu/kernels/maps/loop.hpp"
 #include "cpu/kernels/common/reducers.hpp"
+#include "cpu/kernels/maps/loop.hpp"
 
 namespace ndpool::cpu::NDPOOL_ISA {
 
@@ -42,14 +42,14 @@ NDPOOL_INLINE Doubles special_factor(Doubles x) {
 }
 
 NDPOOL_INLINE Doubles side_pairs(const Side& side) {
-  return spread_to_pairs(side.values<Vec<double, kPairs>>());
+  return duplicate_lanes(side.values<Vec<double, kPairs>>());
 }
 
 template <class T>
 void to_power(const MapArgs& args) {
   map_cells<StoredVec<T, kPairs>>(
       args, [p = args.parameter](auto stored, const Side&) NDPOOL_INLINE_LAMBDA {
-        const Doubles x = magnitude(spread_to_pairs(widen<T, double>(stored)));
+        const Doubles x = magnitude(duplicate_lanes(widen<T, double>(stored)));
         return to_scaled(special_factor(x), p * log2(x));
       });
 }

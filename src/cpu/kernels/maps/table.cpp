@@ -1,5 +1,6 @@
-// Instantiates the elementwise kernels for each element type.
+// Instantiates each elementwise kernel for the element types that can need it.
 #include "cpu/kernels/maps/keys.hpp"
+#include "cpu/kernels/maps/moments.hpp"
 #include "cpu/kernels/maps/numbers.hpp"
 #include "cpu/kernels/maps/powers.hpp"
 #include "cpu/kernels/tables/exports.hpp"
@@ -8,73 +9,112 @@ namespace ndpool::cpu::NDPOOL_ISA {
 namespace {
 
 template <class T>
-constexpr void add_float_maps(TypeMaps& maps) {
-  using Wide = std::conditional_t<std::is_same_v<T, double>, double, float>;
-  maps.to_magnitude = to_plain_power<T, Wide, 1>;
-  maps.to_square = to_plain_power<T, Wide, 2>;
-  maps.square_root = from_square<T, Wide>;
-  maps.to_power = to_power<T>;
-  maps.power_root = power_root<T>;
-  maps.power_weight = power_weight;
-  maps.power_gradient = power_gradient<T>;
-  maps.mix = mix<T, Wide>;
-  if constexpr (std::is_same_v<T, double>) {
-    maps.to_pair = to_pair;
-    maps.from_pair = from_pair;
+MapFn map_of(MapKind kind) {
+  constexpr bool kIsBool = std::is_same_v<T, Bool>;
+  constexpr bool kIsDouble = std::is_same_v<T, double>;
+  constexpr bool kIsWide = sizeof(Stored<T>) == 8;
+  constexpr bool kFitsFloat32 = sizeof(Stored<T>) <= 2 || std::is_same_v<T, float>;
+  constexpr bool kIsIndex = std::is_same_v<T, std::int32_t> || std::is_same_v<T, int64_t>;
+  switch (kind) {
+    case MapKind::to_f32:
+      if constexpr (kFitsFloat32) return to_wide<T, float>;
+      break;
+    case MapKind::from_f32:
+      if constexpr ((kFitsFloat32 && !kIsBool) || std::is_same_v<T, int64_t>)
+        return from_wide<T, float>;
+      break;
+    case MapKind::to_f64:
+      if constexpr (kIsFloat<T> || !kIsWide) return to_wide<T, double>;
+      break;
+    case MapKind::from_f64:
+      if constexpr (!kIsBool && !std::is_same_v<T, std::uint64_t>) return from_wide<T, double>;
+      break;
+    case MapKind::to_pair:
+      if constexpr (kIsDouble) return to_pair;
+      break;
+    case MapKind::from_pair:
+      if constexpr (std::is_floating_point_v<T>) return from_pair<T>;
+      break;
+    case MapKind::to_i128:
+      if constexpr (!kIsFloat<T>) return to_int128<T>;
+      break;
+    case MapKind::from_i128:
+      if constexpr (std::is_arithmetic_v<T>) return from_int128<T>;
+      break;
+    case MapKind::normalise:
+      if constexpr (kIsBool) return normalise_bools;
+      break;
+    case MapKind::to_order:
+      if constexpr (kIsHalf<T>) return to_order<T>;
+      break;
+    case MapKind::from_order:
+      if constexpr (kIsHalf<T>) return from_order<T>;
+      break;
+    case MapKind::to_key:
+      if constexpr (!kIsWide) return to_key<T>;
+      break;
+    case MapKind::key_value:
+      if constexpr (!kIsWide) return key_value<T>;
+      break;
+    case MapKind::key_index:
+      if constexpr (kIsIndex) return key_index<T>;
+      break;
+    case MapKind::to_wide_key: return to_wide_key<T>;
+    case MapKind::wide_key_value: return wide_key_value<T>;
+    case MapKind::wide_key_index:
+      if constexpr (kIsIndex) return wide_key_index<T>;
+      break;
+    case MapKind::to_magnitude_f32:
+      if constexpr (kIsFloat<T> && !kIsWide) return to_plain_power<T, float, 1>;
+      break;
+    case MapKind::to_magnitude_f64: return to_plain_power<T, double, 1>;
+    case MapKind::to_square_f32:
+      if constexpr (kIsFloat<T> && !kIsWide) return to_plain_power<T, float, 2>;
+      break;
+    case MapKind::to_square_f64: return to_plain_power<T, double, 2>;
+    case MapKind::square_root_f32:
+      if constexpr (kIsFloat<T> && !kIsWide) return from_square<T, float>;
+      break;
+    case MapKind::square_root_f64:
+      if constexpr (std::is_floating_point_v<T>) return from_square<T, double>;
+      break;
+    case MapKind::to_power: return to_power<T>;
+    case MapKind::power_root:
+      if constexpr (kIsFloat<T>) return power_root<T>;
+      break;
+    case MapKind::power_weight:
+      if constexpr (kIsDouble) return power_weight;
+      break;
+    case MapKind::power_gradient:
+      if constexpr (kIsFloat<T>) return power_gradient<T>;
+      break;
+    case MapKind::mix:
+      if constexpr (kIsFloat<T>) return mix<T, std::conditional_t<kIsDouble, double, float>>;
+      break;
+    case MapKind::to_moments: return to_moments<T>;
+    case MapKind::variance:
+      if constexpr (kIsFloat<T>) return from_moments<T, false>;
+      break;
+    case MapKind::standard_deviation:
+      if constexpr (kIsFloat<T>) return from_moments<T, true>;
+      break;
+    case MapKind::variance_weight:
+      if constexpr (kIsDouble) return deviation_weight<false>;
+      break;
+    case MapKind::standard_deviation_weight:
+      if constexpr (kIsDouble) return deviation_weight<true>;
+      break;
+    case MapKind::deviation_gradient:
+      if constexpr (kIsFloat<T>) return deviation_gradient<T>;
+      break;
   }
-  if constexpr (kIsHalf<T>) {
-    maps.to_order = to_order<T>;
-    maps.from_order = from_order<T>;
-  }
+  return nullptr;
 }
-
-template <class T>
-constexpr TypeMaps kMaps = [] {
-  TypeMaps maps{};
-  maps.to_f32 = to_wide<T, float>;
-  maps.to_f64 = to_wide<T, double>;
-  maps.to_wide_key = to_wide_key<T>;
-  maps.wide_key_value = wide_key_value<T>;
-  if constexpr (sizeof(Stored<T>) <= 4) {
-    maps.to_key = to_key<T>;
-    maps.key_value = key_value<T>;
-  }
-  if constexpr (std::is_same_v<T, Bool>) {
-    maps.normalise = normalise_bools;
-  } else {
-    maps.from_f32 = from_wide<T, float>;
-    maps.from_f64 = from_wide<T, double>;
-  }
-  if constexpr (kIsFloat<T>) {
-    add_float_maps<T>(maps);
-  } else {
-    maps.to_i128 = to_int128<T>;
-  }
-  if constexpr (std::is_integral_v<T>) maps.from_i128 = from_int128<T>;
-  if constexpr (std::is_integral_v<T> && sizeof(T) >= 4) {
-    maps.key_index = key_index<T>;
-    maps.wide_key_index = wide_key_index<T>;
-  }
-  return maps;
-}();
 
 }  // namespace
 
-const TypeMaps* type_maps(DType dtype) {
-  switch (dtype) {
-    case DType::float32: return &kMaps<float>;
-    case DType::float64: return &kMaps<double>;
-    case DType::float16: return &kMaps<Float16>;
-    case DType::bfloat16: return &kMaps<BFloat16>;
-    case DType::int8: return &kMaps<std::int8_t>;
-    case DType::uint8: return &kMaps<std::uint8_t>;
-    case DType::int16: return &kMaps<std::int16_t>;
-    case DType::uint16: return &kMaps<std::uint16_t>;
-    case DType::int32: return &kMaps<std::int32_t>;
-    case DType::int64: return &kMaps<int64_t>;
-    case DType::boolean: return &kMaps<Bool>;
-  }
-  return nullptr;
+MapFn find_map(MapKind kind, DType dtype) {
+  return with_element_type(dtype, [kind]<class T>() { return map_of<T>(kind); });
 }
 
 }  // namespace ndpool::cpu::NDPOOL_ISA

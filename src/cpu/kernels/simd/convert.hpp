@@ -84,8 +84,8 @@ NDPOOL_INLINE Vec<Byte, kVectorBytes / 4> round_to_bytes(Native<float> v) {
       kSigned ? _mm_packs_epi16(halves, halves) : _mm_packus_epi16(halves, halves);
   return load<Result>(reinterpret_cast<const std::byte*>(&bytes));
 #else
-  v = quick_extreme<true>(v, splat<Native<float>>(kSigned ? -128 : 0));
-  v = quick_extreme<false>(v, splat<Native<float>>(kSigned ? 127 : 255));
+  v = fast_extreme<true>(v, splat<Native<float>>(kSigned ? -128 : 0));
+  v = fast_extreme<false>(v, splat<Native<float>>(kSigned ? 127 : 255));
   const Native<float> shifted = v + 0x1.8p23F;
   return bits_as<Result>(convert<Byte>(shifted - 0x1.8p23F));
 #endif

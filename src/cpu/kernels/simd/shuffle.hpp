@@ -160,7 +160,7 @@ NDPOOL_INLINE V make_pairs(V firsts, V seconds) {
 }
 /// [a b] -> [a a b b]
 template <class V>
-NDPOOL_INLINE auto spread_to_pairs(V v) {
+NDPOOL_INLINE auto duplicate_lanes(V v) {
   // g++ 12 for AArch64 hangs on a shuffle of a single lane.
   if constexpr (kLanes<V> == 1) {
     return Vec<LaneOf<V>, 2>{v[0], v[0]};

@@ -1,5 +1,5 @@
 // The SIMD layer: compiler vector extensions, with intrinsics where those fall short. Only the
-// simd*.hpp files know which instruction set they are built for.
+// files of this folder know which instruction set they are built for.
 //
 // Everything under kernels/ lives in the namespace NDPOOL_ISA and calls no inline function from
 // outside it, not even std::min, so no wide instruction can leak into baseline code.
@@ -157,7 +157,7 @@ NDPOOL_INLINE void prefetch(const std::byte* base, int64_t offset) {
 /// The processor's own max or min of native vectors. Given a NaN it either returns one, or returns
 /// `b` and raises the "invalid" flag.
 template <bool kMax, class V>
-NDPOOL_INLINE V quick_extreme(V a, V b) {
+NDPOOL_INLINE V fast_extreme(V a, V b) {
   if constexpr (std::is_integral_v<LaneOf<V>>) {
     return kMax ? (a > b ? a : b) : (a < b ? a : b);
 #if defined(__AVX512BW__)
@@ -194,11 +194,11 @@ NDPOOL_INLINE V exact_extreme(V a, V b) {
   if constexpr (std::is_floating_point_v<LaneOf<V>>) {
     // One of the two orders returns the NaN, and a NaN stays one whatever bits are added.
     using Bits = Native<std::int32_t>;
-    return bits_as<V>(bits_as<Bits>(quick_extreme<kMax>(a, b)) |
-                      bits_as<Bits>(quick_extreme<kMax>(b, a)));
+    return bits_as<V>(bits_as<Bits>(fast_extreme<kMax>(a, b)) |
+                      bits_as<Bits>(fast_extreme<kMax>(b, a)));
   }
 #endif
-  return quick_extreme<kMax>(a, b);
+  return fast_extreme<kMax>(a, b);
 }
 
 /// Adds floats in the lanes where two integers are equal, and remembers which lanes ever were.

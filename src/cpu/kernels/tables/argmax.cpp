@@ -1,53 +1,52 @@
 // The kernels that write or follow indices.
+#include "cpu/kernels/gradient/argmax.hpp"
+#include "cpu/kernels/along/strips_argmax.hpp"
+#include "cpu/kernels/gradient/disjoint.hpp"
 #include "cpu/kernels/tables/instantiate.hpp"
-#include "cpu/kernels/gradient/winner_gradients.hpp"
-#include "cpu/kernels/across/winners.hpp"
 
 namespace ndpool::cpu::NDPOOL_ISA {
 namespace {
 
-constexpr FoldKernels with_fold(FoldFn kernel) {
-  FoldKernels kernels{};
-  kernels.cell_bytes = sizeof(float);
-  kernels.lanes = kLanes<Floats>;
-  kernels.has_indices = true;
-  kernels.fold[0] = kernel;
-  return kernels;
+constexpr KernelSet set_with_indices(PoolFn fold_function) {
+  KernelSet set = empty_set<Plain<Add<float>>>();
+  set.has_indices = true;
+  add(set, Algorithm::fold, fold_function);
+  return set;
 }
 
 template <bool kMax>
-constexpr FoldKernels kWinners = [] {
-  FoldKernels kernels = with_fold(fold_winners<kMax>);
-  kernels.long_fold = long_fold_winners<kMax>;
-  for_each_constant<kHasMaskedLoad<Floats> ? kSquarePatternCount : 0>([&]<int I>() {
-    kernels.strip_winners[I] =
-        strip_winners<kMax, kSquarePatterns[I].kernel, kSquarePatterns[I].stride>;
+constexpr KernelSet kArgmax = [] {
+  KernelSet set = set_with_indices(fold_argmax<kMax>);
+  add(set, Algorithm::long_fold_argmax, long_fold_argmax<kMax>);
+  for_each_constant<kHasMaskedLoad<Floats> ? count_of(kSquarePatterns) : 0>([&]<int I>() {
+    constexpr Pattern kSquare = kSquarePatterns[I];
+    add(set, Algorithm::strips_argmax, strips_argmax<kMax, kSquare.taps, kSquare.stride>, kSquare);
   });
-  return kernels;
+  return set;
 }();
 
-constexpr FoldKernels kWinnerGradient = [] {
-  FoldKernels kernels = with_fold(fold_gradients);
-  kernels.disjoint = disjoint<true>;
-  for_each_constant<kCommonSquarePatternCount>([&]<int I>() {
-    constexpr SquarePattern kSquare = kSquarePatterns[I];
-    if constexpr (kSquare.kernel > kSquare.stride)
-      kernels.carry_gradients[I] = carry_gradients<kSquare.kernel, kSquare.stride>;
+constexpr KernelSet kArgmaxGradient = [] {
+  KernelSet set = set_with_indices(fold_gradient);
+  add(set, Algorithm::disjoint, disjoint<true>);
+  for_each_constant<kCommonSquarePatterns>([&]<int I>() {
+    constexpr Pattern kSquare = kSquarePatterns[I];
+    constexpr int K = kSquare.taps;
+    constexpr int S = kSquare.stride;
+    if constexpr (K > S) {
+      add(set, Algorithm::carry_gradient, carry_gradient<K, S>, kSquare);
+      // With eight lanes, a scatter is over twice as fast where windows overlap.
+      if constexpr (kVectorBytes == 64)
+        add(set, Algorithm::strips_gradient, strips_gradient<K, S, true>, kSquare);
+    } else if constexpr (kHasMaskedLoad<Floats>) {
+      add(set, Algorithm::strips_gradient, disjoint_rows<true>, kSquare);
+    }
   });
-  if constexpr (kHasMaskedLoad<Floats>) kernels.spread[0] = disjoint_rows<true>;
-  // With eight lanes, a scatter is over twice as fast where windows overlap.
-  for_each_constant<kVectorBytes == 64 ? kCommonSquarePatternCount - 1 : 0>([&]<int I>() {
-    constexpr SquarePattern kSquare = kSquarePatterns[I + 1];
-    kernels.spread[I + 1] = spread<kSquare.kernel, kSquare.stride, true>;
-  });
-  return kernels;
+  return set;
 }();
 
 }  // namespace
 
-const FoldKernels* winner_kernels(bool is_min) {
-  return is_min ? &kWinners<false> : &kWinners<true>;
-}
-const FoldKernels* winner_gradient_kernels() { return &kWinnerGradient; }
+const KernelSet* argmax_kernels(bool is_min) { return is_min ? &kArgmax<false> : &kArgmax<true>; }
+const KernelSet* argmax_gradient_kernels() { return &kArgmaxGradient; }
 
 }  // namespace ndpool::cpu::NDPOOL_ISA

@@ -1,16 +1,18 @@
-// What the files of this folder hand to table.cpp.
+// The functions that the sources under kernels/ hand to entry.cpp. `Kernels` describes them.
 #pragma once
 
 #include "cpu/kernel_api.hpp"
 
 namespace ndpool::cpu::NDPOOL_ISA {
 
-const FoldKernels* reducer_kernels(Reducer reducer);
-const FoldKernels* float32_kernels(Reducer reducer);
-const FoldKernels* fused_kernels(Op op, DType dtype);
-const FoldKernels* winner_kernels(bool is_min);
-const FoldKernels* winner_gradient_kernels();
-const TypeMaps* type_maps(DType dtype);
+const KernelSet* accumulator_kernels(Accumulator accumulator);
+const KernelSet* fast_extreme_kernels(bool is_min);
+const KernelSet* float32_sum_kernels();
+const KernelSet* extreme_kernels(DType dtype, bool is_min);
+const KernelSet* fused_sum_kernels(DType dtype);
+const KernelSet* argmax_kernels(bool is_min);
+const KernelSet* argmax_gradient_kernels();
+MapFn find_map(MapKind kind, DType dtype);
 void transpose(int cell_bytes, const TransposeArgs& args);
 void permute_words(const PermuteArgs& args);
 void permute_bytes(const PermuteArgs& args);

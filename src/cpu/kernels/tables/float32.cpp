@@ -1,15 +1,31 @@
-// The kernels of the reducers that most layers use. They are apart so that they build in parallel.
+// The kernels that most layers use. They are apart from the rest so that they build in parallel.
+#include "cpu/kernels/gradient/disjoint.hpp"
+#include "cpu/kernels/gradient/repeat.hpp"
 #include "cpu/kernels/tables/instantiate.hpp"
 
 namespace ndpool::cpu::NDPOOL_ISA {
+namespace {
 
-const FoldKernels* float32_kernels(Reducer reducer) {
-  switch (reducer) {
-    case Reducer::quick_max_f32: return &kReducer<QuickExtreme<float, true>, kBusiest>;
-    case Reducer::quick_min_f32: return &kReducer<QuickExtreme<float, false>, kBusy>;
-    case Reducer::add_f32: return &kReducer<Add<float>, kBusiest>;
-    default: return nullptr;
+/// The gradient of a sum is a sum over the transposed windows, so its kernels belong here too.
+template <bool kHasMasks>
+constexpr KernelSet kFloat32Sum = [] {
+  KernelSet set = kPlainSet<Add<float>, kAllPatterns>;
+  add(set, Algorithm::repeat, repeat);
+  add(set, Algorithm::disjoint, disjoint<false>);
+  if constexpr (kHasMasks) {  // At stride 1, transposed windows simply slide.
+    add(set, Algorithm::strips_gradient, disjoint_rows<false>, {2, 2});
+    add(set, Algorithm::strips_gradient, strips_gradient<3, 2, false>, {3, 2});
   }
+  return set;
+}();
+
+}  // namespace
+
+const KernelSet* fast_extreme_kernels(bool is_min) {
+  return is_min ? &kPlainSet<FastExtreme<float, false>, kCommonPatterns>
+                : &kPlainSet<FastExtreme<float, true>, kAllPatterns>;
 }
+
+const KernelSet* float32_sum_kernels() { return &kFloat32Sum<kHasMaskedLoad<Floats>>; }
 
 }  // namespace ndpool::cpu::NDPOOL_ISA

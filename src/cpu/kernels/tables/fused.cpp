@@ -1,20 +1,19 @@
-// Kernels that convert narrow elements as they load and store them.
+// Sums that convert narrow elements as they load and store them.
 #include "cpu/kernels/tables/instantiate.hpp"
 
 namespace ndpool::cpu::NDPOOL_ISA {
 
-const FoldKernels* fused_kernels(Op op, DType dtype) {
-  if (op == Op::max) {
-    if (dtype == DType::bfloat16) return &kFused<HalfExtreme<BFloat16, true>, kBusy>;
-    if (dtype == DType::float16) return &kFused<HalfExtreme<Float16, true>>;
-  } else if (op == Op::avg || op == Op::sum) {
-    if (dtype == DType::float32) return reducer_kernels(Reducer::add_f32);
-    if (dtype == DType::bfloat16) return &kFused<WidenedSum<BFloat16>, kBusy>;
-    if (dtype == DType::float16) return &kFused<WidenedSum<Float16>>;
-    if (dtype == DType::uint8) return &kFused<WidenedSum<std::uint8_t>, kBusy>;
-    if (dtype == DType::int8) return &kFused<WidenedSum<std::int8_t>>;
-  }
-  return nullptr;
+const KernelSet* fused_sum_kernels(DType dtype) {
+  return with_element_type(dtype, []<class T>() -> const KernelSet* {
+    if constexpr (std::is_same_v<T, float>) {
+      return float32_sum_kernels();
+    } else if constexpr (std::is_same_v<T, BFloat16> || std::is_same_v<T, std::uint8_t>) {
+      return &kFusedSet<WidenedSum<T>, kCommonPatterns>;
+    } else if constexpr (std::is_same_v<T, Float16> || std::is_same_v<T, std::int8_t>) {
+      return &kFusedSet<WidenedSum<T>>;
+    }
+    return nullptr;
+  });
 }
 
 }  // namespace ndpool::cpu::NDPOOL_ISA

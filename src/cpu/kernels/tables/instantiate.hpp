@@ -1,92 +1,122 @@
-// Instantiates the pooling kernels of a rule. Each use costs build time on every instruction set.
+// Lists the pooling kernels of a reducer. Each entry costs build time on every instruction set.
 #pragma once
 
 #include "cpu/kernels/across/carry.hpp"
-#include "cpu/kernels/gradient/disjoint.hpp"
-#include "cpu/kernels/along/doubling.hpp"
-#include "cpu/kernels/along/flat.hpp"
 #include "cpu/kernels/across/fold.hpp"
 #include "cpu/kernels/across/long_fold.hpp"
+#include "cpu/kernels/across/scan.hpp"
+#include "cpu/kernels/along/doubling.hpp"
+#include "cpu/kernels/along/flat.hpp"
 #include "cpu/kernels/along/rows.hpp"
 #include "cpu/kernels/along/runs.hpp"
-#include "cpu/kernels/across/scan.hpp"
 #include "cpu/kernels/along/slide.hpp"
-#include "cpu/kernels/gradient/spread.hpp"
 #include "cpu/kernels/along/strips.hpp"
 #include "cpu/kernels/along/sweep.hpp"
 #include "cpu/kernels/tables/exports.hpp"
 
 namespace ndpool::cpu::NDPOOL_ISA {
 
-/// How many special cases a rule gets.
-enum class Effort { general, common, full };
+/// For how many window patterns a reducer has kernels of their own.
+enum class Specialised { none, common, all };
 
-// Processors with nothing but SSE2 are too rare to earn the build time of every case.
+// Processors with nothing but SSE2 are too rare to earn the build time of every pattern.
 inline constexpr bool kIsLegacy = kVectorBytes == 16 && kRegisters == 16;
-inline constexpr Effort kBusiest = kIsLegacy ? Effort::common : Effort::full;
-inline constexpr Effort kBusy = kIsLegacy ? Effort::general : Effort::common;
+inline constexpr Specialised kAllPatterns = kIsLegacy ? Specialised::common : Specialised::all;
+inline constexpr Specialised kCommonPatterns = kIsLegacy ? Specialised::none : Specialised::common;
 
-template <class Rule, Effort kEffort>
-constexpr void add_special_cases(FoldKernels& kernels) {
-  constexpr bool kIsFull = kEffort == Effort::full;
-  constexpr int kCommonUnrolledTaps = 3;
-  for_each_constant<kIsFull ? kUnrolledTapsCount : kCommonUnrolledTaps>(
-      [&]<int I>() { kernels.fold[I] = fold<Rule, kUnrolledTaps[I]>; });
-  for_each_constant<kCommonUnrolledTaps>(
-      [&]<int I>() { kernels.sweep[I] = sweep<Rule, kUnrolledTaps[I]>; });
-  for_each_constant<kIsFull ? kRowPatternCount : kCommonRowPatternCount>([&]<int I>() {
-    constexpr RowPattern kRow = kRowPatterns[I];
-    kernels.rows[I] = rows < Rule, kRow.kernel, kRow.stride, kRow.before, kRow.dilation,
-    kIsFull && kRow.dilation == 1 > ;
-  });
-  if constexpr (kHasMaskedLoad<typename Rule::Raw>) {
-    for_each_constant<kCommonSquarePatternCount>([&]<int I>() {
-      constexpr SquarePattern kSquare = kSquarePatterns[I];
-      // At stride 1 and without masks, `flat` and `rows` are faster.
-      if constexpr (kSquare.stride > 1 || kVectorBytes == 64)
-        kernels.strips[I] = strips<Rule, kSquare.kernel, kSquare.stride>;
-    });
-  }
-  if constexpr (sizeof(LaneOf<typename Rule::V>) == 4) kernels.short_runs = short_runs<Rule>;
-  kernels.carry3 = carry<Rule, 3>;
-  kernels.flat3 = flat<Rule, 3>;
-  if constexpr (kIsFull) {
-    kernels.carry5 = carry<Rule, 5>;
-    kernels.flat5 = flat<Rule, 5>;
-  }
+// In each list the common patterns come first.
+
+/// The taps in a whole window, for which `fold` and `sweep` are unrolled.
+inline constexpr Pattern kUnrolledTaps[] = {{4}, {9}, {1}, {2}, {3}, {8}};
+inline constexpr int kCommonUnrolledTaps = 2;
+
+inline constexpr Pattern kRowPatterns[] = {
+    {2, 2, 0}, {3, 2, 0}, {3, 2, 1}, {3, 1, 1}, {3, 1, 3, 3}, {3, 1, 0},    {5, 1, 2},
+    {2, 1, 0}, {4, 2, 1}, {3, 3, 0}, {4, 4, 0}, {2, 1, 1},    {3, 1, 1, 2}, {3, 1, 2, 2},
+};
+inline constexpr int kCommonRowPatterns = 5;
+
+/// The taps along one side, and the stride. Only indices use those past the common ones.
+inline constexpr Pattern kSquarePatterns[] = {{2, 2}, {3, 2}, {3, 1}, {5, 1}, {3, 3}, {4, 4}};
+inline constexpr int kCommonSquarePatterns = 4;
+
+template <int N>
+constexpr int count_of(const Pattern (&/*patterns*/)[N]) {
+  return N;
 }
 
-template <class Rule, Effort kEffort = Effort::general>
-constexpr FoldKernels kFused = [] {
-  FoldKernels kernels{};
-  kernels.cell_bytes = Rule::kCellBytes;
-  kernels.lanes = Rule::kCells;
-  kernels.fold[0] = fold<Rule, 0>;
-  kernels.long_fold = long_fold<Rule>;
-  kernels.runs = runs<Rule>;
-  if constexpr (kEffort != Effort::general) add_special_cases<Rule, kEffort>(kernels);
-  return kernels;
+constexpr void add(KernelSet& set, Algorithm algorithm, PoolFn function, Pattern pattern = {}) {
+  set.kernels[set.count++] = {algorithm, pattern, function};
+}
+
+template <class Reducer>
+constexpr KernelSet empty_set() {
+  KernelSet set{};
+  set.cell_bytes = Reducer::kCellBytes;
+  set.components = Reducer::kComponents;
+  set.lanes = Reducer::kCells;
+  set.combine_cost = Reducer::kCombineCost;
+  return set;
+}
+
+template <class Reducer, bool kHasAll>
+constexpr void add_specialised(KernelSet& set) {
+  for_each_constant<kHasAll ? count_of(kUnrolledTaps) : kCommonUnrolledTaps>([&]<int I>() {
+    constexpr Pattern kWindow = kUnrolledTaps[I];
+    add(set, Algorithm::fold, fold<Reducer, kWindow.taps>, kWindow);
+    if constexpr (I < kCommonUnrolledTaps)
+      add(set, Algorithm::sweep, sweep<Reducer, kWindow.taps>, kWindow);
+  });
+  add(set, Algorithm::sweep, sweep<Reducer, 0>);
+  for_each_constant<kHasAll ? count_of(kRowPatterns) : kCommonRowPatterns>([&]<int I>() {
+    constexpr Pattern kRow = kRowPatterns[I];
+    constexpr bool kUnrolls = kHasAll && kRow.dilation == 1;
+    add(set, Algorithm::rows,
+        rows<Reducer, kRow.taps, kRow.stride, kRow.before, kRow.dilation, kUnrolls>, kRow);
+  });
+  if constexpr (kHasMaskedLoad<typename Reducer::Raw>) {
+    for_each_constant<kCommonSquarePatterns>([&]<int I>() {
+      constexpr Pattern kSquare = kSquarePatterns[I];
+      // At stride 1 and without masks, `flat` and `rows` are faster.
+      if constexpr (kSquare.stride > 1 || kVectorBytes == 64)
+        add(set, Algorithm::strips, strips<Reducer, kSquare.taps, kSquare.stride>, kSquare);
+    });
+  }
+  if constexpr (sizeof(LaneOf<typename Reducer::V>) == 4)
+    add(set, Algorithm::short_runs, short_runs<Reducer>);
+  for_each_constant<kHasAll ? 2 : 1>([&]<int I>() {
+    constexpr Pattern kCentred{3 + 2 * I, 1, 1 + I};
+    add(set, Algorithm::carry, carry<Reducer, kCentred.taps>, kCentred);
+    add(set, Algorithm::flat, flat<Reducer, kCentred.taps>, kCentred);
+  });
+}
+
+/// The kernels that read the source once and never read the destination, so the reducer may
+/// convert as it loads and stores.
+template <class Reducer, Specialised kLevel = Specialised::none>
+constexpr KernelSet kFusedSet = [] {
+  KernelSet set = empty_set<Reducer>();
+  if constexpr (kLevel != Specialised::none)
+    add_specialised<Reducer, kLevel == Specialised::all>(set);
+  add(set, Algorithm::fold, fold<Reducer, 0>);
+  add(set, Algorithm::long_fold, long_fold<Reducer>);
+  add(set, Algorithm::runs, runs<Reducer>);
+  return set;
 }();
 
-template <class Reduce, Effort kEffort = Effort::general>
-constexpr FoldKernels kReducer = [] {
-  using Rule = Plain<Reduce>;
-  FoldKernels kernels = kFused<Rule, kEffort>;
-  kernels.scan = scan<Rule, kEffort == Effort::full>;
-  kernels.slide = slide<Rule, kEffort == Effort::full>;
-  kernels.fill_identity = fill_identity<Rule>;
-  if constexpr (kEffort != Effort::general && Rule::kCellBytes == 4 &&
-                kHasMaskedLoad<typename Rule::Raw>)
-    kernels.doubling = doubling<Rule>;
-  if constexpr (Rule::kSumsFloats) {
-    kernels.repeat = repeat;
-    kernels.disjoint = disjoint<false>;
-    if constexpr (kHasMaskedLoad<Floats>) {  // At stride 1, transposed windows simply slide.
-      kernels.spread[0] = disjoint_rows<false>;
-      kernels.spread[1] = spread<kSquarePatterns[1].kernel, kSquarePatterns[1].stride, false>;
-    }
+/// All the kernels of an accumulator whose cells lie in memory as they are.
+template <class Accumulate, Specialised kLevel = Specialised::none>
+constexpr KernelSet kPlainSet = [] {
+  using Reducer = Plain<Accumulate>;
+  KernelSet set = kFusedSet<Reducer, kLevel>;
+  add(set, Algorithm::scan, scan<Reducer, kLevel == Specialised::all>);
+  set.slide = slide<Reducer, kLevel == Specialised::all>;
+  set.fill_identity = fill_identity<Reducer>;
+  if constexpr (kLevel != Specialised::none && Reducer::kCellBytes == 4) {
+    if constexpr (kHasMaskedLoad<typename Reducer::Raw>)
+      add(set, Algorithm::doubling, doubling<Reducer>);
   }
-  return kernels;
+  return set;
 }();
 
 }  // namespace ndpool::cpu::NDPOOL_ISA

@@ -1,8 +1,8 @@
-// Gradients along the contiguous axis, in float32.
+// Gradients of small square windows in float32, with positions along the contiguous axis as lanes.
 #pragma once
 
-#include "cpu/kernels/common/indices.hpp"
 #include "cpu/kernels/along/strips.hpp"
+#include "cpu/kernels/common/indices.hpp"
 
 namespace ndpool::cpu::NDPOOL_ISA {
 
@@ -14,13 +14,13 @@ NDPOOL_INLINE int64_t last_window_from(const WindowLoop& axis, int64_t stride, i
 
 /// A strip of inputs, and the vector of windows that read them.
 template <int K, int S>
-struct SpreadStrip {
+struct GradientStrip {
   /// Lanes before that of the window which starts at the strip's first input.
   static constexpr int kLeadIn = (K - 1) / S;
   static constexpr int kWindows = kLanes<Floats> - kLeadIn;
 
-  SpreadStrip() = default;
-  SpreadStrip(const WindowLoop& width, int64_t window)
+  GradientStrip() = default;
+  GradientStrip(const WindowLoop& width, int64_t window)
       : first_lane(window - kLeadIn),
         position(width.rule.start + window * S),
         windows(index_lanes(-first_lane, width.rule.length - first_lane)) {
@@ -47,14 +47,14 @@ struct SpreadStrip {
 
 /// `strips` run backwards, down one strip of the input rows [first, end). Lanes are windows, and
 /// each tap gathers what they send to it: every gradient, or with `kByIndex` those whose index
-/// names the tap. When a row has heard from all its windows, shifts line its taps up by the input
-/// that they read, and at stride 2 the even and odd inputs are interleaved.
-/// Returns how many indices found their tap, lane by lane.
+/// names the tap. Once every window that covers an input row has been added, shifts line its taps
+/// up by the input that they read, and at stride 2 the even and odd inputs are interleaved. Returns
+/// how many indices found their tap, lane by lane.
 template <int K, int S, bool kByIndex>
-NDPOOL_INLINE Indices spread_down(const FoldArgs& args, const SpreadStrip<K, S> strip,
-                                  const IndexAccess<>& indices, const std::byte* src,
-                                  std::byte* dst, int64_t first, int64_t end) {
-  constexpr int kLeadIn = SpreadStrip<K, S>::kLeadIn;
+NDPOOL_INLINE Indices gradient_down_strip(const PoolArgs& args, const GradientStrip<K, S> strip,
+                                          const IndexAccess<>& indices, const std::byte* src,
+                                          std::byte* dst, int64_t first, int64_t end) {
+  constexpr int kLeadIn = GradientStrip<K, S>::kLeadIn;
   constexpr int kTaps = kByIndex ? K : 1;  // Without indices all taps of a row get the same.
   const WindowLoop& height = args.height;
   src += strip.first_lane * kBytes<float>;
@@ -76,7 +76,7 @@ NDPOOL_INLINE Indices spread_down(const FoldArgs& args, const SpreadStrip<K, S> 
     }
   };
 
-  Indices landed{};
+  Indices matched{};
   Floats open[K][kTaps]{};
   int64_t window = last_window_from(height, S, first) - kLeadIn;
   for (int64_t y = height.rule.start + window * S; y < end; y += S, ++window) {
@@ -96,7 +96,7 @@ NDPOOL_INLINE Indices spread_down(const FoldArgs& args, const SpreadStrip<K, S> 
           NDPOOL_UNROLL
           for (int j = 0; j < K; ++j) matcher.add(open[i][j], gradient, in_row, strip.claimed[j]);
         }
-        matcher.count(landed);
+        matcher.count(matched);
       } else {
         prefetch<kVectorBytes, Cache::first_level>(row, kBandBytes / 4);
         if (args.divisor != 0) gradient /= args.divisor;
@@ -111,19 +111,21 @@ NDPOOL_INLINE Indices spread_down(const FoldArgs& args, const SpreadStrip<K, S> 
       for (int j = 0; j < kTaps; ++j) open[i][j] = i + S < K ? open[i + S][j] : Floats{};
     }
   }
-  return landed;
+  return matched;
 }
 
 /// For square windows on two axes.
 template <int K, int S, bool kByIndex>
-void spread(const FoldArgs& given) {
-  using Strip = SpreadStrip<K, S>;
-  const FoldArgs args = given;
+void strips_gradient(const PoolArgs& given) {
+  using Strip = GradientStrip<K, S>;
+  const PoolArgs args = given;
+  NDPOOL_ASSERT(args.cells == 1 && args.width.rule.stride == S && args.height.rule.stride == S);
+  NDPOOL_ASSERT(!kByIndex || args.indices != nullptr);
   const IndexAccess<> indices(kByIndex ? *args.indices : IndexArray{});
   const auto is_needed = [&](int64_t window) {
     return args.width.rule.start + window * S < args.width.count;
   };
-  Indices landed{};
+  Indices matched{};
   for (int64_t window = last_window_from(args.width, S, 0); is_needed(window);) {
     Strip group[kMaxStrips];
     int count = 0;
@@ -133,40 +135,14 @@ void spread(const FoldArgs& given) {
     for (int64_t b = 0; b < args.batch.count; ++b) {
       for (int64_t y = 0; y < args.height.count; y += band) {
         for (int i = 0; i < count; ++i) {
-          landed += spread_down<K, S, kByIndex>(
+          matched += gradient_down_strip<K, S, kByIndex>(
               args, group[i], indices, args.src + b * args.batch.src, args.dst + b * args.batch.dst,
               y, lesser(y + band, args.height.count));
         }
       }
     }
   }
-  if constexpr (kByIndex) args.indices->landed += total(landed);
-}
-
-/// The gradient of a global sum: each output along the width is a copy of the one source position.
-inline void repeat(const FoldArgs& given) {
-  const FoldArgs args = given;
-  const bool is_contiguous = args.cells == 1 && args.width.dst == kBytes<float>;
-  const Stretch<Plain<Add<float>>> stretch(is_contiguous ? args.width.count : args.cells);
-  for (int64_t b = 0; b < args.batch.count; ++b) {
-    const std::byte* src = args.src + b * args.batch.src;
-    std::byte* dst = args.dst + b * args.batch.dst;
-    if (is_contiguous) {
-      const auto value = splat<Floats>(load<float>(src));
-      stretch.each<4>([&](auto columns, int64_t at, const auto& lanes) NDPOOL_INLINE_LAMBDA {
-        NDPOOL_UNROLL
-        for (Floats& column : columns.v) column = value;
-        columns.write(dst + at, lanes, false, 1);
-      });
-      continue;
-    }
-    for (int64_t x = 0; x < args.width.count; ++x, dst += args.width.dst) {
-      stretch.each<4>([&](auto columns, int64_t at, const auto& lanes) NDPOOL_INLINE_LAMBDA {
-        columns.add(src + at, lanes);
-        columns.write(dst + at, lanes, false, 1);
-      });
-    }
-  }
+  if constexpr (kByIndex) args.indices->matched += total(matched);
 }
 
 }  // namespace ndpool::cpu::NDPOOL_ISA

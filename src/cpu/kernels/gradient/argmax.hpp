@@ -2,28 +2,29 @@
 // input gathers the gradients whose index names it, so nothing is scattered.
 #pragma once
 
-#include "cpu/kernels/gradient/spread.hpp"
+#include "cpu/kernels/gradient/strips.hpp"
 
 namespace ndpool::cpu::NDPOOL_ISA {
 
 /// `fold` over any transposed windows.
-inline void fold_gradients(const FoldArgs& given) {
-  using Rule = Plain<Add<float>>;
-  const FoldArgs args = given;
+inline void fold_gradient(const PoolArgs& given) {
+  using Reducer = Plain<Add<float>>;
+  const PoolArgs args = given;
+  NDPOOL_ASSERT(args.indices != nullptr && has_short_windows(args));
   const WindowLoop& width = args.width;
-  const Stretch<Rule> stretch(args.cells);
-  const IndexLanes<Part> tail = index_lanes(0, args.cells % Rule::kCells);
+  const Stretch<Reducer> stretch(args.cells);
+  const IndexLanes<Part> tail = index_lanes(0, args.cells % Reducer::kCells);
   const IndexAccess<> indices(*args.indices);
-  Indices landed{};
-  TapList list(width.rule.kernel);
-  for_each_line<Rule>(args, [&](const Line& line) NDPOOL_INLINE_LAMBDA {
+  Indices matched{};
+  TapList list(width.rule.max_taps);
+  for_each_line<Reducer>(args, [&](const Line& line) NDPOOL_INLINE_LAMBDA {
     list.update(args, line);
     for (int64_t x = 0; x < width.count; ++x) {
       const AnyTaps taps = list.first_columns(width.taps[x].count);
       const std::byte* src = line.src + width.taps[x].first * width.src;
       const Indices own = splat_index(line.dst_index + x * width.index);
       stretch.each<4>(
-          [&]<int U>(Columns<Rule, U> sums, int64_t at, const auto& lanes) NDPOOL_INLINE_LAMBDA {
+          [&]<int U>(Columns<Reducer, U> sums, int64_t at, const auto& lanes) NDPOOL_INLINE_LAMBDA {
             const auto& real = matching(lanes, tail);
             const Indices wanted = real.narrow.select(own, splat<Indices>(kNowhere));
             taps.each([&](int64_t tap) NDPOOL_INLINE_LAMBDA {
@@ -32,20 +33,20 @@ inline void fold_gradients(const FoldArgs& given) {
                 const std::byte* cell = src + tap + at + u * kVectorBytes;
                 Matcher matcher;
                 matcher.add(sums.v[u], lanes.load(cell), indices.load(cell, real), wanted);
-                matcher.count(landed);
+                matcher.count(matched);
               }
             });
             sums.write(line.dst + x * width.dst + at, lanes, false, 1);
           });
     }
   });
-  args.indices->landed += total(landed);
+  args.indices->matched += total(matched);
 }
 
 /// U vectors of each input along a line. Returns how many indices found their input, lane by lane.
 template <int K, int S, int kScale, int U, class Lanes>
-[[gnu::noinline]] Indices carry_gradients_along(const FoldArgs& args, const Line& line, int64_t at,
-                                                const Lanes lanes) {
+[[gnu::noinline]] Indices carry_gradient_along(const PoolArgs& args, const Line& line, int64_t at,
+                                               const Lanes lanes) {
   using Sums = Columns<Plain<Add<float>>, U>;
   const IndexAccess<kScale> indices(*args.indices);
   const EvenTaps<0> rows{args.height.tap, line.height_taps};
@@ -62,7 +63,7 @@ template <int K, int S, int kScale, int U, class Lanes>
   const std::byte* src = displaced(line.src, window * src_step + at);
   std::byte* dst = displaced(line.dst, x * dst_step + at);
   Indices first = splat_index(line.dst_index + x * args.width.index);
-  Indices landed{};
+  Indices matched{};
   Sums open[K]{};
 
   const auto step = [&](bool is_interior) NDPOOL_INLINE_LAMBDA {
@@ -85,7 +86,7 @@ template <int K, int S, int kScale, int U, class Lanes>
           Matcher matcher;
           NDPOOL_UNROLL
           for (int j = 0; j < K; ++j) matcher.add(open[j].v[u], gradient, index, wanted[j]);
-          matcher.count(landed);
+          matcher.count(matched);
         }
       });
     }
@@ -112,26 +113,27 @@ template <int K, int S, int kScale, int U, class Lanes>
     window += greater<int64_t>(run, 1);
     x += greater<int64_t>(run, 1) * S;
   }
-  return landed;
+  return matched;
 }
 
-/// `fold_gradients` for overlapping windows of K taps at stride S. It walks the windows, not the
+/// `fold_gradient` for overlapping windows of K taps at stride S. It walks the windows, not the
 /// inputs, so each gradient and index is loaded once for all its taps; open inputs are carried.
 template <int K, int S, int kScale = 2>
-void carry_gradients(const FoldArgs& args) {
-  if (args.indices->scale != kScale) return carry_gradients<K, S, 3 - kScale>(args);
-  using Rule = Plain<Add<float>>;
+void carry_gradient(const PoolArgs& args) {
+  NDPOOL_ASSERT(args.indices != nullptr && args.width.rule.stride == S && args.depth.count == 1);
+  if (args.indices->scale != kScale) return carry_gradient<K, S, 3 - kScale>(args);
+  using Reducer = Plain<Add<float>>;
   constexpr int kVectors = kRegisters >= 8 * K ? 4 : 2;
-  const Stretch<Rule> stretch(args.cells);
-  const IndexLanes<Part> tail = index_lanes(0, args.cells % Rule::kCells);
-  Indices landed{};
-  for_each_line<Rule>(args, [&](const Line& line) NDPOOL_INLINE_LAMBDA {
-    stretch.each<kVectors>([&]<int U>(const Columns<Rule, U>& /*columns*/, int64_t at,
+  const Stretch<Reducer> stretch(args.cells);
+  const IndexLanes<Part> tail = index_lanes(0, args.cells % Reducer::kCells);
+  Indices matched{};
+  for_each_line<Reducer>(args, [&](const Line& line) NDPOOL_INLINE_LAMBDA {
+    stretch.each<kVectors>([&]<int U>(const Columns<Reducer, U>& /*columns*/, int64_t at,
                                       const auto& lanes) NDPOOL_INLINE_LAMBDA {
-      landed += carry_gradients_along<K, S, kScale, U>(args, line, at, matching(lanes, tail));
+      matched += carry_gradient_along<K, S, kScale, U>(args, line, at, matching(lanes, tail));
     });
   });
-  args.indices->landed += total(landed);
+  args.indices->matched += total(matched);
 }
 
 }  // namespace ndpool::cpu::NDPOOL_ISA

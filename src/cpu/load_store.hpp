@@ -1,0 +1,62 @@
+// The first and the last step of a reduction: its maps, each with the side operand that it takes.
+#pragma once
+
+#include "cpu/program.hpp"
+
+namespace ndpool::cpu {
+
+/// Turns elements into accumulators.
+class Load {
+ public:
+  Load() = default;
+  /// For blocks of up to the size `largest`.
+  Load(const Reduction& reduction, const Extents& largest, WorkspaceLayout& layout)
+      : map_(reduction.load), makes_keys_(reduction.store_indices.has_value()) {
+    if (reduction.divides_on_load) divisors_ = reduction.divisors;
+    if (divisors_) divisors_->lay_out(largest, layout);
+  }
+
+  void run(const Axes& axes, const Block& src, const Block& cells, Workspace workspace) const {
+    map_.apply(src, cells,
+               makes_keys_ ? SideOperand::indices(axes, src.box)
+               : divisors_ ? divisors_->tabulate(src.box, workspace)
+                           : SideOperand{});
+  }
+
+ private:
+  Map map_;
+  bool makes_keys_ = false;
+  std::optional<Divisors> divisors_;
+};
+
+/// Turns the accumulators of whole windows into results.
+class Store {
+ public:
+  Store() = default;
+  /// For blocks of up to the size `largest`.
+  Store(const Reduction& reduction, const Extents& largest, WorkspaceLayout& layout)
+      : values_(reduction.store), indices_(reduction.store_indices) {
+    if (!reduction.divides_on_load) divisors_ = reduction.divisors;
+    if (divisors_) divisors_->lay_out(largest, layout);
+  }
+
+  /// `indices` holds at least the box of `dst`, if the reduction has any.
+  void run(const Block& cells, const Block& dst, const Block& indices, Workspace workspace) const {
+    values_.apply(cells, dst, divisors_ ? divisors_->tabulate(dst.box, workspace) : SideOperand{});
+    if (indices_) indices_->apply(cells, indices.part(dst.box));
+  }
+
+ private:
+  Map values_;
+  std::optional<Map> indices_;
+  std::optional<Divisors> divisors_;
+};
+
+/// Merges `count` adjacent accumulators at `a` with those at `b`. `dst` may be `a`.
+inline void merge_cells(const KernelSet& set, const std::byte* a, const std::byte* b,
+                        std::byte* dst, int64_t count, int64_t component_stride) {
+  const std::array<int64_t, 2> offsets{0, b - a};
+  set.slide({a, dst, {1, 0, 0}, count, offsets.data(), 2, component_stride});
+}
+
+}  // namespace ndpool::cpu

@@ -1,0 +1,312 @@
+#include "cpu/lowering.hpp"
+
+#include <cmath>
+
+#include "core/dtype.hpp"
+#include "cpu/float_scope.hpp"
+#include "cpu/passes/pass.hpp"
+#include "ops/op_table.hpp"
+
+namespace ndpool::cpu {
+namespace {
+
+Term with_fallback(Reduction fast, unsigned failure_flags, const Reduction& exact) {
+  fast.failure_flags = failure_flags;
+  return FloatScope::flags_work() ? Term{fast, exact} : Term{exact};
+}
+
+/// Each axis adds a chain of roundings.
+bool float32_sums_suffice(const Axes& axes) {
+  int64_t roundings = 0;
+  for (const int64_t taps : axes.max_taps()) roundings += std::min<int64_t>(taps - 1, kMaxChain);
+  return roundings <= kMaxRoundings;
+}
+
+/// The accumulator and the maps of sums in one float type.
+struct Precision {
+  DType type;
+  Accumulator sum;
+  MapKind to, from, to_magnitude, to_square, square_root;
+};
+
+constexpr Precision kSingle{
+    DType::float32,          Accumulator::add_f32,      MapKind::to_f32,
+    MapKind::from_f32,       MapKind::to_magnitude_f32, MapKind::to_square_f32,
+    MapKind::square_root_f32};
+constexpr Precision kDouble{
+    DType::float64,          Accumulator::add_f64,      MapKind::to_f64,
+    MapKind::from_f64,       MapKind::to_magnitude_f64, MapKind::to_square_f64,
+    MapKind::square_root_f64};
+
+/// Makes the terms that read elements of one type and write those of another.
+class Terms {
+ public:
+  Terms(const Operation& operation, DType input, DType output)
+      : kernels_(operation.kernels),
+        axes_(operation.axes),
+        spec_(operation.spec),
+        input_(input),
+        output_(output) {}
+
+  /// The output has the input's type, or for floats its wide type.
+  [[nodiscard]] Term extreme() const {
+    if (is_half(output_)) {
+      Reduction ordered = reduction("int16 order", *kernels_.extreme(DType::int16, false),
+                                    MapKind::to_order, MapKind::from_order);
+      ordered.fused = kernels_.extreme(input_, is_min());
+      return {ordered};
+    }
+    // The identity of a min of bytes is 255, which is no bool.
+    const bool normalises = output_ == DType::boolean && is_min() && spec_.allow_empty_windows;
+    const Reduction exact = reduction(name_of(output_), *kernels_.extreme(output_, is_min()),
+                                      only_if(input_ != output_, MapKind::to_f32),
+                                      only_if(normalises, MapKind::normalise));
+    if (output_ != DType::float32) return {exact};
+    Reduction fast = exact;
+    fast.accumulator = &set(is_min() ? Accumulator::fast_min_f32 : Accumulator::fast_max_f32);
+    return with_fallback(fast, FloatScope::kInvalid, exact);
+  }
+
+  [[nodiscard]] Term argmax(DType index_type, bool has_same_strides) const {
+    const bool is_narrow = bytes_of(input_) <= 4 && axes_.plane_cells() <= 1 << kKeyIndexBits;
+    Reduction keyed = is_narrow ? reduction("keys", set(Accumulator::max_key), MapKind::to_key,
+                                            MapKind::key_value)
+                                : reduction("wide keys", set(Accumulator::max_wide_key),
+                                            MapKind::to_wide_key, MapKind::wide_key_value);
+    keyed.store_indices = map(is_narrow ? MapKind::key_index : MapKind::wide_key_index, index_type,
+                              keyed.load.dst, {bytes_of(index_type)});
+    keyed.store_indices->parameter = is_float(input_) ? 1 : 0;
+    const auto has_empty = [](const geometry::Windows& axis) { return axis.first_empty() >= 0; };
+    if (input_ != DType::float32 || !is_narrow || !has_same_strides || !axes_.has_plain_plane() ||
+        std::any_of(axes_.windows.begin(), axes_.windows.end(), has_empty)) {
+      return {keyed};
+    }
+    Reduction direct = keyed;
+    direct.name = name_of(input_);
+    direct.fused = kernels_.argmax(is_min());
+    direct.needs_fused = true;
+    return with_fallback(direct, FloatScope::kInvalid, keyed);
+  }
+
+  [[nodiscard]] Term sum(bool averages) const {
+    return is_float(input_) ? float_sum(axes_, averages) : Term{integer_sum(averages)};
+  }
+
+  /// The gradient of `sum`, to be run over the transposed windows.
+  [[nodiscard]] Term sum_gradient(bool averages) const {
+    Term term = float_sum(axes_.transposed(), false);
+    if (!averages) return term;
+    for (Reduction& summed : term) {
+      const Precision& precision = summed.load.dst.bytes == sizeof(float) ? kSingle : kDouble;
+      // Cells that need no conversion must still go through a map, which divides them.
+      if (summed.load.function == nullptr)
+        summed.load.function = kernels_.map(precision.to, input_);
+      summed.divisors.emplace(axes_, spec_, precision.type);
+      summed.divides_on_load = true;
+      // Fused kernels divide last, which is the same only where all windows have one divisor.
+      if (!summed.divisors->is_uniform()) summed.fused = nullptr;
+    }
+    return term;
+  }
+
+  [[nodiscard]] Term lp() const {
+    const Reduction scaled =
+        reduction("scaled", set(Accumulator::add_scaled), MapKind::to_power, MapKind::power_root);
+    if ((spec_.p != 1 && spec_.p != 2) || !float32_sums_suffice(axes_)) return {scaled};
+    const bool is_single =
+        is_float(input_) && input_ != DType::float64 && output_ != DType::float64;
+    const Precision& in = is_single ? kSingle : kDouble;
+    const Reduction plain =
+        reduction(name_of(in.type), set(in.sum), spec_.p == 1 ? in.to_magnitude : in.to_square,
+                  spec_.p == 1 ? in.from : in.square_root);
+    return with_fallback(plain, FloatScope::kOverflow | FloatScope::kUnderflow, scaled);
+  }
+
+  [[nodiscard]] Term from_moments(MapKind statistic) const {
+    return {reduction("moments", set(Accumulator::moments), MapKind::to_moments, statistic)};
+  }
+
+  /// The gradient of a smooth statistic of each window. `weigh` turns a window's accumulator and
+  /// its gradient into a weight. A cell's gradient is `finish` of the cell and the sum of the
+  /// weights of its windows.
+  struct ChainRule {
+    std::string_view name;
+    MapKind load;
+    Accumulator statistic;
+    MapKind weigh;
+    Accumulator weights;
+    MapKind finish;
+  };
+
+  [[nodiscard]] Gradient chain(const ChainRule& steps) const {
+    const KernelSet& statistic = set(steps.statistic);
+    const KernelSet& weights = set(steps.weights);
+    const auto widen = [&](DType type) {
+      return map(MapKind::to_f64, type, {bytes_of(type)}, {sizeof(double)});
+    };
+    return {.per_window =
+                Program{{{reduction(steps.name, statistic, steps.load, {})}},
+                        map(steps.weigh, DType::float64, format_of(statistic), format_of(weights)),
+                        widen(output_)},
+            .per_cell = Program{{{reduction(steps.name, weights, {}, {})}},
+                                map(steps.finish, input_, format_of(weights), {bytes_of(input_)}),
+                                widen(input_)}};
+  }
+
+  /// Weighs a max and an average, or their gradients, which are held in the wide type.
+  [[nodiscard]] Map mix() const {
+    return map(MapKind::mix, output_, {bytes_of(wide_type(output_))}, {bytes_of(output_)});
+  }
+
+ private:
+  using OptionalMap = std::optional<MapKind>;
+
+  static OptionalMap only_if(bool is_needed, MapKind kind) {
+    return is_needed ? OptionalMap(kind) : std::nullopt;
+  }
+
+  [[nodiscard]] bool is_min() const { return spec_.op == Op::min; }
+  [[nodiscard]] const KernelSet& set(Accumulator accumulator) const {
+    return *kernels_.accumulator(accumulator);
+  }
+
+  [[nodiscard]] Map map(MapKind kind, DType type, CellFormat src, CellFormat dst) const {
+    const MapFn function = kernels_.map(kind, type);
+    if (function == nullptr) {
+      fail<std::logic_error>("map ", static_cast<int>(kind), " is not built for ", name_of(type),
+                             "; this is a bug in ndpool");
+    }
+    return {function, src, dst, parameter_of(spec_), is_min()};
+  }
+
+  /// Without a map to load or to store, that side holds the accumulators themselves.
+  [[nodiscard]] Reduction reduction(std::string_view name, const KernelSet& accumulator,
+                                    OptionalMap load, OptionalMap store) const {
+    const CellFormat cell = format_of(accumulator);
+    Reduction made;
+    made.name = name;
+    made.load = load ? map(*load, input_, {bytes_of(input_)}, cell) : Map::copy(cell);
+    made.accumulator = &accumulator;
+    made.store = store ? map(*store, output_, cell, {bytes_of(output_)}) : Map::copy(cell);
+    return made;
+  }
+
+  [[nodiscard]] Reduction sum_in(const Precision& in, bool averages) const {
+    Reduction summed = reduction(name_of(in.type), set(in.sum), only_if(input_ != in.type, in.to),
+                                 only_if(output_ != in.type || averages, in.from));
+    if (averages) summed.divisors.emplace(axes_, spec_, in.type);
+    if (in.type == DType::float32 && output_ == input_) summed.fused = kernels_.fused_sum(input_);
+    return summed;
+  }
+
+  [[nodiscard]] Term float_sum(const Axes& windows, bool averages) const {
+    const Reduction in_double = sum_in(kDouble, averages);
+    if (input_ == DType::float64) {
+      Reduction in_pairs = reduction("float64 pairs", set(Accumulator::add_f64_pair),
+                                     MapKind::to_pair, MapKind::from_pair);
+      in_pairs.divisors = in_double.divisors;
+      return with_fallback(in_double, FloatScope::kOverflow, in_pairs);
+    }
+    if (output_ == DType::float64 || !float32_sums_suffice(windows)) return {in_double};
+    return with_fallback(sum_in(kSingle, averages), FloatScope::kOverflow, in_double);
+  }
+
+  /// Integers are summed in the smallest float that holds every sum with two bits to spare. Such a
+  /// sum is exact, and its rounded quotient cannot land on a half that the true one misses.
+  [[nodiscard]] Reduction integer_sum(bool averages) const {
+    const int bits = input_ == DType::boolean ? 0 : static_cast<int>(bytes_of(input_)) * 8;
+    const double largest_sum = std::ldexp(static_cast<double>(volume(axes_.max_taps())), bits);
+    // Windows without a cell would let wide integers through to floats that have no maps for them.
+    if (largest_sum <= 0x1p22 && bits <= 16 && output_ != DType::float64)
+      return sum_in(kSingle, averages);
+    if (largest_sum <= 0x1p51 && bits <= 32) return sum_in(kDouble, averages);
+    Reduction exact =
+        reduction("int128", set(Accumulator::add_i128), MapKind::to_i128, MapKind::from_i128);
+    if (averages) exact.divisors.emplace(axes_, spec_, DType::int64);
+    return exact;
+  }
+
+  /// `MapArgs::parameter`.
+  static double parameter_of(const Spec& spec) {
+    const std::string_view name = info_of(spec.op).parameter;
+    if (name == "blend") return spec.blend;
+    if (name == "ddof") return static_cast<double>(spec.ddof);
+    // The limit keeps p * log2|x| finite. Long before it, Lp is the largest magnitude.
+    return std::min(spec.p, 1e200);
+  }
+
+  const Kernels& kernels_;
+  const Axes& axes_;
+  const Spec& spec_;
+  DType input_;
+  DType output_;
+};
+
+/// The gradient of a max or a min, and of the max within a blend.
+Gradient scatter_to_argmax(const Operation& operation) {
+  const DType index_type = operation.axes.plane_cells() <= INT32_MAX ? DType::int32 : DType::int64;
+  return {.per_window = lower_argmax(operation, index_type, true), .index_type = index_type};
+}
+
+}  // namespace
+
+DType wide_type(DType dtype) { return dtype == DType::float64 ? dtype : DType::float32; }
+
+Program lower_forward(const Operation& operation) {
+  const DType input = operation.input;
+  const Terms terms(operation, input, result_type(operation.spec, input));
+  switch (operation.spec.op) {
+    case Op::max:
+    case Op::min: return {{terms.extreme()}};
+    case Op::avg: return {{terms.sum(/*averages=*/true)}};
+    case Op::sum: return {{terms.sum(/*averages=*/false)}};
+    case Op::lp: return {{terms.lp()}};
+    case Op::blend: {
+      const Terms wide(operation, input, wide_type(input));
+      return {{wide.extreme(), wide.sum(/*averages=*/true)}, terms.mix()};
+    }
+    case Op::var: return {{terms.from_moments(MapKind::variance)}};
+    case Op::std: return {{terms.from_moments(MapKind::standard_deviation)}};
+  }
+  return {};
+}
+
+Program lower_argmax(const Operation& operation, DType index_type, bool has_same_strides) {
+  return {
+      {Terms(operation, operation.input, operation.input).argmax(index_type, has_same_strides)}};
+}
+
+Gradient lower_backward(const Operation& operation) {
+  const DType input = operation.input;
+  const DType result = result_type(operation.spec, input);
+  const Terms forward(operation, input, result);
+  const Terms backward(operation, result, input);
+  const auto of_moments = [&](MapKind weigh) {
+    return forward.chain({"moments", MapKind::to_moments, Accumulator::moments, weigh,
+                          Accumulator::weighted_deviations, MapKind::deviation_gradient});
+  };
+  switch (operation.spec.op) {
+    case Op::max:
+    case Op::min: return scatter_to_argmax(operation);
+    case Op::avg: return {.per_cell = Program{{backward.sum_gradient(/*averages=*/true)}}};
+    case Op::sum: return {.per_cell = Program{{backward.sum_gradient(/*averages=*/false)}}};
+    case Op::lp:
+      // With S a window's sum of |x|^p, its weight is g * S^(1/p - 1), and a cell's gradient is
+      // sign(x) |x|^(p - 1) times the sum of its weights.
+      return forward.chain({"scaled", MapKind::to_power, Accumulator::add_scaled,
+                            MapKind::power_weight, Accumulator::add_scaled,
+                            MapKind::power_gradient});
+    case Op::blend: {
+      Gradient gradient = scatter_to_argmax(operation);
+      const Terms wide(operation, result, wide_type(input));
+      gradient.per_cell = Program{{wide.sum_gradient(/*averages=*/true)}};
+      gradient.mix = backward.mix();
+      return gradient;
+    }
+    case Op::var: return of_moments(MapKind::variance_weight);
+    case Op::std: return of_moments(MapKind::standard_deviation_weight);
+  }
+  return {};
+}
+
+}  // namespace ndpool::cpu

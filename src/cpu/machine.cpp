@@ -1,0 +1,40 @@
+#include "cpu/machine.hpp"
+
+#include <string_view>
+#include <utility>
+
+#include "cpu/isa.hpp"
+
+namespace ndpool::cpu {
+namespace {
+
+thread_local const Machine* scoped_machine = nullptr;
+
+/// SSE2, NEON and plain vector extensions have the defaults.
+Machine describe_machine(const Kernels& kernels) {
+  Machine machine{&kernels};
+  const std::string_view isa = kernels.isa;
+  if (isa == "avx2") {
+    machine.masked_cell_bytes = 4;
+  } else if (isa == "avx512") {
+    machine.masked_cell_bytes = 1;
+    machine.cycles.partial_store = 0;
+    machine.cycles.unaligned_load = 1;  // Each one spans two cache lines.
+    machine.cycles.idle_per_vector = 1;
+  }
+  return machine;
+}
+
+}  // namespace
+
+const Machine& current_machine() {
+  static const Machine best = describe_machine(best_kernels());
+  return scoped_machine != nullptr ? *scoped_machine : best;
+}
+
+ScopedMachine::ScopedMachine(const Machine& machine)
+    : outer_(std::exchange(scoped_machine, &machine)) {}
+
+ScopedMachine::~ScopedMachine() { scoped_machine = outer_; }
+
+}  // namespace ndpool::cpu

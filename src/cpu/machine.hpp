@@ -1,0 +1,139 @@
+// What the planner knows about the processor: its kernels, the cycles that they take and the sizes
+// that suit its caches. machine.cpp has one description for each instruction set.
+//
+// The numbers were fitted to measurements with data in cache, and only comparisons between them
+// matter. `scripts/bench --alternatives` shows the layers for which they choose badly.
+#pragma once
+
+#include <optional>
+
+#include "cpu/kernel_api.hpp"
+
+namespace ndpool::cpu {
+
+/// Cycles. A line is a row of outputs along the innermost axis that a kernel pools, and a load is
+/// one vector of one tap. passes/registry.cpp has the formulas.
+struct Costs {
+  double per_call = 150;
+  double map_per_vector = 3;
+  double divide_per_vector = 0.5;
+  double unaligned_load = 0.7;
+  /// The extra cost of part of a vector over a whole one.
+  double partial_load = 15, partial_store = 4;
+  /// Memory idles during a second pass, which a single one would have overlapped with its work.
+  double idle_per_vector = 3;
+  /// An addition in a chain of many, by which `KernelSet::combine_cost` is multiplied.
+  double addition = 1;
+
+  struct {
+    double per_load = 0.8, per_vector = 1, per_tap = 0.5, per_output = 6;
+  } fold;
+  struct {
+    double per_load = 0.8, per_vector = 4, per_tap = 1, per_output = 30;
+  } long_fold;
+  struct {
+    double per_load = 1.5, per_tap = 4;
+  } long_fold_argmax;
+  struct {
+    double per_input = 3.5, per_output = 4;
+    /// A group of vectors takes as long as a full one, and a partial vector as long as several.
+    double least_vectors = 4, partial_vectors = 3;
+  } scan;
+  struct {
+    double per_tap = 1.0 / 3, per_vector = 0.5, per_output = 3;
+    /// Rows beyond this many take twice as long to load.
+    double cheap_rows = 3;
+  } carry;
+  struct {
+    double per_line = 15, per_strided_line = 25, per_step = 1, per_strided_step = 2;
+    double per_end = 20, per_end_tap = 1.5;
+    /// A strided window of more taps is bound by its arithmetic, not by its loads.
+    double most_overlapped_taps = 9;
+  } sweep;
+  struct {
+    double per_line = 12, per_tap = 0.5, per_step = 1;
+  } rows;
+  struct {
+    double per_output = 14, per_short_output = 4;
+  } runs;
+  struct {
+    double per_line = 10, per_step = 5, per_whole_vector = 0.5;
+  } doubling;
+  struct {
+    double per_load = 1.5, per_tap = 1, per_other_strip = 0.5;
+  } strips;
+  struct {
+    double per_tap = 2, per_strip = 8;
+  } strips_argmax;
+  struct {
+    double setup = 400, per_stream = 10, per_tap = 0.5, per_step = 1;
+  } flat;
+  struct {
+    double per_line = 12, per_copy = 2, scan_per_vector = 12;
+    double strided_per_line = 10, strided_per_step = 3;
+    /// A store, counted in loads: to a level, and to the result.
+    double level_store = 1, last_store = 2;
+  } slide;
+  struct {
+    double per_group = 400, per_vector = 3, per_vector_of_long_rows = 6;
+  } transposed;
+
+  struct {
+    double per_line = 3, per_output = 2;
+  } repeat;
+  struct {
+    double per_output = 6;
+  } disjoint;
+  struct {
+    double per_tap = 0.5, per_load = 1, per_window = 4;
+  } carry_gradient;
+  struct {
+    double per_match = 1.0 / 3, per_strip = 6;
+  } strips_gradient;
+  struct {
+    double per_value = 3, clear_per_vector = 2;
+    /// How much longer a kernel that follows indices takes than its cost says.
+    double gather_factor = 2;
+  } scatter;
+};
+
+/// Bytes that a step aims to keep in a cache.
+struct CacheBudgets {
+  int64_t first_level = 32 << 10;
+  int64_t second_level = 128 << 10;
+  // These two share the first level with the buffers that are made from them.
+  int64_t transposed_group = 20 << 10;
+  int64_t slide_group = 6 << 10;
+};
+
+struct Machine {
+  const Kernels* kernels = nullptr;
+  Costs cycles{};
+  CacheBudgets cache{};
+  /// Part of a vector loads as fast as a whole one if its cells have at least this many bytes.
+  int masked_cell_bytes = kMaxCellBytes + 1;
+  /// Tests and the benchmark set this. The planner then takes it wherever it applies.
+  std::optional<Algorithm> favoured{};
+
+  /// The cost by which the planner compares a pass that takes `estimate` cycles.
+  [[nodiscard]] double weigh(std::optional<Algorithm> algorithm, double estimate) const {
+    return favoured && algorithm != favoured ? estimate * 1e6 : estimate;
+  }
+};
+
+/// The one for which this thread makes plans: by default, that of `best_kernels()`.
+const Machine& current_machine();
+
+/// While it lives, this thread makes plans for `machine`, which must outlive them.
+class ScopedMachine {
+ public:
+  explicit ScopedMachine(const Machine& machine);
+  ScopedMachine(const ScopedMachine&) = delete;
+  ScopedMachine& operator=(const ScopedMachine&) = delete;
+  ~ScopedMachine();
+
+ private:
+  const Machine* outer_;
+};
+
+}  // namespace ndpool::cpu

@@ -1,0 +1,88 @@
+#include "cpu/piecewise.hpp"
+
+namespace ndpool::cpu {
+
+PartialFormat::PartialFormat(const Program& program) {
+  terms_.reserve(program.terms.size());
+  for (const Term& term : program.terms) {
+    terms_.push_back({term.back().accumulator, bytes_per_window_});
+    bytes_per_window_ += format_of(*term.back().accumulator).total_bytes();
+  }
+}
+
+Block PartialFormat::block(std::size_t term, const PartialBlock& partials) const {
+  const Place& place = terms_[term];
+  Block cells{.data = place.in(partials.first),
+              .box = partials.box,
+              .component_stride = place.component_stride(partials.first)};
+  for (int axis = 0; axis < kAxes; ++axis)
+    cells.stride[axis] = partials.stride[axis] * place.accumulator->cell_bytes;
+  return cells;
+}
+
+void PartialFormat::clear(const Partials& dst, int64_t count) const {
+  for (const Place& term : terms_)
+    term.accumulator->fill_identity(term.in(dst), count, term.component_stride(dst));
+}
+
+void PartialFormat::merge(const Partials& a, const Partials& b, const Partials& dst,
+                          int64_t count) const {
+  for (const Place& term : terms_) {
+    merge_cells(*term.accumulator, term.in(a), term.in(b), term.in(dst), count,
+                term.component_stride(dst));
+  }
+}
+
+void PartialFormat::copy(const Partials& src, const Partials& dst, int64_t count) const {
+  for (const Place& term : terms_) {
+    for (int component = 0; component < term.accumulator->components; ++component) {
+      const int64_t offset = component * term.component_stride(dst);
+      std::memcpy(term.in(dst) + offset, term.in(src) + offset,
+                  count * term.accumulator->cell_bytes);
+    }
+  }
+}
+
+PieceReducer::PieceReducer(const Machine& machine, const Axes& axes, const Program& program,
+                           const BlockStrides& strides)
+    : axes_(axes), format_(program) {
+  const auto is_identity = [](const geometry::Windows& axis) { return axis.is_identity(); };
+  const bool only_loads = std::all_of(axes.windows.begin(), axes.windows.end(), is_identity);
+  for (const Term& term : program.terms) {
+    Reduction reduction = term.back();
+    reduction.fused = nullptr;
+    reduction.divisors.reset();  // They belong to whole windows, and so to the store.
+    WorkspaceLayout layout;
+    if (only_loads) {
+      loads_.emplace_back(reduction, axes.inputs(), layout);
+    } else {
+      layout = WorkspaceLayout(
+          routes_.emplace_back(machine, axes, reduction, strides).workspace_bytes());
+    }
+    workspace_bytes_ = std::max(workspace_bytes_, layout.bytes());
+  }
+}
+
+void PieceReducer::run(const Block& src, const PartialBlock& dst, Workspace workspace) const {
+  for (std::size_t term = 0; term < routes_.size(); ++term)
+    routes_[term].accumulate(src, format_.block(term, dst), workspace);
+  for (std::size_t term = 0; term < loads_.size(); ++term)
+    loads_[term].run(axes_, src.part(dst.box), format_.block(term, dst), workspace);
+}
+
+PartialStore::PartialStore(const Program& program, const Extents& largest) : format_(program) {
+  WorkspaceLayout layout;
+  stores_.reserve(program.terms.size());
+  for (const Term& term : program.terms) stores_.emplace_back(term.back(), largest, layout);
+  epilogue_ = Epilogue(program, largest, layout);
+  workspace_bytes_ = layout.bytes();
+}
+
+void PartialStore::run(const PartialBlock& src, const Block& dst, const Block& indices,
+                       Workspace workspace) const {
+  epilogue_.run(dst, kNoBlock, workspace, [&](std::size_t term, const Block& result) {
+    stores_[term].run(format_.block(term, src), result, indices, workspace);
+  });
+}
+
+}  // namespace ndpool::cpu

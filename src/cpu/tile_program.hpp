@@ -1,0 +1,39 @@
+// Runs a `Program` on whole windows, for any box of outputs. Plans, streams and regions all pool
+// through it; piecewise.hpp has the same steps apart, for windows that come in pieces.
+#pragma once
+
+#include <vector>
+
+#include "cpu/epilogue.hpp"
+#include "cpu/route.hpp"
+
+namespace ndpool::cpu {
+
+/// The blocks of one run. Each holds at least the cells that the box of `dst` needs.
+struct TileBlocks {
+  const Block& src;
+  const Block& dst;
+  const Block& indices = kNoBlock;
+  const Block& second_input = kNoBlock;
+};
+
+class TileProgram {
+ public:
+  TileProgram(const Machine& machine, const Axes& axes, const Program& program,
+              BlockStrides strides);
+
+  /// Computes the box of `dst`, a tile at a time. It must be called within a `FloatScope`.
+  void run(const TileBlocks& blocks, Workspace workspace) const;
+
+  [[nodiscard]] const Extents& tile() const { return terms_.back().front().tile(); }
+  [[nodiscard]] int64_t workspace_bytes() const { return workspace_bytes_; }
+  [[nodiscard]] std::string describe() const;
+
+ private:
+  /// For each term, the routes to try in turn.
+  std::vector<std::vector<Route>> terms_;
+  Epilogue epilogue_;
+  int64_t workspace_bytes_ = 0;
+};
+
+}  // namespace ndpool::cpu
