@@ -21,6 +21,7 @@ target_sources(ndpool PRIVATE
   passes/kernel_call.cpp
   passes/kernel_pass.cpp
   passes/registry.cpp
+  passes/rolling_pass.cpp
   passes/sequence.cpp
   passes/slide_pass.cpp
   passes/transposed_pass.cpp

@@ -137,6 +137,7 @@ enum class Algorithm : std::int8_t {
   flat,
   strips_gradient,
   slide,
+  rolling,
   transposed,
 };
 

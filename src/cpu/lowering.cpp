@@ -187,6 +187,7 @@ class Terms {
     made.name = name;
     made.load = load ? map(*load, input_, {bytes_of(input_)}, cell) : Map::copy(cell);
     made.accumulator = &accumulator;
+    made.may_roll = accumulator.combine_cost > 0;
     made.store = store ? map(*store, output_, cell, {bytes_of(output_)}) : Map::copy(cell);
     return made;
   }

@@ -77,6 +77,11 @@ struct Costs {
   struct {
     double per_group = 400, per_vector = 3, per_vector_of_long_rows = 6;
   } transposed;
+  struct {
+    double per_vector = 8, per_chunk = 100;
+    /// The two ends of a row take as long as this many chunks.
+    double chunks_per_row = 8;
+  } rolling;
 
   struct {
     double per_line = 3, per_output = 2;

@@ -49,8 +49,7 @@ PieceReducer::PieceReducer(const Machine& machine, const Axes& axes, const Progr
   const auto is_identity = [](const geometry::Windows& axis) { return axis.is_identity(); };
   const bool only_loads = std::all_of(axes.windows.begin(), axes.windows.end(), is_identity);
   for (const Term& term : program.terms) {
-    Reduction reduction = term.back();
-    reduction.fused = nullptr;
+    Reduction reduction = term.back().unfused();
     reduction.divisors.reset();  // They belong to whole windows, and so to the store.
     WorkspaceLayout layout;
     if (only_loads) {

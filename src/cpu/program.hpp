@@ -34,6 +34,16 @@ struct Reduction {
   bool needs_fused = false;
   /// If any of these `FloatScope` flags is raised, the fallback must redo the tile.
   unsigned failure_flags = 0;
+  /// Whether the rolling pass may take all three steps at once.
+  bool may_roll = false;
+
+  /// The same with its three steps kept apart.
+  [[nodiscard]] Reduction unfused() const {
+    Reduction apart = *this;
+    apart.fused = nullptr;
+    apart.may_roll = false;
+    return apart;
+  }
 };
 
 /// A reduction that is exact for every input, perhaps after a fast path that can fail.

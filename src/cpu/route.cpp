@@ -36,7 +36,9 @@ Route::Route(const Machine& machine, const Axes& axes, const Reduction& reductio
       failure_flags_(reduction.failure_flags) {
   const FloatScope scope;  // The host's modes must not sway the costs, nor trap in them.
   PassContext context{axes, &machine, accumulator_};
-  choose_passes_for(context, reduction, strides);
+  choose_steps(context, reduction, strides);
+  if (reduction.fused != nullptr) try_fused_kernels(context, reduction, strides);
+  if (reduction.may_roll) try_rolling(context, reduction, strides);
 
   passes_->add_needs(axes.outputs(), needs_);
   if (stages_input_) needs_.has_free_halo = {};
@@ -49,20 +51,50 @@ Route::Route(const Machine& machine, const Axes& axes, const Reduction& reductio
   lay_out(reduction, halvings);
 }
 
-void Route::choose_passes_for(PassContext& context, const Reduction& reduction,
-                              const BlockStrides& strides) {
-  const AxisList pooled = pooled_axes(axes_);
-  const Extents inputs = axes_.inputs();
-  const Extents outputs = axes_.outputs();
-  passes_ = choose_passes(context, pooled, inputs);
+void Route::choose_steps(const PassContext& context, const Reduction& reduction,
+                         const BlockStrides& strides) {
+  passes_ = choose_passes(context, pooled_axes(axes_), axes_.inputs());
   // Kernels need one stride between the components of all their blocks, which only staging gives.
   const bool has_components = accumulator_->components > 1;
   stages_input_ =
       has_components || reduction.load.function != nullptr || !context.is_packed(strides.src);
   stages_output_ =
       has_components || reduction.store.function != nullptr || !context.is_packed(strides.dst);
-  if (reduction.fused == nullptr) return;
+}
 
+/// The cycles of the passes that have been chosen, with the load and the store around them.
+double Route::unfused_cost(const Machine& machine) const {
+  const Extents inputs = axes_.inputs();
+  const Extents outputs = axes_.outputs();
+  const int64_t mapped =
+      (stages_input_ ? volume(inputs) : 0) + (stages_output_ ? volume(outputs) : 0);
+  return passes_->cost(inputs, outputs) + machine.cycles.map_per_vector * accumulator_->components *
+                                              vectors_in(mapped, accumulator_->lanes);
+}
+
+void Route::fuse_into(PassPtr pass) {
+  passes_ = std::move(pass);
+  stages_input_ = stages_output_ = false;
+  is_fused_ = true;
+}
+
+void Route::try_rolling(const PassContext& context, const Reduction& reduction,
+                        const BlockStrides& strides) {
+  const auto is_contiguous = [](const Extents* array, const CellFormat& element) {
+    return array == nullptr || (*array)[kChannel - 1] == element.bytes;
+  };
+  PassPtr rolling = make_rolling_pass(context, pooled_axes(axes_), reduction.load, reduction.store);
+  if (rolling && is_contiguous(strides.src, reduction.load.src) &&
+      is_contiguous(strides.dst, reduction.store.dst) &&
+      rolling->cost(axes_.inputs(), axes_.outputs()) < unfused_cost(*context.machine)) {
+    fuse_into(std::move(rolling));
+  }
+}
+
+void Route::try_fused_kernels(PassContext& context, const Reduction& reduction,
+                              const BlockStrides& strides) {
+  const Extents inputs = axes_.inputs();
+  const Extents outputs = axes_.outputs();
   PassContext direct{axes_, context.machine, reduction.fused};
   const bool divides_last = may_divide_in_last_pass(axes_, reduction);
   if (const auto& divisors = reduction.divisors) {
@@ -72,23 +104,17 @@ void Route::choose_passes_for(PassContext& context, const Reduction& reduction,
         has_one_divisor ? divisors->of_first_window() : static_cast<float>(divisors->constant());
   }
   const PassPtr fused =
-      divides_last ? choose_passes(direct, pooled, inputs) : choose_fused_pass(direct);
+      divides_last ? choose_passes(direct, pooled_axes(axes_), inputs) : choose_fused_pass(direct);
   if (!fused || !direct.is_packed(strides.src) || !direct.is_packed(strides.dst)) return;
   const Costs& cycles = context.machine->cycles;
-  const int64_t mapped =
-      (stages_input_ ? volume(inputs) : 0) + (stages_output_ ? volume(outputs) : 0);
-  const double separate_cost = passes_->cost(inputs, outputs) +
-                               cycles.map_per_vector * vectors_in(mapped, context.set->lanes);
   // A gradient's source may be so much the smaller that dividing it first is cheaper.
   const double division =
       reduction.divides_on_load
           ? cycles.divide_per_vector * vectors_in(volume(outputs), context.set->lanes)
           : 0;
-  if (fused->cost(inputs, outputs) + division > separate_cost) return;
+  if (fused->cost(inputs, outputs) + division > unfused_cost(*context.machine)) return;
   context = direct;
-  passes_ = fused;
-  stages_input_ = stages_output_ = false;
-  is_fused_ = true;
+  fuse_into(fused);
   if (reduction.store_indices) index_scale_ = reduction.store_indices->dst.bytes / 4;
 }
 
@@ -120,7 +146,7 @@ void Route::lay_out(const Reduction& reduction, int halvings) {
   if (stages_input_) staged_input_ = layout.reserve(volume(chunk_), cell);
   if (stages_output_) staged_output_ = layout.reserve(volume(tile_), cell);
   for (int i = 0; i < halvings; ++i) halves_.push_back(layout.reserve(volume(tile_), cell));
-  component_stride_ = layout.repeat_from(0, accumulator_->components);
+  if (!is_fused_) component_stride_ = layout.repeat_from(0, accumulator_->components);
   if (stages_input_) load_ = Load(reduction, chunk_, layout);
   if (stages_output_) store_ = Store(reduction, tile_, layout);
   workspace_bytes_ = layout.bytes();

@@ -43,8 +43,16 @@ class Route {
   [[nodiscard]] std::string describe() const;
 
  private:
-  void choose_passes_for(PassContext& context, const Reduction& reduction,
+  void choose_steps(const PassContext& context, const Reduction& reduction,
+                    const BlockStrides& strides);
+  // Each of these two replaces the steps with one pass that does all three, if that is cheaper.
+  void try_fused_kernels(PassContext& context, const Reduction& reduction,
                          const BlockStrides& strides);
+  void try_rolling(const PassContext& context, const Reduction& reduction,
+                   const BlockStrides& strides);
+  [[nodiscard]] double unfused_cost(const Machine& machine) const;
+  void fuse_into(PassPtr pass);
+
   [[nodiscard]] int64_t buffered_cells(const Extents& src, const Extents& dst) const;
   /// Returns how many times a tile's input may be halved.
   int choose_chunk(const Machine& machine);

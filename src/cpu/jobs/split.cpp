@@ -11,10 +11,7 @@ namespace ndpool::cpu {
 namespace {
 
 /// A program of this reduction alone, without its fused kernels.
-Program unfused(Reduction reduction) {
-  reduction.fused = nullptr;
-  return {{{reduction}}};
-}
+Program unfused(const Reduction& reduction) { return {{{reduction.unfused()}}}; }
 
 class SplitForward final : public Job {
  public:

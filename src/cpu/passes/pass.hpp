@@ -7,6 +7,7 @@
 
 #include "cpu/axes.hpp"
 #include "cpu/machine.hpp"
+#include "cpu/map.hpp"
 #include "cpu/workspace.hpp"
 
 namespace ndpool::cpu {
@@ -110,6 +111,10 @@ std::vector<PassPtr> make_kernel_passes(const PassContext& context, const AxisLi
 PassPtr make_slide_pass(const PassContext& context, const AxisList& axes);
 /// The innermost axes, with rows transposed into lanes.
 PassPtr make_transposed_pass(const PassContext& context, const AxisList& axes);
+/// The contiguous axis at stride 1, with blocks of a row in the lanes. It runs `load` and `store`
+/// itself, so they must take no side operand.
+PassPtr make_rolling_pass(const PassContext& context, const AxisList& axes, const Map& load,
+                          const Map& store);
 
 /// `first`, then `second`, which pools `second_axes`, through a buffer.
 PassPtr make_sequence(const PassContext& context, PassPtr first, PassPtr second,

@@ -323,6 +323,7 @@ AlgorithmInfo info_of(Algorithm algorithm) {
       return {"strips gradient", forward_square_rule, accepts_strips_gradient,
               strips_gradient_cycles};
     case Algorithm::slide: return {"slide"};
+    case Algorithm::rolling: return {"rolling"};
     case Algorithm::transposed: return {"transposed"};
   }
   return {};

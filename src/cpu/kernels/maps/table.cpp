@@ -33,7 +33,7 @@ MapFn map_of(MapKind kind) {
       if constexpr (kIsDouble) return to_pair;
       break;
     case MapKind::from_pair:
-      if constexpr (std::is_floating_point_v<T>) return from_pair<T>;
+      if constexpr (kIsFloat<T>) return from_pair<T>;
       break;
     case MapKind::to_i128:
       if constexpr (!kIsFloat<T>) return to_int128<T>;
