@@ -17,6 +17,10 @@ add_custom_target(bench_shims)
 find_package(OpenMP REQUIRED COMPONENTS CXX)
 
 ndpool_contender(ndpool ndpool::ndpool)
+if(NOT BUILD_SHARED_LIBS)  # A shared library hides the planner.
+  ndpool_contender(alternatives ndpool::ndpool)
+  target_include_directories(bench_alternatives PRIVATE ${PROJECT_SOURCE_DIR}/src)
+endif()
 ndpool_contender(floor OpenMP::OpenMP_CXX)
 
 add_executable(bench_stream native/stream.cpp)

@@ -5,7 +5,7 @@ import sys
 import time
 from pathlib import Path
 
-from bench import machine, report
+from bench import alternatives, machine, report
 from bench.options import Options, parse_options
 from bench.results import Results
 
@@ -16,10 +16,9 @@ def _measure(options: Options) -> Results:
     machine.prepare_process(options.avx2, onednn)
     from bench import runner  # Only now may NumPy and the contenders load.
 
-    libraries, missing = runner.load_libraries(
-        ["ndpool", "floor", *options.peers], options.shims, options.avx2
-    )
-    for name in ("ndpool", "floor"):
+    own = ["ndpool", "floor", *["alternatives"] * options.alternatives]
+    libraries, missing = runner.load_libraries([*own, *options.peers], options.shims, options.avx2)
+    for name in own:
         if name in missing:
             raise SystemExit(f"error: {missing[name]}; run scripts/bench to build it")
     results = Results(
@@ -64,13 +63,15 @@ def main() -> int:
         options.stem.parent.mkdir(parents=True, exist_ok=True)
         results = _measure(options)
         print(f"\n{report.summary(results)}\n")
+        if options.alternatives:
+            print(f"{alternatives.summary(results.rows)}\n")
         written = _write(results, options)
     except OSError as error:
         raise SystemExit(f"error: {error}") from None
     except KeyboardInterrupt:
         return 130
     print(f"{len(results.rows)} rows in {results.seconds:.0f} s. Wrote", *written)
-    return int(any("ndpool" in row.faults for row in results.rows))
+    return int(any({"ndpool", "alternatives"} & row.faults.keys() for row in results.rows))
 
 
 if __name__ == "__main__":

@@ -23,6 +23,7 @@ class Options:
     passes: int
     avx2: bool
     quick: bool
+    alternatives: bool
     shims: Path
     stem: Path  # of the files to write
     earlier: tuple[Path, Results] | None
@@ -54,6 +55,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--passes", type=int, metavar="N", help="over each row (default: 5, or 3 with --quick)")
     add("--avx2", action="store_true", help="cap ndpool, and the peers that allow it, to AVX2")
     add("--quick", action="store_true", help="only ndpool and the floor, by default on 32 layers")
+    add("--alternatives", action="store_true", help="--quick, and every other kernel that applies")
     add("--against", type=Path, metavar="JSON", help="earlier results, for --quick's peer times")
     add("--shims", type=Path, metavar="DIR", help="use these built modules; set up nothing")
     add("--out", type=Path, metavar="DIR", help="for the results (default: build/bench/results)")
@@ -87,6 +89,7 @@ def _load_earlier(path: Path, avx2: bool) -> Results:
 
 
 def _options(args: argparse.Namespace) -> Options:
+    args.quick |= args.alternatives
     work = _select_work(args)
     if not work:
         raise ValueError("no layer passes the filters; the names are in bench/*workloads.json")
@@ -116,6 +119,7 @@ def _options(args: argparse.Namespace) -> Options:
         passes=args.passes or (3 if args.quick else 5),
         avx2=args.avx2,
         quick=args.quick,
+        alternatives=args.alternatives,
         shims=args.shims or _BUILD / "bench",
         stem=folder / f"{name}{cap}",
         earlier=(against, _load_earlier(against, args.avx2)) if against else None,

@@ -26,6 +26,7 @@ LAYERS = {
     "src/floor": ["src/core", "src/cpu/threads.hpp"],
     "python/src": ["src/floor", "src/porting", "src/regions", "src/stream"],
     "bench/native": [PUBLIC, "src/floor/traffic.hpp"],
+    "bench/native/alternatives.cpp": ["bench/native", "src/cpu"],
     "examples": [PUBLIC],
     # Kernels are compiled apart from the rest, so what they share with it must be plain data.
     "src/cpu/kernels": ["src/cpu/assert.hpp", "src/cpu/kernel_api.hpp"],

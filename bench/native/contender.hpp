@@ -57,7 +57,7 @@ class Contender {
 };
 
 /// A library may have several ways to run a problem, numbered from 0 to `kMaxForms` - 1.
-inline constexpr int kMaxForms = 4;
+inline constexpr int kMaxForms = 32;
 
 /// Null if the library has no such form for this problem. `forward_input` is the input whose
 /// indices a backward max was given, for libraries that save their own kind.

@@ -58,6 +58,7 @@ std::unique_ptr<Contender> make_contender(const Problem& problem, int form,
                                           void* /*forward_input*/) {
   // Forking costs more than it gains on small arrays, so one thread competes there too.
   constexpr std::int64_t kSmallBytes = 1 << 20;
+  if (form >= 4) return nullptr;
   const bool serial = form >= 2;
   if (serial && (problem.threads == 1 || problem.full.bytes > kSmallBytes)) return nullptr;
   const int threads = serial ? 1 : static_cast<int>(problem.threads);

@@ -1,0 +1,238 @@
+// Runs every compiled kernel against the oracle. The planner is told which algorithm to favour, so
+// a kernel is tested even where its cost would never have it chosen.
+#include <gtest/gtest.h>
+
+#include <map>
+
+#include "engine/check.hpp"
+#include "oracle/oracle.hpp"
+#include "registry/watched_kernels.hpp"
+
+namespace ndpool::test {
+namespace {
+
+using cpu::Algorithm;
+using cpu::MapKind;
+
+/// What is computed, apart from the windows. It decides which set of kernels runs.
+struct Variant {
+  Pass pass;
+  Spec spec;
+  DType dtype;
+  /// Whether the input makes the fast path fail, with NaN or with sums that overflow.
+  bool falls_back = false;
+  DType index_type = DType::int64;
+};
+
+struct Layer {
+  Spec windows;
+  Shape shape;
+  Order order;
+};
+
+void add_variants(Pass pass, Spec spec, DType dtype, std::vector<Variant>& all) {
+  if (!is_supported(pass, spec.op, dtype, spec.dtype)) return;
+  all.push_back({pass, spec, dtype});
+  if (pass == Pass::indices) all.push_back({pass, spec, dtype, false, DType::int32});
+  const bool has_fallback = spec.op == Op::max || spec.op == Op::min || spec.op == Op::avg;
+  if (pass == Pass::forward && oracle::is_float(dtype) && has_fallback && !spec.dtype)
+    all.push_back({pass, spec, dtype, true});
+}
+
+std::vector<Variant> all_variants() {
+  std::vector<Spec> specs;
+  for (const Op op : kOps) {
+    for (const double p : {1.0, 2.0, 3.0}) {
+      if (op != Op::lp && p != 2) continue;
+      specs.push_back({.op = op, .p = p, .blend = 0.5});
+      if (!takes_result_type(op)) continue;
+      for (const DType result : {DType::float32, DType::float64})
+        specs.push_back({.op = op, .p = p, .dtype = result});
+    }
+  }
+  specs.push_back({.op = Op::min, .allow_empty_windows = true});
+  std::vector<Variant> all;
+  for (const Pass pass :
+       {Pass::forward, Pass::indices, Pass::backward, Pass::backward_from_indices}) {
+    for (const Spec& spec : specs) {
+      for (const DType dtype : kTypes) add_variants(pass, spec, dtype, all);
+    }
+  }
+  return all;
+}
+
+/// A small layer that a kernel of this algorithm and pattern accepts.
+Layer layer_for(Algorithm algorithm, const cpu::Pattern& pattern) {
+  const int64_t taps = pattern.taps != 0 ? +pattern.taps : 5;
+  const auto across = [](const Spec& windows) {
+    return Layer{windows, {1, 70, 60}, Order::channels_last};
+  };
+  const auto along = [](const Spec& windows, int64_t length = 300) {
+    return Layer{windows, {1, 19, length}, Order::channels_first};
+  };
+  const Spec square{.kernel = {taps, taps}, .stride = +pattern.stride, .padding = +pattern.before};
+  switch (algorithm) {
+    case Algorithm::fold: return across({.kernel = taps, .stride = 2, .padding = taps / 2});
+    case Algorithm::long_fold:
+    case Algorithm::long_fold_argmax: return across({.kernel = 50, .stride = 7, .padding = 3});
+    case Algorithm::scan:
+    case Algorithm::carry: return across({.kernel = taps, .stride = 1, .padding = 1});
+    case Algorithm::repeat: return across({.output_size = 1});
+    case Algorithm::disjoint: return across({.kernel = 3});
+    case Algorithm::carry_gradient: return {square, {1, 70, 9, 11}, Order::channels_last};
+    case Algorithm::sweep:
+      return {{.kernel = taps, .stride = 1, .padding = 1}, {2, 3, 200}, Order::channels_last};
+    case Algorithm::rows:
+      return along({.kernel = taps,
+                    .stride = +pattern.stride,
+                    .padding = Padding::sides(+pattern.before, 0),
+                    .dilation = +pattern.dilation});
+    case Algorithm::runs:
+    case Algorithm::short_runs: return along({.output_size = 1}, 99);
+    case Algorithm::doubling:
+    case Algorithm::slide:
+    case Algorithm::rolling:
+    case Algorithm::transposed: return along({.kernel = 11, .stride = 1, .padding = 4});
+    case Algorithm::strips:
+    case Algorithm::strips_argmax:
+    case Algorithm::strips_gradient:
+    case Algorithm::flat: break;
+  }
+  return {square, {1, 3, 10, 38}, Order::channels_first};
+}
+
+void check(const Variant& variant, const Layer& layer, Algorithm favoured) {
+  Spec spec = variant.spec;
+  spec.kernel = layer.windows.kernel;
+  spec.stride = layer.windows.stride;
+  spec.padding = layer.windows.padding;
+  spec.dilation = layer.windows.dilation;
+  spec.output_size = layer.windows.output_size;
+  Problem problem = Problem::dense(variant.pass, spec, variant.dtype, layer.shape, layer.order);
+  problem.indices = dense_layout(layer.order, variant.index_type, problem.indices.shape());
+
+  Random random(1);
+  oracle::Values input = make_values(Data::uniform, variant.dtype, layer.shape, random);
+  for (std::size_t i = 0; i < input.cells.size() && variant.falls_back; ++i) {
+    if (spec.op == Op::avg) {
+      input.cells[i] = oracle::highest(variant.dtype) * (0.75 + input.cells[i] / 32);
+    } else if (i % 97 == 0) {
+      input.cells[i] = oracle::kNaN;
+    }
+  }
+  cpu::Machine machine = watched_machine();
+  machine.favoured = favoured;
+  const cpu::ScopedMachine scope(machine);
+  EXPECT_EQ(fault_in(problem, input), "");
+}
+
+/// Converts 1, 0, 1, ... with one map and back with another, which must give the same.
+void check_round_trip(MapKind to, DType from_type, MapKind back, DType back_type,
+                      double period = 2) {
+  constexpr int64_t kCells = 19;
+  oracle::Values values = oracle::Values::filled(from_type, {kCells});
+  for (int64_t i = 0; i < kCells; ++i) values.cells[i] = std::fmod(i + 1, period);
+  const Tensor source = tensor_of(values);
+  Tensor cells(DType::uint8, {kCells * cpu::kMaxCellBytes});
+  Tensor result(back_type, {kCells});
+  const auto apply = [](MapKind kind, DType dtype, const void* src, void* dst) {
+    cpu::MapArgs args{};
+    args.src = static_cast<const std::byte*>(src);
+    args.dst = static_cast<std::byte*>(dst);
+    args.rows.count = 1;
+    args.cells = kCells;
+    watched_machine().kernels->map(kind, dtype)(args);
+  };
+  apply(to, from_type, source.data(), cells.data());
+  apply(back, back_type, cells.data(), result.data());
+  EXPECT_EQ(oracle::read(result).cells, values.cells)
+      << name_of(from_type) << " to " << name_of(back_type);
+}
+
+/// Narrow types reach these maps only in windows or planes of billions of cells.
+void check_maps_of_huge_windows() {
+  for (const DType dtype : kTypes) {
+    const bool is_bool = dtype == DType::boolean;
+    const double period = is_bool ? 2 : 17;
+    check_round_trip(MapKind::to_wide_key, dtype, MapKind::wide_key_value, dtype, period);
+    if (oracle::is_float(dtype)) {
+      check_round_trip(MapKind::to_pair, DType::float64, MapKind::from_pair, dtype, period);
+      continue;
+    }
+    check_round_trip(MapKind::to_i128, dtype, MapKind::from_i128, is_bool ? DType::int64 : dtype,
+                     period);
+    if (size_of(dtype) < 8 && !is_bool)
+      check_round_trip(MapKind::to_f64, dtype, MapKind::from_f64, dtype, period);
+  }
+}
+
+TEST(Registry, EveryCompiledKernelMatchesTheOracle) {
+  const std::vector<Watched>& kernels = watched_kernels();
+  const auto calls_by_set = [&] {
+    std::map<const cpu::KernelSet*, long> calls;
+    for (const Watched& kernel : kernels) calls[kernel.set] += kernel.calls;
+    return calls;
+  };
+
+  // A first round runs the maps, and finds which variants reach each set.
+  std::map<const cpu::KernelSet*, std::vector<Variant>> reaching;
+  for (const Variant& variant : all_variants()) {
+    const auto before = calls_by_set();
+    check(variant, {{.kernel = 3, .stride = 2}, {1, 19, 7}, Order::channels_last}, Algorithm::fold);
+    for (const auto& [set, calls] : calls_by_set()) {
+      if (calls > before.at(set)) reaching[set].push_back(variant);
+    }
+  }
+  check_maps_of_huge_windows();
+
+  for (const Watched& kernel : kernels) {
+    // Each pooling kernel gets a layer of its own, even if it has already run as part of another.
+    const long earlier = kernel.set != nullptr ? kernel.calls : 0;
+    const bool is_gradient = kernel.algorithm == Algorithm::repeat ||
+                             kernel.algorithm == Algorithm::disjoint ||
+                             kernel.algorithm == Algorithm::strips_gradient;
+    for (const Variant& variant : reaching[kernel.set]) {
+      if (kernel.set == nullptr || kernel.calls > earlier) break;
+      if (is_gradient && variant.pass == Pass::forward) continue;
+      check(variant, layer_for(kernel.algorithm, kernel.pattern), kernel.algorithm);
+    }
+    EXPECT_GT(kernel.calls, earlier) << kernel.name << " never ran";
+  }
+  EXPECT_GT(kernels.size(), 300U);
+}
+
+// These two algorithms have no kernels of their own.
+TEST(Registry, RollingAndTransposedPassesMatchTheOracle) {
+  const auto check_taken = [](const Variant& variant, const Layer& layer, Algorithm algorithm,
+                              const char* name) {
+    check(variant, layer, algorithm);
+    cpu::Machine machine = watched_machine();
+    machine.favoured = algorithm;
+    const cpu::ScopedMachine scope(machine);
+    Spec spec = layer.windows;
+    spec.op = variant.spec.op;
+    const std::string plan =
+        Problem::dense(variant.pass, spec, variant.dtype, layer.shape).plan().describe();
+    EXPECT_NE(plan.find(name), std::string::npos) << plan;
+  };
+  for (const DType dtype : kTypes) {
+    check_taken({Pass::forward, {.op = Op::max}, dtype}, layer_for(Algorithm::transposed, {}),
+                Algorithm::transposed, "transposed");
+    check_taken({Pass::forward, {.op = Op::std}, dtype}, layer_for(Algorithm::rolling, {}),
+                Algorithm::rolling, "rolling");
+  }
+  for (const int64_t taps : {2, 3, 15, 16, 17, 33, 100}) {
+    for (const Pass pass : {Pass::forward, Pass::backward}) {
+      for (const Padding& padding :
+           {Padding(0), Padding::sides(taps - 1, 0), Padding::sides(1, taps - 1)}) {
+        const Layer layer{{.kernel = taps, .stride = 1, .padding = padding},
+                          {1, 2, 19 * taps + 301},
+                          Order::channels_first};
+        check_taken({pass, {.op = Op::var}, DType::float64}, layer, Algorithm::rolling, "rolling");
+      }
+    }
+  }
+}
+
+}  // namespace
+}  // namespace ndpool::test
