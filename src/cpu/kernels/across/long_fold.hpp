@@ -6,7 +6,8 @@
 
 namespace ndpool::cpu::NDPOOL_ISA {
 
-/// Taps often lie a multiple of 4 KiB apart. These and the panel then just fill a set of the cache.
+/// Taps often lie a multiple of 4 KiB apart, and so in one set of the cache. A set has eight ways:
+/// seven for taps and one for the panel.
 inline constexpr int kTapsPerSweep = 7;
 
 /// One long window over a panel of cells.
@@ -33,9 +34,9 @@ class Panel {
   }
 
   void write(std::byte* dst, bool divides, float divisor) {
-    if (has_settled_) settle();
+    if (has_totals_) end_chains();
     const auto result = [&](int64_t i) NDPOOL_INLINE_LAMBDA {
-      return finish<Reducer>(has_settled_ ? totals_[i].value() : chains_[i], divides, divisor);
+      return finish<Reducer>(has_totals_ ? totals_[i].value() : chains_[i], divides, divisor);
     };
     const int64_t whole = whole_vectors_;
     for (int64_t i = 0; i < whole; ++i) whole_.store(dst + i * kBytes<Raw>, result(i));
@@ -67,17 +68,18 @@ class Panel {
       while (chain != groups_end) add(Columns<Reducer, kVectors>{}, whole_);
       while (chain != chains_ + whole_vectors_) add(Columns<Reducer, 1>{}, whole_);
       if (whole_vectors_ < vectors_) add(Columns<Reducer, 1>{}, tail_);
-      if (Reducer::kSumsFloats && ++sweeps_ == kSweepsPerChain) settle();
+      if (Reducer::kSumsFloats && ++sweeps_ == kSweepsPerChain) end_chains();
     }
   }
 
-  [[gnu::noinline]] void settle() {
+  /// Adds the chains to the totals, which for float32 sums are doubles, and starts new ones.
+  [[gnu::noinline]] void end_chains() {
     for (int64_t i = 0; i < vectors_; ++i) {
-      if (!has_settled_) totals_[i].clear();
+      if (!has_totals_) totals_[i].clear();
       totals_[i].add(chains_[i]);
       chains_[i] = Reducer::identity();
     }
-    has_settled_ = true;
+    has_totals_ = true;
     sweeps_ = 0;
   }
 
@@ -87,7 +89,7 @@ class Panel {
   [[no_unique_address]] WholeOf<Raw> whole_;
   PartOf<Raw> tail_;
   int sweeps_ = 0;
-  bool has_settled_ = false;
+  bool has_totals_ = false;
   V chains_[kMaxCells / Reducer::kCells];
   Total<Reducer> totals_[kMaxCells / Reducer::kCells];
 };

@@ -40,13 +40,13 @@ struct AdjacentVectors {
 /// The finished chains of long float32 sums. They stay in memory, which leaves the registers to the
 /// chains that are running.
 template <class Reducer, int U>
-struct Settled {
+struct FinishedChains {
   using V = typename Reducer::V;
   V values[U];
   Total<Reducer> totals[U];
 
-  /// `values` hold the chains to add, and then the totals.
-  [[gnu::noinline]] void settle(bool is_first) {
+  /// Adds the chains in `values` to the totals, and leaves the new totals in `values`.
+  [[gnu::noinline]] void end_chains(bool is_first) {
     for (int u = 0; u < U; ++u) {
       if (is_first) totals[u].clear();
       totals[u].add(values[u]);
@@ -55,18 +55,18 @@ struct Settled {
   }
 };
 
-/// The running result of a scan in each vector of a group. With `kSettles`, it may be a long
+/// The running result of a scan in each vector of a group. With `kHasLongSums`, it may be a long
 /// float32 sum.
-template <class Reducer, int U, bool kSettles>
+template <class Reducer, int U, bool kHasLongSums>
 class Running {
  public:
   using V = typename Reducer::V;
 
-  NDPOOL_INLINE explicit Running(Settled<Reducer, U>& settled) : settled_(settled) {
+  NDPOOL_INLINE explicit Running(FinishedChains<Reducer, U>& finished) : finished_(finished) {
     NDPOOL_UNROLL
     for (int u = 0; u < U; ++u) {
       chain_[u] = Reducer::identity();
-      if constexpr (kSettles) settled_.values[u] = Reducer::identity();
+      if constexpr (kHasLongSums) finished_.values[u] = Reducer::identity();
     }
   }
 
@@ -75,20 +75,20 @@ class Running {
     NDPOOL_UNROLL
     for (int u = 0; u < U; ++u)
       chain_[u] = Reducer::combine(chain_[u], lanes.load(src + offsets[u]));
-    if constexpr (kSettles) {
+    if constexpr (kHasLongSums) {
       if (++taps_ % kChain != 0) [[likely]] {
         return;
       }
       NDPOOL_UNROLL
-      for (int u = 0; u < U; ++u) settled_.values[u] = chain_[u];
-      settled_.settle(taps_ == kChain);
+      for (int u = 0; u < U; ++u) finished_.values[u] = chain_[u];
+      finished_.end_chains(taps_ == kChain);
       NDPOOL_UNROLL
       for (V& chain : chain_) chain = Reducer::identity();
     }
   }
 
   NDPOOL_INLINE V value(int u) const {
-    return kSettles ? Reducer::combine(settled_.values[u], chain_[u]) : chain_[u];
+    return kHasLongSums ? Reducer::combine(finished_.values[u], chain_[u]) : chain_[u];
   }
 
  private:
@@ -96,11 +96,11 @@ class Running {
   static_assert(kChain <= kMaxChain);
 
   V chain_[U];
-  Settled<Reducer, U>& settled_;
+  FinishedChains<Reducer, U>& finished_;
   std::uint64_t taps_ = 0;
 };
 
-template <class Reducer, bool kSettles, class Group, class Lanes>
+template <class Reducer, bool kHasLongSums, class Group, class Lanes>
 void scan_group(const PoolArgs& args, const Group group, const Lanes lanes) {
   constexpr int U = Group::kCount;
   const WindowLoop width = args.width;
@@ -110,7 +110,7 @@ void scan_group(const PoolArgs& args, const Group group, const Lanes lanes) {
   const bool divides = Reducer::kSumsFloats && divisor != 0;
   const std::byte* const src = args.src;
   std::byte* const dst = args.dst;
-  Settled<Reducer, U> settled;
+  FinishedChains<Reducer, U> finished;
   const auto last_tap = [&](int64_t x) {
     return width.taps[x].first + (width.taps[x].count - 1) * step;
   };
@@ -123,7 +123,7 @@ void scan_group(const PoolArgs& args, const Group group, const Lanes lanes) {
         end += period;
       } while (end < width.count && width.taps[end].count > 0 && width.taps[end].first <= pivot);
 
-      Running<Reducer, U, kSettles> left(settled);
+      Running<Reducer, U, kHasLongSums> left(finished);
       for (int64_t x = end - period, at = pivot; x >= first; x -= period) {
         for (const int64_t stop = width.taps[x].first; at >= stop; at -= step) {
           left.add(src + at * width.src, group.src, lanes);
@@ -139,7 +139,7 @@ void scan_group(const PoolArgs& args, const Group group, const Lanes lanes) {
         }
       }
 
-      Running<Reducer, U, kSettles> right(settled);
+      Running<Reducer, U, kHasLongSums> right(finished);
       for (int64_t x = first + period, at = pivot + step; x < end; x += period) {
         for (const int64_t stop = last_tap(x); at <= stop; at += step) {
           right.add(src + at * width.src, group.src, lanes);
@@ -165,11 +165,11 @@ void scan_group(const PoolArgs& args, const Group group, const Lanes lanes) {
 }
 
 /// Pools the width alone, for `Plain` reducers. It divides every window by the same number.
-template <class Reducer, bool kUnrolls, bool kSettles = Reducer::kSumsFloats>
+template <class Reducer, bool kUnrolls, bool kHasLongSums = Reducer::kSumsFloats>
 void scan(const PoolArgs& args) {
   using V = typename Reducer::V;
   NDPOOL_ASSERT(args.width.taps != nullptr && args.width.step > 0 && args.width.period > 0);
-  if constexpr (kSettles && kUnrolls) {
+  if constexpr (kHasLongSums && kUnrolls) {
     if (args.width.rule.max_taps <= kMaxChain) return scan<Reducer, true, false>(args);
   }
   const Loop batch = args.batch;
@@ -193,7 +193,7 @@ void scan(const PoolArgs& args) {
     if constexpr (kUnrolls) {
       for (; next + kWideScan * kVectorBytes <= bytes; next += kWideScan * kVectorBytes) {
         const AdjacentVectors<kWideScan> wide{{b * batch.src + next}, {b * batch.dst + next}};
-        scan_group<Reducer, kSettles>(args, wide, whole);
+        scan_group<Reducer, kHasLongSums>(args, wide, whole);
       }
     }
     for (; next < bytes; next += kBytes<V>) {
@@ -203,10 +203,10 @@ void scan(const PoolArgs& args) {
         group.dst[u] = b * batch.dst + at;
       }
       filled = (filled + 1) % kGroupVectors;
-      if (filled == 0) scan_group<Reducer, kSettles>(args, group, whole);
+      if (filled == 0) scan_group<Reducer, kHasLongSums>(args, group, whole);
     }
   }
-  if (filled != 0) scan_group<Reducer, kSettles>(args, group, whole);
+  if (filled != 0) scan_group<Reducer, kHasLongSums>(args, group, whole);
 }
 
 }  // namespace ndpool::cpu::NDPOOL_ISA

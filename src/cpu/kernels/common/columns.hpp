@@ -79,7 +79,7 @@ class Stretch {
         tail_(Reducer::part(cells % Reducer::kCells, component_stride)),
         has_tail_(cells % Reducer::kCells != 0) {}
 
-  /// For a body that may compute a cell twice, and U above 1. Where masks are dear, the tail
+  /// For a body that may compute a cell twice, and U above 1. Where masks are slow, the tail
   /// becomes a whole vector that overlaps the one before.
   static Stretch overlapping(int64_t cells, int64_t component_stride = 0) {
     Stretch stretch(cells, component_stride);

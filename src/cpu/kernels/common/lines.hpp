@@ -134,8 +134,8 @@ class TapList {
   int64_t offsets_[kMaxChain]{};
 };
 
-/// Where the source and the destination of a call end. One that has gaps, or runs backwards, admits
-/// nothing.
+/// Where the source and the destination of a call end, so that a kernel can tell when a whole
+/// vector may run past a row. No vector may do so in an array that has gaps or runs backwards.
 struct DenseEnds {
   End src;
   End dst;

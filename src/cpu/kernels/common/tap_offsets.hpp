@@ -21,8 +21,8 @@ struct AnyTaps {
   }
 };
 
-/// The first N of a list, held in registers. That many loads fill a loop, so a cache line at a time
-/// will do.
+/// The first N of a list, held in registers. N loads hide the cost of the loop around them, so
+/// kernels take only one cache line of cells at a time.
 template <int N>
 struct FixedTaps {
   static constexpr bool kIsFixed = true;
