@@ -18,7 +18,7 @@ static_assert(std::has_unique_object_representations_v<ndpool_buffers>);
 static_assert(std::has_unique_object_representations_v<ndpool_executor>);
 static_assert(std::has_unique_object_representations_v<ndpool_plan_options>);
 static_assert(std::has_unique_object_representations_v<ndpool_stream_options>);
-static_assert(sizeof(ndpool_spec) == offsetof(ndpool_spec, allow_empty_windows) + sizeof(int64_t));
+static_assert(sizeof(ndpool_spec) == offsetof(ndpool_spec, dtype) + sizeof(ndpool_dtype));
 
 testing::AssertionResult refused(ndpool_status status, std::string_view words,
                                  ndpool_status expected = NDPOOL_ERROR_ARGUMENT) {
@@ -73,7 +73,7 @@ TEST_F(CArguments, BadSpecs) {
   EXPECT_TRUE(refused(plan_after([&] { spec.stride[0] = 2; }), "stride is (2, 0)"));
   EXPECT_TRUE(refused(plan_after([&] { spec.dilation[1] = 1; }), "dilation is (0, 1)"));
   EXPECT_TRUE(refused(plan_after([&] { spec.output_size[0] = 2; }), "only one of them"));
-  EXPECT_TRUE(refused(plan_after([&] { spec.op = 6; }), "op is 6"));
+  EXPECT_TRUE(refused(plan_after([&] { spec.op = 99; }), "op is 99"));
   EXPECT_TRUE(refused(plan_after([&] { spec.padding = -1; }), "padding mode is -1"));
   EXPECT_TRUE(refused(plan_after([&] { spec.rounding = 4; }), "rounding is 4"));
   EXPECT_TRUE(refused(plan_after([&] { spec.divisor = 5; }), "divisor is 5"));
@@ -81,6 +81,30 @@ TEST_F(CArguments, BadSpecs) {
   spec.p = -1;
   EXPECT_TRUE(refused(plan_after([&] { spec.op = NDPOOL_OP_LP; }), "p is -1"));
   EXPECT_EQ(make_plan(), NDPOOL_OK);
+}
+
+TEST_F(CArguments, BadDegreesOfFreedomAndResultTypes) {
+  EXPECT_TRUE(refused(plan_after([&] { spec.ddof = 1; }), "ddof is 1"));
+  EXPECT_TRUE(refused(plan_after([&] { spec.has_dtype = 1; }), "dtype is float32"));
+  spec.op = NDPOOL_OP_VAR;
+  EXPECT_TRUE(refused(plan_after([&] { spec.ddof = -1; }), "ddof is -1"));
+  EXPECT_TRUE(refused(plan_after([&] { spec.dtype = NDPOOL_FLOAT64; }), "spec.has_dtype is 0"));
+  spec.has_dtype = 1;
+  EXPECT_TRUE(refused(plan_after([&] { spec.dtype = 99; }), "spec.dtype is 99", NDPOOL_ERROR_TYPE));
+  EXPECT_TRUE(
+      refused(plan_after([&] { spec.dtype = NDPOOL_INT32; }), "dtype is int32", NDPOOL_ERROR_TYPE));
+  EXPECT_EQ(plan_after([&] { spec.ddof = INT64_MAX; }), NDPOOL_OK);
+}
+
+// NDPOOL_FLOAT32 is zero, so only the flag tells it from a type that was left out.
+TEST_F(CArguments, AResultTypeOfZeroNeedsItsFlag) {
+  spec.op = NDPOOL_OP_VAR;
+  input.dtype = NDPOOL_UINT32;
+  ASSERT_EQ(ndpool_output_layout(&spec, &input, &output, nullptr), NDPOOL_OK);
+  EXPECT_EQ(output.dtype, NDPOOL_FLOAT64);
+  spec.has_dtype = 1;
+  ASSERT_EQ(ndpool_output_layout(&spec, &input, &output, nullptr), NDPOOL_OK);
+  EXPECT_EQ(output.dtype, NDPOOL_FLOAT32);
 }
 
 TEST_F(CArguments, BadLayouts) {
@@ -94,7 +118,7 @@ TEST_F(CArguments, BadLayouts) {
   EXPECT_TRUE(refused(plan_after([&] { output.shape[0] = 3; }), "it must be (2, 2)"));
   EXPECT_TRUE(refused(plan_after([&] { output.order = NDPOOL_BYTE_STRIDES; }), "overlaps itself"));
   EXPECT_TRUE(
-      refused(plan_after([&] { input.dtype = 11; }), "input.dtype is 11", NDPOOL_ERROR_TYPE));
+      refused(plan_after([&] { input.dtype = 99; }), "input.dtype is 99", NDPOOL_ERROR_TYPE));
   spec.op = NDPOOL_OP_LP;
   EXPECT_TRUE(refused(plan_after([&] { input.dtype = NDPOOL_INT8; }), "int8", NDPOOL_ERROR_TYPE));
 }
@@ -212,6 +236,21 @@ TEST_F(CArguments, SizeTagsMustBeSet) {
   EXPECT_TRUE(refused(run(), "buffers.struct_size is 0"));
   ndpool_layout result{};
   EXPECT_TRUE(refused(ndpool_output_layout(&spec, &input, &result, nullptr), "output.struct_size"));
+}
+
+TEST_F(CArguments, ASpecOfTheFirstReleaseEndsBeforeDdof) {
+  spec.op = NDPOOL_OP_VAR;
+  spec.struct_size = offsetof(ndpool_spec, ddof);
+  // Whatever lies past the shorter struct is not the library's to read.
+  spec.ddof = -1;
+  spec.has_dtype = 1;
+  spec.dtype = NDPOOL_INT8;
+  x[0] = 5;
+  ASSERT_EQ(make_plan(), NDPOOL_OK);
+  ASSERT_EQ(run(), NDPOOL_OK);
+  EXPECT_THAT(y, testing::ElementsAre(3, 0, 0, 0));
+  --spec.struct_size;
+  EXPECT_TRUE(refused(make_plan(), "spec.struct_size"));
 }
 
 /// A struct as a later release might have it.

@@ -24,13 +24,17 @@ static_assert(agree<DType>({{NDPOOL_FLOAT32, DType::float32},
                             {NDPOOL_UINT16, DType::uint16},
                             {NDPOOL_INT32, DType::int32},
                             {NDPOOL_INT64, DType::int64},
-                            {NDPOOL_BOOL, DType::boolean}}));
+                            {NDPOOL_BOOL, DType::boolean},
+                            {NDPOOL_UINT32, DType::uint32},
+                            {NDPOOL_UINT64, DType::uint64}}));
 static_assert(agree<Op>({{NDPOOL_OP_MAX, Op::max},
                          {NDPOOL_OP_MIN, Op::min},
                          {NDPOOL_OP_AVG, Op::avg},
                          {NDPOOL_OP_SUM, Op::sum},
                          {NDPOOL_OP_LP, Op::lp},
-                         {NDPOOL_OP_BLEND, Op::blend}}));
+                         {NDPOOL_OP_BLEND, Op::blend},
+                         {NDPOOL_OP_VAR, Op::var},
+                         {NDPOOL_OP_STD, Op::std}}));
 static_assert(agree<Padding::Mode>({{NDPOOL_PADDING_GIVEN, Padding::Mode::given},
                                     {NDPOOL_PADDING_SAME_UPPER, Padding::Mode::same_upper},
                                     {NDPOOL_PADDING_SAME_LOWER, Padding::Mode::same_lower},
@@ -212,6 +216,7 @@ TEST(CStream, MatchesCxx) {
   expect_same_stream({.op = Op::avg, .kernel = 5, .stride = 1, .padding = 2, .axes = {0}}, {});
   expect_same_stream({.op = Op::min, .kernel = 5, .stride = 2, .padding = 2, .axes = {0}},
                      {.index_type = DType::int32});
+  expect_same_stream({.op = Op::std, .kernel = 5, .stride = 1, .axes = {0}, .ddof = 1}, {});
   expect_same_stream({.op = Op::avg, .output_size = 7, .axes = {0}}, {.length = 40});
 }
 

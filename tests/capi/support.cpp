@@ -48,6 +48,9 @@ ndpool_spec to_c(const Spec& spec, int rank) {
   result.p = spec.p;
   result.blend = spec.blend;
   result.allow_empty_windows = spec.allow_empty_windows ? 1 : 0;
+  result.ddof = spec.ddof;
+  result.has_dtype = spec.dtype ? 1 : 0;
+  if (spec.dtype) result.dtype = static_cast<ndpool_dtype>(*spec.dtype);
   return result;
 }
 

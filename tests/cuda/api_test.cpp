@@ -3,6 +3,7 @@
 
 #include "capi/support.hpp"
 #include "cuda/device.hpp"
+#include "cuda/offered.hpp"
 #include "cuda/simulator.hpp"
 #include "engine/expect.hpp"
 #include "engine/random.hpp"
@@ -64,6 +65,26 @@ TEST_F(CudaPlan, RefusesADeviceThatDoesNotExist) {
 TEST_F(CudaPlan, RefusesStridesThatSplitAnElement) {
   input = Layout::from_byte_strides(DType::float32, input.shape(), {0, 2000, 66, 4});
   EXPECT_TRUE(refuses([&] { (void)plan(); }, {"input has byte strides", "multiple of 4"}));
+}
+
+TEST_F(CudaPlan, RefusesByNameWhatOnlyTheCpuComputes) {
+  const auto expect_refusal = [&](DType dtype, const char* name) {
+    for (const Pass pass : kPasses) {
+      if (!is_supported(pass, spec.op, dtype, spec.dtype)) continue;
+      const Problem problem = Problem::dense(pass, spec, dtype, input.shape());
+      EXPECT_TRUE(refuses([&] { (void)problem.plan(Device::cuda()); }, {name, "CUDA"}))
+          << describe(problem);
+    }
+  };
+  expect_refusal(DType::uint32, "uint32");
+  expect_refusal(DType::uint64, "uint64");
+  spec.op = Op::var;
+  expect_refusal(DType::float32, "var");
+  spec.op = Op::std;
+  expect_refusal(DType::float32, "std");
+  spec.op = Op::avg;
+  spec.dtype = DType::float64;
+  expect_refusal(DType::float32, "dtype");
 }
 
 TEST_F(CudaPlan, RefusesBadBuffersBeforeAnyLaunch) {
@@ -152,7 +173,7 @@ TEST_F(CudaPlan, StaysWithinTheLimitsForHugeArrays) {
   for (const Shape& shape : {Shape{1, 1, 90'000, 90'000}, Shape{4'000, 64, 112, 112},
                              Shape{1, 1, 9'000'000'000}, Shape{3, 3'000'000'000, 2}}) {
     for (const int64_t kernel : {2, 15, 1'001, 100'001}) {
-      for (const Op op : kOps) {
+      for (const Op op : kCudaOps) {
         spec = {.op = op,
                 .kernel = kernel,
                 .stride = 1,

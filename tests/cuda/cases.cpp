@@ -4,6 +4,7 @@
 #include <cstring>
 
 #include "cuda/every_method.hpp"
+#include "cuda/offered.hpp"
 #include "cuda/schedule.hpp"
 #include "oracle/oracle.hpp"
 
@@ -36,7 +37,7 @@ std::string fault_with(const Spec& spec, const Values& input, const char* kernel
 void for_each_task(const Spec& window, DType dtype, const Shape& shape,
                    const std::function<void(const Problem&)>& use) {
   for (const Pass pass : kPasses) {
-    for (const Op op : kOps) {
+    for (const Op op : kCudaOps) {
       if (!is_supported(pass, op, dtype)) continue;
       for (const Order order : kOrders)
         use(Problem::dense(pass, with(op, window), dtype, shape, order));
@@ -55,7 +56,7 @@ void every_kernel(const Report& report) {
       {{.output_size = 1}, {2, 4, 7, 7}},
       {{.kernel = 7, .stride = 1, .padding = 3, .divisor = Divisor::input}, {1, 2, 9, 10}}};
   for (const auto& [window, shape] : layers) {
-    for (const DType dtype : kTypes) {
+    for (const DType dtype : kCudaTypes) {
       for_each_task(window, dtype, shape,
                     [&](const Problem& problem) { report(fault_with(problem, "")); });
     }
@@ -150,7 +151,7 @@ void odd_shapes(const Report& report) {
   for_each_task({.kernel = 1}, DType::float32, {1, 1, 1}, check);
   for_each_task({.kernel = {2, 2, 2, 2, 2, 2, 2, 3}, .stride = 1}, DType::float32,
                 {2, 3, 2, 3, 2, 2, 3, 4}, check);
-  for (const Op op : kOps) {
+  for (const Op op : kCudaOps) {
     const Spec nothing{
         .op = op, .kernel = 2, .padding = 2, .blend = 0.5, .allow_empty_windows = true};
     check(Problem::dense(Pass::forward, nothing, DType::float32, {1, 2, 0, 3}));
@@ -170,7 +171,7 @@ void long_sums(const Report& report) {
     input.cells[0] = 0x1p24L;
     report(fault_with(spec, input));
   }
-  for (const DType dtype : kTypes) {
+  for (const DType dtype : kCudaTypes) {
     if (dtype == DType::boolean) continue;
     const Values input = Values::filled(dtype, {1, 1, 270, 270}, oracle::highest(dtype));
     report(fault_with({.op = Op::avg, .output_size = 1}, input));
@@ -193,7 +194,7 @@ void extreme_values(const Report& report) {
     for (Real& cell : input.cells) cell *= scale;
     for (const int64_t kernel : {2, 7}) {
       const Spec window{.kernel = kernel, .stride = 1};
-      for (const Op op : kOps) report(fault_with(with(op, window), input));
+      for (const Op op : kCudaOps) report(fault_with(with(op, window), input));
       for (const double p : {0.1, 1.0, 2.0, 7.5, 1000.0}) {
         Spec norm = with(Op::lp, window);
         norm.p = p;

@@ -12,6 +12,7 @@
 
 #include "cuda/cases.hpp"
 #include "cuda/every_method.hpp"
+#include "cuda/offered.hpp"
 #include "engine/generate.hpp"
 
 namespace ndpool::test {
@@ -28,8 +29,9 @@ double setting(const char* name, double fallback) {
   return value != nullptr && *value != '\0' ? std::stod(value) : fallback;
 }
 
-/// Whether it has strides that a GPU takes.
+/// Whether it has an op, types and strides that a GPU takes.
 bool suits_cuda(const Problem& problem) {
+  if (!cuda_offers(problem.spec, problem.full.dtype())) return false;
   for (const Layout& layout : {problem.full, problem.pooled, problem.indices, problem.grad_input}) {
     for (int axis = 0; axis < layout.rank(); ++axis) {
       const auto size = static_cast<int64_t>(size_of(layout.dtype()));

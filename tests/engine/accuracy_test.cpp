@@ -13,12 +13,6 @@ using oracle::Values;
 using testing::Each;
 using testing::ElementsAre;
 
-testing::AssertionResult pools_well(const Spec& spec, const Values& input,
-                                    Order order = Order::channels_first,
-                                    Pass pass = Pass::forward) {
-  return matches_oracle(Problem::dense(pass, spec, input.dtype, input.shape, order), input);
-}
-
 TEST(Accuracy, HoldsForWindowsOfMillionsOfCells) {
   struct Case {
     Spec spec;
@@ -60,8 +54,9 @@ TEST(Accuracy, HoldsForMiddlingWindowsAfterOneLargeCell) {
 
 TEST(Accuracy, NarrowTypesAccumulateWide) {
   const Shape shape{1, 1, 70, 70, 70};
-  for (const DType dtype : {DType::float16, DType::bfloat16, DType::uint8, DType::int8,
-                            DType::uint16, DType::int16, DType::int32, DType::int64}) {
+  for (const DType dtype :
+       {DType::float16, DType::bfloat16, DType::uint8, DType::int8, DType::uint16, DType::int16,
+        DType::uint32, DType::int32, DType::uint64, DType::int64}) {
     const Values input = Values::filled(dtype, shape, oracle::highest(dtype));
     EXPECT_TRUE(pools_well({.op = Op::avg, .output_size = 1}, input));
     EXPECT_TRUE(pools_well({.op = Op::sum, .output_size = 1}, input));
@@ -202,7 +197,11 @@ TEST(Accuracy, SubnormalNumbersSurvive) {
                                     {DType::float16, 0x1p-20L}}) {
     Values input = make_values(Data::uniform, dtype, {1, 1, 4, 70}, random);
     for (Real& cell : input.cells) cell *= unit;
-    for (const Op op : kOps) EXPECT_TRUE(pools_well({.op = op, .kernel = 2, .blend = 0.5}, input));
+    for (const Op op : kOps) {
+      // As in NumPy, a float64 deviation underflows where its variance does.
+      if (op == Op::std && dtype == DType::float64) continue;
+      EXPECT_TRUE(pools_well({.op = op, .kernel = 2, .blend = 0.5}, input));
+    }
   }
 }
 

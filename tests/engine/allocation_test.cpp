@@ -79,7 +79,8 @@ TEST(Allocation, NeverHappensInAPush) {
   const Tensor zeros = Tensor::copy_of({std::vector<float>(9000).data(), {3000, 3}});
   for (const Op op : kOps) {
     for (const int64_t kernel : {1, 3, 500}) {
-      const Spec spec{.op = op, .kernel = kernel, .stride = 1, .axes = {0}, .blend = 0.5};
+      Spec spec{.op = op, .kernel = kernel, .stride = 1, .axes = {0}, .blend = 0.5};
+      if (op == Op::sum || op == Op::std) spec.dtype = DType::float64;
       const auto index_type = op == Op::min ? std::optional(DType::int64) : std::nullopt;
       Stream stream(spec, zeros.layout(), 0, {.index_type = index_type});
       Tensor values(stream.output_layout(stream.max_outputs(3000)));

@@ -15,9 +15,11 @@ TEST(DType, HasNumPysNamesAndSizes) {
     text.append(name_of(dtype)).append(":" + std::to_string(size_of(dtype)) + " ");
   EXPECT_EQ(text,
             "float32:4 float64:8 float16:2 bfloat16:2 int8:1 uint8:1 int16:2 uint16:2 int32:4 "
-            "int64:8 bool:1 ");
+            "int64:8 bool:1 uint32:4 uint64:8 ");
   EXPECT_EQ(dtype_of<const std::uint16_t>(), DType::uint16);
   EXPECT_EQ(dtype_of<long long>(), DType::int64);
+  EXPECT_EQ(dtype_of<unsigned>(), DType::uint32);
+  EXPECT_EQ(dtype_of<unsigned long long>(), DType::uint64);
   EXPECT_TRUE(refuses([] { Layout(DType{99}, {2}); }, {"99"}));
 }
 

@@ -112,8 +112,9 @@ class Trial {
 
   Values add_grad_output() {
     Data data = random_.pick({Data::uniform, Data::uniform, Data::one_sign, Data::scattered});
-    // Lp and blend scale a gradient in ways that leave open what becomes of an infinite one.
-    const bool scales = problem_.spec.op == Op::lp || problem_.spec.op == Op::blend;
+    // These scale a gradient in ways that leave open what becomes of an infinite one.
+    const Op op = problem_.spec.op;
+    const bool scales = op == Op::lp || op == Op::blend || oracle::measures_spread(op);
     if (!scales && random_.one_in(6)) data = Data::special;
     return add_data(buffers_.grad_output, problem_.pooled, data);
   }

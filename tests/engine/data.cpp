@@ -43,6 +43,7 @@ class Source {
         if (!is_rare()) return sign * std::floor(16 * fraction);
         return has_nan_ && (!has_infinity_ || random_.one_in(2)) ? std::copysign(oracle::kNaN, sign)
                                                                  : sign * kInfinity;
+      case Data::distant: return sign_ * (far_from_zero() + 8 * fraction);
     }
     return sign * 4 * fraction;
   }
@@ -61,7 +62,11 @@ class Source {
       case Data::extreme: return random_.pick({low_, low_ + 1, high_ - 1, high_});
       case Data::unbeaten:
         if (!is_rare()) return sign_ < 0 ? low_ : high_;
+        break;
+      case Data::distant:
+        return clamped(sign_ < 0 ? low_ + random_.between(0, 9) : high_ - random_.between(0, 9));
     }
+    if (dtype_ == DType::uint64) return random_.bits();
     if (dtype_ == DType::int64) return static_cast<int64_t>(random_.bits());
     return random_.between(static_cast<int64_t>(low_), static_cast<int64_t>(high_));
   }
@@ -69,6 +74,11 @@ class Source {
  private:
   bool is_rare() { return random_.one_in(rarity_); }
   int64_t width_in_use() { return random_.between(1, 8 * static_cast<int64_t>(size_of(dtype_))); }
+  /// Neighbouring floats are still less than 1 apart there.
+  [[nodiscard]] Real far_from_zero() const {
+    if (size_of(dtype_) == 2) return 100;
+    return dtype_ == DType::float32 ? 1e6L : 1e14L;
+  }
   [[nodiscard]] Real clamped(Real value) const { return std::clamp(value, low_, high_); }
   [[nodiscard]] Real progress(int64_t cell) const { return static_cast<Real>(cell) / count_; }
 
@@ -87,8 +97,8 @@ class Source {
 }  // namespace
 
 std::string_view name_of(Data data) {
-  constexpr std::array kNames{"uniform",   "ties",    "one_sign", "ramp",
-                              "scattered", "extreme", "unbeaten", "special"};
+  constexpr std::array kNames{"uniform", "ties",     "one_sign", "ramp",   "scattered",
+                              "extreme", "unbeaten", "special",  "distant"};
   return kNames.at(static_cast<std::size_t>(data));
 }
 

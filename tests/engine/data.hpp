@@ -17,6 +17,7 @@ enum class Data {
   extreme,    ///< At and near the ends of the type's finite range.
   unbeaten,   ///< Mostly the value that a max or a min starts from.
   special,    ///< With NaNs of both signs and infinities; like `ties` for integers.
+  distant,    ///< Close together and far from zero, so that sums of squares would cancel.
 };
 
 std::string_view name_of(Data data);

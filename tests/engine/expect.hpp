@@ -18,6 +18,13 @@ testing::AssertionResult matches_oracle(const Arguments&... arguments) {
   return fault.empty() ? testing::AssertionSuccess() : testing::AssertionFailure() << fault;
 }
 
+/// `matches_oracle` on dense arrays.
+inline testing::AssertionResult pools_well(const Spec& spec, const oracle::Values& input,
+                                           Order order = Order::channels_first,
+                                           Pass pass = Pass::forward) {
+  return matches_oracle(Problem::dense(pass, spec, input.dtype, input.shape, order), input);
+}
+
 /// Whether `action` throws an `Exception` whose message holds all of `words`.
 template <class Exception = Error>
 testing::AssertionResult refuses(const std::function<void()>& action,

@@ -13,12 +13,25 @@ DType any_type(Random& random) {
 
 Op any_op(Random& random) {
   return random.pick({Op::max, Op::max, Op::max, Op::max, Op::min, Op::min, Op::avg, Op::avg,
-                      Op::avg, Op::avg, Op::sum, Op::lp, Op::blend});
+                      Op::avg, Op::avg, Op::sum, Op::lp, Op::blend, Op::var, Op::std});
+}
+
+/// Networks have the narrow types. Those who want a variance or another result type have any.
+DType any_type_for(Random& random, Op op, std::optional<DType> result) {
+  if (result || (oracle::measures_spread(op) && random.one_in(3))) return random.among(kTypes);
+  if (oracle::measures_spread(op)) return random.pick({DType::float32, DType::float64});
+  return any_type(random);
+}
+
+std::optional<DType> any_result_type(Random& random, Op op) {
+  if (!takes_result_type(op) || !random.one_in(6)) return std::nullopt;
+  return random.pick({DType::float32, DType::float64});
 }
 
 void choose_parameters(Random& random, Spec& spec) {
   if (spec.op == Op::lp) spec.p = random.pick({2.0, 2.0, 2.0, 1.0, 1.0, 3.0, 0.5, 1.5, 7.25});
   if (spec.op == Op::blend) spec.blend = random.pick({0.0, 1.0, 0.25, 0.3, 0.5, 0.9});
+  if (oracle::measures_spread(spec.op)) spec.ddof = random.pick({0, 0, 0, 1, 1, 1, 2, 5});
   if (spec.op != Op::avg && spec.op != Op::blend) return;
   spec.divisor = random.pick({Divisor::padded, Divisor::padded, Divisor::padded, Divisor::input,
                               Divisor::input, Divisor::kernel, Divisor::constant});
@@ -30,6 +43,10 @@ void choose_parameters(Random& random, Spec& spec) {
 /// Whether the rules settle the result for such data.
 bool is_specified(Data data, Pass pass, Op op, DType dtype) {
   if (!oracle::is_float(dtype) || op == Op::max || op == Op::min) return true;
+  if (oracle::measures_spread(op)) {
+    // The squares of the largest float64 numbers overflow.
+    return dtype != DType::float64 || (data != Data::extreme && data != Data::unbeaten);
+  }
   if (pass == Pass::backward) {
     return op != Op::lp || (data != Data::special && data != Data::unbeaten);
   }
@@ -40,6 +57,7 @@ bool is_specified(Data data, Pass pass, Op op, DType dtype) {
 }
 
 Data any_data(Random& random, Pass pass, Op op, DType dtype) {
+  if (oracle::measures_spread(op) && random.one_in(5)) return Data::distant;
   while (true) {
     const Data data = random.pick({Data::uniform, Data::uniform, Data::uniform, Data::ties,
                                    Data::ties, Data::one_sign, Data::ramp, Data::scattered,
@@ -118,11 +136,13 @@ std::uint64_t mix(std::uint64_t hash, std::uint64_t value) {
 }  // namespace
 
 std::optional<Problem> draw_problem(const Family& family, Pass pass, Random& random, int number) {
-  const DType dtype = any_type(random);
   const Op op = any_op(random);
-  if (!is_supported(pass, op, dtype)) return std::nullopt;
+  const std::optional<DType> result = any_result_type(random, op);
+  const DType dtype = any_type_for(random, op, result);
+  if (!is_supported(pass, op, dtype, result)) return std::nullopt;
   Sketch sketch = family.draw(random, number, dtype);
   sketch.spec.op = op;
+  sketch.spec.dtype = result;
   choose_parameters(random, sketch.spec);
   if (!is_affordable(sketch, family.max_taps)) return std::nullopt;
 

@@ -1,4 +1,5 @@
 // Backward against forward, with no oracle between them.
+#include <cmath>
 #include <numeric>
 #include <utility>
 
@@ -32,8 +33,32 @@ double dot(const ConstView& a, const ConstView& b) {
   return std::inner_product(left.begin(), left.end(), cells_of(b).begin(), 0.0);
 }
 
-TEST(Gradient, MatchesFiniteDifferences) {
+/// A window with too few cells for its variance is NaN whatever they hold, and is left out.
+double loss(const Tensor& input, const Tensor& weights, const Spec& spec) {
+  Tensor output = pool(input, spec);
+  if (spec.ddof > 0) {
+    std::ranges::replace_if(
+        output.values<double>(), [](double y) { return std::isnan(y); }, 0.0);
+  }
+  return dot(output, weights);
+}
+
+void expect_finite_differences(Tensor& input, const Tensor& weights, const Spec& spec) {
   constexpr double kStep = 1e-6;
+  std::vector<double> slopes;
+  for (double& cell : input.values<double>()) {
+    const double original = std::exchange(cell, cell + kStep);
+    const double above = loss(input, weights, spec);
+    cell = original - kStep;
+    slopes.push_back((above - loss(input, weights, spec)) / (2 * kStep));
+    cell = original;
+  }
+  EXPECT_THAT(cells_of(pool_backward(input, weights, spec)),
+              testing::Pointwise(testing::DoubleNear(1e-5), slopes))
+      << describe(spec);
+}
+
+TEST(Gradient, MatchesFiniteDifferences) {
   Tensor input = random_tensor(DType::float64, input_shape());
   for (Spec spec : windows()) {
     spec.blend = 0.3;
@@ -49,22 +74,20 @@ TEST(Gradient, MatchesFiniteDifferences) {
                                 {Op::lp, 3.5}}) {
       spec.op = op;
       spec.p = p;
-      std::vector<double> slopes;
-      for (double& cell : input.values<double>()) {
-        const double original = std::exchange(cell, cell + kStep);
-        const double above = dot(pool(input, spec), weights);
-        cell = original - kStep;
-        slopes.push_back((above - dot(pool(input, spec), weights)) / (2 * kStep));
-        cell = original;
+      expect_finite_differences(input, weights, spec);
+    }
+    for (const Op op : {Op::var, Op::std}) {
+      for (const int64_t ddof : {0, 2}) {
+        spec.op = op;
+        spec.ddof = ddof;
+        expect_finite_differences(input, weights, spec);
       }
-      EXPECT_THAT(cells_of(pool_backward(input, weights, spec)),
-                  testing::Pointwise(testing::DoubleNear(1e-5), slopes))
-          << describe(spec);
     }
   }
 }
 
-// Scaling x scales every op's result alike, so <pool(x), g> = <x, backward(x, g)> for all of them.
+// Scaling x scales a result alike, so <pool(x), g> = <x, backward(x, g)>. A variance scales as the
+// square, which doubles the right side.
 TEST(Gradient, IsTheAdjointOfForward) {
   const Tensor input = random_tensor(DType::float64, {2, 5, 23, 41});
   for (Spec spec : windows()) {
@@ -72,7 +95,8 @@ TEST(Gradient, IsTheAdjointOfForward) {
     const Tensor grad = random_tensor(DType::float64, spec.output_shape(input.shape()));
     for (const Op op : kOps) {
       spec.op = op;
-      EXPECT_NEAR(dot(pool(input, spec), grad), dot(input, pool_backward(input, grad, spec)), 1e-8)
+      EXPECT_NEAR((op == Op::var ? 2 : 1) * dot(pool(input, spec), grad),
+                  dot(input, pool_backward(input, grad, spec)), 1e-8)
           << describe(spec);
     }
   }

@@ -60,6 +60,24 @@ TEST(Plan, RefusesAnArrayOfTheWrongType) {
       refuses([&] { Plan::unpool({0}, doubles, longs({4}), full); }, {"float64", "float32"}));
 }
 
+TEST(Plan, GivesEachGradientTheTypeOfItsArray) {
+  Spec spec = halving(Op::avg);
+  spec.dtype = DType::float64;
+  const Layout full = floats({8});
+  const Layout doubles(DType::float64, {4});
+  EXPECT_NO_THROW(Plan::backward(spec, full, doubles, full));
+  EXPECT_TRUE(refuses([&] { Plan::forward(spec, full, floats({4})); }, {"output", "float64"}));
+  EXPECT_TRUE(
+      refuses([&] { Plan::backward(spec, full, floats({4}), full); }, {"grad_output", "float64"}));
+  EXPECT_TRUE(refuses(
+      [&] {
+        Plan::backward(spec, full, doubles, {DType::float64, {8}});
+      },
+      {"grad_input", "float32"}));
+  const Layout bytes(DType::uint8, {8});
+  EXPECT_TRUE(refuses<TypeError>([&] { Plan::backward(spec, bytes, doubles, bytes); }, {"uint8"}));
+}
+
 TEST(Plan, RefusesWhatTheLibraryDoesNotOffer) {
   for (const DType dtype : kTypes) {
     const std::string name(name_of(dtype));

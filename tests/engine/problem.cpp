@@ -41,13 +41,19 @@ std::string_view name_of(Pass pass) {
                            "unpool_backward"});
 }
 
-bool is_supported(Pass pass, Op op, DType dtype) {
+bool takes_result_type(Op op) {
+  return op == Op::avg || op == Op::sum || op == Op::lp || oracle::measures_spread(op);
+}
+
+bool is_supported(Pass pass, Op op, DType dtype, std::optional<DType> result) {
+  if (result && !takes_result_type(op)) return false;
   const bool selects = op == Op::max || op == Op::min;
   if (!selects && pass != Pass::forward && pass != Pass::backward) return false;
   if (oracle::is_float(dtype)) return true;
   if (pass == Pass::indices || pass == Pass::unpool) return true;
   return pass == Pass::forward &&
-         (selects || op == Op::sum || (op == Op::avg && dtype != DType::boolean));
+         (result || selects || op == Op::sum || oracle::measures_spread(op) ||
+          (op == Op::avg && dtype != DType::boolean));
 }
 
 Layout dense_layout(Order order, DType dtype, const Shape& shape) {
@@ -60,7 +66,7 @@ Problem Problem::dense(Pass pass, const Spec& spec, DType dtype, const Shape& sh
   return {.pass = pass,
           .spec = spec,
           .full = dense_layout(order, dtype, shape),
-          .pooled = dense_layout(order, oracle::output_type(spec.op, dtype), pooled),
+          .pooled = dense_layout(order, oracle::output_type(spec, dtype), pooled),
           .indices = dense_layout(order, DType::int64, pooled),
           .grad_input = dense_layout(order, dtype, shape),
           .data = data};
@@ -82,7 +88,7 @@ Plan Problem::plan(Device device) const {
 
 std::string describe(const Spec& spec) {
   std::ostringstream out;
-  out << name_among(spec.op, {"max", "min", "avg", "sum", "lp", "blend"});
+  out << name_among(spec.op, {"max", "min", "avg", "sum", "lp", "blend", "var", "std"});
   print(out, "kernel", spec.kernel);
   print(out, "stride", spec.stride);
   print(out, "before", spec.padding.before);
@@ -98,6 +104,8 @@ std::string describe(const Spec& spec) {
   if (spec.divisor == Divisor::constant) out << spec.divisor_value;
   if (spec.op == Op::lp) out << " p=" << spec.p;
   if (spec.op == Op::blend) out << " blend=" << spec.blend;
+  if (spec.ddof != 0) out << " ddof=" << spec.ddof;
+  if (spec.dtype) out << " dtype=" << name_of(*spec.dtype);
   if (spec.allow_empty_windows) out << " allow_empty_windows";
   return out.str();
 }

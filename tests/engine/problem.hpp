@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -16,17 +17,22 @@ enum class Pass { forward, indices, backward, backward_from_indices, unpool, unp
 inline constexpr std::array kPasses{Pass::forward,  Pass::indices,
                                     Pass::backward, Pass::backward_from_indices,
                                     Pass::unpool,   Pass::unpool_backward};
-inline constexpr std::array kOps{Op::max, Op::min, Op::avg, Op::sum, Op::lp, Op::blend};
+inline constexpr std::array kOps{Op::max, Op::min,   Op::avg, Op::sum,
+                                 Op::lp,  Op::blend, Op::var, Op::std};
 inline constexpr std::array kFloatTypes{DType::float32, DType::float64, DType::float16,
                                         DType::bfloat16};
 inline constexpr std::array kTypes{DType::float32, DType::float64, DType::float16, DType::bfloat16,
                                    DType::int8,    DType::uint8,   DType::int16,   DType::uint16,
-                                   DType::int32,   DType::int64,   DType::boolean};
+                                   DType::int32,   DType::int64,   DType::boolean, DType::uint32,
+                                   DType::uint64};
 
 std::string_view name_of(Pass pass);
 
-/// Whether the library offers this combination.
-bool is_supported(Pass pass, Op op, DType dtype);
+/// Whether `Spec::dtype` applies.
+bool takes_result_type(Op op);
+
+/// Whether the library offers this combination. `result` is the spec's `dtype`.
+bool is_supported(Pass pass, Op op, DType dtype, std::optional<DType> result = {});
 
 enum class Order { channels_first, channels_last };
 inline constexpr std::array kOrders{Order::channels_first, Order::channels_last};

@@ -36,8 +36,10 @@ double share_of(Pass pass) {
     case Pass::indices:
     case Pass::backward: return 0.4;
     case Pass::backward_from_indices: return 0.12;
-    default: return 0.06;
+    case Pass::unpool:
+    case Pass::unpool_backward: break;
   }
+  return 0.06;
 }
 
 using Selection = std::tuple<std::size_t, Pass>;

@@ -75,7 +75,35 @@ TEST(Spec, NamesABadParameter) {
                  {"divisor", "0"}));
 }
 
+TEST(Spec, TakesDdofOnlyForVarianceAndDeviation) {
+  for (const Op op : kOps) {
+    const Spec spec{.op = op, .kernel = 2, .ddof = 3};
+    if (op == Op::var || op == Op::std) {
+      EXPECT_NO_THROW(spec.validate());
+      EXPECT_TRUE(is_invalid({.op = op, .kernel = 2, .ddof = -1}, {"ddof", "-1"}));
+    } else {
+      EXPECT_TRUE(is_invalid(spec, {"ddof", "3"})) << describe(spec);
+    }
+  }
+}
+
+TEST(Spec, TakesOnlyAWideFloatAsTheResultType) {
+  for (const Op op : kOps) {
+    for (const DType result : kTypes) {
+      const Spec spec{.op = op, .kernel = {2}, .dtype = result};
+      if (takes_result_type(op) && (result == DType::float32 || result == DType::float64)) {
+        for (const DType dtype : kTypes)
+          EXPECT_EQ(spec.output_layout({dtype, {4}}).dtype(), result);
+      } else {
+        EXPECT_TRUE(is_invalid(spec, {"dtype", std::string(name_of(result)).c_str()}))
+            << describe(spec);
+      }
+    }
+  }
+}
+
 TEST(Spec, RefusesValuesOutsideItsEnums) {
+  EXPECT_TRUE(is_invalid({.op = Op::avg, .kernel = 2, .dtype = DType{17}}, {"dtype", "17"}));
   EXPECT_TRUE(is_invalid({.op = Op{17}, .kernel = 2}, {"op", "17"}));
   EXPECT_TRUE(is_invalid({.kernel = 2, .padding = Mode{17}}, {"padding", "17"}));
   EXPECT_TRUE(is_invalid({.kernel = 2, .rounding = Rounding{17}}, {"rounding", "17"}));

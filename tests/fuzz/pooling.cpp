@@ -124,7 +124,10 @@ void check_planning(Random& random) {
   problem.spec.op = random.among(kOps);
   problem.spec.blend = 0.5;
   const DType dtype = random.one_in(2) ? DType::float32 : random.among(kTypes);
-  if (!is_supported(problem.pass, problem.spec.op, dtype)) return;
+  if (oracle::measures_spread(problem.spec.op) && random.one_in(2))
+    problem.spec.ddof = any_size(random);
+  if (random.one_in(6)) problem.spec.dtype = random.pick({DType::float32, DType::float64});
+  if (!is_supported(problem.pass, problem.spec.op, dtype, problem.spec.dtype)) return;
   const Order order = random.among(kOrders);
   if (refusal_of([&] {
         problem.full = problem.grad_input = dense_layout(order, dtype, shape);

@@ -64,7 +64,9 @@ auto with_type(DType dtype, const Use& use) {
     case DType::int16: return use(std::int16_t{});
     case DType::uint16: return use(std::uint16_t{});
     case DType::int32: return use(std::int32_t{});
+    case DType::uint32: return use(std::uint32_t{});
     case DType::int64: return use(std::int64_t{});
+    case DType::uint64: return use(std::uint64_t{});
   }
   throw std::logic_error("unknown type");
 }

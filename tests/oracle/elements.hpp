@@ -9,7 +9,7 @@
 namespace ndpool::oracle {
 
 using Real = long double;
-static_assert(std::numeric_limits<Real>::digits >= 64, "Real must hold every int64 exactly");
+static_assert(std::numeric_limits<Real>::digits >= 64, "Real must hold every 64-bit integer");
 
 inline constexpr Real kInfinity = std::numeric_limits<Real>::infinity();
 inline constexpr Real kNaN = std::numeric_limits<Real>::quiet_NaN();

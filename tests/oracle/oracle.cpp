@@ -11,14 +11,28 @@ struct Estimate {
   Real magnitude = 0;
 };
 
-Real tolerance_for(DType dtype, Real magnitude) {
-  if (magnitude == 0) return 0;
-  // The second term is for steps that pass through subnormal numbers.
-  if (dtype == DType::float64) {
-    return 1e-12L * magnitude + 2 * Real{std::numeric_limits<double>::denorm_min()};
+/// The error that the rules allow an op, and its gradient, when its result has a given type.
+class Tolerance {
+ public:
+  Tolerance(Op op, DType result) {
+    if (result == DType::float64) {
+      relative_ = measures_spread(op) ? 1e-9L : 1e-12L;
+      smallest_ = std::numeric_limits<double>::denorm_min();
+    } else {
+      relative_ = measures_spread(op) ? 1e-4L : 1e-5L;
+      smallest_ = std::numeric_limits<float>::denorm_min();
+    }
   }
-  return 1e-5L * magnitude + 2 * Real{std::numeric_limits<float>::denorm_min()};
-}
+
+  [[nodiscard]] Real of(Real magnitude) const {
+    // The second term is for steps that pass through subnormal numbers.
+    return magnitude == 0 ? 0 : relative_ * magnitude + 2 * smallest_;
+  }
+
+ private:
+  Real relative_;
+  Real smallest_;
+};
 
 /// Null for an empty window.
 const Tap* winner(Op op, const Window& window, const Values& input) {
@@ -41,8 +55,17 @@ Real extreme(Op op, const Window& window, const Values& input) {
 
 Int128 integer_sum(const Window& window, const Values& input) {
   Int128 sum = 0;
-  for (const Tap& tap : window.taps) sum += static_cast<int64_t>(input.cells[tap.cell]);
+  for (const Tap& tap : window.taps) {
+    const Real x = input.cells[tap.cell];
+    sum += x < 0 ? Int128{static_cast<int64_t>(x)} : Int128{static_cast<std::uint64_t>(x)};
+  }
   return sum;
+}
+
+Real wrapped_sum(const Window& window, const Values& input) {
+  const Int128 sum = integer_sum(window, input);
+  if (input.dtype == DType::uint64) return static_cast<std::uint64_t>(sum);
+  return static_cast<int64_t>(sum);
 }
 
 Real integer_average(const Window& window, const Values& input) {
@@ -100,22 +123,68 @@ Estimate blend(Real f, const Window& window, const Values& input) {
   return {(1 - f) * max + f * average.value, (1 - f) * std::abs(max) + f * average.magnitude};
 }
 
+/// A window's variance, in two passes. Cells are measured from the first of them, since even Real
+/// cannot hold the mean of integers near 2^63. A NaN or an infinity makes every deviation NaN.
+class Spread {
+ public:
+  /// The window must have more than `ddof` cells.
+  Spread(int64_t ddof, const Window& window, const Values& input)
+      : origin_(input.cells[window.taps.front().cell]), freedom_(std::ssize(window.taps) - ddof) {
+    for (const Tap& tap : window.taps) {
+      const Real x = input.cells[tap.cell];
+      if (!std::isfinite(x)) {
+        mean_ = squares_ = kNaN;
+        return;
+      }
+      mean_ += x - origin_;
+    }
+    mean_ /= std::ssize(window.taps);
+    for (const Tap& tap : window.taps) {
+      const Real distance = std::abs(deviation(input.cells[tap.cell]));
+      squares_ += distance * distance;
+      largest_deviation_ = std::max(largest_deviation_, distance);
+    }
+  }
+
+  [[nodiscard]] Real deviation(Real x) const { return x - origin_ - mean_; }
+  [[nodiscard]] Real largest_deviation() const { return largest_deviation_; }
+  [[nodiscard]] Real freedom() const { return freedom_; }
+  [[nodiscard]] Real variance() const { return squares_ / freedom_; }
+
+ private:
+  Real origin_;
+  Real freedom_;
+  Real mean_ = 0;
+  Real squares_ = 0;
+  Real largest_deviation_ = 0;
+};
+
+Estimate spread_of(const Spec& spec, const Window& window, const Values& input) {
+  if (std::ssize(window.taps) <= spec.ddof) return {kNaN};
+  const Real variance = Spread(spec.ddof, window, input).variance();
+  const Real value = spec.op == Op::std ? std::sqrt(variance) : variance;
+  return {value, value};
+}
+
 Estimate reduce(const Spec& spec, const Window& window, const Values& input) {
+  const bool gives_float = spec.dtype || is_float(input.dtype);
   switch (spec.op) {
     case Op::max:
     case Op::min: return {extreme(spec.op, window, input)};
     case Op::avg:
-      if (is_float(input.dtype)) return float_average(window, input);
+      if (gives_float) return float_average(window, input);
       return {integer_average(window, input)};
     case Op::sum:
-      if (is_float(input.dtype)) return float_sum(window, input);
-      return {static_cast<Real>(static_cast<int64_t>(integer_sum(window, input)))};
+      if (gives_float) return float_sum(window, input);
+      return {wrapped_sum(window, input)};
     case Op::lp: {
       const Real value = norm(spec.p, window, input);
       // The root multiplies the sum's relative error by 1 / p.
       return {value, value * std::max(1.0, 1 / spec.p)};
     }
     case Op::blend: return blend(spec.blend, window, input);
+    case Op::var:
+    case Op::std: return spread_of(spec, window, input);
   }
   return {kNaN};
 }
@@ -123,14 +192,16 @@ Estimate reduce(const Spec& spec, const Window& window, const Values& input) {
 /// Adds up what each input cell receives from the windows.
 class Gradient {
  public:
-  Gradient(DType dtype, const Shape& shape)
-      : result_(Expected::exactly(Values::filled(dtype, shape))), magnitudes_(cell_count(shape)) {}
+  Gradient(DType dtype, const Shape& shape, Tolerance tolerance)
+      : result_(Expected::exactly(Values::filled(dtype, shape))),
+        magnitudes_(cell_count(shape)),
+        tolerance_(tolerance) {}
 
   /// A term that took arithmetic to compute. `magnitude` bounds its error.
   void add(int64_t cell, Real term, Real magnitude) {
     magnitudes_[cell] += magnitude;
     result_.exact.cells[cell] += term;
-    result_.tolerance[cell] = tolerance_for(result_.exact.dtype, magnitudes_[cell]);
+    result_.tolerance[cell] = tolerance_.of(magnitudes_[cell]);
   }
 
   /// A term that is passed on as it is, and so is exact if it stays alone.
@@ -149,13 +220,15 @@ class Gradient {
  private:
   Expected result_;
   std::vector<Real> magnitudes_;
+  Tolerance tolerance_;
 };
 
-void add_norm_gradient(Real p, const Window& window, const Values& input, Real grad,
+void add_norm_gradient(const Spec& spec, const Window& window, const Values& input, Real grad,
                        Gradient& gradient) {
+  const Real p = spec.p;
   const Real y = norm(p, window, input);
   // A slope this small may underflow on its way.
-  const Real negligible = input.dtype == DType::float64 ? 1e-290L : 1e-30L;
+  const Real negligible = output_type(spec, input.dtype) == DType::float64 ? 1e-290L : 1e-30L;
   for (const Tap& tap : window.taps) {
     const Real x = input.cells[tap.cell];
     if (x == 0) continue;
@@ -163,6 +236,21 @@ void add_norm_gradient(Real p, const Window& window, const Values& input, Real g
     // The power multiplies the norm's relative error by up to p.
     gradient.add(tap.cell, grad * std::copysign(slope, x),
                  std::abs(grad) * (slope + negligible) * std::max(p, 1 / p));
+  }
+}
+
+void add_spread_gradient(const Spec& spec, const Window& window, const Values& input, Real grad,
+                         Gradient& gradient) {
+  if (std::ssize(window.taps) <= spec.ddof) return;
+  const Spread spread(spec.ddof, window, input);
+  if (spread.variance() == 0) return;
+  const Real weight =
+      grad / spread.freedom() * (spec.op == Op::std ? 1 / std::sqrt(spread.variance()) : 2);
+  for (const Tap& tap : window.taps) {
+    const Real deviation = spread.deviation(input.cells[tap.cell]);
+    // The mean's error follows the largest deviation, even for a cell that lies at the mean.
+    gradient.add(tap.cell, weight * deviation,
+                 std::abs(weight) * (std::abs(deviation) + spread.largest_deviation()));
   }
 }
 
@@ -206,17 +294,23 @@ std::vector<int64_t> last_writers(const Dims& axes, const Values& indices, const
 
 }  // namespace
 
-DType output_type(Op op, DType input) {
-  return op == Op::sum && !is_float(input) ? DType::int64 : input;
+bool measures_spread(Op op) { return op == Op::var || op == Op::std; }
+
+DType output_type(const Spec& spec, DType input) {
+  if (spec.dtype) return *spec.dtype;
+  if (is_float(input)) return input;
+  if (measures_spread(spec.op)) return DType::float64;
+  return spec.op == Op::sum && input != DType::uint64 ? DType::int64 : input;
 }
 
 Expected forward(const Spec& spec, const Values& input) {
   Expected result = Expected::exactly(
-      Values::filled(output_type(spec.op, input.dtype), output_shape(spec, input.shape).value()));
+      Values::filled(output_type(spec, input.dtype), output_shape(spec, input.shape).value()));
+  const Tolerance tolerance(spec.op, result.exact.dtype);
   for_each_window(spec, input.shape, [&](const Window& window) {
     const Estimate estimate = reduce(spec, window, input);
     result.exact.cells[window.output] = estimate.value;
-    result.tolerance[window.output] = tolerance_for(input.dtype, estimate.magnitude);
+    result.tolerance[window.output] = tolerance.of(estimate.magnitude);
   });
   return result;
 }
@@ -230,7 +324,7 @@ Values indices(const Spec& spec, const Values& input, DType index_type) {
 }
 
 Expected backward(const Spec& spec, const Values& input, const Values& grad_output) {
-  Gradient gradient(input.dtype, input.shape);
+  Gradient gradient(input.dtype, input.shape, {spec.op, output_type(spec, input.dtype)});
   for_each_window(spec, input.shape, [&](const Window& window) {
     if (window.taps.empty()) return;
     const Real grad = grad_output.cells[window.output];
@@ -240,7 +334,9 @@ Expected backward(const Spec& spec, const Values& input, const Values& grad_outp
       case Op::min: gradient.route(winner(spec.op, window, input)->cell, grad); break;
       case Op::avg: gradient.spread(window, share); break;
       case Op::sum: gradient.spread(window, grad); break;
-      case Op::lp: add_norm_gradient(spec.p, window, input, grad, gradient); break;
+      case Op::lp: add_norm_gradient(spec, window, input, grad, gradient); break;
+      case Op::var:
+      case Op::std: add_spread_gradient(spec, window, input, grad, gradient); break;
       case Op::blend: {
         const Real f = spec.blend;
         if (f < 1) gradient.route(winner(Op::max, window, input)->cell, (1 - f) * grad);
@@ -254,7 +350,7 @@ Expected backward(const Spec& spec, const Values& input, const Values& grad_outp
 
 Expected backward_from_indices(const Dims& axes, const Values& indices, const Values& grad_output,
                                const Shape& input_shape) {
-  Gradient gradient(grad_output.dtype, input_shape);
+  Gradient gradient(grad_output.dtype, input_shape, {Op::max, grad_output.dtype});
   int64_t source = 0;
   for (const int64_t target : targets(axes, indices, input_shape)) {
     if (target >= 0) gradient.route(target, grad_output.cells[source]);

@@ -7,7 +7,10 @@
 
 namespace ndpool::oracle {
 
-DType output_type(Op op, DType input);
+/// Whether it is var or std.
+bool measures_spread(Op op);
+
+DType output_type(const Spec& spec, DType input);
 
 Expected forward(const Spec& spec, const Values& input);
 /// The winners of max or min.

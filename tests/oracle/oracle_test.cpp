@@ -61,6 +61,39 @@ TEST(Oracle, RoundsIntegerAveragesToEven) {
             Cells({0, 2, -2, -2}));
 }
 
+TEST(Oracle, KnowsVarianceAndItsDegreesOfFreedom) {
+  Spec spec{.op = Op::var, .kernel = {3}, .padding = 2};
+  const Values input = row({7, 1, 4, 7, 2, 6});
+  EXPECT_EQ(pooled(spec, input), Cells({0, 6, 4}));
+  spec.op = Op::std;
+  spec.ddof = 1;
+  const Cells deviations = pooled(spec, input);
+  EXPECT_TRUE(std::isnan(deviations[0]));
+  EXPECT_EQ(deviations[1], 3);
+  EXPECT_TRUE(std::isnan(pooled({.op = Op::var, .kernel = {1}}, row({kInfinity}))[0]));
+  EXPECT_EQ(pooled({.op = Op::var, .kernel = {2}}, row({0x1p64L - 1, 0x1p64L - 2}, DType::uint64)),
+            Cells({0.25}));
+}
+
+TEST(Oracle, KnowsTheGradientsOfVarianceAndDeviation) {
+  Spec spec{.op = Op::var, .kernel = {3}, .padding = 2, .ddof = 1};
+  const Values input = row({7, 1, 4, 7, 5, 5});
+  const Values grad = row({9, 6, 9});
+  EXPECT_EQ(backward(spec, input, grad).exact.cells, Cells({0, -18, 0, 18, 0, 0}));
+  spec.op = Op::std;
+  EXPECT_EQ(backward(spec, input, grad).exact.cells, Cells({0, -3, 0, 3, 0, 0}));
+}
+
+TEST(Oracle, WrapsIntegerSumsAndRoundsNothingForAFloatResult) {
+  const Values input = row({0x1p64L - 1, 3}, DType::uint64);
+  EXPECT_EQ(pooled({.op = Op::sum, .kernel = {2}}, input), Cells({2}));
+  EXPECT_EQ(pooled({.op = Op::sum, .kernel = {2}, .dtype = DType::float64}, input),
+            Cells({0x1p64L + 2}));
+  EXPECT_EQ(
+      pooled({.op = Op::avg, .kernel = {2}, .dtype = DType::float32}, row({0, 1}, DType::boolean)),
+      Cells({0.5}));
+}
+
 TEST(Oracle, ConvertsHalfTypes) {
   EXPECT_EQ(round_to(DType::float16, 2049), 2048);
   EXPECT_EQ(round_to(DType::float16, 2051), 2052);
@@ -92,6 +125,10 @@ TEST(Oracle, AcceptsOnlyWhatTheRulesAllow) {
   EXPECT_TRUE(accepts(Op::sum, row({3e38L, 3e38L}), kInfinity));
   EXPECT_FALSE(accepts(Op::max, row({-1, 3}), std::nextafter(3.0F, 4.0F)));
   EXPECT_FALSE(accepts(Op::max, row({kNaN, 3}), 3));
+  EXPECT_TRUE(accepts(Op::var, row({1e6, 1e6 + 2}), 1 + 0.9e-4L));
+  EXPECT_FALSE(accepts(Op::var, row({1e6, 1e6 + 2}), 1 + 1.1e-4L));
+  EXPECT_FALSE(accepts(Op::std, row({1e6, 1e6 + 2}, DType::float64), 1 + 1.1e-9L));
+  EXPECT_FALSE(accepts(Op::var, row({0.1L, 0.1L}), std::numeric_limits<float>::denorm_min()));
 }
 
 }  // namespace

@@ -143,6 +143,13 @@ TEST(Stream, ForgetsAHugeSampleOnceItLeavesTheWindow) {
   for (int i = 0; i < 300; ++i) ASSERT_THAT(mean.push({0.25F}), ElementsAre(0.25F));
 }
 
+TEST(Stream, HasNoSpreadOnceAHugeSampleLeavesTheWindow) {
+  Signal deviation({.op = Op::std, .kernel = {100}, .stride = 1, .ddof = 1});
+  deviation.push({1e30F, INFINITY, NAN});
+  for (int i = 0; i < 99; ++i) deviation.push({0.1F});
+  for (int i = 0; i < 300; ++i) ASSERT_THAT(deviation.push({0.1F}), ElementsAre(0));
+}
+
 // A broadcast chunk with a long stride takes a stream past 2^32 frames in no time.
 TEST(Stream, CountsIndicesBeyond32Bits) {
   constexpr int64_t kStride = int64_t{1} << 33;

@@ -166,14 +166,18 @@ INSTANTIATE_TEST_SUITE_P(Races, EveryPass, testing::ValuesIn(kPasses),
 
 TEST(Regions, TasksShareNothingThatTheyWrite) {
   const Shape shape{1, 2, 201, 203};
-  const Spec spec{.op = Op::max, .kernel = 3, .stride = 2};
-  const regions::RegionPooling pooling(spec, DType::float32, shape, DType::int64);
   const Tensor input = random_tensor(DType::float32, shape);
-  Tensor values(DType::float32, spec.output_shape(shape));
-  Tensor indices(DType::int64, values.shape());
-  bool is_shared = false;
-  pooling.pool(input, {{0, 0, 0, 0}, values.shape()}, values, indices, thread_per_task(is_shared));
-  EXPECT_TRUE(is_shared);
+  for (const Op op : {Op::max, Op::var}) {
+    const Spec spec{.op = op, .kernel = 3, .stride = 2};
+    const auto index_type = op == Op::max ? std::optional(DType::int64) : std::nullopt;
+    const regions::RegionPooling pooling(spec, DType::float32, shape, index_type);
+    Tensor values(DType::float32, spec.output_shape(shape));
+    Tensor indices(DType::int64, values.shape());
+    bool is_shared = false;
+    pooling.pool(input, {{0, 0, 0, 0}, values.shape()}, values, index_type ? View(indices) : View(),
+                 thread_per_task(is_shared));
+    EXPECT_TRUE(is_shared) << describe(spec);
+  }
 }
 
 }  // namespace
