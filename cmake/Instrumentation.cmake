@@ -19,7 +19,8 @@ if(NDPOOL_INSTRUMENT STREQUAL "sanitize")
   list(APPEND NDPOOL_KERNEL_OPTIONS -fsanitize-coverage=inline-8bit-counters,pc-table
     -fno-sanitize-address-use-after-scope -fsanitize-address-use-after-return=never)
 elseif(NDPOOL_INSTRUMENT STREQUAL "threads")
-  # ThreadSanitizer ignores vectors wider than 16 bytes, but sees them while they are still memcpy.
+  # ThreadSanitizer ignores vectors wider than 16 bytes. The preset's are no wider, and unoptimised
+  # code keeps any others as memcpy, which it does see.
   string(APPEND CMAKE_CXX_FLAGS " -O0 -g1 -fsanitize=thread")
 elseif(NDPOOL_INSTRUMENT STREQUAL "coverage")
   string(APPEND CMAKE_CXX_FLAGS " -O0 -fprofile-instr-generate -fcoverage-mapping")

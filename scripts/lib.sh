@@ -85,9 +85,9 @@ install_dependencies() {
 }
 
 # install_ndpool [EXTRAS]: builds this checkout and installs it in the active environment. The
-# scripts share one build folder, so the engine compiles once.
+# scripts share one build folder, so the engine compiles once. WHEEL_BUILD names another.
 install_ndpool() {
   need_packages g++ cmake ninja-build
   say "Building and installing ndpool"
-  SKBUILD_BUILD_DIR="$ROOT/build/wheel-{wheel_tag}" pip_install_checkout "$@"
+  SKBUILD_BUILD_DIR="$ROOT/build/${WHEEL_BUILD:-wheel}-{wheel_tag}" pip_install_checkout "$@"
 }

@@ -1,4 +1,5 @@
 find_package(GTest REQUIRED)
+option(NDPOOL_SLOW_TESTS "Test the CUDA back end on its simulator, and installing" ON)
 
 # Parsing GoogleTest takes longer than compiling a file of tests, so each target is one unit.
 # File-local names must therefore differ within a target.
@@ -23,9 +24,10 @@ add_subdirectory(capi)
 add_subdirectory(threads)
 add_subdirectory(fuzz)
 add_subdirectory(compat)
-if(NOT NDPOOL_INSTRUMENT STREQUAL "sanitize")  # These have sanitizers in an ordinary build.
+# These have sanitizers in an ordinary build.
+if(NDPOOL_SLOW_TESTS AND NOT NDPOOL_INSTRUMENT STREQUAL "sanitize")
   add_subdirectory(cuda)
 endif()
-if(NOT NDPOOL_INSTRUMENT)
+if(NDPOOL_SLOW_TESTS AND NOT NDPOOL_INSTRUMENT)
   add_subdirectory(install)
 endif()
