@@ -6,8 +6,8 @@ add_test(NAME dialects COMMAND dialects_test)
 
 get_target_property(reads_json ndpool NDPOOL_READS_JSON)
 if(reads_json)
-  ndpool_test_program(burn_json_test burn_json_test.cpp)
-  target_compile_definitions(burn_json_test PRIVATE
+  ndpool_test_program(burn_json_test burn_folder.cpp burn_json_test.cpp)
+  set_source_files_properties(burn_folder.cpp PROPERTIES COMPILE_DEFINITIONS
     NDPOOL_BURN_FILES="${PROJECT_SOURCE_DIR}/tests/data/burn")
   target_link_libraries(burn_json_test PRIVATE ndpool_harness)
   add_test(NAME burn_json COMMAND burn_json_test)

@@ -5,6 +5,7 @@
 #include <fstream>
 #include <set>
 
+#include "dialects/burn_folder.hpp"
 #include "dialects/support.hpp"
 #include "ndpool/burn_ir.hpp"
 
@@ -16,7 +17,7 @@ using test::are;
 using test::cells_of;
 using testing::HasSubstr;
 
-const fs::path kFiles = NDPOOL_BURN_FILES;
+const fs::path kFiles = test::burn_folder();
 
 std::string text_of(const fs::path& file) { return test::printed(std::ifstream(file).rdbuf()); }
 
