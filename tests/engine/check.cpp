@@ -4,6 +4,7 @@
 
 #include <csignal>
 #include <deque>
+#include <stdexcept>
 
 #include "engine/guarded.hpp"
 #include "oracle/oracle.hpp"
@@ -257,6 +258,8 @@ std::string report(const Problem& problem, const Values* input, const std::strin
     fault = Trial(problem, input, target).run(plan);
   } catch (const Error& error) {
     fault = std::string("refused: ") + error.what();
+  } catch (const std::logic_error& error) {
+    fault = std::string("failed: ") + error.what();
   }
   return fault.empty() ? "" : line + "\n  " + fault;
 }
