@@ -80,6 +80,8 @@ TEST(Extremes, WorkspaceIsSmallBesideAHundredMegabyteInput) {
   for (const Shape& shape : shapes) {
     for (const Spec& window : windows) {
       for (const Op op : kOps) {
+        // A variance's accumulator is four float64 numbers, where a sum's is one.
+        const std::size_t most = (oracle::measures_spread(op) ? 32 : 8) * kMegabyte;
         Problem problem;
         problem.spec = with_op(op, window);
         problem.spec.blend = 0.25;
@@ -90,7 +92,7 @@ TEST(Extremes, WorkspaceIsSmallBesideAHundredMegabyteInput) {
           for (const Pass pass : {Pass::forward, Pass::indices, Pass::backward}) {
             if (!is_supported(pass, op, DType::float32)) continue;
             problem.pass = pass;
-            ASSERT_LE(problem.plan().workspace_size(1), 8 * kMegabyte) << describe(problem);
+            ASSERT_LE(problem.plan().workspace_size(1), most) << describe(problem);
           }
         }
       }

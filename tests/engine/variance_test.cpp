@@ -106,6 +106,31 @@ TEST(Variance, NeedsMoreCellsThanDdof) {
   }
 }
 
+// One long row at stride 1 has a pass of its own, which cuts it into blocks as long as a window.
+TEST(Variance, RollsAlongALongRow) {
+  Random random(1);
+  for (const int64_t kernel : {2, 3, 7, 16, 33, 100, 257, 2'000}) {
+    for (const Padding& padding :
+         {Padding(0), Padding::sides(kernel - 1, 0), Padding::sides(kernel / 3, kernel - 1)}) {
+      // The oracle's time follows the taps, so longer windows get shorter rows.
+      const int64_t length = kernel + std::min<int64_t>(400'000 / kernel, 9'000);
+      for (const Pass pass : {Pass::forward, Pass::backward}) {
+        const Spec spec{.op = random.pick({Op::var, Op::std}),
+                        .kernel = {kernel},
+                        .stride = 1,
+                        .padding = padding,
+                        .ddof = random.between(0, 1)};
+        const DType dtype = random.pick({DType::float64, DType::float32,
+                                         pass == Pass::forward ? DType::int64 : DType::float16});
+        Problem problem = Problem::dense(pass, spec, dtype, {length + random.between(0, 20)});
+        problem.data = random.pick({Data::distant, Data::scattered, Data::special});
+        problem.seed = random.bits();
+        EXPECT_TRUE(matches_oracle(problem));
+      }
+    }
+  }
+}
+
 /// Holds each rolling variance of `cells` to `exact(first)`, where the window starts at `first`.
 template <class Exact>
 void expect_rolling(const std::vector<double>& cells, int64_t kernel, int64_t stride, Exact exact) {
@@ -124,9 +149,9 @@ void expect_rolling(const std::vector<double>& cells, int64_t kernel, int64_t st
 
 // These have too many taps for the oracle, but their variances have closed forms.
 TEST(Variance, HoldsForWindowsOfAMillionCells) {
-  for (const int64_t kernel : {10, 1'000, 1'000'000}) {
+  for (const int64_t kernel : {10, 2'000, 1'000'000}) {
     const auto n = static_cast<double>(kernel);
-    const int64_t length = kernel + kernel / 4 + 5'000;
+    const int64_t length = kernel + kernel / 4 + 100'000;
     std::vector<double> ramp(length);
     for (int64_t i = 0; i < length; ++i) ramp[i] = 1e9 + 0.375 * static_cast<double>(i);
     std::vector<double> spike(length, 0.1);
