@@ -18,6 +18,7 @@ endfunction()
 
 add_subdirectory(oracle)
 add_subdirectory(engine)
+add_subdirectory(registry)
 add_subdirectory(dialects)
 add_subdirectory(stream)
 add_subdirectory(capi)
