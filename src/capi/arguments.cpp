@@ -7,7 +7,7 @@
 
 #include "capi/status.hpp"
 #include "core/dtype.hpp"
-#include "ops/op_table.hpp"
+#include "ops/spec_fields.hpp"
 
 namespace ndpool::capi {
 namespace {
@@ -120,6 +120,8 @@ Dims read_axes(int32_t axis_count, const int64_t* axes) {
 }
 
 Spec read_spec(const ndpool_spec* given) {
+  static_assert(std::tuple_size_v<decltype(kFieldsAfter<&Spec::dtype>)> == 0,
+                "give ndpool_spec the new field of Spec, read it below, and name it here");
   const ndpool_spec spec = read_struct("spec", given, kFirstSpec);
   const AxisLists lists("spec", ".axis_count", spec.axis_count, 1);
   const Dims kernel = lists.read(".kernel", spec.kernel);

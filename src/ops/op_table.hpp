@@ -2,6 +2,7 @@
 // compare it with a list of its own. cpu/lowering.cpp says how each op is computed.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string_view>
 
@@ -36,6 +37,8 @@ struct OpInfo {
   bool has_indices = false;
   /// Whether `Spec::dtype` applies. With it, the op takes input of any type.
   bool takes_dtype = false;
+  /// Whether a window of equal cells gives their value, so that a file's fill value carries over.
+  bool preserves_constants = false;
   /// Whether the CUDA back end computes it.
   bool runs_on_cuda = false;
   /// Whether frameworks' pooling layers can stand in for it, so that it can be translated.
@@ -51,6 +54,7 @@ constexpr std::optional<OpInfo> find_op(Op op) {
                     .integer_result = IntegerResult::same,
                     .gradient_needs = GradientNeeds::argmax,
                     .has_indices = true,
+                    .preserves_constants = true,
                     .runs_on_cuda = true,
                     .has_layer = true};
     case Op::avg:
@@ -59,6 +63,7 @@ constexpr std::optional<OpInfo> find_op(Op op) {
                     .gradient_needs = GradientNeeds::nothing,
                     .divides = true,
                     .takes_dtype = true,
+                    .preserves_constants = true,
                     .runs_on_cuda = true,
                     .has_layer = true};
     case Op::sum:
@@ -79,6 +84,7 @@ constexpr std::optional<OpInfo> find_op(Op op) {
                     .gradient_needs = GradientNeeds::argmax,
                     .parameter = "blend",
                     .divides = true,
+                    .preserves_constants = true,
                     .runs_on_cuda = true,
                     .has_layer = true};
     case Op::var:
@@ -96,6 +102,15 @@ inline constexpr int kOpCount = [] {
   int count = 0;
   while (find_op(static_cast<Op>(count))) ++count;
   return count;
+}();
+
+/// In the order of `Op`.
+inline constexpr auto kOpNames = [] {
+  std::array<std::string_view, kOpCount> names{};
+  for (int code = 0; code < kOpCount; ++code) {
+    names[code] = find_op(static_cast<Op>(code)).value_or(OpInfo{}).name;
+  }
+  return names;
 }();
 
 /// Throws `Error` for a number that is no `Op`.
