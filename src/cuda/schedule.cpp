@@ -1,9 +1,12 @@
 // Writes each task as poolings, and each of those as launches.
 #include "cuda/schedule.hpp"
 
+#include <algorithm>
+
 #include "core/dtype.hpp"
 #include "cuda/methods.hpp"
 #include "ops/op_table.hpp"
+#include "ops/spec_fields.hpp"
 
 namespace ndpool::cuda {
 namespace {
@@ -14,8 +17,45 @@ struct Array {
   Layout layout{};
 };
 
-void check_strides(std::string_view name, const Layout& layout) {
+/// The types that kernels/elements.hpp reads and writes. Any other is refused.
+constexpr std::array kDeviceTypes{DType::float32, DType::float64, DType::float16, DType::bfloat16,
+                                  DType::int8,    DType::uint8,   DType::int16,   DType::uint16,
+                                  DType::int32,   DType::int64,   DType::boolean};
+
+[[noreturn]] void refuse_op(Op op) {
+  fail("op is ", name_of(op), ", which has no CUDA kernels; pool on the CPU");
+}
+
+void check_spec(const Spec& spec) {
+  if (!info_of(spec.op).runs_on_cuda) refuse_op(spec.op);
+  for_each_field(kFieldsAfter<&Spec::max_rank>, [&](const auto& field) {
+    if (!field.is_set_in(spec)) return;
+    fail(field.name,
+         " is set, but the CUDA kernels do not take it; leave it out, or pool on the CPU");
+  });
+}
+
+Rule forward_rule(Op op) {
+  switch (op) {
+    case Op::max:
+    case Op::min: return kPeak;
+    case Op::avg:
+    case Op::sum: return kTotal;
+    case Op::lp: return kPower;
+    case Op::blend: return kBlend;
+    case Op::var:
+    case Op::std: break;
+  }
+  refuse_op(op);
+}
+
+void check_layout(std::string_view name, const Layout& layout) {
   const DType dtype = layout.dtype();
+  if (std::ranges::count(kDeviceTypes, dtype) == 0) {
+    fail<TypeError>(name, " has type ", name_of(dtype),
+                    ", which has no CUDA kernels; convert it to int64 or a float type, or pool on ",
+                    "the CPU");
+  }
   for (int axis = 0; axis < layout.rank() && layout.element_count() > 0; ++axis) {
     if (layout.shape()[axis] == 1 || layout.byte_strides()[axis] % bytes_of(dtype) == 0) continue;
     fail(name, " has byte strides ", layout.byte_strides(),
@@ -35,10 +75,7 @@ class Scheduler {
         grad_input_{{Address::grad_input}, problem.grad_input} {}
 
   void forward() {
-    // In the order of `Op`.
-    constexpr std::array kRules{kPeak, kPeak, kTotal, kTotal, kPower, kBlend};
-    add(pooling(kRules.at(static_cast<int>(spec_.op)), input_,
-                {{Address::output}, problem_.output}));
+    add(pooling(forward_rule(spec_.op), input_, {{Address::output}, problem_.output}));
   }
 
   void forward_with_indices() {
@@ -48,16 +85,17 @@ class Scheduler {
   }
 
   void backward() {
-    if (spec_.op == Op::avg || spec_.op == Op::sum) return add(gradient(kTotal, grad_output_));
-    if (spec_.op == Op::lp) return lp_backward();
-    const bool is_small = problem_.input.element_count() <= INT32_MAX;
-    const DType index_type = is_small ? DType::int32 : DType::int64;
-    const Array indices = temporary(index_type, bytes_of(index_type));
-    Pooling search = pooling(kWinner, input_, {}, indices);
-    search.recipe.dest = search.recipe.source;
-    search.recipe.varying = Varying::nowhere;
-    add(search);
-    route(indices);
+    switch (spec_.op) {
+      case Op::max:
+      case Op::min:
+      case Op::blend: return argmax_backward();
+      case Op::avg:
+      case Op::sum: return add(gradient(kTotal, grad_output_));
+      case Op::lp: return lp_backward();
+      case Op::var:
+      case Op::std: break;
+    }
+    refuse_op(spec_.op);
   }
 
   void route(const Array& indices) {
@@ -70,6 +108,18 @@ class Scheduler {
   }
 
  private:
+  /// Finds the indices again, and sends each window's gradient to its own.
+  void argmax_backward() {
+    const bool is_small = problem_.input.element_count() <= INT32_MAX;
+    const DType index_type = is_small ? DType::int32 : DType::int64;
+    const Array indices = temporary(index_type, bytes_of(index_type));
+    Pooling search = pooling(kWinner, input_, {}, indices);
+    search.recipe.dest = search.recipe.source;
+    search.recipe.varying = Varying::nowhere;
+    add(search);
+    route(indices);
+  }
+
   /// A cell's gradient is sign(x) |x|^(p - 1) times the sum of its windows' weights.
   void lp_backward() {
     const Array weights = temporary(DType::uint8, kPower.cell_bytes[0]);
@@ -110,7 +160,7 @@ class Scheduler {
                   .blend = spec_.op == Op::blend ? spec_.blend : 0},
                  {source.address, dest.address, side.address},
                  canonical_axes(geometry, model != nullptr ? *model : source.layout, strides)};
-    if (spec_.op == Op::avg || spec_.op == Op::blend) set_divisor(made);
+    if (info_of(spec_.op).divides) set_divisor(made);
     return made;
   }
 
@@ -151,11 +201,12 @@ class Scheduler {
 };
 
 Schedule schedule_by(const Problem& problem, std::optional<Method> wanted) {
-  check_strides("input", problem.input);
-  check_strides("grad_output", problem.grad_output);
-  check_strides("output", problem.output);
-  check_strides("indices", problem.indices);
-  check_strides("grad_input", problem.grad_input);
+  check_spec(problem.spec);
+  check_layout("input", problem.input);
+  check_layout("grad_output", problem.grad_output);
+  check_layout("output", problem.output);
+  check_layout("indices", problem.indices);
+  check_layout("grad_input", problem.grad_input);
 
   Schedule schedule;
   if (problem.output.element_count() == 0 || problem.grad_input.element_count() == 0)

@@ -27,13 +27,27 @@ constexpr std::array kDivisors{
     "all the window's cells", "a constant",
     "the window's cells within the input; the padding counts too if any axis is padded unevenly"};
 
+std::string value_text(int64_t value) { return concat(value); }
+std::string value_text(std::optional<DType> dtype) { return dtype ? concat(name_of(*dtype)) : ""; }
+
 std::string operation_text(const Spec& spec) {
-  if (spec.op == Op::lp) return concat("lp, with p = ", spec.p);
-  if (spec.op == Op::blend) return concat("blend, ", 1 - spec.blend, " max + ", spec.blend, " avg");
-  return std::string(name_of(spec.op));
+  const OpInfo& op = info_of(spec.op);
+  std::string text(op.name);
+  if (op.parameter == "blend") text += concat(", ", 1 - spec.blend, " max + ", spec.blend, " avg");
+  std::string settings = op.parameter == "p" ? concat("p = ", spec.p) : "";
+  for_each_field(kFieldsWithoutLayer, [&](const auto& field) {
+    if (!field.is_set_in(spec) && field.name != op.parameter) return;
+    settings +=
+        concat(settings.empty() ? "" : ", ", field.name, " = ", value_text(spec.*field.member));
+  });
+  return settings.empty() ? text : concat(text, ", with ", settings);
 }
 
 Attribute divisor_text(const Spec& spec) {
+  if (info_of(spec.op).parameter == "ddof") {
+    return concat(kDivisors.at(static_cast<std::size_t>(Divisor::input)),
+                  spec.ddof > 0 ? concat(", less ", spec.ddof) : "");
+  }
   if (!info_of(spec.op).divides) return nullptr;
   if (spec.divisor == Divisor::constant) return concat("always ", spec.divisor_value);
   const Divisor rule = spec.kernel.is_set() ? spec.divisor : Divisor::input;

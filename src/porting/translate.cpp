@@ -2,8 +2,24 @@
 
 #include <algorithm>
 
+#include "ops/op_table.hpp"
+
 namespace ndpool::porting {
 namespace {
+
+/// Why no layer of any framework computes `spec`, whatever its windows. Empty if one might.
+std::vector<std::string> parts_without_layer(const Spec& spec, const Target& target) {
+  const OpInfo& op = info_of(spec.op);
+  const std::string title = target.abilities().title;
+  if (!op.has_layer) return {concat(title, " has no ", op.name, " pooling. Run it with ndpool.")};
+  std::vector<std::string> reasons;
+  for_each_field(kFieldsWithoutLayer, [&](const auto& field) {
+    if (!field.is_set_in(spec)) return;
+    reasons.push_back(concat(title, " has no pooling layer that takes ", field.name,
+                             ". Leave it out to translate the rest."));
+  });
+  return reasons;
+}
 
 /// The equivalent for some input, if knowing its lengths is all that it takes.
 std::optional<Recipe> recipe_for_one_size(const Source& source, const Target& target) {
@@ -26,8 +42,10 @@ std::optional<Recipe> recipe_for_one_size(const Source& source, const Target& ta
 Translation translate(const Source& source, const std::string& dialect,
                       const std::string& version) {
   const auto target = Target::named(dialect, version);
-  Attempt attempt = find_recipe(source, *target, source.shape);
   Translation translation{target->version()};
+  translation.reasons = parts_without_layer(source.spec, *target);
+  if (!translation.reasons.empty()) return translation;
+  Attempt attempt = find_recipe(source, *target, source.shape);
   if (attempt.obstacles.empty()) {
     translation.recipe = attempt.recipe.value();
     return translation;

@@ -129,6 +129,20 @@ def test_what_has_no_cuda_path_is_refused(x):
         ndpool.Stream(ndpool.Spec("max", kernel=2), 3).push(Tensor.holding(x))
 
 
+def test_what_has_no_cuda_kernels_is_refused_by_name(x):
+    pooled = Tensor.holding(ndpool.std_pool(x, 2))
+    with pytest.raises(ValueError, match="op is var, which has no CUDA kernels; pool on the CPU"):
+        ndpool.var_pool(Tensor.holding(x), 2)
+    with pytest.raises(ValueError, match="op is std, which has no CUDA kernels"):
+        ndpool.pool_backward(Tensor.holding(x), pooled, ndpool.Spec("std", 2))
+    with pytest.raises(ValueError, match="dtype is set, but the CUDA kernels do not take it"):
+        ndpool.avg_pool(Tensor.holding(x), 2, dtype="float64")
+    for dtype in ("uint32", "uint64"):
+        with pytest.raises(TypeError, match=f"input has type {dtype}, which has no CUDA kernels"):
+            ndpool.max_pool(CuPyArray.holding(np.ones(x.shape, dtype)), 2)
+    assert simulator.launches == 0
+
+
 def test_a_failed_launch_is_a_runtime_error(x):
     simulator.launch_status = 719
     with pytest.raises(RuntimeError, match="on cuda:0 failed with CUDA error 719"):

@@ -140,3 +140,21 @@ def test_ways_to_write_one_layer(command, line):
 )
 def test_bad_lines(command, line, text):
     command.fails(line, text)
+
+
+@pytest.mark.parametrize(
+    ("options", "op", "divisor"),
+    [
+        ("--op var", "var, with ddof = 0", "the window's cells within the input"),
+        (
+            "--op std --ddof 1 --dtype float32",
+            "std, with ddof = 1, dtype = float32",
+            "the window's cells within the input, less 1",
+        ),
+        ("--op lp --p 3 --dtype float64", "lp, with p = 3, dtype = float64", None),
+        ("--op sum", "sum", None),
+    ],
+)
+def test_an_op_is_shown_with_its_settings(command, options, op, divisor):
+    facts = json.loads(command.succeeds(f"explain {options} --kernel 3 --padding 1 --json"))
+    assert (facts["op"], facts["divisor"]) == (op, divisor)

@@ -414,3 +414,19 @@ def test_a_burn_file(command):
     printed = command.succeeds(f"translate --config '{path}' --layer MaxPool2dConfig --to onnx")
     pads = json.loads(path.read_text())["padding"]["Explicit"]
     assert f"pads={pads}" in printed
+
+
+@pytest.mark.parametrize("target", DIALECTS)
+@pytest.mark.parametrize(
+    ("options", "reason"),
+    [
+        ("--op var", "has no var pooling"),
+        ("--op std --ddof 1", "has no std pooling"),
+        ("--op avg --dtype float64", "has no pooling layer that takes dtype"),
+    ],
+)
+def test_what_no_framework_has_is_not_dropped(command, target, options, reason):
+    assert command.status(f"translate {options} --kernel 2 --to {target}") == 1
+    printed = command.capture.readouterr().out
+    assert printed.startswith("No equivalent")
+    assert reason in printed

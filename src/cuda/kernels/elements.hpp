@@ -187,28 +187,25 @@ struct PlainElement {
       static_cast<int64_t>(std::is_integral_v<T> ? std::numeric_limits<T>::max() : T{});
 };
 
-/// Calls `use` with the element of a type that is exact as a `Number`.
+/// Calls `use` with the element of a type that is exact as a `Number`. The host chooses a `Number`
+/// that suits `dtype`, and refuses the types that are not named here.
 template <class Number = float, class Use>
 NDPOOL_HOST_DEVICE void with_element(DType dtype, Use use) {
   if constexpr (std::is_same_v<Number, int64_t>) {
-    switch (dtype) {
-      case DType::int16: return use(PlainElement<std::int16_t>{});
-      case DType::uint16: return use(PlainElement<std::uint16_t>{});
-      case DType::int32: return use(PlainElement<int32_t>{});
-      case DType::boolean: return use(PlainElement<bool>{});
-      default: return use(PlainElement<int64_t>{});
-    }
+    if (dtype == DType::int16) return use(PlainElement<std::int16_t>{});
+    if (dtype == DType::uint16) return use(PlainElement<std::uint16_t>{});
+    if (dtype == DType::int32) return use(PlainElement<int32_t>{});
+    if (dtype == DType::boolean) return use(PlainElement<bool>{});
+    use(PlainElement<int64_t>{});
   } else {
     if constexpr (std::is_same_v<Number, double>) {
       if (dtype == DType::float64) return use(PlainElement<double>{});
     }
-    switch (dtype) {
-      case DType::float16: return use(Element<DType::float16>{});
-      case DType::bfloat16: return use(Element<DType::bfloat16>{});
-      case DType::int8: return use(Element<DType::int8>{});
-      case DType::uint8: return use(Element<DType::uint8>{});
-      default: return use(Element<DType::float32>{});
-    }
+    if (dtype == DType::float16) return use(Element<DType::float16>{});
+    if (dtype == DType::bfloat16) return use(Element<DType::bfloat16>{});
+    if (dtype == DType::int8) return use(Element<DType::int8>{});
+    if (dtype == DType::uint8) return use(Element<DType::uint8>{});
+    use(Element<DType::float32>{});
   }
 }
 
