@@ -7,6 +7,7 @@ nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS
   src/attributes.cpp
   src/dialects.cpp
   src/dlpack_array.cpp
+  src/field_values.cpp
   src/gil.cpp
   src/module.cpp
   src/numpy_array.cpp

@@ -12,7 +12,16 @@ from ._core import Spec, Stream, __version__
 from ._pool import max_unpool, max_unpool_backward, pool, pool_backward
 from ._porting import Translation, translate
 from ._runtime import build_info, get_num_threads, set_num_threads
-from ._sliding import avg_pool, blend_pool, lp_pool, max_pool, min_pool, sum_pool
+from ._sliding import (
+    avg_pool,
+    blend_pool,
+    lp_pool,
+    max_pool,
+    min_pool,
+    std_pool,
+    sum_pool,
+    var_pool,
+)
 
 __all__ = [
     "Spec",
@@ -35,6 +44,8 @@ __all__ = [
     "pool",
     "pool_backward",
     "set_num_threads",
+    "std_pool",
     "sum_pool",
     "translate",
+    "var_pool",
 ]

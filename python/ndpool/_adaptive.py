@@ -4,21 +4,27 @@ from typing import Any
 
 from ._core import Spec
 from ._pool import pool
-from ._types import Array, PerAxis, Sizes
+from ._types import Array, PerAxis, ResultType, Sizes
 
 
 def adaptive_avg_pool(
-    x: Array, output_size: Sizes, *, axes: PerAxis | None = None, out: Array | None = None
+    x: Array,
+    output_size: Sizes,
+    *,
+    axes: PerAxis | None = None,
+    dtype: ResultType = None,
+    out: Array | None = None,
 ) -> Array:
     """Averages over windows that cut each pooled axis into `output_size` parts.
 
     Window i of m on an axis of length n covers floor(i * n / m) up to ceil((i + 1) * n / m).
     `output_size` chooses the axes as the kernel of `max_pool` does; None keeps an axis's length.
+    See `avg_pool` for `dtype`.
 
     >>> adaptive_avg_pool(np.array([1.0, 2.0, 3.0, 4.0, 5.0]), (2,))
     array([2., 4.])
     """
-    result: Array = pool(x, Spec("avg", output_size=output_size, axes=axes), out=out)
+    result: Array = pool(x, Spec("avg", output_size=output_size, axes=axes, dtype=dtype), out=out)
     return result
 
 
@@ -39,14 +45,16 @@ def adaptive_max_pool(
     return pool(x, spec, out=out)
 
 
-def global_avg_pool(x: Array, *, axes: PerAxis | None = None, out: Array | None = None) -> Array:
+def global_avg_pool(
+    x: Array, *, axes: PerAxis | None = None, dtype: ResultType = None, out: Array | None = None
+) -> Array:
     """The average over `axes`, by default all after the first two. They stay, with length 1.
 
     >>> global_avg_pool(np.array([[1.0, 3.0], [5.0, 9.0]]), axes=-1)
     array([[2.],
            [7.]])
     """
-    return adaptive_avg_pool(x, 1, axes=axes, out=out)
+    return adaptive_avg_pool(x, 1, axes=axes, dtype=dtype, out=out)
 
 
 def global_max_pool(

@@ -5,9 +5,10 @@ from numpy.typing import NDArray
 
 from ._porting import Layer, PartialShape
 from ._regions import Region
-from ._types import Array, BuildInfo, Padding, PerAxis, Sizes, SupportsDLPack
+from ._types import Array, BuildInfo, Padding, PerAxis, ResultType, Sizes, SupportsDLPack
 
 __version__: str
+op_names: tuple[str, ...]
 
 @final
 class Spec:
@@ -34,6 +35,8 @@ class Spec:
         index_base: str = "plane",
         min_rank: int = 0,
         max_rank: int = 8,
+        ddof: int = 0,
+        dtype: ResultType = None,
     ) -> None: ...
     @staticmethod
     def from_dialect(
@@ -86,6 +89,10 @@ class Spec:
     def min_rank(self) -> int: ...
     @property
     def max_rank(self) -> int: ...
+    @property
+    def ddof(self) -> int: ...
+    @property
+    def dtype(self) -> str | None: ...
 
 @final
 class Stream:
@@ -140,6 +147,7 @@ def max_unpool(
 def max_unpool_backward(
     grad_output: Array, indices: SupportsDLPack, axes: PerAxis | None, out: Array | None
 ) -> Array: ...
+def preserves_constants(spec: Spec) -> bool: ...
 def burn_file_keywords(layer: str, document: object, version: str | None) -> dict[str, Any]: ...
 def spec_of_layer(layer: Layer) -> Spec: ...
 def explain(layer: Layer | Spec, shape: PartialShape) -> dict[str, Any]: ...

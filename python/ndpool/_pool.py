@@ -48,6 +48,9 @@ def pool_backward(
     For max and min, the `indices` of the forward pass save searching the windows again. With them,
     and for avg and sum, the values of `x` are not read and its shape will do in its place.
 
+    `grad_output` has the type of the result, and the gradient that of `x`. Where `x` is a shape,
+    the gradient has the type of `grad_output`, or that of `out` if the spec has a `dtype`.
+
     >>> x = np.array([1.0, 5.0, 2.0, 4.0])
     >>> pool_backward(x, np.array([10.0, 20.0]), Spec("max", kernel=(2,)))
     array([ 0., 10.,  0., 20.])

@@ -4,7 +4,7 @@ from typing import Any
 
 from ._core import Spec
 from ._pool import pool
-from ._types import Array, Padding, PerAxis, Sizes
+from ._types import Array, Padding, PerAxis, ResultType, Sizes
 
 
 def max_pool(
@@ -94,6 +94,7 @@ def avg_pool(
     axes: PerAxis | None = None,
     count_include_pad: bool = True,
     divisor_override: int | None = None,
+    dtype: ResultType = None,
     out: Array | None = None,
 ) -> Array:
     """The sum of each window over its number of cells. See `max_pool` for the window arguments.
@@ -101,11 +102,16 @@ def avg_pool(
     Padding counts as zeros, unless `count_include_pad` is False. `divisor_override` replaces the
     count. An integer average is exact, and rounds half to even.
 
+    dtype: float32 or float64, by name or as a type, for a result of that type with no rounding on
+        the way. With it, `x` may have any type.
+
     >>> x = np.array([2.0, 4.0, 6.0, 8.0])
     >>> avg_pool(x, (2,), padding=1)
     array([1., 5., 4.])
     >>> avg_pool(x, (2,), padding=1, count_include_pad=False)
     array([2., 5., 8.])
+    >>> avg_pool(np.array([True, False, True, True]), (2,), dtype="float32")
+    array([0.5, 1. ], dtype=float32)
     """
     spec = Spec(
         "avg",
@@ -117,6 +123,7 @@ def avg_pool(
         axes=axes,
         count_include_pad=count_include_pad,
         divisor_override=divisor_override,
+        dtype=dtype,
     )
     result: Array = pool(x, spec, out=out)
     return result
@@ -131,14 +138,19 @@ def sum_pool(
     *,
     ceil_mode: bool = False,
     axes: PerAxis | None = None,
+    dtype: ResultType = None,
     out: Array | None = None,
 ) -> Array:
-    """The sum of each window; int64 for integers and bools. See `max_pool` for the arguments.
+    """The sum of each window. It is int64 for integers and bools, but uint64 for uint64.
+
+    See `max_pool` for the window arguments and `avg_pool` for `dtype`.
 
     >>> sum_pool(np.array([200, 100, 1, 2], np.uint8), (2,))
     array([300,   3])
     """
-    spec = Spec("sum", kernel, stride, padding, dilation, ceil_mode=ceil_mode, axes=axes)
+    spec = Spec(
+        "sum", kernel, stride, padding, dilation, ceil_mode=ceil_mode, axes=axes, dtype=dtype
+    )
     result: Array = pool(x, spec, out=out)
     return result
 
@@ -153,16 +165,19 @@ def lp_pool(
     ceil_mode: bool = False,
     axes: PerAxis | None = None,
     p: float = 2.0,
+    dtype: ResultType = None,
     out: Array | None = None,
 ) -> Array:
-    """sum(abs(x) ** p) ** (1 / p) over each window, for floats and any finite p above 0.
+    """sum(abs(x) ** p) ** (1 / p) over each window, for any finite p above 0.
 
-    See `max_pool` for the window arguments.
+    See `max_pool` for the window arguments and `avg_pool` for `dtype`, which integers need.
 
     >>> lp_pool(np.array([3.0, -4.0, 0.0, 2.0]), (2,))
     array([5., 2.])
     """
-    spec = Spec("lp", kernel, stride, padding, dilation, ceil_mode=ceil_mode, axes=axes, p=p)
+    spec = Spec(
+        "lp", kernel, stride, padding, dilation, ceil_mode=ceil_mode, axes=axes, p=p, dtype=dtype
+    )
     result: Array = pool(x, spec, out=out)
     return result
 
@@ -197,6 +212,78 @@ def blend_pool(
         axes=axes,
         blend=blend,
         count_include_pad=count_include_pad,
+    )
+    result: Array = pool(x, spec, out=out)
+    return result
+
+
+def var_pool(
+    x: Array,
+    kernel: Sizes,
+    stride: PerAxis | None = None,
+    padding: Padding = 0,
+    dilation: PerAxis = 1,
+    *,
+    ceil_mode: bool = False,
+    axes: PerAxis | None = None,
+    ddof: int = 0,
+    dtype: ResultType = None,
+    out: Array | None = None,
+) -> Array:
+    """sum((x - mean) ** 2) / (n - ddof) over the n cells of each window. Padding holds no cells.
+
+    The result has the type of a float `x`, and is otherwise float64. It is NaN where n is no more
+    than `ddof`. See `max_pool` for the window arguments and `avg_pool` for `dtype`.
+
+    >>> x = np.array([1, 3, 5, 5]) + 10**15
+    >>> var_pool(x, (2,))
+    array([1., 0.])
+    >>> var_pool(x, (2,), stride=1, padding="causal", ddof=1)
+    array([nan,  2.,  2.,  0.])
+    """
+    spec = Spec(
+        "var",
+        kernel,
+        stride,
+        padding,
+        dilation,
+        ceil_mode=ceil_mode,
+        axes=axes,
+        ddof=ddof,
+        dtype=dtype,
+    )
+    result: Array = pool(x, spec, out=out)
+    return result
+
+
+def std_pool(
+    x: Array,
+    kernel: Sizes,
+    stride: PerAxis | None = None,
+    padding: Padding = 0,
+    dilation: PerAxis = 1,
+    *,
+    ceil_mode: bool = False,
+    axes: PerAxis | None = None,
+    ddof: int = 0,
+    dtype: ResultType = None,
+    out: Array | None = None,
+) -> Array:
+    """The standard deviation of each window: the square root of `var_pool`, with its arguments.
+
+    >>> std_pool(np.array([1.0, 7.0, 2.0, 2.0]), (2,))
+    array([3., 0.])
+    """
+    spec = Spec(
+        "std",
+        kernel,
+        stride,
+        padding,
+        dilation,
+        ceil_mode=ceil_mode,
+        axes=axes,
+        ddof=ddof,
+        dtype=dtype,
     )
     result: Array = pool(x, spec, out=out)
     return result

@@ -2,6 +2,7 @@
 
 #include <array>
 
+#include "core/dtype.hpp"
 #include "core/fail.hpp"
 
 namespace ndpool::python {
@@ -63,6 +64,23 @@ struct Argument {
 };
 
 constexpr std::string_view kPerAxisForms = "an int, or a sequence with one int per pooled axis";
+
+/// The name of a type, without its library's.
+std::string dtype_name(std::string_view name, nb::handle value) {
+  if (PyUnicode_Check(value.ptr())) {
+    std::string text = to_text(name, value);
+    for (const std::string_view library : {"numpy.", "np.", "torch."}) {
+      if (text.starts_with(library)) return text.substr(library.size());
+    }
+    return text;
+  }
+  for (const char* attribute : {"__name__", "name"}) {
+    const nb::object own_name = nb::getattr(value, attribute, nb::none());
+    if (PyUnicode_Check(own_name.ptr())) return to_text(name, own_name);
+  }
+  const std::string printed = shown(value);
+  return printed.substr(printed.rfind('.') + 1);
+}
 
 }  // namespace
 
@@ -127,6 +145,15 @@ int to_choice(std::string_view name, nb::handle value, std::span<const std::stri
   const Argument argument{name, value, expected};
   if (is_text) argument.refuse<Error>();
   argument.refuse<TypeError>();
+}
+
+std::optional<DType> to_dtype(std::string_view name, nb::handle value) {
+  if (value.is(nb::handle(&PyFloat_Type))) return DType::float64;
+  const std::string text = dtype_name(name, value);
+  for (int code = 0; code < kDTypeCount; ++code) {
+    if (name_of(static_cast<DType>(code)) == text) return static_cast<DType>(code);
+  }
+  return std::nullopt;
 }
 
 PerAxis to_per_axis(std::string_view name, nb::handle value) {

@@ -4,6 +4,7 @@
 
 #include <nanobind/nanobind.h>
 
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -25,6 +26,9 @@ std::string to_text(std::string_view name, nb::handle value);
 std::string to_version(nb::handle version);
 /// The position of `value` among `choices`.
 int to_choice(std::string_view name, nb::handle value, std::span<const std::string_view> choices);
+/// The type that `value` names, such as "int32", `numpy.int32`, `numpy.dtype("i4")` or
+/// `torch.int32`; Python's `float` is float64. Null if it names none.
+std::optional<DType> to_dtype(std::string_view name, nb::handle value);
 
 /// An int or a sequence of them. `None` is unset.
 PerAxis to_per_axis(std::string_view name, nb::handle value);

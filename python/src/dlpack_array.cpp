@@ -45,15 +45,21 @@ struct ExchangeApi {
 constexpr std::uint64_t kReadOnlyFlag = 1;
 constexpr std::uint64_t kIsCopiedFlag = 2;
 
-// In the order of `DType`.
-constexpr std::array kCodes{Code::Float, Code::Float, Code::Float, Code::Bfloat,
-                            Code::Int,   Code::UInt,  Code::Int,   Code::UInt,
-                            Code::Int,   Code::Int,   Code::Bool};
-static_assert(kCodes.size() == kDTypeCount);
+Code code_of(Encoding encoding) {
+  switch (encoding) {
+    case Encoding::ieee_float: return Code::Float;
+    case Encoding::brain_float: return Code::Bfloat;
+    case Encoding::signed_integer: return Code::Int;
+    case Encoding::unsigned_integer: return Code::UInt;
+    case Encoding::boolean: break;
+  }
+  return Code::Bool;
+}
 
 nb::dlpack::dtype encode(DType dtype) {
-  return {static_cast<std::uint8_t>(kCodes[static_cast<int>(dtype)]),
-          static_cast<std::uint8_t>(8 * size_of(dtype)), 1};
+  const TypeInfo& type = info_of(dtype);
+  return {static_cast<std::uint8_t>(code_of(type.encoding)),
+          static_cast<std::uint8_t>(8 * type.bytes), 1};
 }
 
 nb::capsule owner_of(ManagedTensor* managed) {

@@ -9,17 +9,44 @@
 #include <array>
 #include <memory>
 
+#include "arguments.hpp"
 #include "core/dtype.hpp"
 #include "core/fail.hpp"
 
 namespace ndpool::python::numpy {
 namespace {
 
-// In the order of `DType`.
-constexpr auto kTypeNumbers =
-    std::to_array<int>({NPY_FLOAT32, NPY_FLOAT64, NPY_FLOAT16, NPY_NOTYPE, NPY_INT8, NPY_UINT8,
-                        NPY_INT16, NPY_UINT16, NPY_INT32, NPY_INT64, NPY_BOOL});
-static_assert(kTypeNumbers.size() == kDTypeCount);
+/// The type that each of NumPy's own type numbers stands for, filled in by `import_api`. Two
+/// numbers may stand for one type, as `long` and `long long` do. NumPy prefers the first.
+std::array<std::optional<DType>, NPY_NTYPES_LEGACY> types_by_number;
+
+std::optional<Encoding> encoding_of(int number) {
+  if (PyTypeNum_ISBOOL(number)) return Encoding::boolean;
+  if (PyTypeNum_ISSIGNED(number)) return Encoding::signed_integer;
+  if (PyTypeNum_ISUNSIGNED(number)) return Encoding::unsigned_integer;
+  if (PyTypeNum_ISFLOAT(number)) return Encoding::ieee_float;
+  return std::nullopt;
+}
+
+std::optional<DType> type_of_number(int number) {
+  const std::optional<Encoding> encoding = encoding_of(number);
+  if (!encoding) return std::nullopt;
+  PyArray_Descr* described = PyArray_DescrFromType(number);
+  const npy_intp bytes = PyDataType_ELSIZE(described);
+  Py_DECREF(described);
+  for (int code = 0; code < kDTypeCount; ++code) {
+    const TypeInfo& type = info_of(static_cast<DType>(code));
+    if (type.encoding == encoding && type.bytes == bytes) return static_cast<DType>(code);
+  }
+  return std::nullopt;
+}
+
+/// Null for a type that NumPy lacks.
+std::optional<int> number_of(DType dtype) {
+  const auto* found = std::find(types_by_number.begin(), types_by_number.end(), dtype);
+  if (found == types_by_number.end()) return std::nullopt;
+  return static_cast<int>(found - types_by_number.begin());
+}
 
 PyArrayObject* as_array(nb::handle object) {
   return reinterpret_cast<PyArrayObject*>(object.ptr());
@@ -32,20 +59,26 @@ nb::object own(PyObject* created) {
 
 DType element_type(std::string_view name, nb::handle object) {
   const int number = PyArray_TYPE(as_array(object));
-  // `long long` is a second type number for int64.
-  if (number == NPY_LONGLONG) return DType::int64;
-  const auto* found = std::find(kTypeNumbers.begin(), kTypeNumbers.end(), number);
-  if (found != kTypeNumbers.end()) return static_cast<DType>(found - kTypeNumbers.begin());
+  if (number >= 0 && number < std::ssize(types_by_number) && types_by_number[number]) {
+    return *types_by_number[number];
+  }
+  // The types that NumPy lacks, such as bfloat16, come from ml_dtypes under the same name.
   const std::string_view scalar = PyArray_DESCR(as_array(object))->typeobj->tp_name;
-  if (scalar == "bfloat16" || scalar.ends_with(".bfloat16")) return DType::bfloat16;
+  for (int code = 0; code < kDTypeCount; ++code) {
+    const auto dtype = static_cast<DType>(code);
+    if (!number_of(dtype) && name_of(dtype) == scalar.substr(scalar.rfind('.') + 1)) return dtype;
+  }
   refuse_dtype(name, object.attr("dtype"));
 }
 
 /// A new reference.
 PyArray_Descr* descriptor(DType dtype) {
-  if (dtype != DType::bfloat16) return PyArray_DescrFromType(kTypeNumbers[static_cast<int>(dtype)]);
-  static const nb::handle scalar =
-      nb::getattr(nb::module_::import_("ml_dtypes"), "bfloat16").release();
+  if (const std::optional<int> number = number_of(dtype)) return PyArray_DescrFromType(*number);
+  static std::array<nb::handle, kDTypeCount> scalars;
+  nb::handle& scalar = scalars[static_cast<int>(dtype)];
+  if (!scalar.is_valid()) {
+    scalar = nb::getattr(nb::module_::import_("ml_dtypes"), to_python(name_of(dtype))).release();
+  }
   return PyArray_DescrFromTypeObject(scalar.ptr());
 }
 
@@ -59,6 +92,9 @@ void refuse_masked(std::string_view name, nb::handle object) {
 
 void import_api() {
   if (PyArray_ImportNumPyAPI() < 0) throw nb::python_error();
+  for (int number = 0; number < std::ssize(types_by_number); ++number) {
+    types_by_number[number] = type_of_number(number);
+  }
 }
 
 bool is_array(nb::handle object) { return PyArray_Check(object.ptr()); }

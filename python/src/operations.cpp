@@ -5,6 +5,7 @@
 #include "core/fail.hpp"
 #include "cuda.hpp"
 #include "geometry/resolve.hpp"
+#include "ops/op_table.hpp"
 #include "plans.hpp"
 
 namespace ndpool::python {
@@ -134,15 +135,17 @@ nb::object pool(nb::handle x, nb::handle spec_object, nb::handle out, int thread
 }
 
 /// Stands in for an input whose values the gradient does not depend on.
-Array input_of_shape(nb::handle shape, const Array& grad_output, const Spec& spec,
-                     bool has_indices) {
-  if (!has_indices && spec.op != Op::avg && spec.op != Op::sum) {
+Array input_of_shape(nb::handle shape, const Array& grad_output, const Spec& spec, bool has_indices,
+                     const Destination& result) {
+  if (!has_indices && info_of(spec.op).gradient_needs != GradientNeeds::nothing) {
     fail<TypeError>("x is ", shown(shape), ", but this gradient depends on the input's values; ",
                     "pass the input itself, or for max and min the saved indices");
   }
   const Layout& model = grad_output.view.layout;
+  // With `dtype`, the gradient of the result does not tell the input's type, but `out` does.
+  const DType dtype = (spec.dtype ? result.given_layout().value_or(model) : model).dtype();
   return {.object = grad_output.object,
-          .view = {nullptr, Layout::like(model, model.dtype(), to_shape("x", shape))},
+          .view = {nullptr, Layout::like(model, dtype, to_shape("x", shape))},
           .device = grad_output.device,
           .name = grad_output.name};
 }
@@ -154,9 +157,10 @@ nb::object pool_backward(nb::handle x, nb::handle grad_output, nb::handle spec_o
   const Array gradient = borrow_on_any_device("grad_output", grad_output, Access::read);
   const Array saved =
       has_indices ? borrow_on_any_device("indices", indices, Access::read) : Array{};
-  const Array input = PyTuple_Check(x.ptr()) ? input_of_shape(x, gradient, spec, has_indices)
-                                             : borrow_on_any_device("x", x, Access::read);
   Destination result("out", out);
+  const Array input = PyTuple_Check(x.ptr())
+                          ? input_of_shape(x, gradient, spec, has_indices, result)
+                          : borrow_on_any_device("x", x, Access::read);
   const Operands operands{&input, &gradient, &saved, &result.array()};
   const auto ready =
       prepared({.prepare = prepare_backward,

@@ -5,8 +5,10 @@
 #include "arguments.hpp"
 #include "attributes.hpp"
 #include "core/fail.hpp"
+#include "field_values.hpp"
 #include "geometry/per_axis.hpp"
 #include "ops/op_table.hpp"
+#include "ops/spec_fields.hpp"
 #include "porting/source.hpp"
 
 namespace ndpool::python {
@@ -19,15 +21,19 @@ using geometry::rounds_up;
 constexpr std::array<std::string_view, 4> kRoundings{"floor", "ceil", "ceil_keep", "floor_drop"};
 constexpr std::array<std::string_view, 5> kDivisors{"padded", "input", "kernel", "constant",
                                                     "input_if_symmetric"};
-constexpr std::array<std::string_view, 3> kIndexBases{"plane", "tensor", "tensor_column_major"};
+
+/// Each of these is one keyword and one attribute, with the field's own name and default. The
+/// earlier fields have spellings that only Python has, such as `ceil_mode`, and are written out.
+constexpr auto kPlainFields = kFieldsAfter<&Spec::allow_empty_windows>;
 
 constexpr const char* kSpecDoc = R"(Any pooling of any axes, apart from any array.
 
 A spec is immutable and hashable, and it pickles. Each keyword is also an attribute.
 
-op: "max", "min", "avg", "sum", "lp" or "blend".
+op: "max", "min", "avg", "sum", "lp", "blend", "var" or "std".
 kernel, stride, padding, dilation, ceil_mode, axes, return_indices: see `max_pool`.
 count_include_pad, divisor_override: see `avg_pool`. p: see `lp_pool`. blend: see `blend_pool`.
+ddof: see `var_pool`. dtype: see `avg_pool`.
 output_size: adaptive windows in place of `kernel`. To mix the two, give both as sequences
     with None in one of them for each axis. None in both leaves that axis as it is.
 rounding: in place of `ceil_mode`: "floor", "ceil", or "ceil_keep", which also keeps a last
@@ -51,12 +57,6 @@ Spec('max', kernel=(3, 3), stride=2, padding=1)
 template <class Enum, std::size_t kCount>
 nb::object name_in(const std::array<std::string_view, kCount>& names, Enum value) {
   return to_python(names.at(static_cast<std::size_t>(value)));
-}
-
-int to_rank(std::string_view name, nb::handle value) {
-  const std::int64_t rank = to_integer(name, value);
-  if (rank < 0 || rank > kMaxRank) fail(name, " is ", rank, "; use 0 to ", kMaxRank);
-  return static_cast<int>(rank);
 }
 
 Rounding to_rounding(nb::handle ceil_mode, nb::handle rounding) {
@@ -94,40 +94,21 @@ void set_divisor(Spec& spec, nb::handle count_include_pad, nb::handle divisor_ov
   }
 }
 
-/// The name of a type, without its library's: "int32" for that text, `numpy.int32`,
-/// `numpy.dtype("i4")` or `torch.int32`.
-std::string dtype_name(nb::handle value) {
-  if (PyUnicode_Check(value.ptr())) {
-    std::string text = to_text("index_dtype", value);
-    for (const std::string_view library : {"numpy.", "np.", "torch."}) {
-      if (text.starts_with(library)) return text.substr(library.size());
-    }
-    return text;
-  }
-  for (const char* attribute : {"__name__", "name"}) {
-    const nb::object name = nb::getattr(value, attribute, nb::none());
-    if (PyUnicode_Check(name.ptr())) return to_text("index_dtype", name);
-  }
-  const std::string printed = shown(value);
-  return printed.substr(printed.rfind('.') + 1);
-}
-
 DType to_index_type(nb::handle value) {
   if (value.is_none()) return DType::int64;
-  const std::string name = dtype_name(value);
-  for (const DType type : {DType::int64, DType::int32}) {
-    if (name == name_of(type)) return type;
-  }
+  const std::optional<DType> type = to_dtype("index_dtype", value);
+  if (type == DType::int64 || type == DType::int32) return *type;
   fail<TypeError>("index_dtype is ", shown(value), "; use 'int64' or 'int32'");
 }
 
+/// `plain` has a value for each of `kPlainFields`.
+template <class... Handles>
 void construct_spec(PythonSpec* self, nb::handle op, nb::handle kernel, nb::handle stride,
                     nb::handle padding, nb::handle dilation, nb::handle ceil_mode, nb::handle axes,
                     nb::handle output_size, nb::handle return_indices, nb::handle count_include_pad,
                     nb::handle divisor_override, nb::handle p, nb::handle blend,
                     nb::handle rounding, nb::handle divisor, nb::handle allow_empty_windows,
-                    nb::handle index_dtype, nb::handle index_base, nb::handle min_rank,
-                    nb::handle max_rank) {
+                    nb::handle index_dtype, Handles... plain) {
   Spec spec{.op = static_cast<Op>(to_choice("op", op, kOpNames)),
             .kernel = to_sizes("kernel", kernel),
             .stride = to_per_axis("stride", stride),
@@ -138,22 +119,37 @@ void construct_spec(PythonSpec* self, nb::handle op, nb::handle kernel, nb::hand
             .axes = to_per_axis("axes", axes).values(),
             .p = to_real("p", p),
             .blend = blend.is_none() ? 0.0 : to_real("blend", blend),
-            .allow_empty_windows = to_flag("allow_empty_windows", allow_empty_windows),
-            .index_base = static_cast<IndexBase>(to_choice("index_base", index_base, kIndexBases)),
-            .min_rank = to_rank("min_rank", min_rank),
-            .max_rank = to_rank("max_rank", max_rank)};
+            .allow_empty_windows = to_flag("allow_empty_windows", allow_empty_windows)};
+  std::apply(
+      [&](const auto&... fields) { (read_field(fields.name, plain, spec.*fields.member), ...); },
+      kPlainFields);
+  const OpInfo& info = info_of(spec.op);
   set_divisor(spec, count_include_pad, divisor_override, divisor);
-  refuse_unless(spec.op == Op::lp || spec.p == Spec{}.p, spec.op, "p", p);
-  refuse_unless(spec.op == Op::blend || spec.blend == 0, spec.op, "blend", blend);
-  if (spec.op == Op::blend && blend.is_none()) {
+  refuse_unless(info.parameter == "p" || spec.p == Spec{}.p, spec.op, "p", p);
+  refuse_unless(info.parameter == "blend" || spec.blend == 0, spec.op, "blend", blend);
+  if (info.parameter == "blend" && blend.is_none()) {
     fail("blend is not given; use a number from 0 (max) to 1 (average)");
   }
   const DType index_type = to_index_type(index_dtype);
   const bool with_indices = to_flag("return_indices", return_indices);
-  refuse_unless(!with_indices || spec.op == Op::max || spec.op == Op::min, spec.op,
-                "return_indices", return_indices);
+  refuse_unless(!with_indices || info.has_indices, spec.op, "return_indices", return_indices);
   spec.validate();
   new (self) PythonSpec{spec, with_indices ? std::optional(index_type) : std::nullopt};
+}
+
+template <class Field>
+using HandleFor = nb::handle;
+
+template <class... Fields>
+void add_constructor(nb::class_<PythonSpec>& type, const Fields&... plain) {
+  type.def("__init__", construct_spec<HandleFor<Fields>...>, "op"_a.none(), "kernel"_a = nb::none(),
+           "stride"_a = nb::none(), "padding"_a.none() = 0, "dilation"_a.none() = 1, nb::kw_only(),
+           "ceil_mode"_a.none() = false, "axes"_a = nb::none(), "output_size"_a = nb::none(),
+           "return_indices"_a.none() = false, "count_include_pad"_a.none() = true,
+           "divisor_override"_a = nb::none(), "p"_a.none() = Spec{}.p, "blend"_a = nb::none(),
+           "rounding"_a = nb::none(), "divisor"_a = nb::none(),
+           "allow_empty_windows"_a.none() = false, "index_dtype"_a = nb::none(),
+           (nb::arg(plain.name).none() = field_to_python(plain.default_value()))...);
 }
 
 bool has_symbols(nb::handle shape) {
@@ -198,9 +194,11 @@ void add_attributes(nb::class_<PythonSpec>& type) {
   add_attribute(type, "dilation", 1);
   add_attribute(type, "p", Spec{}.p);
   add_attribute(type, "index_dtype", "int64");
-  add_attribute(type, "index_base", "plane");
-  add_attribute(type, "min_rank", 0);
-  add_attribute(type, "max_rank", kMaxRank);
+  for_each_field(kPlainFields, [&](const auto& field) {
+    type.def_prop_ro(field.name, [member = field.member](const PythonSpec& self) {
+      return field_to_python(self.spec.*member);
+    });
+  });
   type.def_prop_ro("rounding",
                    [](const PythonSpec& self) { return name_in(kRoundings, self.spec.rounding); });
   type.def_prop_ro("divisor", [](const PythonSpec& self) {
@@ -212,13 +210,14 @@ void add_attributes(nb::class_<PythonSpec>& type) {
 
 nb::dict keywords(const PythonSpec& self) {
   const Spec& spec = self.spec;
+  const OpInfo& info = info_of(spec.op);
   nb::dict given;
   const auto add = [&](const char* name, bool differs, const auto& value) {
     if (differs) given[name] = value;
   };
   const nb::object padding = to_python(
       spec.padding, std::max(spec.axes.size(), geometry::size_field(spec).values.values().size()));
-  given["op"] = to_python(name_of(spec.op));
+  given["op"] = to_python(info.name);
   add("kernel", spec.kernel.is_set(), to_python(spec.kernel));
   add("output_size", spec.output_size.is_set(), to_python(spec.output_size));
   add("stride", spec.stride.is_set(), to_python(spec.stride));
@@ -227,20 +226,20 @@ nb::dict keywords(const PythonSpec& self) {
   add("ceil_mode", rounds_up(spec.rounding), true);
   add("rounding", spec.rounding > Rounding::ceil, name_in(kRoundings, spec.rounding));
   add("axes", !spec.axes.empty(), to_python(spec.axes));
-  if (info_of(spec.op).divides) {
+  if (info.divides) {
     add("count_include_pad", spec.divisor == Divisor::input, false);
     add("divisor", spec.divisor > Divisor::input && spec.divisor != Divisor::constant,
         name_in(kDivisors, spec.divisor));
     add("divisor_override", spec.divisor == Divisor::constant, spec.divisor_value);
   }
-  add("p", spec.op == Op::lp, spec.p);
-  add("blend", spec.op == Op::blend, spec.blend);
+  add("p", info.parameter == "p", spec.p);
+  add("blend", info.parameter == "blend", spec.blend);
   add("allow_empty_windows", spec.allow_empty_windows, true);
   add("return_indices", self.index_type.has_value(), true);
   add("index_dtype", self.index_type == DType::int32, "int32");
-  add("index_base", spec.index_base != IndexBase::plane, name_in(kIndexBases, spec.index_base));
-  add("min_rank", spec.min_rank != 0, spec.min_rank);
-  add("max_rank", spec.max_rank != kMaxRank, spec.max_rank);
+  for_each_field(kPlainFields, [&](const auto& field) {
+    add(field.name, field.is_set_in(spec), field_to_python(spec.*field.member));
+  });
   return given;
 }
 
@@ -256,15 +255,7 @@ const PythonSpec& to_spec(nb::handle value) {
 nb::class_<PythonSpec> bind_spec(nb::module_& module) {
   nb::class_<PythonSpec> type(module, "Spec", kSpecDoc, nb::is_final());
   type.attr("__module__") = "ndpool";
-  type.def("__init__", construct_spec, "op"_a.none(), "kernel"_a = nb::none(),
-           "stride"_a = nb::none(), "padding"_a.none() = 0, "dilation"_a.none() = 1, nb::kw_only(),
-           "ceil_mode"_a.none() = false, "axes"_a = nb::none(), "output_size"_a = nb::none(),
-           "return_indices"_a.none() = false, "count_include_pad"_a.none() = true,
-           "divisor_override"_a = nb::none(), "p"_a.none() = Spec{}.p, "blend"_a = nb::none(),
-           "rounding"_a = nb::none(), "divisor"_a = nb::none(),
-           "allow_empty_windows"_a.none() = false, "index_dtype"_a = nb::none(),
-           "index_base"_a.none() = "plane", "min_rank"_a.none() = 0,
-           "max_rank"_a.none() = kMaxRank);
+  std::apply([&](const auto&... fields) { add_constructor(type, fields...); }, kPlainFields);
   type.def("output_shape", output_shape, "shape"_a,
            "The shape of the result for an input of `shape`.\n\nA length may be a name or an "
            "expression, such as 'T' or '(T+1)//2', and then gives one.");
@@ -281,6 +272,14 @@ nb::class_<PythonSpec> bind_spec(nb::module_& module) {
     return nb::make_tuple(partial(nb::type<PythonSpec>(), **keywords(self)), nb::tuple());
   });
   add_attributes(type);
+
+  // For the command line.
+  nb::list names;
+  for (const std::string_view name : kOpNames) names.append(to_python(name));
+  module.attr("op_names") = nb::tuple(names);
+  module.def(
+      "preserves_constants",
+      [](const PythonSpec& self) { return info_of(self.spec.op).preserves_constants; }, "spec"_a);
   return type;
 }
 

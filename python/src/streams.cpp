@@ -77,7 +77,7 @@ class PythonStream {
           [&](const View& values, const View& indices) { stream_->flush(values, indices); });
     }
     if (length_.value_or(0) > 0) fail("the stream's length is ", *length_, " but no frame came");
-    nb::object none = numpy::make(Layout(DType::float32, {0})).object;
+    nb::object none = numpy::make(Layout(spec_.spec.dtype.value_or(DType::float32), {0})).object;
     if (!spec_.index_type) return none;
     return nb::make_tuple(none, numpy::make(Layout(*spec_.index_type, {0})).object);
   }

@@ -1,0 +1,20 @@
+// The value of a field of `Spec`, to and from Python, chosen by the field's C++ type. A new field
+// of one of these types needs no code in the module. `name` is the keyword, for errors.
+#pragma once
+
+#include <optional>
+
+#include "arguments.hpp"
+
+namespace ndpool::python {
+
+void read_field(std::string_view name, nb::handle value, std::int64_t& field);
+void read_field(std::string_view name, nb::handle value, int& field);
+void read_field(std::string_view name, nb::handle value, IndexBase& field);
+void read_field(std::string_view name, nb::handle value, std::optional<DType>& field);
+
+nb::object field_to_python(std::int64_t field);
+nb::object field_to_python(IndexBase field);
+nb::object field_to_python(std::optional<DType> field);
+
+}  // namespace ndpool::python
