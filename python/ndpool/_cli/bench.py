@@ -34,9 +34,15 @@ def _peer_names(text: str) -> list[str]:
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    add_layer_options(parser, "the input's, as in 8,64,112,112")
+    add_layer_options(parser, "the input's, as in 8,64,112,112", has_input_dtype=True)
     add = parser.add_argument
-    add("--dtype", choices=_DTYPES, default="float32", help="the input's type (default: float32)")
+    add(
+        "--dtype",
+        dest="input_dtype",
+        choices=_DTYPES,
+        default="float32",
+        help="the input's type (default: float32)",
+    )
     add("--channels-last", action="store_true", help="store axis 1 innermost")
     add("--threads", type=int, metavar="N", help="for every contender (default: ndpool's count)")
     add("--seconds", type=float, default=0.5, help="the time spent on each (default: 0.5)")
@@ -94,7 +100,7 @@ def _random_input(arguments: argparse.Namespace, spec: Spec) -> NDArray[Any]:
     spec.output_shape(shape)  # Refuses before anything is allocated.
     if arguments.channels_last and len(shape) < 3:
         raise CommandError("--channels-last needs a batch, channels and a pooled axis in --shape")
-    if arguments.dtype == "bfloat16":
+    if arguments.input_dtype == "bfloat16":
         try:
             import ml_dtypes  # noqa: F401  (It teaches NumPy the name.)
         except ImportError as error:
@@ -102,7 +108,7 @@ def _random_input(arguments: argparse.Namespace, spec: Spec) -> NDArray[Any]:
     stored = (shape[0], *shape[2:], shape[1]) if arguments.channels_last else shape
     x = np.random.default_rng(0).random(stored, np.float32)
     x *= 100
-    x = x.astype(arguments.dtype, copy=False)
+    x = x.astype(arguments.input_dtype, copy=False)
     return np.moveaxis(x, -1, 1) if arguments.channels_last else x
 
 

@@ -18,7 +18,8 @@ class _Format(NamedTuple):
     longest_side: int = 2**31 - 1
 
 
-_TIFF_TYPES = ("uint8", "int8", "uint16", "int16", "int32", "float16", "float32", "float64")
+_TIFF_INTEGERS = ("uint8", "int8", "uint16", "int16", "uint32", "int32", "uint64", "int64")
+_TIFF_TYPES = (*_TIFF_INTEGERS, "float16", "float32", "float64")
 _JPEG = _Format("JPEG", ("uint8",), (1, 3), {"quality": 95, "subsampling": 0}, 65_500)
 _TIFF = _Format("TIFF", _TIFF_TYPES, (1, 2, 3, 4), {})
 FORMATS = {

@@ -48,7 +48,9 @@ def shape(text: str) -> tuple[int | str | None, ...]:
     return tuple(lengths)
 
 
-def add_layer_options(parser: argparse.ArgumentParser, shape_help: str) -> None:
+def add_layer_options(
+    parser: argparse.ArgumentParser, shape_help: str, *, has_input_dtype: bool = False
+) -> None:
     parser.add_argument(
         "words",
         nargs="*",
@@ -66,7 +68,7 @@ def add_layer_options(parser: argparse.ArgumentParser, shape_help: str) -> None:
     )
     parser.add_argument("--shape", type=shape, help=shape_help)
     add_config_options(parser)
-    add_spec_options(parser)
+    add_spec_options(parser, has_input_dtype=has_input_dtype)
 
 
 def read_layer(arguments: argparse.Namespace) -> Layer | Spec:

@@ -37,7 +37,8 @@ def execute(arguments: argparse.Namespace) -> None:
     source = files.read(arguments.input)
     spec = _make_spec(arguments, source)
     shown = _summary(arguments.input, source.array)
-    if source.is_image and spec.op in ("lp", "blend") and source.array.dtype.kind != "f":
+    is_integer_image = source.is_image and source.array.dtype.kind != "f"
+    if is_integer_image and spec.op in ("lp", "blend") and spec.dtype is None:
         # What is left is to store the result, which a window of one cell does in any format.
         source = replace(source, array=_pool_as_floats(source.array, spec))
         spec = Spec("max", 1, axes=IMAGE_AXES)

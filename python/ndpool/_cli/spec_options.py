@@ -5,21 +5,7 @@ import re
 import unicodedata
 from typing import Any
 
-# The options whose `dest` is a keyword of `Spec`.
-_KEYWORDS = (
-    "op",
-    "kernel",
-    "output_size",
-    "stride",
-    "padding",
-    "dilation",
-    "axes",
-    "ceil_mode",
-    "count_include_pad",
-    "divisor_override",
-    "p",
-    "blend",
-)
+from .._core import Spec, op_names
 
 
 def _entries(text: str) -> tuple[list[str], bool]:
@@ -62,11 +48,14 @@ def padding(text: str) -> int | str | tuple[tuple[int, int], ...]:
         ) from None
 
 
-def add_spec_options(parser: argparse.ArgumentParser) -> None:
-    """An option that is not given is None, so the defaults are those of `Spec`."""
+def add_spec_options(parser: argparse.ArgumentParser, *, has_input_dtype: bool = False) -> None:
+    """Each option's `dest` is a keyword of `Spec`, whose default applies if it is not given.
+
+    `has_input_dtype` leaves `--dtype` to a command that needs it for the type of its input.
+    """
     group = parser.add_argument_group("pooling", "Write SIZES as 3, 3,3 or 3x3.")
     add = group.add_argument
-    add("--op", type=str.lower, help="max (the default), min, avg, sum, lp or blend")
+    add("--op", type=str.lower, help=f"one of {', '.join(op_names)} (default: max)")
     kind = group.add_mutually_exclusive_group().add_argument
     kind("--kernel", type=sizes, metavar="SIZES", help="the size of a sliding window")
     kind("--output-size", type=sizes, metavar="SIZES", help="pool adaptively to this size")
@@ -90,8 +79,18 @@ def add_spec_options(parser: argparse.ArgumentParser) -> None:
     add("--divisor-override", type=int, metavar="N", help="divide each sum by N, for --op avg")
     add("--p", type=float, help="the exponent of --op lp (default: 2)")
     add("--blend", type=float, metavar="F", help="for --op blend: from 0 (max) to 1 (average)")
+    add("--ddof", type=int, metavar="N", help="for var and std: divide by N fewer than the cells")
+    add(
+        *([] if has_input_dtype else ["--dtype"]),
+        "--result-dtype",
+        dest="dtype",
+        type=str.lower,
+        metavar="TYPE",
+        help="the result's type, float32 or float64, for avg, sum, lp, var and std",
+    )
 
 
 def spec_keywords(arguments: argparse.Namespace) -> dict[str, Any]:
     """The options that were given, as keywords for `Spec`."""
-    return {name: value for name in _KEYWORDS if (value := getattr(arguments, name)) is not None}
+    given = {name: value for name, value in vars(arguments).items() if value is not None}
+    return {name: value for name, value in given.items() if hasattr(Spec, name)}

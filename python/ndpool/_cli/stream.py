@@ -30,17 +30,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add(
         "--dtype",
+        dest="input_dtype",
+        metavar="TYPE",
         type=_sample_type,
         default="float32",
         help="the samples' type as NumPy names it, such as int16 or '>i2' (default: float32)",
     )
     add("--channels", type=int, default=1, metavar="N", help="interleaved samples in a frame")
     add("--length", type=int, metavar="N", help="the number of frames, for what depends on it")
-    add_spec_options(parser)
+    add_spec_options(parser, has_input_dtype=True)
 
 
 def execute(arguments: argparse.Namespace) -> None:
-    dtype, channels = arguments.dtype, arguments.channels
+    dtype, channels = arguments.input_dtype, arguments.channels
     if channels < 1:
         raise CommandError(f"--channels is {channels}; it must be at least 1")
     keywords = {"op": "max", "axes": 0, **spec_keywords(arguments)}

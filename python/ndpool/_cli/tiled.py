@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import Spec
-from .._core import Regions
+from .._core import Regions, preserves_constants
 from .._regions import Region, shape_of, tiles, whole
 from . import atomic, files, stores, zarr_store
 from .messages import CommandError, reason
@@ -76,8 +76,9 @@ def run(
         writers = []
         for path, model in zip(destinations, models, strict=True):
             stack.enter_context(atomic.writing(path))
-            # A window of nothing but the fill value gives it back, unless its cells are added up.
-            keeps_fill_value = model is models[0] and spec.op not in ("sum", "lp")
+            # A fill value carries over if a window of nothing else gives it back, in its own type.
+            is_same_type = model.dtype.name == source.array.dtype.name
+            keeps_fill_value = model is models[0] and is_same_type and preserves_constants(spec)
             opened = stores.open_writer(
                 path, drafts[path], source, model, reader.order, chunks, keeps_fill_value
             )
