@@ -6,7 +6,7 @@ import numpy as np
 
 BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
 FLOATS = [np.dtype(name) for name in ("float32", "float64", "float16", BFLOAT16)]
-INTEGERS = [np.dtype(name) for name in ("int8", "uint8", "int16", "uint16", "int32", "int64")]
+INTEGERS = [np.dtype(f"{sign}int{bits}") for bits in (8, 16, 32, 64) for sign in ("", "u")]
 DTYPES = [*FLOATS, *INTEGERS, np.dtype(bool)]
 
 

@@ -23,7 +23,7 @@ class Problem:
         """`results` are the values, then the indices if there are any."""
         whole = ndpool.pool(self.x, self.spec)
         for actual, expected in zip(results, as_tuple(whole), strict=True):
-            if self.x.dtype in FLOATS and self.spec.op not in ("max", "min"):
+            if expected.dtype in FLOATS and self.spec.op not in ("max", "min"):
                 assert actual.dtype == expected.dtype
                 assert_close(actual, expected.astype(np.float64), scale=10)
             else:
@@ -63,10 +63,14 @@ def problems(draw, dtypes=DTYPES):
         "min": {"return_indices": draw(st.booleans())},
         "avg": {"count_include_pad": draw(st.booleans())},
         "sum": {},
+        "var": {"ddof": draw(st.integers(0, 2))},
+        "std": {"ddof": draw(st.integers(0, 2))},
         "lp": {"p": 3.0},
         "blend": {"blend": 0.25},
     }
-    op = draw(st.sampled_from(list(ops)[: 6 if dtype in FLOATS else 4]))
+    op = draw(st.sampled_from(list(ops)[: None if dtype in FLOATS else -1]))
+    if op not in ("max", "min", "blend"):
+        ops[op]["dtype"] = draw(st.sampled_from([None, None, "float32", "float64"]))
     spec = ndpool.Spec(op, axes=axes, **draw(windows(len(axes))), **ops[op])
     x = np.random.default_rng(draw(st.integers(0, 99))).integers(0, 9, shape).astype(dtype)
     try:

@@ -117,7 +117,7 @@ def test_sum(dtype, arrange):
         if x.ndim == 3:  # PyTorch has no divisor for one axis.
             continue
         values, backward = reference("avg_pool", x, kernel, **window, divisor_override=1)
-        expected = values.astype(dtype if dtype in FLOATS else np.int64)
+        expected = values.astype(dtype if dtype in (*FLOATS, np.uint64) else np.int64)
         assert_same(ndpool.sum_pool(x, kernel, **window), expected)
         check_backward(rng, x, Spec("sum", kernel, **window), backward, arrange)
 

@@ -39,6 +39,11 @@ def report(command, line):
         ("--op avg --kernel 2 --dilation 2 --shape 1,2,9,9", ["torch"]),
         ("--op avg --kernel 2 --shape 1,2,8,8 --dtype bfloat16", ["onnxruntime"]),
         ("--op min --kernel 2 --shape 1,2,8,8", ["torch", "onnxruntime"]),
+        ("--op std --ddof 1 --kernel 2 --shape 1,2,8,8", ["torch", "onnxruntime"]),
+        (
+            "--op avg --kernel 2 --shape 1,2,8,8 --dtype uint8 --result-dtype float32",
+            ["torch", "onnxruntime"],
+        ),
     ],
 )
 def test_each_peer_runs_the_same_pooling_or_says_why_not(command, line, skipped):

@@ -19,7 +19,8 @@ def noise(dtype=np.uint8, channels=3):
     low, high = (
         (-1000, 1000) if np.dtype(dtype).kind == "f" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
     )
-    return np.random.default_rng(0).integers(low, high, shape).astype(dtype)
+    drawn = np.uint64 if np.dtype(dtype) == np.uint64 else np.int64
+    return np.random.default_rng(0).integers(low, high, shape, drawn).astype(dtype)
 
 
 def pooled(command, name, options=""):
@@ -38,7 +39,20 @@ def test_png_keeps_its_type_and_channels(command, dtype, channels):
 
 @pytest.mark.parametrize("channels", [1, 2, 3, 4])
 @pytest.mark.parametrize(
-    "dtype", ["uint8", "int8", "uint16", "int16", "int32", "float16", "float32", "float64"]
+    "dtype",
+    [
+        "uint8",
+        "int8",
+        "uint16",
+        "int16",
+        "uint32",
+        "int32",
+        "uint64",
+        "int64",
+        "float16",
+        "float32",
+        "float64",
+    ],
 )
 def test_every_tiff_that_is_written_is_read(command, dtype, channels):
     pixels = noise(dtype, channels)
@@ -185,6 +199,11 @@ def test_each_op_on_an_integer_image(command):
     assert_same(pooled(command, "in.png", "--op sum"), windows.sum(axes).astype("i8"))
     assert_same(pooled(command, "in.png", "--op blend --blend .5"), np.rint(blend).astype("u1"))
     assert_close(pooled(command, "in.png", "--op lp"), np.sqrt((windows**2).sum(axes)))
+    assert_close(pooled(command, "in.png", "--op var"), windows.var(axes))
+    norms = pooled(command, "in.png", "--op lp --p 1 --dtype float64")
+    assert_same(norms, windows.sum(axes))
+    command.succeeds("run in.png out.tif --kernel 2 --op avg --dtype float32")
+    assert_same(tifffile.imread("out.tif"), windows.mean(axes).astype("f4"))
     zarr = pytest.importorskip("zarr")
     command.succeeds("run in.png out.zarr --kernel 2 --op blend --blend .5")
     assert_same(zarr.open_array("out.zarr")[:], np.rint(blend).astype("u1"))
@@ -193,7 +212,8 @@ def test_each_op_on_an_integer_image(command):
 @pytest.mark.parametrize(
     ("pixels", "rest", "text"),
     [
-        (noise(), "out.png --op sum", ".png cannot hold the result, int64 (5, 7, 3); write .npy"),
+        (noise(), "out.png --op sum", ".png cannot hold the result, int64 (5, 7, 3); write .tif"),
+        (noise(), "out.png --op std", "float64 (5, 7, 3); write .tif or .npy"),
         (noise(), "out.png --op lp", "write .tif or .npy"),
         (noise(channels=4), "out.jpg", "write .png or .tif or .npy"),
         (noise(np.uint16, 1), "out.jpg", "uint16"),

@@ -118,6 +118,19 @@ def test_a_sum_that_equals_the_fill_value_is_not_missing(command):
     assert_same(read["values"], np.array([0, 255]))
 
 
+@pytest.mark.parametrize("zarr_format", [2, 3])
+def test_a_variance_that_equals_the_fill_value_is_not_missing(command, zarr_format):
+    values = np.array([[5, 5, 1, 3], [5, 5, 1, 3]], np.float32)
+    read = through_xarray(command, values, "--op var", zarr_format, _FillValue=0)
+    assert_same(read["values"], np.array([0, 1], np.float32))
+
+
+def test_the_fill_value_of_integers_is_not_given_to_floats(command):
+    values = np.array([[0, 0, 6, 8], [0, 1, 6, 8]], np.int16)
+    read = through_xarray(command, values, "--op avg --dtype float32", 3, _FillValue=7)
+    assert_same(read["values"], np.array([0.25, 7], np.float32))
+
+
 def test_without_a_fill_value_chunks_of_zeros_are_stored(command):
     zarr.create_array("in.zarr", data=np.zeros((4, 4)), zarr_format=2, fill_value=None)
     command.succeeds("run in.zarr out.zarr --kernel 2,2")

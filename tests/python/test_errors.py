@@ -63,6 +63,17 @@ def raises(kind, text):
         ({"op": "blend"}, ValueError, "blend is not given"),
         ({"op": "blend", "blend": 1.5}, ValueError, "blend is 1.5"),
         ({"op": "blend", "blend": float("nan")}, ValueError, "blend is nan"),
+        ({"op": "var", "ddof": -1}, ValueError, "ddof is -1; it must be at least 0"),
+        ({"op": "var", "ddof": 0.5}, TypeError, "ddof is 0.5; use an int"),
+        ({"op": "std", "ddof": None}, TypeError, "ddof is None"),
+        ({"op": "std", "divisor_override": 2}, ValueError, "which std pooling does not use"),
+        ({"op": "var", "return_indices": True}, ValueError, "which var pooling does not use"),
+        ({"ddof": 1}, ValueError, "ddof is 1, which avg pooling does not use"),
+        ({"dtype": np.float16}, TypeError, "dtype is float16; use float32 or float64"),
+        ({"dtype": int}, TypeError, "dtype is <class 'int'>; use 'float32' or 'float64'"),
+        ({"dtype": "float"}, TypeError, "dtype is 'float'; use 'float32' or 'float64'"),
+        ({"op": "max", "dtype": "float32"}, ValueError, "max pooling has the input's type"),
+        ({"op": "blend", "blend": 1, "dtype": float}, ValueError, "has the input's type"),
         ({"op": "max", "index_dtype": np.uint32}, TypeError, "index_dtype is"),
     ],
     ids=ascii,
@@ -88,7 +99,7 @@ def test_a_bad_spec_is_refused(keywords, kind, text):
         (np.ma.masked_equal(X, 0), {}, TypeError, "masked"),
         *[
             (X.astype(name), {}, TypeError, "x has the type")
-            for name in ("complex64", "uint32", "uint64", "longdouble", "object", "U2", "V2")
+            for name in ("complex64", "M8[s]", "m8[s]", "longdouble", "object", "U2", "V2")
         ],
     ],
 )

@@ -41,6 +41,11 @@ SPECS = [
     Spec("lp", 3, p=0.5),
     Spec("blend", 3, blend=0),
     Spec("blend", 3, blend=0.1),
+    Spec("var", 3),
+    Spec("std", 3),
+    Spec("std", 3, ddof=1),
+    Spec("std", 3, dtype="float32"),
+    Spec("std", 3, dtype="float64"),
 ]
 KEYWORDS = [
     name for name, member in vars(Spec).items() if isinstance(member, property) and name[0] != "_"
@@ -54,6 +59,18 @@ def test_a_spec_survives_printing_pickling_and_copying(spec):
     for twin in twins:
         assert twin == spec
         assert hash(twin) == hash(spec)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Spec('var', kernel=3)",
+        "Spec('std', kernel=3, max_rank=4, ddof=1, dtype='float32')",
+        "Spec('max', kernel=3, return_indices=True, index_base='tensor', min_rank=3)",
+    ],
+)
+def test_a_spec_prints_only_what_differs_from_the_default(text):
+    assert repr(eval(text)) == text
 
 
 def test_specs_that_differ_are_unequal():

@@ -129,6 +129,14 @@ def test_the_command_pools_interleaved_samples(rng, dtype):
     assert finished.stdout == expected.astype(dtype).tobytes()
 
 
+@pytest.mark.parametrize(("option", "written"), [("", ">f8"), ("--result-dtype float32", ">f4")])
+def test_the_commands_dtype_is_that_of_the_samples(option, written):
+    x = np.array([2**32 - 1, 2**32 - 3, 0, 4], ">u4")
+    finished = piped(f"--dtype >u4 --op var --ddof 1 --kernel 2 {option}", x.tobytes())
+    assert (finished.returncode, finished.stderr) == (0, b"")
+    assert np.frombuffer(finished.stdout, written).tolist() == [2, 8]
+
+
 def test_the_command_answers_before_its_input_ends():
     words = [sys.executable, *["-m", "ndpool", "stream", "--dtype", "uint8", "--kernel", "2"]]
     with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as child:

@@ -18,7 +18,7 @@ SEED = os.environ.get("NDPOOL_TEST_SEED", "0")
 FAMILIES = ["max_pool", "avg_pool", "lp_pool", "adaptive_max_pool", "adaptive_avg_pool"]
 NAMES = [f"{family}{rank}d" for family in [*FAMILIES, "max_unpool"] for rank in (1, 2, 3)]
 DTYPES = [torch.float32] * 8 + [torch.float64, torch.float16, torch.bfloat16] * 2
-DTYPES += [torch.uint8, torch.int16, torch.int64, torch.bool]
+DTYPES += [torch.uint8, torch.int16, torch.int64, torch.bool, torch.uint32, torch.uint64]
 ODD_VALUES = [0, -1, 2.0, True, None, "2", (), (2,), (1, 2, 1, 2), np.int64(2), [2, None]]
 # For a call that PyTorch accepts, ndpool must have run unless one of these is why not.
 EXPECTED_REASONS = (
