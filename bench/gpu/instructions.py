@@ -71,23 +71,25 @@ def count(kernel: Kernel, stride: int) -> Count:
     return Count((sum(runs) - sum(runs[at] for at in skipped)) / moved, sum(runs) / moved)
 
 
-def budget(layout: str, rule: str, window: str, dtype: str) -> int:
-    return 12 if (layout, rule, window) == ("cf", "total", "k3s1") and dtype != "float32" else 8
+def budget(layout: str, accumulator: str, window: str, dtype: str) -> int:
+    return (
+        12 if (layout, accumulator, window) == ("cf", "total", "k3s1") and dtype != "float32" else 8
+    )
 
 
 def small_windows(kernels: dict[str, Kernel]) -> tuple[str, list[str]]:
     """The table of the windows that have a budget, and the kernels that are over it."""
     lines, faults = [], []
-    for layout, patch, direct in (("cf", "staged", "spread"), ("cl", "packed", "packed")):
-        for rule, op in (("peak", "max"), ("total", "avg")):
+    for layout, patch, direct in (("cf", "staged", "spaced"), ("cl", "packed", "packed")):
+        for accumulator, op in (("max", "max"), ("total", "avg")):
             for dtype in TYPES:
                 line = [layout, op, dtype]
                 for window, stride in WINDOWS.items():
-                    general = count(kernels[f"{direct}_{rule}_{dtype}"], stride)
-                    own = kernels.get(f"{patch}_{rule}_{window}_{dtype}")
+                    general = count(kernels[f"{direct}_{accumulator}_{dtype}"], stride)
+                    own = kernels.get(f"{patch}_{accumulator}_{window}_{dtype}")
                     most = count(own, stride).most if own else general.most
                     line.append(f"{most:.1f} ({general.least:.1f} to {general.most:.1f})")
-                    if most > budget(layout, rule, window, dtype):
+                    if most > budget(layout, accumulator, window, dtype):
                         faults.append(f"{layout} {op} {window} in {dtype} takes {most:.1f} a byte")
                 lines.append(line)
     return table(["Layout", "Op", "Type", *WINDOWS], lines), faults
@@ -103,7 +105,7 @@ def main() -> None:
     kernels = {each.name: each for each in kernels_in(options.image, options.architecture)}
 
     def line(kernel: Kernel) -> list[str]:
-        window = re.fullmatch(r"\w+_(?:peak|total)_k\ds(\d)_[a-z]+\d+", kernel.name)
+        window = re.fullmatch(r"\w+_(?:max|total)_k\ds(\d)_[a-z]+\d+", kernel.name)
         per_byte = f"{count(kernel, int(window[1])).most:.1f}" if window else ""
         return [
             *map(str, (kernel.name, kernel.registers, kernel.spills, len(kernel.code))),

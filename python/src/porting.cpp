@@ -84,8 +84,8 @@ nb::object translate(nb::handle layer, nb::handle shape, nb::handle to, nb::hand
   return from_attribute(Attributes{{"version", result.version},
                                    {"input_shape", porting::to_attribute(source.shape)},
                                    {"output_shape", porting::to_attribute(source.output_shape())},
-                                   {"steps", tree_of(result.recipe.steps)},
-                                   {"notes", tree_of(result.recipe.notes)},
+                                   {"steps", tree_of(result.replacement.steps)},
+                                   {"notes", tree_of(result.replacement.notes)},
                                    {"reasons", tree_of(result.reasons)},
                                    {"counterexample", tree_of(result.counterexample)}});
 }

@@ -30,7 +30,7 @@ struct Split {
 };
 
 /// With one pooled axis, a few cells of a long outer one serve as rows, so that a thread has a
-/// strip over which to spread the cost of finding its place.
+/// strip over which to share the cost of finding its place.
 void borrow_rows(Split& parts) {
   Axis& outer = parts.plain.back();
   const int64_t length = outer.windows.inputs();
@@ -59,7 +59,7 @@ bool overlaps(const geometry::Windows& windows) {
 }
 
 bool fits_32_bits(const Pooling& pooling, const Split& parts) {
-  const bool routes = pooling.rule == kRoute;
+  const bool routes = pooling.accumulator == kRoute;
   const auto reach = [](const std::vector<Axis>& axes, int64_t Offsets::*array, bool is_read) {
     Int128 cells = 0;
     for (const Axis& axis : axes) {
@@ -84,32 +84,32 @@ bool fits_32_bits(const Pooling& pooling, const Split& parts) {
 bool takes_windows(const Pooling& pooling, const Split& parts) {
   const auto taps_of = [&](int axis) { return parts.pooled[axis].windows.max_taps(); };
   if (saturating_product(taps_of(0), taps_of(2)) + taps_of(1) > kLongestChain) return false;
-  return pooling.recipe.varying != Varying::on_read || taps_of(0) <= DirectArgs::kBatch;
+  return pooling.params.varying != Varying::on_read || taps_of(0) <= DirectArgs::kBatch;
 }
 
 bool can_pack(const Pooling& pooling, int64_t lanes) {
   const Axis& inner = pooling.axes.front();
-  return (pooling.rule == kPeak || pooling.rule == kTotal) && inner.windows.is_identity() &&
-         inner.stride.source == 1 && inner.stride.dest == 1 &&
+  return (pooling.accumulator == kMax || pooling.accumulator == kTotal) &&
+         inner.windows.is_identity() && inner.stride.source == 1 && inner.stride.dest == 1 &&
          inner.windows.inputs() % lanes == 0 &&
          std::all_of(pooling.axes.begin() + 1, pooling.axes.end(), [&](const Axis& axis) {
            return axis.stride.source % lanes == 0 && axis.stride.dest % lanes == 0;
          });
 }
 
-/// Spreads the lanes along the axis that leaves the fewest idle. The innermost has to be long, or
+/// Spaces the lanes along the axis that leaves the fewest idle. The innermost has to be long, or
 /// what is left of it would not fill a warp.
-void spread_lanes(std::vector<DirectArgs::Plain>& plain, DirectArgs& args) {
+void space_lanes(std::vector<DirectArgs::Plain>& plain, DirectArgs& args) {
   const auto waste = [&](const DirectArgs::Plain& axis) {
     const int64_t length = axis.size.value();
-    const bool breaks_warps = &axis == plain.data() && length < 32 * DirectArgs::kSpreadLanes;
-    return static_cast<double>(round_up(length, DirectArgs::kSpreadLanes)) /
+    const bool breaks_warps = &axis == plain.data() && length < 32 * DirectArgs::kSpacedLanes;
+    return static_cast<double>(round_up(length, DirectArgs::kSpacedLanes)) /
                static_cast<double>(length) +
            (breaks_warps ? 0.5 : 0);
   };
   DirectArgs::Plain& axis = *std::ranges::min_element(plain, {}, waste);
   args.lane_length = axis.size.value<int32_t>();
-  args.lane_spacing = static_cast<int32_t>(ceil_div(args.lane_length, DirectArgs::kSpreadLanes));
+  args.lane_spacing = static_cast<int32_t>(ceil_div(args.lane_length, DirectArgs::kSpacedLanes));
   args.lane_stride = scaled(axis.stride, args.lane_spacing);
   axis.size = Divider(args.lane_spacing);
   axis.lane_step = 1;
@@ -140,7 +140,7 @@ DirectArgs::Pooled pooled_args(const Axis& axis) {
 /// `packet` is the number of elements that one access takes.
 std::optional<Launch> launch_of(const Pooling& pooling, const Split& parts, int64_t packet) {
   DirectArgs args;
-  args.recipe = pooling.recipe;
+  args.params = pooling.params;
   args.columns = pooled_args(parts.pooled[0]);
   args.rows = pooled_args(parts.pooled[1]);
   args.layers = pooled_args(parts.pooled[2]);
@@ -152,9 +152,9 @@ std::optional<Launch> launch_of(const Pooling& pooling, const Split& parts, int6
   if (packet > 1) {
     plain[0] = {Divider(plain[0].size.value() / packet), scaled(plain[0].stride, packet)};
   } else {
-    spread_lanes(plain, args);
+    space_lanes(plain, args);
   }
-  if (overlaps(parts.pooled[0].windows)) cut_channels(plain, packet * bytes_of(args.recipe.source));
+  if (overlaps(parts.pooled[0].windows)) cut_channels(plain, packet * bytes_of(args.params.source));
   args.inner = plain[0];
   args.outer_count = static_cast<int32_t>(plain.size() - 1);
   std::copy(plain.begin() + 1, plain.end(), args.outer);
@@ -172,15 +172,15 @@ std::optional<Launch> launch_of(const Pooling& pooling, const Split& parts, int6
   args.strip_rows = static_cast<int32_t>(ceil_div(rows, strips));
   args.rows.size = Divider(strips);
   args.threads = static_cast<int32_t>(per_row * strips);
-  return Launch{concat(packet > 1 ? "packed_" : "spread_", pooling.rule.name, '_',
-                       name_of(args.recipe.source)),
+  return Launch{concat(packet > 1 ? "packed_" : "spaced_", pooling.accumulator.name, '_',
+                       name_of(args.params.source)),
                 args, ceil_div(args.threads, kBlockThreads)};
 }
 
 }  // namespace
 
 bool direct_beats_passes(const Pooling& pooling) {
-  if (pooling.rule == kRoute) return true;
+  if (pooling.accumulator == kRoute) return true;
   double taps = 1;
   double reads_per_cell = 1;
   double results = 1;
@@ -197,17 +197,17 @@ bool direct_beats_passes(const Pooling& pooling) {
 }
 
 std::optional<Step> direct_step(const Pooling& pooling) {
-  const Recipe& recipe = pooling.recipe;
+  const OpParams& params = pooling.params;
   const Split parts = split(pooling.axes);
-  if (recipe.reads_cells || recipe.ending != Ending::value || recipe.dest != recipe.source ||
+  if (params.reads_cells || params.ending != Ending::value || params.dest != params.source ||
       parts.pooled.size() > 3 || parts.plain.size() > DirectArgs::kOuterAxes ||
       !fits_32_bits(pooling, parts) || !takes_windows(pooling, parts)) {
     return std::nullopt;
   }
-  const std::optional<Launch> spread = launch_of(pooling, parts, 1);
-  if (!spread || !is_listed(spread->kernel)) return std::nullopt;
-  const int64_t packet = kPacketBytes / bytes_of(recipe.source);
-  return Step{pooling.addresses, *spread,
+  const std::optional<Launch> spaced = launch_of(pooling, parts, 1);
+  if (!spaced || !is_listed(spaced->kernel)) return std::nullopt;
+  const int64_t packet = kPacketBytes / bytes_of(params.source);
+  return Step{pooling.addresses, *spaced,
               can_pack(pooling, packet) ? launch_of(pooling, parts, packet) : std::nullopt};
 }
 

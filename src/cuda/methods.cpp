@@ -52,11 +52,11 @@ double direct_cost(const Pooling& pooling, bool is_packed) {
     if (pooled == 0) taps = ceil_div(taps, DirectArgs::kBatch);
     // A thread keeps the rows that a window shares with the one above, except in a route.
     const bool keeps =
-        pooled == 1 && pooling.rule != kRoute && windows.is_sliding() && windows.step() == 1;
+        pooled == 1 && pooling.accumulator != kRoute && windows.is_sliding() && windows.step() == 1;
     batches *= static_cast<double>(keeps ? std::min(taps, windows.rule().stride) : taps);
     ++pooled;
   }
-  // Packed lanes share one load and one address for each tap. Spread lanes each have their own.
+  // Packed lanes share one load and one address for each tap. Spaced lanes each have their own.
   return (kDirectResultCost + kDirectBatchCost * batches) * (is_packed ? 0.6 : 1);
 }
 
@@ -79,7 +79,8 @@ double passes_cost(const Pooling& pooling) {
 double cost_without_patches(const Pooling& pooling) {
   const std::optional<Offer> direct = direct_offer(pooling);
   if (direct && direct->pays) return direct_cost(pooling, direct->step.packed.has_value());
-  return pooling.rule == kRoute ? std::numeric_limits<double>::infinity() : passes_cost(pooling);
+  return pooling.accumulator == kRoute ? std::numeric_limits<double>::infinity()
+                                       : passes_cost(pooling);
 }
 
 std::optional<Offer> packed_offer(const Pooling& pooling, std::optional<Stencil> stencil) {
@@ -144,7 +145,7 @@ bool is_listed(std::string_view kernel) {
 void add_pooling(const Pooling& pooling, std::optional<Method> wanted, Schedule& schedule) {
   if (const std::optional<Offer> offer = best_offer(pooling, wanted)) {
     schedule.steps.push_back(offer->step);
-  } else if (pooling.rule == kRoute) {
+  } else if (pooling.accumulator == kRoute) {
     schedule.steps.push_back(gather_step(pooling));
   } else {
     add_passes(pooling, schedule);

@@ -39,17 +39,19 @@ WalkArgs walk_args(const std::vector<Axis>& axes) {
   return args;
 }
 
-/// A rule as it is built for the pooling's type.
-struct PassRule {
-  explicit PassRule(const Pooling& pooling) {
-    const DType dtype = pooling.recipe.source;
+/// An accumulator as it is built for the pooling's type.
+struct PassAccumulator {
+  explicit PassAccumulator(const Pooling& pooling) {
+    const DType dtype = pooling.params.source;
     const bool fits_float =
         dtype == DType::float32 || is_half(dtype) || dtype == DType::int8 || dtype == DType::uint8;
     // Lp is built once, in double.
-    const int number = fits_float || pooling.rule == kPower ? 0 : dtype == DType::float64 ? 1 : 2;
-    name = concat(pooling.rule.name, std::array{"", "_double", "_integer"}[number]);
-    cell_bytes = pooling.rule.cell_bytes[number];
-    reads_packets = fits_float && (pooling.rule == kPeak || pooling.rule == kTotal);
+    const int number = fits_float || pooling.accumulator == kPower ? 0
+                       : dtype == DType::float64                   ? 1
+                                                                   : 2;
+    name = concat(pooling.accumulator.name, std::array{"", "_double", "_integer"}[number]);
+    cell_bytes = pooling.accumulator.cell_bytes[number];
+    reads_packets = fits_float && (pooling.accumulator == kMax || pooling.accumulator == kTotal);
   }
 
   std::string name;
@@ -92,7 +94,8 @@ int64_t lay_out(WalkArgs::Scan& scan, const Windows& windows, int64_t cell_bytes
   return scan.spans_at + outputs * int64_t{sizeof(Span)};
 }
 
-std::optional<Launch> scan_launch(const Pass& pass, const PassRule& rule, WalkArgs args) {
+std::optional<Launch> scan_launch(const Pass& pass, const PassAccumulator& accumulator,
+                                  WalkArgs args) {
   const Windows& windows = pass.windows();
   const int64_t taps = windows.max_taps();
   const int64_t length = windows.outputs();
@@ -103,7 +106,7 @@ std::optional<Launch> scan_launch(const Pass& pass, const PassRule& rule, WalkAr
   WalkArgs::Scan& scan = args.scan;
   const auto fits = [&](int64_t lines, int64_t outputs) {
     return outputs < kTileBytes &&
-           lay_out(scan, windows, rule.cell_bytes, lines, outputs) <= kTileBytes;
+           lay_out(scan, windows, accumulator.cell_bytes, lines, outputs) <= kTileBytes;
   };
   // A tile much shorter than a window would mostly read what its neighbours do.
   const int64_t shortest = std::clamp<int64_t>(windows.halo(), 1, length);
@@ -125,13 +128,14 @@ std::optional<Launch> scan_launch(const Pass& pass, const PassRule& rule, WalkAr
     lines *= 2;
   }
 
-  const int64_t bytes = lay_out(scan, windows, rule.cell_bytes, lines, outputs);
+  const int64_t bytes = lay_out(scan, windows, accumulator.cell_bytes, lines, outputs);
   scan.tiles = Divider(tiles);
   // Each group scans a whole window, so the work is constant per output only if groups are long.
   const int64_t worthwhile = windows.step() == 1 ? std::min(shortest / 4, outputs) : 1;
   scan.group =
       static_cast<int32_t>(std::max(ceil_div(outputs, kBlockThreads / lines), worthwhile) | 1);
-  return Launch{concat("scan_", rule.name), args, ceil_div(args.places, lines) * tiles, bytes};
+  return Launch{concat("scan_", accumulator.name), args, ceil_div(args.places, lines) * tiles,
+                bytes};
 }
 
 int64_t team_size(const Pass& pass) {
@@ -156,34 +160,37 @@ int64_t part_count(const Pass& pass) {
   return std::max(to_fill, (own_taps >> 30) + 1);
 }
 
-WalkArgs pass_args(const Pass& pass, const Recipe& recipe) {
+WalkArgs pass_args(const Pass& pass, const OpParams& params) {
   WalkArgs args = walk_args(pass.axes);
-  args.recipe = recipe;
+  args.params = params;
   args.pooled = pass.pooled;
   args.is_along = pass.is_along();
   return args;
 }
 
 /// With several `lanes`, the pass's innermost axis counts groups of that many results.
-Launch reduce_launch(const Pass& pass, const PassRule& rule, const Recipe& recipe, int64_t lanes) {
-  WalkArgs args = pass_args(pass, recipe);
+Launch reduce_launch(const Pass& pass, const PassAccumulator& accumulator, const OpParams& params,
+                     int64_t lanes) {
+  WalkArgs args = pass_args(pass, params);
   const int64_t team = team_size(pass);
   args.places = pass.results();
   args.axes[pass.pooled].size = Divider(pass.length(pass.pooled));
   args.reduce = {std::countr_zero(static_cast<std::uint64_t>(team)), Divider(pass.parts),
                  round_up(ceil_div(pass.windows().max_taps(), pass.parts), team),
-                 rule.reads_packets && !recipe.reads_cells &&
+                 accumulator.reads_packets && !params.reads_cells &&
                      pass.axes[pass.pooled].stride.source == 1 && pass.windows().step() == 1};
-  return {concat(lanes > 1 ? "packed_reduce_" : "reduce_", rule.name), args,
-          ceil_div(args.places, kBlockThreads / team), kBlockThreads * rule.cell_bytes * lanes};
+  return {concat(lanes > 1 ? "packed_reduce_" : "reduce_", accumulator.name), args,
+          ceil_div(args.places, kBlockThreads / team),
+          kBlockThreads * accumulator.cell_bytes * lanes};
 }
 
 /// A reduction whose threads each take several adjacent channels, if the layout allows it.
-std::optional<Launch> packed_reduce_launch(Pass pass, const PassRule& rule, const Recipe& recipe) {
+std::optional<Launch> packed_reduce_launch(Pass pass, const PassAccumulator& accumulator,
+                                           const OpParams& params) {
   constexpr int64_t kLanes = WalkArgs::Reduce::kLanes;
   Axis& inner = pass.axes.front();
   const auto is_aligned = [](const Axis& axis) { return axis.stride.source % kLanes == 0; };
-  if (!rule.reads_packets || recipe.reads_cells || pass.pooled == 0 ||
+  if (!accumulator.reads_packets || params.reads_cells || pass.pooled == 0 ||
       !inner.divisors.is_identity() || inner.stride.source != 1 || inner.stride.dest != 1 ||
       pass.length(0) % kLanes != 0 ||
       !std::all_of(pass.axes.begin() + 1, pass.axes.end(), is_aligned)) {
@@ -191,14 +198,15 @@ std::optional<Launch> packed_reduce_launch(Pass pass, const PassRule& rule, cons
   }
   const Windows groups = Windows::identity(pass.length(0) / kLanes);
   inner = {groups, groups, {.source = kLanes, .dest = kLanes}};
-  return reduce_launch(pass, rule, recipe, kLanes);
+  return reduce_launch(pass, accumulator, params, kLanes);
 }
 
-Step pass_step(const Pass& pass, const PassRule& rule, const Recipe& recipe,
+Step pass_step(const Pass& pass, const PassAccumulator& accumulator, const OpParams& params,
                const Addresses& addresses) {
-  if (const auto scan = scan_launch(pass, rule, pass_args(pass, recipe))) return {addresses, *scan};
-  return {addresses, reduce_launch(pass, rule, recipe, 1),
-          packed_reduce_launch(pass, rule, recipe)};
+  if (const auto scan = scan_launch(pass, accumulator, pass_args(pass, params)))
+    return {addresses, *scan};
+  return {addresses, reduce_launch(pass, accumulator, params, 1),
+          packed_reduce_launch(pass, accumulator, params)};
 }
 
 std::vector<Pass> passes_of(const Pooling& pooling) {
@@ -216,12 +224,12 @@ std::vector<Pass> passes_of(const Pooling& pooling) {
   });
 
   std::vector<Pass> passes;
-  if (order.empty() || pooling.recipe.varying == Varying::on_read) passes.push_back({axes, 0});
+  if (order.empty() || pooling.params.varying == Varying::on_read) passes.push_back({axes, 0});
   for (const int axis : order) {
     axes[axis].windows = pooling.axes[axis].windows;
     const int64_t outputs = axes[axis].windows.outputs();
     Pass& pass = passes.emplace_back(Pass{axes, axis});
-    if (pass.results() > 0 && !scan_launch(pass, PassRule(pooling), pass_args(pass, {}))) {
+    if (pass.results() > 0 && !scan_launch(pass, PassAccumulator(pooling), pass_args(pass, {}))) {
       pass.parts = part_count(pass);
     }
     if (const int64_t parts = pass.parts; parts > 1) {
@@ -233,30 +241,30 @@ std::vector<Pass> passes_of(const Pooling& pooling) {
   return passes;
 }
 
-Recipe recipe_of(Recipe recipe, bool is_first, bool is_last) {
-  const bool divides_first = recipe.varying == Varying::on_read;
-  recipe.reads_cells = recipe.reads_cells || !is_first;
-  if (!is_last) recipe.ending = divides_first && is_first ? Ending::divided_cell : Ending::cell;
+OpParams params_of(OpParams params, bool is_first, bool is_last) {
+  const bool divides_first = params.varying == Varying::on_read;
+  params.reads_cells = params.reads_cells || !is_first;
+  if (!is_last) params.ending = divides_first && is_first ? Ending::divided_cell : Ending::cell;
   if (!(divides_first ? is_first : is_last)) {
-    recipe.divisor = 1;
-    recipe.varying = Varying::nowhere;
+    params.divisor = 1;
+    params.varying = Varying::nowhere;
   } else if (divides_first) {
-    recipe.varying = Varying::on_write;
+    params.varying = Varying::on_write;
   }
-  return recipe;
+  return params;
 }
 
 }  // namespace
 
 void add_passes(const Pooling& pooling, Schedule& schedule) {
-  const PassRule rule(pooling);
+  const PassAccumulator accumulator(pooling);
   std::vector<Pass> passes = passes_of(pooling);
   const std::size_t last = passes.size() - 1;
   // The results on the way take turns in two parts of the workspace.
   std::array<int64_t, 2> cells{};
   for (std::size_t i = 0; i < last; ++i) cells[i % 2] = std::max(cells[i % 2], passes[i].results());
-  const std::array stages{schedule.reserve(cells[0], rule.cell_bytes),
-                          schedule.reserve(cells[1], rule.cell_bytes)};
+  const std::array stages{schedule.reserve(cells[0], accumulator.cell_bytes),
+                          schedule.reserve(cells[1], accumulator.cell_bytes)};
 
   for (std::size_t i = 0; i <= last; ++i) {
     Pass& pass = passes[i];
@@ -271,14 +279,14 @@ void add_passes(const Pooling& pooling, Schedule& schedule) {
       }
     }
     if (pass.results() == 0) continue;
-    const Recipe recipe = recipe_of(pooling.recipe, i == 0, i == last);
-    schedule.steps.push_back(pass_step(pass, rule, recipe, addresses));
+    const OpParams params = params_of(pooling.params, i == 0, i == last);
+    schedule.steps.push_back(pass_step(pass, accumulator, params, addresses));
   }
 }
 
 Step gather_step(const Pooling& pooling) {
   WalkArgs args = walk_args(pooling.axes);
-  args.recipe = pooling.recipe;
+  args.params = pooling.params;
   return {pooling.addresses, {"gather", args, ceil_div(args.places, kBlockThreads)}};
 }
 

@@ -23,27 +23,27 @@ constexpr int64_t kMostTaps = 4'096;
 
 /// In the order of their enumerators, as kernels/list.hpp spells them.
 constexpr std::array kStencilNames{"k2s2", "k3s2", "k3s1", "k5s1", "k3s1_3d", "wide", "any"};
-constexpr std::array kPatchRuleNames{"peak", "total", "winner", "total_gradient", "route"};
+constexpr std::array kPatchAccumulatorNames{"max", "total", "argmax", "total_gradient", "route"};
 
 /// The first of the axes that become columns, rows and layers.
 std::size_t first_pooled(const Pooling& pooling) {
   return pooling.axes.front().windows.is_identity() ? 1 : 0;
 }
 
-std::optional<PatchRule> patch_rule_of(const Pooling& pooling, Stencil stencil) {
-  const Recipe& recipe = pooling.recipe;
-  if (recipe.reads_cells || recipe.ending != Ending::value || recipe.dest != recipe.source) {
+std::optional<PatchAccumulator> patch_accumulator_of(const Pooling& pooling, Stencil stencil) {
+  const OpParams& params = pooling.params;
+  if (params.reads_cells || params.ending != Ending::value || params.dest != params.source) {
     return std::nullopt;
   }
-  if (pooling.rule == kPeak) return PatchRule::peak;
-  if (pooling.rule == kWinner) return PatchRule::winner;
-  if (pooling.rule == kRoute) return PatchRule::route;
-  if (pooling.rule != kTotal) return std::nullopt;
+  if (pooling.accumulator == kMax) return PatchAccumulator::max;
+  if (pooling.accumulator == kArgmax) return PatchAccumulator::argmax;
+  if (pooling.accumulator == kRoute) return PatchAccumulator::route;
+  if (pooling.accumulator != kTotal) return std::nullopt;
   // With one divisor a gradient is just a sum, which at stride 1 is over sliding windows.
   const bool is_strided = stencil == Stencil::k2s2 || stencil == Stencil::k3s2;
   const bool needs_gradient_kernel =
-      recipe.varying == Varying::on_read || (pooling.is_gradient && is_strided);
-  return needs_gradient_kernel ? PatchRule::total_gradient : PatchRule::total;
+      params.varying == Varying::on_read || (pooling.is_gradient && is_strided);
+  return needs_gradient_kernel ? PatchAccumulator::total_gradient : PatchAccumulator::total;
 }
 
 /// Fills in `PatchAxis::window`, unless its arithmetic could overflow.
@@ -54,7 +54,7 @@ bool describe_windows(const Windows& windows, PatchAxis& axis) {
   } form{};
   if (windows.is_sliding()) {
     form = {rule.stride, 0, rule.span(), 1, rule.before};
-  } else if (windows.as_spread()) {
+  } else if (windows.as_upsampled()) {
     if (rule.dilation > 1 || rule.before < 0 || rule.stride > kLargestPosition / rule.kernel)
       return false;
     // Adding `kernel` windows and taking them away again keeps the dividends positive.
@@ -81,13 +81,13 @@ bool describe_windows(const Windows& windows, PatchAxis& axis) {
   return true;
 }
 
-Interval counted_by(const Windows& windows, Divisor rule) {
+Interval counted_by(const Windows& windows, Divisor kind) {
   Interval counted{-INT32_MAX / 2, INT32_MAX / 2};
-  if (rule == Divisor::input || rule == Divisor::padded) {
-    const int64_t after = rule == Divisor::padded ? windows.rule().after : 0;
+  if (kind == Divisor::input || kind == Divisor::padded) {
+    const int64_t after = kind == Divisor::padded ? windows.rule().after : 0;
     counted.end = static_cast<int32_t>(std::min<int64_t>(windows.inputs() + after, counted.end));
   }
-  if (rule == Divisor::input) counted.begin = 0;
+  if (kind == Divisor::input) counted.begin = 0;
   return counted;
 }
 
@@ -99,24 +99,26 @@ bool describe_axis(const Pooling& pooling, Stencil stencil, int number, PatchLay
   if (!describe_windows(axis.windows, args)) return false;
   args.patch_results = std::array{shape.columns, shape.rows, 1}[number];
   args.index_pitch = static_cast<int32_t>(axis.stride.index);
-  args.counted = counted_by(axis.divisors, pooling.recipe.divisor_rule);
+  args.counted = counted_by(axis.divisors, pooling.params.divisor_kind);
 
   const bool is_fixed = shape.kernel > 0 && number != kLayers;
   const geometry::Sliding& rule = axis.divisors.rule();
   const bool may_dilate = is_fixed && shape.stride == 1 && !layout.args.divisors_vary &&
-                          (layout.rule == PatchRule::peak || layout.rule == PatchRule::total);
+                          (layout.accumulator == PatchAccumulator::max ||
+                           layout.accumulator == PatchAccumulator::total);
   // An axis has at least as many patches as its dilation, however few its results.
   if (rule.dilation > 1 && (!may_dilate || rule.dilation > args.results)) return false;
-  if (layout.rule == PatchRule::winner && axis.windows.first_empty() >= 0) return false;
+  if (layout.accumulator == PatchAccumulator::argmax && axis.windows.first_empty() >= 0)
+    return false;
   if (stencil == Stencil::wide && number == kColumns &&
       !(axis.windows.is_sliding() && args.scale == 1 && args.high >= shape.columns &&
         args.results > 1)) {
     return false;
   }
-  if (is_gradient(layout.rule) && is_fixed) {
+  if (is_gradient(layout.accumulator) && is_fixed) {
     args.first_result = static_cast<int32_t>(-floor_mod(rule.before, shape.stride));
     args.first_source = static_cast<int32_t>(floor_div(rule.before, shape.stride));
-  } else if (is_gradient(layout.rule) && layout.args.divisors_vary &&
+  } else if (is_gradient(layout.accumulator) && layout.args.divisors_vary &&
              !axis.divisors.is_identity()) {
     return false;  // Only constant windows weigh their sources.
   }
@@ -129,7 +131,8 @@ bool describe_axis(const Pooling& pooling, Stencil stencil, int number, PatchLay
 /// Whether indices lie as the values do, fit the kernels' 32 bits, and rise in the order in which
 /// the kernels settle ties.
 bool suits_indices(const PatchLayout& layout) {
-  const auto array = layout.rule == PatchRule::route ? &Offsets::source : &Offsets::dest;
+  const auto array =
+      layout.accumulator == PatchAccumulator::route ? &Offsets::source : &Offsets::dest;
   const auto lies_alike = [&](const Axis& axis) { return axis.stride.side == axis.stride.*array; };
   for (const Axis& axis : {layout.channels, layout.batch}) {
     if (!lies_alike(axis) || axis.stride.index != 0) return false;
@@ -147,15 +150,16 @@ bool suits_indices(const PatchLayout& layout) {
 
 /// Sets what turns the stored elements into those that the kernel works on.
 void describe_elements(const Pooling& pooling, PatchLayout& layout) {
-  const DType dtype = pooling.recipe.source;
-  const bool is_min = pooling.recipe.flip != 0;
+  const DType dtype = pooling.params.source;
+  const bool is_min = pooling.params.flip != 0;
   PatchArgs& args = layout.args;
   if (is_float(dtype)) {
     args.flip = !is_min ? 0 : is_half(dtype) ? 0x80008000 : 0x80000000;
   } else {
     args.flip = (dtype == DType::int8 ? 0x80808080 : 0) ^ (is_min ? 0xFFFFFFFF : 0);
   }
-  const bool compares = layout.rule == PatchRule::peak || layout.rule == PatchRule::winner;
+  const bool compares =
+      layout.accumulator == PatchAccumulator::max || layout.accumulator == PatchAccumulator::argmax;
   args.blank = compares ? lowest_word(dtype) ^ args.flip : 0;
 }
 
@@ -191,27 +195,27 @@ std::optional<Stencil> fixed_stencil_of(const Pooling& pooling) {
 }
 
 std::optional<PatchLayout> patch_layout(const Pooling& pooling, Stencil stencil, Access access) {
-  const std::optional<PatchRule> rule = patch_rule_of(pooling, stencil);
-  if (!rule) return std::nullopt;
-  const Recipe& recipe = pooling.recipe;
-  const int64_t value_bytes = bytes_of(recipe.source);
+  const std::optional<PatchAccumulator> accumulator = patch_accumulator_of(pooling, stencil);
+  if (!accumulator) return std::nullopt;
+  const OpParams& params = pooling.params;
+  const int64_t value_bytes = bytes_of(params.source);
   PatchLayout layout{
       .kernel = concat(access == Access::packed ? "packed_" : "staged_",
-                       kPatchRuleNames.at(static_cast<int>(*rule)), '_',
+                       kPatchAccumulatorNames.at(static_cast<int>(*accumulator)), '_',
                        kStencilNames.at(static_cast<int>(stencil)), '_',
-                       name_of(recipe.source == DType::int8 ? DType::uint8 : recipe.source)),
-      .rule = *rule,
-      .shape = shape_of(stencil, *rule, access, static_cast<int>(value_bytes)),
+                       name_of(params.source == DType::int8 ? DType::uint8 : params.source)),
+      .accumulator = *accumulator,
+      .shape = shape_of(stencil, *accumulator, access, static_cast<int>(value_bytes)),
       .value_bytes = value_bytes,
-      .index_bytes = has_indices(*rule) ? bytes_of(recipe.side) : 0,
+      .index_bytes = has_indices(*accumulator) ? bytes_of(params.side) : 0,
       .has_values = pooling.addresses.dest.base != Address::none,
       .channels = {},
       .batch = {},
       .axes = {},
       .args = {.axes = {},
-               .divisor = static_cast<float>(recipe.divisor),
-               .divisors_vary = recipe.varying != Varying::nowhere,
-               .has_int64_indices = recipe.side == DType::int64}};
+               .divisor = static_cast<float>(params.divisor),
+               .divisors_vary = params.varying != Varying::nowhere,
+               .has_int64_indices = params.side == DType::int64}};
   if (!is_listed(layout.kernel)) return std::nullopt;
   describe_elements(pooling, layout);
 
@@ -236,7 +240,7 @@ std::optional<PatchLayout> patch_layout(const Pooling& pooling, Stencil stencil,
       !(layout.shape.pools_layers || layers.windows.is_identity())) {
     return std::nullopt;
   }
-  if (has_indices(*rule) && !suits_indices(layout)) return std::nullopt;
+  if (has_indices(*accumulator) && !suits_indices(layout)) return std::nullopt;
 
   int64_t chain = 0;
   int64_t taps = 1;

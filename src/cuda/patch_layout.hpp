@@ -13,7 +13,7 @@ struct PatchLayout {
   [[nodiscard]] double reads_of_patch(int64_t rows) const;
 
   std::string kernel;
-  PatchRule rule;
+  PatchAccumulator accumulator;
   PatchShape shape;
   /// The sizes of a value and of an index; the latter is 0 without indices.
   int64_t value_bytes;

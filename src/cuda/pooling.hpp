@@ -1,4 +1,4 @@
-// One pooling by one rule, in memory order. Every task but unpooling is one or two of these.
+// One pooling by one accumulator, in memory order. Every task but unpooling is one or two of these.
 #pragma once
 
 #include <string_view>
@@ -12,21 +12,21 @@ namespace ndpool::cuda {
 /// The most roundings in a float sum: 128 * 2^-24 is within the promised 1e-5.
 inline constexpr int64_t kLongestChain = 128;
 
-/// One of the rules in kernels/rules.hpp.
-struct Rule {
+/// One of the accumulators in kernels/accumulators.hpp.
+struct Accumulator {
   std::string_view name;
   /// Of its cells in a pass, for each kind of `Number`: float, double and int64_t.
   std::array<int64_t, 3> cell_bytes;
 
-  friend bool operator==(const Rule&, const Rule&) = default;
+  friend bool operator==(const Accumulator&, const Accumulator&) = default;
 };
 
-inline constexpr Rule kPeak{"peak", {4, 8, 8}};
-inline constexpr Rule kWinner{"winner", {16, 16, 16}};
-inline constexpr Rule kTotal{"total", {8, 16, 16}};
-inline constexpr Rule kRoute{"route", {}};
-inline constexpr Rule kBlend{"blend", {16, 32}};
-inline constexpr Rule kPower{"power", {16, 16}};
+inline constexpr Accumulator kMax{"max", {4, 8, 8}};
+inline constexpr Accumulator kArgmax{"argmax", {16, 16, 16}};
+inline constexpr Accumulator kTotal{"total", {8, 16, 16}};
+inline constexpr Accumulator kRoute{"route", {}};
+inline constexpr Accumulator kBlend{"blend", {16, 32}};
+inline constexpr Accumulator kPower{"power", {16, 16}};
 
 struct Axis {
   /// Transposed for a gradient.
@@ -37,8 +37,8 @@ struct Axis {
 };
 
 struct Pooling {
-  Rule rule;
-  Recipe recipe;
+  Accumulator accumulator;
+  OpParams params;
   Addresses addresses;
   /// Innermost first. There is at least one.
   std::vector<Axis> axes;
@@ -63,10 +63,10 @@ std::optional<Step> direct_step(const Pooling& pooling);
 /// Whether the direct kernel, where it can be used, is faster than passes.
 bool direct_beats_passes(const Pooling& pooling);
 
-/// An axis at a time, through the workspace. For every rule but `kRoute`.
+/// An axis at a time, through the workspace. For every accumulator but `kRoute`.
 void add_passes(const Pooling& pooling, Schedule& schedule);
 
-/// For `kRoute`, with blend's share of the average if the recipe has one.
+/// For `kRoute`, with blend's share of the average if `params` has one.
 Step gather_step(const Pooling& pooling);
 
 }  // namespace ndpool::cuda

@@ -35,10 +35,10 @@ void check_spec(const Spec& spec) {
   });
 }
 
-Rule forward_rule(Op op) {
+Accumulator forward_accumulator(Op op) {
   switch (op) {
     case Op::max:
-    case Op::min: return kPeak;
+    case Op::min: return kMax;
     case Op::avg:
     case Op::sum: return kTotal;
     case Op::lp: return kPower;
@@ -75,11 +75,11 @@ class Scheduler {
         grad_input_{{Address::grad_input}, problem.grad_input} {}
 
   void forward() {
-    add(pooling(forward_rule(spec_.op), input_, {{Address::output}, problem_.output}));
+    add(pooling(forward_accumulator(spec_.op), input_, {{Address::output}, problem_.output}));
   }
 
   void forward_with_indices() {
-    add(pooling(kWinner, input_, {{Address::output}, problem_.output},
+    add(pooling(kArgmax, input_, {{Address::output}, problem_.output},
                 {{Address::indices}, problem_.indices}));
     if (spec_.index_base != IndexBase::plane) add_rebase(problem_, schedule_);
   }
@@ -113,9 +113,9 @@ class Scheduler {
     const bool is_small = problem_.input.element_count() <= INT32_MAX;
     const DType index_type = is_small ? DType::int32 : DType::int64;
     const Array indices = temporary(index_type, bytes_of(index_type));
-    Pooling search = pooling(kWinner, input_, {}, indices);
-    search.recipe.dest = search.recipe.source;
-    search.recipe.varying = Varying::nowhere;
+    Pooling search = pooling(kArgmax, input_, {}, indices);
+    search.params.dest = search.params.source;
+    search.params.varying = Varying::nowhere;
     add(search);
     route(indices);
   }
@@ -124,12 +124,12 @@ class Scheduler {
   void lp_backward() {
     const Array weights = temporary(DType::uint8, kPower.cell_bytes[0]);
     Pooling weighing = pooling(kPower, input_, weights, grad_output_);
-    weighing.recipe.ending = Ending::lp_weight;
+    weighing.params.ending = Ending::lp_weight;
     add(weighing);
-    Pooling spreading = gradient(kPower, weights, input_);
-    spreading.recipe.reads_cells = true;
-    spreading.recipe.ending = Ending::lp_gradient;
-    add(spreading);
+    Pooling summing = gradient(kPower, weights, input_);
+    summing.params.reads_cells = true;
+    summing.params.ending = Ending::lp_gradient;
+    add(summing);
   }
 
   /// An array in the workspace with an entry for each window.
@@ -138,8 +138,9 @@ class Scheduler {
     return {schedule_.reserve(layout.element_count(), cell_bytes), layout};
   }
 
-  [[nodiscard]] Pooling pooling(const Rule& rule, const Array& source, const Array& dest,
-                                const Array& side = {}, const Layout* model = nullptr) const {
+  [[nodiscard]] Pooling pooling(const Accumulator& accumulator, const Array& source,
+                                const Array& dest, const Array& side = {},
+                                const Layout* model = nullptr) const {
     const geometry::Geometry& geometry = problem_.geometry;
     std::array<Offsets, kMaxRank> strides{};
     const auto fill = [&](int64_t Offsets::*array, const Dims& values) {
@@ -148,13 +149,14 @@ class Scheduler {
     fill(&Offsets::source, element_strides(source.layout));
     fill(&Offsets::dest, element_strides(dest.layout));
     fill(&Offsets::side, element_strides(side.layout));
-    if (rule == kWinner || rule == kRoute) fill(&Offsets::index, index_pitches(geometry));
+    if (accumulator == kArgmax || accumulator == kRoute)
+      fill(&Offsets::index, index_pitches(geometry));
 
-    Pooling made{rule,
+    Pooling made{accumulator,
                  {.source = source.layout.dtype(),
                   .dest = dest.layout.dtype(),
                   .side = side.layout.dtype(),
-                  .flip = spec_.op == Op::min && rule != kRoute ? 0x80000000 : 0,
+                  .flip = spec_.op == Op::min && accumulator != kRoute ? 0x80000000 : 0,
                   // Beyond this every norm is the max, and p * log2(x) could overflow.
                   .p = std::min(spec_.p, 1e200),
                   .blend = spec_.op == Op::blend ? spec_.blend : 0},
@@ -164,28 +166,28 @@ class Scheduler {
     return made;
   }
 
-  [[nodiscard]] Pooling gradient(const Rule& rule, const Array& source,
+  [[nodiscard]] Pooling gradient(const Accumulator& accumulator, const Array& source,
                                  const Array& side = {}) const {
-    Pooling made = pooling(rule, source, grad_input_, side, &grad_input_.layout);
+    Pooling made = pooling(accumulator, source, grad_input_, side, &grad_input_.layout);
     made.is_gradient = true;
     for (Axis& axis : made.axes) axis.windows = axis.windows.transposed();
-    if (made.recipe.varying != Varying::nowhere) made.recipe.varying = Varying::on_read;
+    if (made.params.varying != Varying::nowhere) made.params.varying = Varying::on_read;
     return made;
   }
 
   void set_divisor(Pooling& pooling) const {
-    const Divisor rule = problem_.geometry.divisor;
-    Recipe& recipe = pooling.recipe;
-    recipe.divisor_rule = rule;
-    recipe.is_average = true;
-    if (rule == Divisor::constant) recipe.divisor = spec_.divisor_value;
+    const Divisor kind = problem_.geometry.divisor;
+    OpParams& params = pooling.params;
+    params.divisor_kind = kind;
+    params.is_average = true;
+    if (kind == Divisor::constant) params.divisor = spec_.divisor_value;
     for (const Axis& axis : pooling.axes) {
-      if (!axis.divisors.has_uniform_divisor({0, axis.divisors.outputs()}, rule)) {
-        recipe.divisor = 1;
-        recipe.varying = Varying::on_write;
+      if (!axis.divisors.has_uniform_divisor({0, axis.divisors.outputs()}, kind)) {
+        params.divisor = 1;
+        params.varying = Varying::on_write;
         return;
       }
-      recipe.divisor *= axis.divisors.divisor(0, rule);
+      params.divisor *= axis.divisors.divisor(0, kind);
     }
   }
 

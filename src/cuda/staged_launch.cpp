@@ -64,7 +64,7 @@ class Tiling {
     spares_at_ = results_at_ + bytes(results_.length, layout.value_bytes);
     indices_at_ = spares_at_ + kStagedThreads * layout.value_bytes;
     // The blank cell is read with an index too.
-    const int64_t indices = layout.rule == PatchRule::route
+    const int64_t indices = layout.accumulator == PatchAccumulator::route
                                 ? (results_at_ - kTileHeaderBytes) / layout.value_bytes
                                 : results_.length;
     shared_bytes_ = indices_at_ + (layout.index_bytes > 0 ? bytes(indices, layout.index_bytes) : 0);
@@ -94,7 +94,7 @@ class Tiling {
       return static_cast<double>(part.segments) *
              (kSegmentCost + kByteCost * static_cast<double>(part.segment_length * size));
     };
-    const bool routes = layout_->rule == PatchRule::route;
+    const bool routes = layout_->accumulator == PatchAccumulator::route;
     const int64_t patches = channels() * patches_[kColumns] * patches_[kRows] * patches_[kLayers];
     // An idle warp issues nothing, but its block holds the shared memory for as long.
     const double threads =
@@ -119,8 +119,8 @@ class Tiling {
     }
     args.copies[StagedArgs::sources] = copy_args(true, layout_->value_bytes, kTileHeaderBytes);
     args.copies[StagedArgs::results] = copy_args(false, layout_->value_bytes, results_at_);
-    args.copies[StagedArgs::indices] =
-        copy_args(layout_->rule == PatchRule::route, layout_->index_bytes, indices_at_);
+    args.copies[StagedArgs::indices] = copy_args(layout_->accumulator == PatchAccumulator::route,
+                                                 layout_->index_bytes, indices_at_);
     args.blank_at = static_cast<int32_t>(blank_at_);
     args.spares_at = static_cast<int32_t>(spares_at_);
     return {layout_->kernel, args, blocks(), shared_bytes_, kStagedThreads};
@@ -284,7 +284,7 @@ std::optional<StagedLaunch> staged_launch(const PatchLayout& layout) {
     results *= axis.results;
   }
   const double bytes = (sources + results) * static_cast<double>(layout.value_bytes) +
-                       (layout.rule == PatchRule::route ? sources : results) *
+                       (layout.accumulator == PatchAccumulator::route ? sources : results) *
                            static_cast<double>(layout.index_bytes);
   return StagedLaunch{tiling->launch(), (tiling->cost() - kByteCost * bytes) / results};
 }

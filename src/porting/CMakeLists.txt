@@ -6,7 +6,7 @@ add_library(ndpool_porting STATIC EXCLUDE_FROM_ALL
   fit.cpp
   layer_choice.cpp
   lint.cpp
-  recipe.cpp
+  replacement.cpp
   source.cpp
   target_burn.cpp
   target_keras.cpp

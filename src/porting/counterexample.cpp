@@ -165,22 +165,24 @@ std::vector<Shape> small_shapes(const Source& source, bool keeps_known) {
 }
 
 std::optional<Counterexample> try_shape(Source source, const Target& target,
-                                        const std::optional<Recipe>& nearest, const Shape& shape) {
+                                        const std::optional<Replacement>& nearest,
+                                        const Shape& shape) {
   small(source.spec.output_shape(shape));
-  // A recipe may rely on a length only if the user's may.
+  // A replacement may rely on a length only if the user's may.
   const std::vector<TDim> lengths(shape.begin(), shape.end());
   for (int axis = 0; axis < shape.size(); ++axis) {
     if (source.shape[axis].as_i64()) source.shape[axis] = lengths[axis];
   }
-  const Attempt attempt = nearest ? Attempt{nearest, {}} : find_recipe(source, target, lengths);
+  const Attempt attempt =
+      nearest ? Attempt{nearest, {}} : find_replacement(source, target, lengths);
   if (!nearest && attempt.obstacles.empty()) return std::nullopt;
   for (const Pattern pattern :
        {Pattern::rising, Pattern::falling, Pattern::alternating, Pattern::scattered}) {
     Counterexample example{example_input(shape, pattern), {}};
     example.expected = pooled(example.input, source.spec);
     if (source.drops_axes) example.expected = rearranged(example.expected, "squeeze", source.axes);
-    if (!attempt.recipe) return example;
-    example.nearest = attempt.recipe->steps;
+    if (!attempt.replacement) return example;
+    example.nearest = attempt.replacement->steps;
     example.actual = run(example.nearest, target, example.input);
     if (differ(example.expected, example.actual)) return example;
   }
@@ -190,7 +192,7 @@ std::optional<Counterexample> try_shape(Source source, const Target& target,
 }  // namespace
 
 std::optional<Counterexample> find_counterexample(const Source& source, const Target& target,
-                                                  const std::optional<Recipe>& nearest) {
+                                                  const std::optional<Replacement>& nearest) {
   for (const Shape& shape : small_shapes(source, nearest.has_value())) {
     try {
       if (auto example = try_shape(source, target, nearest, shape)) return example;

@@ -50,8 +50,8 @@ Attribute divisor_text(const Spec& spec) {
   }
   if (!info_of(spec.op).divides) return nullptr;
   if (spec.divisor == Divisor::constant) return concat("always ", spec.divisor_value);
-  const Divisor rule = spec.kernel.is_set() ? spec.divisor : Divisor::input;
-  return kDivisors.at(static_cast<std::size_t>(rule));
+  const Divisor kind = spec.kernel.is_set() ? spec.divisor : Divisor::input;
+  return kDivisors.at(static_cast<std::size_t>(kind));
 }
 
 /// How many lengths it takes to show how an axis's windows can meet its ends.

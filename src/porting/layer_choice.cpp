@@ -50,12 +50,12 @@ geometry::Sliding sliding_approximation(int64_t length, int64_t outputs) {
 
 class Chooser {
  public:
-  Chooser(const Source& source, const Target& target, const Wish& wish,
+  Chooser(const Source& source, const Target& target, const LayerRequest& request,
           std::vector<std::string>& obstacles)
       : spec_(simplified(source.spec)),
         target_(target),
         can_(target.abilities()),
-        wish_(wish),
+        request_(request),
         obstacles_(obstacles) {
     // A layer that needs more axes gets some of length 1 in front.
     for (int count = source.axes.size(); count < can_.least_axes; ++count) {
@@ -93,52 +93,52 @@ class Chooser {
   }
 
   void settle_op() {
-    wish_.op = spec_.op;
-    wish_.p = spec_.p;
-    wish_.blend = spec_.blend;
+    request_.op = spec_.op;
+    request_.p = spec_.p;
+    request_.blend = spec_.blend;
     const bool has_one_tap = std::all_of(axes_.begin(), axes_.end(), [](const Axis& axis) {
       return axis.adaptive_outputs == 0 && axis.rule.kernel == 1;
     });
     if (has_one_tap && spec_.op == Op::blend && spec_.divisor != Divisor::constant) {
-      wish_.op = Op::max;
+      request_.op = Op::max;
     } else if (has_one_tap && spec_.op == Op::lp) {
-      wish_.op = can_.has_lp ? Op::lp : Op::sum;
-      wish_.p = can_.needs_whole_p ? 2 : spec_.p;
+      request_.op = can_.has_lp ? Op::lp : Op::sum;
+      request_.p = can_.needs_whole_p ? 2 : spec_.p;
     } else if (spec_.op == Op::avg && spec_.divisor == Divisor::constant) {
-      wish_.op = Op::sum;
-      wish_.sum_divisor = spec_.divisor_value;
+      request_.op = Op::sum;
+      request_.sum_divisor = spec_.divisor_value;
     } else if (spec_.op == Op::blend && (!can_.has_blend || spec_.divisor == Divisor::constant)) {
       obstruct(" has no such blend of max and average. Pool with each, and blend the two results.");
-      wish_.op = spec_.blend < 0.5 ? Op::max : Op::avg;
+      request_.op = spec_.blend < 0.5 ? Op::max : Op::avg;
     } else if (spec_.op == Op::min) {
       obstruct(" has no min pooling. Negate the input and the result of a max pooling.");
-      wish_.op = Op::max;
+      request_.op = Op::max;
     } else if (spec_.op == Op::lp && !can_.has_lp) {
       obstruct(" has no Lp pooling. Sum abs(x)^p over the windows, and take the p-th root.");
-      wish_.op = Op::max;
+      request_.op = Op::max;
     } else if (spec_.op == Op::lp && can_.needs_whole_p) {
-      wish_.p = std::clamp(std::round(spec_.p), 1.0, static_cast<double>(kMaxSize));
-      if (wish_.p != spec_.p) obstruct(" takes only a whole number for p, not ", spec_.p, ".");
+      request_.p = std::clamp(std::round(spec_.p), 1.0, static_cast<double>(kMaxSize));
+      if (request_.p != spec_.p) obstruct(" takes only a whole number for p, not ", spec_.p, ".");
     }
   }
 
   [[nodiscard]] std::optional<Choice> adaptive_choice() const {
-    if (spec_.kernel.is_set() || wish_.op == Op::sum) return std::nullopt;
+    if (spec_.kernel.is_set() || request_.op == Op::sum) return std::nullopt;
     for (const bool uses_lengths : {false, true}) {
-      Wish wish = wish_;
+      LayerRequest request = request_;
       for (const Axis& axis : axes_) {
         const bool is_known = uses_lengths && axis.lengths.is_known();
         const int64_t kept = is_known ? axis.lengths.first : PerAxis::kNone;
-        wish.output_size.push_back(is_kept(axis) ? kept : axis.adaptive_outputs);
+        request.output_size.push_back(is_kept(axis) ? kept : axis.adaptive_outputs);
       }
-      if (auto layer = target_.adaptive(wish)) {
-        return Choice{.layer = *layer, .wish = wish, .is_for_one_size = uses_lengths};
+      if (auto layer = target_.adaptive(request)) {
+        return Choice{.layer = *layer, .request = request, .is_for_one_size = uses_lengths};
       }
     }
     return std::nullopt;
   }
 
-  /// Burn's rule, where one unevenly padded axis makes the padding of all count.
+  /// Burn's divisor, where one unevenly padded axis makes the padding of all count.
   Divisor divisor_by_symmetry() {
     bool is_ever_uneven = false;
     bool is_always_uneven = false;
@@ -161,13 +161,13 @@ class Chooser {
 
   void settle_divisors() {
     std::optional<Divisor> divisor;
-    if (wish_.op == Op::sum) divisor = Divisor::kernel;
-    if (info_of(wish_.op).divides) {
+    if (request_.op == Op::sum) divisor = Divisor::kernel;
+    if (info_of(request_.op).divides) {
       divisor =
           spec_.divisor == Divisor::input_if_symmetric ? divisor_by_symmetry() : spec_.divisor;
     }
     for (const Axis& axis : axes_) {
-      const bool counts_input = info_of(wish_.op).divides && axis.adaptive_outputs > 0;
+      const bool counts_input = info_of(request_.op).divides && axis.adaptive_outputs > 0;
       divisors_.push_back(counts_input ? Divisor::input : divisor);
     }
   }
@@ -175,14 +175,14 @@ class Chooser {
   void settle_windows() {
     for (Axis& axis : axes_) {
       if (axis.adaptive_outputs > 0) make_sliding(axis);
-      if (axis.rule.dilation > 1 && !target_.dilates(wish_.op)) {
+      if (axis.rule.dilation > 1 && !target_.dilates(request_.op)) {
         obstruct(" has no dilation for this kind of pooling.");
         axis.rule.kernel = axis.rule.span();
         axis.rule.dilation = 1;
       }
-      wish_.kernel.push_back(axis.rule.kernel);
-      wish_.stride.push_back(axis.rule.stride);
-      wish_.dilation.push_back(axis.rule.dilation);
+      request_.kernel.push_back(axis.rule.kernel);
+      request_.stride.push_back(axis.rule.stride);
+      request_.dilation.push_back(axis.rule.dilation);
     }
   }
 
@@ -204,16 +204,16 @@ class Chooser {
   }
 
   /// Of two forms that cost the same, the one more like the source reads better.
-  [[nodiscard]] int unlikeness(const Wish& wish) const {
-    const Form& form = wish.form;
+  [[nodiscard]] int unlikeness(const LayerRequest& request) const {
+    const Form& form = request.form;
     const Axis& axis = axes_.back();
-    const auto counts_input = [](std::optional<Divisor> rule) { return rule == Divisor::input; };
+    const auto counts_input = [](std::optional<Divisor> kind) { return kind == Divisor::input; };
     const bool is_constant = form.divisor == Divisor::constant;
     // Ceil mode is only like the source's with the source's padding.
     bool keeps_ceil_mode = rounds_up(axis.rounding);
     for (int i = 0; i < std::ssize(axes_); ++i)
-      keeps_ceil_mode &= wish.after[i] == axes_[i].rule.after;
-    return (is_constant != (wish_.op == Op::sum) ? 8 : 0) +
+      keeps_ceil_mode &= request.after[i] == axes_[i].rule.after;
+    return (is_constant != (request_.op == Op::sum) ? 8 : 0) +
            ((form.mode == Mode::given) != (axis.mode == Mode::given) ? 4 : 0) +
            (rounds_up(form.rounding) != keeps_ceil_mode ? 2 : 0) +
            (divisors_.back() && counts_input(form.divisor) != counts_input(divisors_.back()) ? 1
@@ -223,33 +223,33 @@ class Chooser {
   [[nodiscard]] std::optional<Choice> sliding_choice() const {
     std::optional<Choice> best;
     std::tuple<unsigned, int> least;
-    for (const Form& form : target_.forms(wish_)) {
-      Choice choice{.layer = {}, .wish = wish_, .axes = axes_};
-      choice.wish.form = form;
+    for (const Form& form : target_.forms(request_)) {
+      Choice choice{.layer = {}, .request = request_, .axes = axes_};
+      choice.request.form = form;
       unsigned cost = 0;
       for (std::size_t i = 0; i < axes_.size(); ++i) {
         const auto fit = fit_axis(axes_[i], divisors_[i], form);
         if (!fit) break;
         choice.fits.push_back(*fit);
-        choice.wish.before.push_back(fit->before);
-        choice.wish.after.push_back(fit->after);
+        choice.request.before.push_back(fit->before);
+        choice.request.after.push_back(fit->after);
         if (i >= first_own_axis_) cost |= fit->cost;
       }
       if (choice.fits.size() < axes_.size()) continue;
-      const std::tuple rank(cost, unlikeness(choice.wish));
+      const std::tuple rank(cost, unlikeness(choice.request));
       if (best && least <= rank) continue;
       choice.is_for_one_size = is_for_one_size_ || (cost & kOneSizeOnly) != 0;
       best = std::move(choice);
       least = rank;
     }
-    if (best) best->layer = target_.sliding(best->wish);
+    if (best) best->layer = target_.sliding(best->request);
     return best;
   }
 
   Spec spec_;
   const Target& target_;
   Abilities can_;
-  Wish wish_;
+  LayerRequest request_;
   std::vector<std::string>& obstacles_;
   std::vector<Axis> axes_;
   std::vector<std::optional<Divisor>> divisors_;
@@ -259,9 +259,10 @@ class Chooser {
 
 }  // namespace
 
-std::optional<Choice> choose_layer(const Source& source, const Target& target, const Wish& wish,
+std::optional<Choice> choose_layer(const Source& source, const Target& target,
+                                   const LayerRequest& request,
                                    std::vector<std::string>& obstacles) {
-  return Chooser(source, target, wish, obstacles).run();
+  return Chooser(source, target, request, obstacles).run();
 }
 
 }  // namespace ndpool::porting

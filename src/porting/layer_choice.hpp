@@ -7,7 +7,7 @@ namespace ndpool::porting {
 
 struct Choice {
   NamedLayer layer;
-  Wish wish;
+  LayerRequest request;
   /// One of each for every axis of a sliding layer; none for an adaptive one.
   std::vector<Axis> axes{};
   std::vector<Fit> fits{};
@@ -15,9 +15,10 @@ struct Choice {
   bool is_for_one_size = false;
 };
 
-/// `wish` brings the layout. Where the target cannot follow, this adds the reason to `obstacles`
+/// `request` brings the layout. Where the target cannot follow, this adds the reason to `obstacles`
 /// and goes on with the nearest pooling that it can do.
-std::optional<Choice> choose_layer(const Source& source, const Target& target, const Wish& wish,
+std::optional<Choice> choose_layer(const Source& source, const Target& target,
+                                   const LayerRequest& request,
                                    std::vector<std::string>& obstacles);
 
 }  // namespace ndpool::porting

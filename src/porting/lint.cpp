@@ -226,11 +226,11 @@ class Linter {
     const auto asks = [](const Finding& finding) { return finding.fix.ends_with(kAsksForSteps); };
     if (std::none_of(findings_.begin(), findings_.end(), asks)) return;
     const auto target = Target::named("onnx", node_.version);
-    const Attempt attempt = find_recipe(source_, *target, source_.shape);
+    const Attempt attempt = find_replacement(source_, *target, source_.shape);
     for (Finding& finding : findings_) {
       if (!asks(finding)) continue;
-      if (attempt.obstacles.empty() && attempt.recipe) {
-        finding.replacement = attempt.recipe->steps;
+      if (attempt.obstacles.empty() && attempt.replacement) {
+        finding.replacement = attempt.replacement->steps;
       } else {
         finding.fix =
             "Use explicit pads below the kernel size, without auto_pad or ceil_mode. No "

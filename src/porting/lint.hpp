@@ -1,7 +1,7 @@
 // Finds where an ONNX pooling node's shape or values depend on the runtime or the opset.
 #pragma once
 
-#include "porting/recipe.hpp"
+#include "porting/replacement.hpp"
 
 namespace ndpool::porting {
 

@@ -14,57 +14,58 @@ class Burn final : public Target {
   }
   [[nodiscard]] bool dilates(Op op) const override { return op == Op::max; }
 
-  [[nodiscard]] std::vector<Form> forms(const Wish& wish) const override {
+  [[nodiscard]] std::vector<Form> forms(const LayerRequest& request) const override {
     std::vector<Form> even{{.limit = PadLimit::symmetric}};
     if (release_ >= burn::Release::v0_20) {
       even.push_back({.limit = PadLimit::symmetric, .rounding = Rounding::ceil_keep});
     }
-    std::vector<Form> result = with_divisors(wish, even, {Divisor::padded, Divisor::input});
+    std::vector<Form> result = with_divisors(request, even, {Divisor::padded, Divisor::input});
     if (release_ < burn::Release::v0_21) return result;
     std::vector<Divisor> divisors{Divisor::padded};
     if (!burn::counts_uneven_padding(release_)) divisors.push_back(Divisor::input);
     const std::vector<Form> uneven{{.limit = PadLimit::any},
                                    {.limit = PadLimit::any, .rounding = Rounding::ceil_keep},
                                    {.mode = Padding::Mode::same_undilated}};
-    for (const Form& form : with_divisors(wish, uneven, divisors)) result.push_back(form);
+    for (const Form& form : with_divisors(request, uneven, divisors)) result.push_back(form);
     return result;
   }
 
-  [[nodiscard]] NamedLayer sliding(const Wish& wish) const override {
-    const int axes = wish.kernel.size();
-    Attributes attributes{{"kernel_size", sizes(wish.kernel)},
-                          {axes == 1 ? "stride" : "strides", sizes(wish.stride)}};
-    if (wish.form.mode != Padding::Mode::given) attributes.emplace_back("padding", "Same");
-    if (is_padded(wish)) {
+  [[nodiscard]] NamedLayer sliding(const LayerRequest& request) const override {
+    const int axes = request.kernel.size();
+    Attributes attributes{{"kernel_size", sizes(request.kernel)},
+                          {axes == 1 ? "stride" : "strides", sizes(request.stride)}};
+    if (request.form.mode != Padding::Mode::given) attributes.emplace_back("padding", "Same");
+    if (is_padded(request)) {
       const bool names_each_side = release_ >= burn::Release::v0_21;
-      const Attribute amounts = names_each_side ? both_sides(wish) : sizes(wish.before);
+      const Attribute amounts = names_each_side ? both_sides(request) : sizes(request.before);
       attributes.emplace_back("padding", Attributes{{"Explicit", amounts}});
     }
-    if (!all_are(wish.dilation, 1)) attributes.emplace_back("dilation", sizes(wish.dilation));
-    if (averages(wish) && wish.form.divisor == Divisor::input &&
-        (is_padded(wish) || wish.form.mode != Padding::Mode::given)) {
+    if (!all_are(request.dilation, 1)) attributes.emplace_back("dilation", sizes(request.dilation));
+    if (averages(request) && request.form.divisor == Divisor::input &&
+        (is_padded(request) || request.form.mode != Padding::Mode::given)) {
       attributes.emplace_back("count_include_pad", false);
     }
-    if (has_ceil_mode(wish)) attributes.emplace_back("ceil_mode", true);
-    return layer(concat(averages(wish) ? "Avg" : "Max", "Pool", axes, "dConfig"), attributes);
+    if (has_ceil_mode(request)) attributes.emplace_back("ceil_mode", true);
+    return layer(concat(averages(request) ? "Avg" : "Max", "Pool", axes, "dConfig"), attributes);
   }
 
-  [[nodiscard]] std::optional<NamedLayer> adaptive(const Wish& wish) const override {
-    const Dims& size = wish.output_size;
+  [[nodiscard]] std::optional<NamedLayer> adaptive(const LayerRequest& request) const override {
+    const Dims& size = request.output_size;
     const int most_axes = version().starts_with("0.22") ? 3 : 2;
-    if (!averages(wish) || size.size() > most_axes || keeps_an_axis(wish)) return std::nullopt;
+    if (!averages(request) || size.size() > most_axes || keeps_an_axis(request))
+      return std::nullopt;
     return layer(concat("AdaptiveAvgPool", size.size(), "dConfig"), {{"output_size", sizes(size)}});
   }
 
   [[nodiscard]] std::optional<NamedLayer> respelt(const NamedLayer& source,
-                                                  const Wish& wish) const override {
+                                                  const LayerRequest& request) const override {
     // Burn's releases spell these two differently.
     dialects::Fields fields(source.attributes);
     const auto padding = fields.find("padding");
     const bool may_differ =
         fields.has("ceil_mode") || (padding && padding->get_if<std::string>() == nullptr);
     if (may_differ && source.version != version()) return std::nullopt;
-    return Target::respelt(source, wish);
+    return Target::respelt(source, request);
   }
 
  private:

@@ -9,28 +9,30 @@ class Keras final : public Target {
     return {.title = "Keras", .takes_channels_last = true};
   }
   [[nodiscard]] bool dilates(Op /*op*/) const override { return false; }
-  [[nodiscard]] std::vector<Form> forms(const Wish& /*wish*/) const override {
+  [[nodiscard]] std::vector<Form> forms(const LayerRequest& /*request*/) const override {
     return {{}, {.mode = Padding::Mode::same_upper}};
   }
 
-  [[nodiscard]] NamedLayer sliding(const Wish& wish) const override {
-    return named(wish, "", wish.kernel.size(),
-                 {{"pool_size", brief(wish.kernel)},
-                  {"strides", brief(wish.stride)},
-                  {"padding", wish.form.mode == Padding::Mode::given ? "valid" : "same"}});
+  [[nodiscard]] NamedLayer sliding(const LayerRequest& request) const override {
+    return named(request, "", request.kernel.size(),
+                 {{"pool_size", brief(request.kernel)},
+                  {"strides", brief(request.stride)},
+                  {"padding", request.form.mode == Padding::Mode::given ? "valid" : "same"}});
   }
 
-  [[nodiscard]] std::optional<NamedLayer> adaptive(const Wish& wish) const override {
-    const Dims& size = wish.output_size;
-    if (size.size() > abilities().most_axes || keeps_an_axis(wish)) return std::nullopt;
-    if (all_are(size, 1)) return named(wish, "Global", size.size(), {{"keepdims", true}});
-    return named(wish, "Adaptive", size.size(), {{"output_size", brief(size)}});
+  [[nodiscard]] std::optional<NamedLayer> adaptive(const LayerRequest& request) const override {
+    const Dims& size = request.output_size;
+    if (size.size() > abilities().most_axes || keeps_an_axis(request)) return std::nullopt;
+    if (all_are(size, 1)) return named(request, "Global", size.size(), {{"keepdims", true}});
+    return named(request, "Adaptive", size.size(), {{"output_size", brief(size)}});
   }
 
  private:
-  NamedLayer named(const Wish& wish, const char* prefix, int axes, Attributes attributes) const {
-    attributes.emplace_back("data_format", wish.channels_last ? "channels_last" : "channels_first");
-    const char* family = averages(wish) ? "Average" : "Max";
+  NamedLayer named(const LayerRequest& request, const char* prefix, int axes,
+                   Attributes attributes) const {
+    attributes.emplace_back("data_format",
+                            request.channels_last ? "channels_last" : "channels_first");
+    const char* family = averages(request) ? "Average" : "Max";
     return layer(concat(prefix, family, "Pooling", axes, 'D'), std::move(attributes));
   }
 };

@@ -19,67 +19,68 @@ class Onnx final : public Target {
     return opset_ >= (op == Op::max ? 10 : op == Op::lp ? 18 : 19);
   }
 
-  [[nodiscard]] std::vector<Form> forms(const Wish& wish) const override {
+  [[nodiscard]] std::vector<Form> forms(const LayerRequest& request) const override {
     std::vector<Form> plain{{.limit = PadLimit::below_kernel}};
-    if (all_are(wish.dilation, 1) && !skips_cells(wish)) {
+    if (all_are(request.dilation, 1) && !skips_cells(request)) {
       plain.push_back({.mode = Padding::Mode::same_upper});
       plain.push_back({.mode = Padding::Mode::same_lower});
     }
     // ONNX Runtime 1.26 folds a pad of zeros into the average after it. In ceil mode that
     // can change the divisor, or drop a last window that starts in the pad.
-    if (opset_ >= 10 && wish.op != Op::lp) {
+    if (opset_ >= 10 && request.op != Op::lp) {
       plain.push_back({.limit = PadLimit::below_kernel,
                        .rounding = Rounding::ceil_keep,
                        .has_contested_ends = true,
                        .needs_bare_input = true});
     }
-    std::vector<Form> result = with_divisors(wish, plain, {Divisor::input, Divisor::padded});
+    std::vector<Form> result = with_divisors(request, plain, {Divisor::input, Divisor::padded});
     std::erase_if(result, [&](const Form& form) {
       return form.divisor == Divisor::padded && (opset_ < 7 || form.rounding != Rounding::floor);
     });
     return result;
   }
 
-  [[nodiscard]] NamedLayer sliding(const Wish& wish) const override {
-    Attributes attributes{{"kernel_shape", to_attribute(wish.kernel)},
-                          {"strides", to_attribute(wish.stride)}};
-    if (is_padded(wish)) attributes.emplace_back("pads", both_sides(wish));
-    if (wish.form.mode != Padding::Mode::given) {
-      const bool is_upper = wish.form.mode == Padding::Mode::same_upper;
+  [[nodiscard]] NamedLayer sliding(const LayerRequest& request) const override {
+    Attributes attributes{{"kernel_shape", to_attribute(request.kernel)},
+                          {"strides", to_attribute(request.stride)}};
+    if (is_padded(request)) attributes.emplace_back("pads", both_sides(request));
+    if (request.form.mode != Padding::Mode::given) {
+      const bool is_upper = request.form.mode == Padding::Mode::same_upper;
       attributes.emplace_back("auto_pad", is_upper ? "SAME_UPPER" : "SAME_LOWER");
     }
-    if (!all_are(wish.dilation, 1))
-      attributes.emplace_back("dilations", to_attribute(wish.dilation));
-    if (has_ceil_mode(wish)) attributes.emplace_back("ceil_mode", 1);
-    if (wish.form.divisor == Divisor::padded &&
-        (is_padded(wish) || wish.form.mode != Padding::Mode::given)) {
+    if (!all_are(request.dilation, 1))
+      attributes.emplace_back("dilations", to_attribute(request.dilation));
+    if (has_ceil_mode(request)) attributes.emplace_back("ceil_mode", 1);
+    if (request.form.divisor == Divisor::padded &&
+        (is_padded(request) || request.form.mode != Padding::Mode::given)) {
       attributes.emplace_back("count_include_pad", 1);
     }
-    if (wish.indices && opset_ >= 8) {
-      if (wish.indices == IndexBase::tensor_column_major)
+    if (request.indices && opset_ >= 8) {
+      if (request.indices == IndexBase::tensor_column_major)
         attributes.emplace_back("storage_order", 1);
       attributes.emplace_back("return_indices", true);
     }
-    return named(wish, "", std::move(attributes));
+    return named(request, "", std::move(attributes));
   }
 
-  [[nodiscard]] std::optional<NamedLayer> adaptive(const Wish& wish) const override {
-    if (!all_are(wish.output_size, 1)) return std::nullopt;
-    return named(wish, "Global", {});
+  [[nodiscard]] std::optional<NamedLayer> adaptive(const LayerRequest& request) const override {
+    if (!all_are(request.output_size, 1)) return std::nullopt;
+    return named(request, "Global", {});
   }
 
   /// A node is always written anew, in a form that every runtime reads alike.
   [[nodiscard]] std::optional<NamedLayer> respelt(const NamedLayer& /*source*/,
-                                                  const Wish& /*wish*/) const override {
+                                                  const LayerRequest& /*request*/) const override {
     return std::nullopt;
   }
 
  private:
-  NamedLayer named(const Wish& wish, const char* prefix, Attributes attributes) const {
-    if (wish.op == Op::lp) {
-      attributes.emplace_back("p", opset_ == 1 ? Attribute(wish.p) : static_cast<int64_t>(wish.p));
+  NamedLayer named(const LayerRequest& request, const char* prefix, Attributes attributes) const {
+    if (request.op == Op::lp) {
+      attributes.emplace_back("p",
+                              opset_ == 1 ? Attribute(request.p) : static_cast<int64_t>(request.p));
     }
-    const char* family = averages(wish) ? "Average" : wish.op == Op::lp ? "Lp" : "Max";
+    const char* family = averages(request) ? "Average" : request.op == Op::lp ? "Lp" : "Max";
     return layer(concat(prefix, family, "Pool"), std::move(attributes));
   }
 

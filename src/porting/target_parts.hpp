@@ -16,35 +16,39 @@ inline Attribute brief(const Dims& sizes) {
   return all_are(sizes, sizes[0]) ? Attribute(sizes[0]) : to_attribute(sizes);
 }
 
-inline Attribute both_sides(const Wish& wish) {
-  Attribute::List list(wish.before.begin(), wish.before.end());
-  list.insert(list.end(), wish.after.begin(), wish.after.end());
+inline Attribute both_sides(const LayerRequest& request) {
+  Attribute::List list(request.before.begin(), request.before.end());
+  list.insert(list.end(), request.after.begin(), request.after.end());
   return list;
 }
 
-inline bool averages(const Wish& wish) { return wish.op != Op::max && wish.op != Op::lp; }
-inline bool is_padded(const Wish& wish) {
-  return !all_are(wish.before, 0) || !all_are(wish.after, 0);
+inline bool averages(const LayerRequest& request) {
+  return request.op != Op::max && request.op != Op::lp;
 }
-inline bool has_ceil_mode(const Wish& wish) { return geometry::rounds_up(wish.form.rounding); }
+inline bool is_padded(const LayerRequest& request) {
+  return !all_are(request.before, 0) || !all_are(request.after, 0);
+}
+inline bool has_ceil_mode(const LayerRequest& request) {
+  return geometry::rounds_up(request.form.rounding);
+}
 
 /// Whether adaptive windows leave an axis of unknown length as it is.
-inline bool keeps_an_axis(const Wish& wish) {
-  return std::count(wish.output_size.begin(), wish.output_size.end(), PerAxis::kNone) > 0;
+inline bool keeps_an_axis(const LayerRequest& request) {
+  return std::count(request.output_size.begin(), request.output_size.end(), PerAxis::kNone) > 0;
 }
 
 /// Whether `same` padding could come out negative, which not every implementation clamps.
-inline bool skips_cells(const Wish& wish) {
-  for (int i = 0; i < wish.kernel.size(); ++i) {
-    if (wish.stride[i] > wish.kernel[i]) return true;
+inline bool skips_cells(const LayerRequest& request) {
+  for (int i = 0; i < request.kernel.size(); ++i) {
+    if (request.stride[i] > request.kernel[i]) return true;
   }
   return false;
 }
 
 /// Each of `forms` with each of `divisors`, if the op has one.
-inline std::vector<Form> with_divisors(const Wish& wish, const std::vector<Form>& forms,
+inline std::vector<Form> with_divisors(const LayerRequest& request, const std::vector<Form>& forms,
                                        const std::vector<Divisor>& divisors) {
-  if (!averages(wish)) return forms;
+  if (!averages(request)) return forms;
   std::vector<Form> result;
   for (const Divisor divisor : divisors) {
     for (Form form : forms) {

@@ -11,39 +11,40 @@ class TensorRt final : public Target {
   }
   [[nodiscard]] bool dilates(Op /*op*/) const override { return false; }
 
-  [[nodiscard]] std::vector<Form> forms(const Wish& wish) const override {
+  [[nodiscard]] std::vector<Form> forms(const LayerRequest& request) const override {
     std::vector<Form> plain{{.limit = PadLimit::any},
                             {.limit = PadLimit::any, .rounding = Rounding::ceil_keep}};
-    if (!skips_cells(wish)) {
+    if (!skips_cells(request)) {
       plain.push_back({.mode = Padding::Mode::same_upper});
       plain.push_back({.mode = Padding::Mode::same_lower});
     }
     // No written pad is neutral to both a max and an average.
-    for (Form& form : plain) form.needs_bare_input = wish.op == Op::blend;
-    return with_divisors(wish, plain, {Divisor::input, Divisor::padded});
+    for (Form& form : plain) form.needs_bare_input = request.op == Op::blend;
+    return with_divisors(request, plain, {Divisor::input, Divisor::padded});
   }
 
-  [[nodiscard]] NamedLayer sliding(const Wish& wish) const override {
-    Attributes attributes{{"window_size_nd", to_attribute(wish.kernel)},
-                          {"stride_nd", to_attribute(wish.stride)}};
-    if (is_padded(wish)) {
-      attributes.emplace_back("pre_padding", to_attribute(wish.before));
-      attributes.emplace_back("post_padding", to_attribute(wish.after));
+  [[nodiscard]] NamedLayer sliding(const LayerRequest& request) const override {
+    Attributes attributes{{"window_size_nd", to_attribute(request.kernel)},
+                          {"stride_nd", to_attribute(request.stride)}};
+    if (is_padded(request)) {
+      attributes.emplace_back("pre_padding", to_attribute(request.before));
+      attributes.emplace_back("post_padding", to_attribute(request.after));
     }
-    if (has_ceil_mode(wish)) attributes.emplace_back("padding_mode", "EXPLICIT_ROUND_UP");
-    if (wish.form.mode != Padding::Mode::given) {
-      const bool is_upper = wish.form.mode == Padding::Mode::same_upper;
+    if (has_ceil_mode(request)) attributes.emplace_back("padding_mode", "EXPLICIT_ROUND_UP");
+    if (request.form.mode != Padding::Mode::given) {
+      const bool is_upper = request.form.mode == Padding::Mode::same_upper;
       attributes.emplace_back("padding_mode", is_upper ? "SAME_UPPER" : "SAME_LOWER");
     }
-    if (!averages(wish)) return layer("MAX", attributes);
-    attributes.emplace_back("average_count_excludes_padding", wish.form.divisor == Divisor::input);
-    if (wish.op != Op::blend) return layer("AVERAGE", attributes);
-    attributes.emplace_back("blend_factor", wish.blend);
+    if (!averages(request)) return layer("MAX", attributes);
+    attributes.emplace_back("average_count_excludes_padding",
+                            request.form.divisor == Divisor::input);
+    if (request.op != Op::blend) return layer("AVERAGE", attributes);
+    attributes.emplace_back("blend_factor", request.blend);
     return layer("MAX_AVERAGE_BLEND", attributes);
   }
 
   [[nodiscard]] std::optional<NamedLayer> respelt(const NamedLayer& source,
-                                                  const Wish& /*wish*/) const override {
+                                                  const LayerRequest& /*request*/) const override {
     Attributes attributes;
     for (const auto& [name, value] : source.attributes) {
       const dialects::Field field(name, value);

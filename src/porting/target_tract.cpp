@@ -18,44 +18,44 @@ class Tract final : public Target {
   }
   [[nodiscard]] bool dilates(Op /*op*/) const override { return true; }
 
-  [[nodiscard]] std::vector<Form> forms(const Wish& wish) const override {
+  [[nodiscard]] std::vector<Form> forms(const LayerRequest& request) const override {
     const std::vector<Form> plain{{.limit = PadLimit::any},
                                   {.mode = Padding::Mode::same_upper},
                                   {.mode = Padding::Mode::same_lower}};
-    if (wish.op == Op::sum) return with_divisors(wish, plain, {Divisor::constant});
-    return with_divisors(wish, plain, {Divisor::kernel, Divisor::input});
+    if (request.op == Op::sum) return with_divisors(request, plain, {Divisor::constant});
+    return with_divisors(request, plain, {Divisor::kernel, Divisor::input});
   }
 
-  [[nodiscard]] NamedLayer sliding(const Wish& wish) const override {
-    Attribute padding = wish.form.mode == Padding::Mode::same_upper   ? "SameUpper"
-                        : wish.form.mode == Padding::Mode::same_lower ? "SameLower"
-                                                                      : "Valid";
-    if (is_padded(wish))
-      padding = explicit_padding(to_attribute(wish.before), to_attribute(wish.after));
-    Attributes attributes{
-        {"data_format", concat(wish.has_batch ? "N" : "", wish.channels_last ? "HWC" : "CHW")},
-        {"kernel_shape", to_attribute(wish.kernel)},
-        {"padding", padding},
-        {"strides", to_attribute(wish.stride)}};
-    if (!all_are(wish.dilation, 1))
-      attributes.emplace_back("dilations", to_attribute(wish.dilation));
-    add_channels(wish, attributes);
-    if (wish.indices) attributes.emplace_back("with_index_outputs", "I64");
-    if (!averages(wish)) return layer("MaxPool", attributes);
-    attributes.emplace_back("count_include_pad", wish.form.divisor != Divisor::input);
-    attributes.emplace_back("normalize", wish.op == Op::avg);
+  [[nodiscard]] NamedLayer sliding(const LayerRequest& request) const override {
+    Attribute padding = request.form.mode == Padding::Mode::same_upper   ? "SameUpper"
+                        : request.form.mode == Padding::Mode::same_lower ? "SameLower"
+                                                                         : "Valid";
+    if (is_padded(request))
+      padding = explicit_padding(to_attribute(request.before), to_attribute(request.after));
+    Attributes attributes{{"data_format", concat(request.has_batch ? "N" : "",
+                                                 request.channels_last ? "HWC" : "CHW")},
+                          {"kernel_shape", to_attribute(request.kernel)},
+                          {"padding", padding},
+                          {"strides", to_attribute(request.stride)}};
+    if (!all_are(request.dilation, 1))
+      attributes.emplace_back("dilations", to_attribute(request.dilation));
+    add_channels(request, attributes);
+    if (request.indices) attributes.emplace_back("with_index_outputs", "I64");
+    if (!averages(request)) return layer("MaxPool", attributes);
+    attributes.emplace_back("count_include_pad", request.form.divisor != Divisor::input);
+    attributes.emplace_back("normalize", request.op == Op::avg);
     return layer("SumPool", attributes);
   }
 
   [[nodiscard]] std::optional<NamedLayer> respelt(const NamedLayer& source,
-                                                  const Wish& wish) const override {
+                                                  const LayerRequest& request) const override {
     Attributes attributes;
-    Wish with_channels = wish;
+    LayerRequest with_channels = request;
     for (const auto& [name, value] : source.attributes) {
       const dialects::Field field(name, value);
       if (field.is_null()) continue;
       if (name == "input_channels" || name == "output_channels") {
-        with_channels.channels = wish.channels.value_or(field.integer(0));
+        with_channels.channels = request.channels.value_or(field.integer(0));
       } else {
         attributes.emplace_back(name, name == "padding" ? respelt_padding(value) : value);
       }
@@ -81,10 +81,10 @@ class Tract final : public Target {
   }
 
   /// A count that is unknown is null, and the printed code takes it from the input.
-  void add_channels(const Wish& wish, Attributes& attributes) const {
+  void add_channels(const LayerRequest& request, Attributes& attributes) const {
     if (!release_.needs_channels()) return;
     for (const char* name : {"input_channels", "output_channels"}) {
-      attributes.emplace_back(name, wish.channels ? Attribute(*wish.channels) : Attribute());
+      attributes.emplace_back(name, request.channels ? Attribute(*request.channels) : Attribute());
     }
   }
 

@@ -21,9 +21,12 @@ constexpr auto kTargets = std::to_array<ListedTarget>({{"burn", make_burn_target
 
 }  // namespace
 
-std::optional<NamedLayer> Target::adaptive(const Wish& /*wish*/) const { return std::nullopt; }
+std::optional<NamedLayer> Target::adaptive(const LayerRequest& /*request*/) const {
+  return std::nullopt;
+}
 
-std::optional<NamedLayer> Target::respelt(const NamedLayer& source, const Wish& /*wish*/) const {
+std::optional<NamedLayer> Target::respelt(const NamedLayer& source,
+                                          const LayerRequest& /*request*/) const {
   return layer(source.name, source.attributes);
 }
 

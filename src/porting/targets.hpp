@@ -10,7 +10,7 @@
 namespace ndpool::porting {
 
 /// A layer to be written, in no framework's words.
-struct Wish {
+struct LayerRequest {
   Op op = Op::max;
   double p = 2;
   double blend = 0;
@@ -53,13 +53,13 @@ class Target {
   [[nodiscard]] virtual Abilities abilities() const = 0;
   [[nodiscard]] virtual bool dilates(Op op) const = 0;
   /// The forms that these windows can take, the plainest first.
-  [[nodiscard]] virtual std::vector<Form> forms(const Wish& wish) const = 0;
-  [[nodiscard]] virtual NamedLayer sliding(const Wish& wish) const = 0;
-  [[nodiscard]] virtual std::optional<NamedLayer> adaptive(const Wish& wish) const;
+  [[nodiscard]] virtual std::vector<Form> forms(const LayerRequest& request) const = 0;
+  [[nodiscard]] virtual NamedLayer sliding(const LayerRequest& request) const = 0;
+  [[nodiscard]] virtual std::optional<NamedLayer> adaptive(const LayerRequest& request) const;
   /// A layer of this target's own dialect, with its attributes spelt for this release; nothing if
   /// it must be written anew. The caller checks that it still computes the same.
   [[nodiscard]] virtual std::optional<NamedLayer> respelt(const NamedLayer& source,
-                                                          const Wish& wish) const;
+                                                          const LayerRequest& request) const;
 
  protected:
   explicit Target(std::string version = {}) : version_(std::move(version)) {}

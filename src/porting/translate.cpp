@@ -22,7 +22,7 @@ std::vector<std::string> parts_without_layer(const Spec& spec, const Target& tar
 }
 
 /// The equivalent for some input, if knowing its lengths is all that it takes.
-std::optional<Recipe> recipe_for_one_size(const Source& source, const Target& target) {
+std::optional<Replacement> replacement_for_one_size(const Source& source, const Target& target) {
   for (const int64_t more : {1, 0}) {
     Source known = source;
     for (int position = 0; position < source.axes.size(); ++position) {
@@ -31,8 +31,8 @@ std::optional<Recipe> recipe_for_one_size(const Source& source, const Target& ta
       const int64_t length = axis.shortest(2 * (slides ? axis.rule.span() : axis.adaptive_outputs));
       known.shape[source.axes[position]] = length + (slides ? more * axis.lengths.step : 0);
     }
-    const Attempt attempt = find_recipe(known, target, known.shape);
-    if (attempt.obstacles.empty()) return attempt.recipe;
+    const Attempt attempt = find_replacement(known, target, known.shape);
+    if (attempt.obstacles.empty()) return attempt.replacement;
   }
   return std::nullopt;
 }
@@ -45,13 +45,13 @@ Translation translate(const Source& source, const std::string& dialect,
   Translation translation{target->version()};
   translation.reasons = parts_without_layer(source.spec, *target);
   if (!translation.reasons.empty()) return translation;
-  Attempt attempt = find_recipe(source, *target, source.shape);
+  Attempt attempt = find_replacement(source, *target, source.shape);
   if (attempt.obstacles.empty()) {
-    translation.recipe = attempt.recipe.value();
+    translation.replacement = attempt.replacement.value();
     return translation;
   }
   translation.reasons = std::move(attempt.obstacles);
-  const auto nearest = recipe_for_one_size(source, *target);
+  const auto nearest = replacement_for_one_size(source, *target);
   if (nearest) {
     translation.reasons.emplace_back("Some sizes do have an equivalent: give the input's shape.");
   }

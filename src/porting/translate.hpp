@@ -9,7 +9,7 @@ struct Translation {
   /// The target's version, if its dialect has versions.
   std::string version;
   /// Without steps if there is no equivalent.
-  Recipe recipe{};
+  Replacement replacement{};
   /// Why there is none, a sentence each.
   std::vector<std::string> reasons{};
   std::optional<Counterexample> counterexample{};

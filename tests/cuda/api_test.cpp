@@ -52,7 +52,7 @@ TEST_F(CudaPlan, ReportsADeviceThatCannotStartAndTriesAgain) {
   simulator.load_status = 209;
   EXPECT_TRUE(refuses<DeviceError>([&] { (void)plan(1); }, {"cuda:1", "209", "ARCHITECTURES"}));
   simulator.load_status = 0;
-  EXPECT_EQ(plan(1).describe(), "max: scan_peak, scan_peak [cuda:1]");
+  EXPECT_EQ(plan(1).describe(), "max: scan_max, scan_max [cuda:1]");
 }
 
 TEST_F(CudaPlan, RefusesADeviceThatDoesNotExist) {
@@ -126,7 +126,7 @@ TEST_F(CudaPlan, TellsAForkedProcessWhatIsWrong) {
 TEST_F(CudaPlan, ReportsAFailedLaunch) {
   simulator.launch_status = 400;
   EXPECT_TRUE(refuses<DeviceError>([&] { plan().run(buffers, workspace.bytes()); },
-                                   {"launching scan_peak", "400", "simulated failure", "stream"}));
+                                   {"launching scan_max", "400", "simulated failure", "stream"}));
 }
 
 TEST_F(CudaPlan, RunsOnItsDeviceAndTheCallersStreamWithoutAllocating) {
@@ -202,12 +202,12 @@ TEST_F(CudaPlan, ChoosesThePatchKernelsForCommonLayers) {
     std::string kernel;
   };
   const Layer layers[] = {
-      {{.kernel = 2}, {64, 96, 90, 120}, "peak_k2s2"},
-      {{.op = Op::min, .kernel = 3, .stride = 2, .padding = 1}, {64, 64, 75, 75}, "peak_k3s2"},
+      {{.kernel = 2}, {64, 96, 90, 120}, "max_k2s2"},
+      {{.op = Op::min, .kernel = 3, .stride = 2, .padding = 1}, {64, 64, 75, 75}, "max_k3s2"},
       {{.op = Op::avg, .kernel = 3, .stride = 1, .padding = 1}, {64, 256, 17, 17}, "total_k3s1"},
-      {{.kernel = 3, .stride = 1, .padding = 3, .dilation = 3}, {32, 64, 48, 48}, "peak_k3s1"},
-      {{.kernel = 5, .stride = 1, .padding = 2}, {64, 128, 40, 40}, "peak_k5s1"},
-      {{.kernel = 3, .stride = 1, .padding = 1}, {8, 64, 16, 24, 24}, "peak_k3s1_3d"},
+      {{.kernel = 3, .stride = 1, .padding = 3, .dilation = 3}, {32, 64, 48, 48}, "max_k3s1"},
+      {{.kernel = 5, .stride = 1, .padding = 2}, {64, 128, 40, 40}, "max_k5s1"},
+      {{.kernel = 3, .stride = 1, .padding = 1}, {8, 64, 16, 24, 24}, "max_k3s1_3d"},
       {{.op = Op::avg, .kernel = 7, .stride = 1, .padding = 3}, {16, 32, 64, 64}, "total_wide"}};
   for (const Layer& layer : layers) {
     for (const DType dtype : {DType::float32, DType::float16, DType::bfloat16}) {
@@ -231,9 +231,9 @@ TEST_F(CudaPlan, ChoosesThePatchKernelsForIndicesAndGradients) {
           .plan(Device::cuda())
           .describe();
     };
-    EXPECT_THAT(kernels(Pass::indices, Op::max), testing::HasSubstr("winner_k3s2"));
+    EXPECT_THAT(kernels(Pass::indices, Op::max), testing::HasSubstr("argmax_k3s2"));
     EXPECT_THAT(kernels(Pass::backward, Op::min),
-                testing::ContainsRegex("winner_k3s2.*route_k3s2"));
+                testing::ContainsRegex("argmax_k3s2.*route_k3s2"));
     EXPECT_THAT(kernels(Pass::backward, Op::avg), testing::HasSubstr("total_gradient_k3s2"));
   }
 }
@@ -242,11 +242,11 @@ TEST_F(CudaPlan, LeavesLayersThatPatchesFitBadlyToTheDirectKernel) {
   // Too few tiles to occupy a device.
   spec = {.kernel = 3, .stride = 1, .padding = 1};
   input = Layout(DType::float32, {1, 64, 14, 14});
-  EXPECT_THAT(plan().describe(), testing::HasSubstr("spread_peak_float32"));
+  EXPECT_THAT(plan().describe(), testing::HasSubstr("spaced_max_float32"));
   // Far more patches than results.
   spec = {.kernel = 3, .stride = 1, .padding = 20'000, .dilation = 20'000};
   input = Layout::channels_last(DType::float32, {1, 16, 33, 33});
-  EXPECT_THAT(plan().describe(), testing::HasSubstr("packed_peak_float32"));
+  EXPECT_THAT(plan().describe(), testing::HasSubstr("packed_max_float32"));
 }
 
 TEST(Divider, IsExact) {

@@ -108,7 +108,7 @@ def test_one_layout_has_a_plan_for_each_device(x):
     assert "cuda" not in spec.describe(x)
     for device in (0, 1):
         described = spec.describe(Tensor.holding(x, device))
-        assert described == f"max: packed_peak_k2s2_float32 [cuda:{device}]"
+        assert described == f"max: packed_max_k2s2_float32 [cuda:{device}]"
 
 
 def test_mixed_devices_are_refused(x):

@@ -82,7 +82,7 @@ def test_pytorchs_fault_in_channels_last_order_is_not_blamed_on_ndpool(timing, m
 
 def test_a_choice_that_another_method_beats_is_named(load, path):
     rows = [
-        {"name": "right", "layout": "cf", "copy": 1, "methods": {"staged": 1.02, "spread": 1}},
+        {"name": "right", "layout": "cf", "copy": 1, "methods": {"staged": 1.02, "spaced": 1}},
         {"name": "wrong", "layout": "cl", "copy": 1, "methods": {"packed": 4, "scan": 2}},
     ]
     path.with_name("methods.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))

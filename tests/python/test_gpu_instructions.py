@@ -36,7 +36,7 @@ def test_a_packed_patch_counts_all_but_its_repair_and_its_subroutines(count):
 def test_a_staged_patch_pays_for_its_copies_and_a_quarter_of_its_tile(count):
     stores = " | STS.U16 R0" * 16
     _, counted = count(
-        "staged_peak_k2s2_float16",
+        "staged_max_k2s2_float16",
         2,
         f"""IMAD | IMAD | IMAD | STS.128 R0 | BAR.SYNC | .L_1: | LDGSTS.E.128 | @P0 BRA `(.L_1)
         | BAR.SYNC {stores} | BAR.SYNC | .L_2: | LDS.128 | STG.E.128 | @P0 BRA `(.L_2) | EXIT""",
@@ -47,7 +47,7 @@ def test_a_staged_patch_pays_for_its_copies_and_a_quarter_of_its_tile(count):
 
 def test_the_direct_kernel_reads_a_row_for_each_step_of_the_stride(count):
     _, counted = count(
-        "spread_peak_float32",
+        "spaced_max_float32",
         2,
         """IMAD | .L_1: | MOV | .L_2: | LDG.E | @P0 BRA `(.L_2) | STG.E | @P1 BRA `(.L_1)
         | EXIT""",

@@ -15,7 +15,7 @@ from layers import RandomLayer, run_layer, run_steps, with_numbers
 from ndpool import _core
 from ndpool._porting import Layer
 from ndpool._steps import Step
-from ndpool.onnx._recipe import model_of
+from ndpool.onnx._export import model_of
 from onnx_models import in_runtime, model_around
 
 FIVE = np.arange(1, 6, dtype=np.float32).reshape(1, 1, 5)

@@ -12,7 +12,7 @@ import torch
 from layers import DIALECTS, VERSIONS, Dice, RandomLayer, run_layer, run_steps, with_numbers
 from ndpool import Spec, _core, pool, translate
 from ndpool._porting import Layer, translate_layer
-from ndpool.onnx._recipe import model_of
+from ndpool.onnx._export import model_of
 from onnx_models import in_runtime
 
 TRIALS = 60

@@ -87,7 +87,7 @@ def _pytorch(spec: Spec, x: NDArray[Any], threads: int) -> Contender:
 
 def _onnx_model(spec: Spec, x: NDArray[Any]) -> tuple[bytes, str, NDArray[Any], list[int]]:
     """Also the form, the input in memory order, and the transposition that undoes that."""
-    from ..onnx._recipe import model_of
+    from ..onnx._export import model_of
 
     # From opset 19 on, ONNX Runtime's AveragePool takes a slower path.
     try:

@@ -56,7 +56,7 @@ enum class Ending {
 enum class Varying { nowhere, on_write, on_read };
 
 /// The parameters of an op.
-struct Recipe {
+struct OpParams {
   DType source = DType::float32;
   DType dest = DType::float32;
   DType side = DType::int64;
@@ -69,14 +69,14 @@ struct Recipe {
   int64_t divisor = 1;
   bool is_average = false;
   Varying varying = Varying::nowhere;
-  Divisor divisor_rule = Divisor::constant;
+  Divisor divisor_kind = Divisor::constant;
   double p = 2;
   double blend = 0;
 };
 
 /// See direct.hpp. Offsets within the pooled axes have 32 bits, and the others 64.
 struct DirectArgs {
-  static constexpr int kSpreadLanes = 4;
+  static constexpr int kSpacedLanes = 4;
   static constexpr int kBatch = 3;
   static constexpr int kOuterAxes = 4;
 
@@ -91,11 +91,11 @@ struct DirectArgs {
   struct Plain {
     Divider size;
     Offsets stride;
-    /// 1 on the axis along which lanes are spread, else 0.
+    /// 1 on the axis along which lanes are spaced, else 0.
     int32_t lane_step = 0;
   };
 
-  Recipe recipe;
+  OpParams params;
   int32_t threads = 0;
   // Threads run through the axes in this order.
   Plain inner;
@@ -107,7 +107,7 @@ struct DirectArgs {
 
   int32_t row_count = 0;
   int32_t strip_rows = 0;
-  /// Spread lanes lie `lane_spacing` apart on an axis of `lane_length`, which is `lane_stride`.
+  /// Spaced lanes lie `lane_spacing` apart on an axis of `lane_length`, which is `lane_stride`.
   int32_t lane_spacing = 1;
   int32_t lane_length = 1;
   Offsets lane_stride;
@@ -149,7 +149,7 @@ struct WalkArgs {
     int32_t spans_at = 0;
   };
 
-  Recipe recipe;
+  OpParams params;
   /// The places that the axes enumerate: results, or for a scan lines.
   int64_t places = 0;
   int32_t axis_count = 0;

@@ -2,27 +2,27 @@
 //
 // A thread walks down a strip of rows and computes several lanes, which have the same windows and
 // so share all the work of finding them. Packed lanes are the adjacent channels of one 16-byte
-// access. Spread lanes lie in different planes, and adjacent threads make the accesses contiguous.
+// access. Spaced lanes lie in different planes, and adjacent threads make the accesses contiguous.
 #pragma once
 
-#include "cuda/kernels/rules.hpp"
+#include "cuda/kernels/accumulators.hpp"
 
 namespace ndpool::cuda {
 
-template <class Rule, DType kType, bool kIsPacked>
+template <class Accumulator, DType kType, bool kIsPacked>
 class Direct {
   using Type = Element<kType>;
   using Stored = typename Type::Stored;
-  using Cell = typename Rule::Cell;
+  using Cell = typename Accumulator::Cell;
   using Taps = geometry::PlainWindows<int32_t>::Cells;
   using Strides = BasicOffsets<int32_t>;
 
   static constexpr int kSize = sizeof(Stored);
-  static constexpr int kLanes = kIsPacked ? kPacketBytes / kSize : DirectArgs::kSpreadLanes;
+  static constexpr int kLanes = kIsPacked ? kPacketBytes / kSize : DirectArgs::kSpacedLanes;
   static constexpr int kLaneBytes = kLanes * sizeof(Cell);
-  static constexpr bool kSums = std::is_same_v<Rule, ShortTotal>;
-  static constexpr bool kRoutes = std::is_same_v<Rule, Route>;
-  static constexpr bool kFindsWinners = std::is_same_v<Rule, KeyedWinner>;
+  static constexpr bool kSums = std::is_same_v<Accumulator, ShortTotal>;
+  static constexpr bool kRoutes = std::is_same_v<Accumulator, Route>;
+  static constexpr bool kFindsArgmax = std::is_same_v<Accumulator, KeyedArgmax>;
   /// The taps whose loads are all issued before the first is used.
   static constexpr int kBatch = kRoutes ? 2 : DirectArgs::kBatch;
   /// The rows that are remembered, as the next window often starts with them.
@@ -57,11 +57,11 @@ class Direct {
   struct Lanes {
     Cell cells[kLanes];
   };
-  /// A packet, or an element for each spread lane.
+  /// A packet, or an element for each spaced lane.
   struct alignas(kPacketBytes) Words {
     uint32_t words[4];
   };
-  static_assert(Args::kSpreadLanes == 4);
+  static_assert(Args::kSpacedLanes == 4);
   struct Fetched {
     Words values;
     uint64_t saved[kRoutes ? kLanes : 1];
@@ -94,8 +94,8 @@ class Direct {
       if constexpr (kRoutes) saved_[lane] = pointers.side + start.side * index_bytes();
     }
 
-    divisor_ = static_cast<float>(args.recipe.divisor);
-    if (args.recipe.varying == Varying::on_write) {
+    divisor_ = static_cast<float>(args.params.divisor);
+    if (args.params.varying == Varying::on_write) {
       divisor_ *= factor(args.columns, column_) * factor(args.layers, layer_);
     }
     NDPOOL_DEVICE_UNROLL
@@ -124,35 +124,35 @@ class Direct {
   }
 
   [[nodiscard]] NDPOOL_HOST_DEVICE int32_t index_bytes() const {
-    return args_.recipe.side == DType::int64 ? 8 : 4;
+    return args_.params.side == DType::int64 ? 8 : 4;
   }
 
   /// One axis's factor of a divisor.
   [[nodiscard]] NDPOOL_HOST_DEVICE float factor(const Args::Pooled& axis, int32_t position) const {
-    return static_cast<float>(axis.divisors.divisor(position, args_.recipe.divisor_rule));
+    return static_cast<float>(axis.divisors.divisor(position, args_.params.divisor_kind));
   }
 
   /// Whether each tap has a divisor of its own. A row's taps are then a single batch.
   [[nodiscard]] NDPOOL_HOST_DEVICE bool is_weighted() const {
-    return kSums && !Type::kIsInteger && args_.recipe.varying == Varying::on_read;
+    return kSums && !Type::kIsInteger && args_.params.varying == Varying::on_read;
   }
 
   [[nodiscard]] NDPOOL_HOST_DEVICE float divisor_of(int32_t row) const {
-    return args_.recipe.varying == Varying::on_write ? divisor_ * factor(args_.rows, row)
+    return args_.params.varying == Varying::on_write ? divisor_ * factor(args_.rows, row)
                                                      : divisor_;
   }
 
   static NDPOOL_HOST_DEVICE Lanes identities() {
     Lanes lanes;
     NDPOOL_DEVICE_UNROLL
-    for (Cell& cell : lanes.cells) cell = Rule::identity();
+    for (Cell& cell : lanes.cells) cell = Accumulator::identity();
     return lanes;
   }
 
   static NDPOOL_HOST_DEVICE void add(Lanes& total, const Lanes& more) {
     NDPOOL_DEVICE_UNROLL
     for (int lane = 0; lane < kLanes; ++lane) {
-      total.cells[lane] = Rule::combine(total.cells[lane], more.cells[lane]);
+      total.cells[lane] = Accumulator::combine(total.cells[lane], more.cells[lane]);
     }
   }
 
@@ -233,7 +233,7 @@ class Direct {
     return fetched;
   }
 
-  /// `index` counts the pooled axes only: the tap's for a winner, the result's for a route.
+  /// `index` counts the pooled axes only: the tap's for an argmax, the result's for a route.
   NDPOOL_HOST_DEVICE void take(Lanes& total, const Fetched& fetched, [[maybe_unused]] float weight,
                                [[maybe_unused]] int32_t index) const {
     NDPOOL_DEVICE_UNROLL
@@ -246,13 +246,13 @@ class Direct {
       } else if constexpr (kRoutes) {
         if (fetched.saved[lane] == static_cast<uint32_t>(start_of(lane).index + index)) cell += x;
       } else {
-        cell = Rule::combine(cell, Rule::prepare(x, index, args_.recipe));
+        cell = Accumulator::combine(cell, Accumulator::prepare(x, index, args_.params));
       }
     }
   }
 
   NDPOOL_HOST_DEVICE void write(const Lanes& total, Point result) {
-    const Recipe& recipe = args_.recipe;
+    const OpParams& params = args_.params;
     [[maybe_unused]] const float divisor = divisor_of(result.row);
     const int32_t dest = offset<&Strides::dest>(result);
     [[maybe_unused]] Words packet{};
@@ -265,12 +265,12 @@ class Direct {
       if constexpr (kRoutes) {
         value = cell;
       } else {
-        value = static_cast<float>(Rule::value(cell, divisor, recipe));
+        value = static_cast<float>(Accumulator::value(cell, divisor, params));
       }
       witness_ = fmaf(value, 0, witness_);
-      if constexpr (kFindsWinners) {
-        const int32_t index = Rule::index(cell);
-        store_index(recipe.side, pointers_.side, start.side + offset<&Strides::side>(result),
+      if constexpr (kFindsArgmax) {
+        const int32_t index = Accumulator::index(cell);
+        store_index(params.side, pointers_.side, start.side + offset<&Strides::side>(result),
                     index < 0 ? index : index + static_cast<int32_t>(start.index));
         if (pointers_.dest == nullptr) continue;
       }

@@ -145,8 +145,8 @@ struct Element {
     uint32_t result = 0;
     for (unsigned shift = 0; shift < 32; shift += 8 * sizeof(Stored)) {
       const float first = widen(a >> shift);
-      const uint32_t winner = first > widen(b >> shift) || first != first ? a : b;
-      result |= uint32_t{static_cast<Stored>(winner >> shift)} << shift;
+      const uint32_t larger = first > widen(b >> shift) || first != first ? a : b;
+      result |= uint32_t{static_cast<Stored>(larger >> shift)} << shift;
     }
     return result;
 #endif

@@ -17,7 +17,7 @@ struct Gather {
                                      const Thread& thread) {
     int64_t number = int64_t{thread.block} * kBlockThreads + thread.index;
     if (number >= args.places) return;
-    const Recipe& recipe = args.recipe;
+    const OpParams& params = args.params;
     geometry::PlainWindows<int64_t>::Cells taps[kMaxRank];
     int64_t visited[kMaxRank];
     Offsets cell;
@@ -35,27 +35,27 @@ struct Gather {
     double sum = 0;
     while (has_more) {
       Offsets window;
-      auto divisor = static_cast<double>(recipe.divisor);
+      auto divisor = static_cast<double>(params.divisor);
       has_more = false;
       NDPOOL_DEVICE_LOOP
       for (int i = 0; i < args.axis_count; ++i) {
         const Args::Axis& axis = args.axes[i];
         const int64_t position = taps[i].first + visited[i] * axis.windows.step();
         window.advance({.source = axis.stride.source, .side = axis.stride.side}, position);
-        if (recipe.varying == Varying::on_read) {
-          divisor *= static_cast<double>(axis.divisors.divisor(position, recipe.divisor_rule));
+        if (params.varying == Varying::on_read) {
+          divisor *= static_cast<double>(axis.divisors.divisor(position, params.divisor_kind));
         }
         if (has_more) continue;
         has_more = ++visited[i] < taps[i].count;
         if (!has_more) visited[i] = 0;
       }
-      const double gradient = load(recipe.source, pointers.source, window.source);
-      if (load_index(recipe.side, pointers.side, window.side) == cell.index) {
-        sum += (1 - recipe.blend) * gradient;
+      const double gradient = load(params.source, pointers.source, window.source);
+      if (load_index(params.side, pointers.side, window.side) == cell.index) {
+        sum += (1 - params.blend) * gradient;
       }
-      if (recipe.blend > 0) sum += recipe.blend * gradient / divisor;
+      if (params.blend > 0) sum += params.blend * gradient / divisor;
     }
-    store(recipe.dest, pointers.dest, cell.dest, sum);
+    store(params.dest, pointers.dest, cell.dest, sum);
   }
 };
 

@@ -9,7 +9,7 @@
 
 namespace ndpool::cuda {
 
-template <class Rule, int kLanes = 1>
+template <class Accumulator, int kLanes = 1>
 class Reduce {
  public:
   using Args = WalkArgs;
@@ -33,7 +33,7 @@ class Reduce {
           first + (args.is_along ? thread.index >> shift : thread.index & (teams - 1));
       Cells totals;
       NDPOOL_DEVICE_UNROLL
-      for (Cell& total : totals) total = Rule::identity();
+      for (Cell& total : totals) total = Accumulator::identity();
       if (number < args.places) fold(args, pointers, locate(args, number, false), member, totals);
       NDPOOL_DEVICE_UNROLL
       for (int lane = 0; lane < kLanes; ++lane) {
@@ -55,18 +55,18 @@ class Reduce {
         const int slot = (args.is_along ? own << shift : own) * kLanes + result % kLanes;
         Place place = locate(args, first + own, false);
         place.at.dest += result % kLanes;
-        write_cell<Rule>(args, pointers, place, place.position,
-                         meet(thread.shared, slot, member_pitch, lesser(team, kFanIn)));
+        write_cell<Accumulator>(args, pointers, place, place.position,
+                                meet(thread.shared, slot, member_pitch, lesser(team, kFanIn)));
       }
     }
   }
 
  private:
-  using Cell = typename Rule::Cell;
+  using Cell = typename Accumulator::Cell;
   using Cells = Cell[kLanes];
   static constexpr int kFanIn = 16;
   static constexpr bool kReadsPackets =
-      std::is_same_v<Rule, Peak<float>> || std::is_same_v<Rule, Total<float>>;
+      std::is_same_v<Accumulator, Max<float>> || std::is_same_v<Accumulator, Total<float>>;
 
   /// The taps of one thread: `count` of them, `hop` apart.
   struct Share {
@@ -89,7 +89,7 @@ class Reduce {
     place.at.advance(stride, taps.first + skipped * axis.windows.step());
     if constexpr (kReadsPackets && kLanes == 1) {
       if (args.reduce.reads_packets) {
-        return with_element(args.recipe.source, [&](auto element) {
+        return with_element(args.params.source, [&](auto element) {
           fold_run<decltype(element)>(args, pointers.source, place.at.source, count, member,
                                       totals);
         });
@@ -99,15 +99,15 @@ class Reduce {
     share.first.advance(stride, member * axis.windows.step());
     if (share.count > 1) share.hop.advance(stride, axis.windows.step() << shift);
     if constexpr (kLanes == 1) {
-      fold_cells(args.recipe, pointers.source, share, totals[0]);
+      fold_cells(args.params, pointers.source, share, totals[0]);
     } else {
-      with_element(args.recipe.source, [&](auto element) {
-        fold_packets<decltype(element), kLanes, 8>(args.recipe, pointers.source, share, totals);
+      with_element(args.params.source, [&](auto element) {
+        fold_packets<decltype(element), kLanes, 8>(args.params, pointers.source, share, totals);
       });
     }
   }
 
-  static NDPOOL_HOST_DEVICE void fold_cells(const Recipe& recipe, const std::byte* source,
+  static NDPOOL_HOST_DEVICE void fold_cells(const OpParams& params, const std::byte* source,
                                             const Share& share, Cell& total) {
     constexpr int kBatch = sizeof(Cell) > 8 ? 4 : 8;
     NDPOOL_DEVICE_LOOP
@@ -120,17 +120,17 @@ class Reduce {
                     share.first.index + share.hop.index * hops};
       }
       Cell cells[kBatch];
-      read_cells<Rule>(recipe, source, batch, cells);
+      read_cells<Accumulator>(params, source, batch, cells);
       NDPOOL_DEVICE_UNROLL
       for (int i = 0; i < kBatch; ++i) {
-        if (done + i < share.count) total = Rule::combine(total, cells[i]);
+        if (done + i < share.count) total = Accumulator::combine(total, cells[i]);
       }
     }
   }
 
   /// Each tap of the share starts `kCount` adjacent elements, which go to the lanes in turn.
   template <class Type, int kCount, int kBatch>
-  static NDPOOL_HOST_DEVICE void fold_packets(const Recipe& recipe, const std::byte* source,
+  static NDPOOL_HOST_DEVICE void fold_packets(const OpParams& params, const std::byte* source,
                                               const Share& share, Cells& totals) {
     constexpr int kSize = sizeof(typename Type::Stored);
     using Bits = Packet<kCount * kSize>;
@@ -148,8 +148,8 @@ class Reduce {
         NDPOOL_DEVICE_UNROLL
         for (int j = 0; j < kCount; ++j) {
           Cell& total = totals[j % kLanes];
-          const Cell more = Rule::combine(
-              total, Rule::prepare(Type::widen(batch[i].element(j, kSize)), 0, recipe));
+          const Cell more = Accumulator::combine(
+              total, Accumulator::prepare(Type::widen(batch[i].element(j, kSize)), 0, params));
           total = i == 0 || done + i < share.count ? more : total;
         }
       }
@@ -177,12 +177,12 @@ class Reduce {
       const Share share{{.source = first + head + member * kCount},
                         {.source = kCount << shift},
                         static_cast<int32_t>((packets - member - 1) >> shift) + 1};
-      fold_packets<Type, kCount, 4>(args.recipe, source, share, totals);
+      fold_packets<Type, kCount, 4>(args.params, source, share, totals);
     }
     NDPOOL_DEVICE_LOOP
     for (int32_t i = member; i < ends; i += 1 << shift) {
-      totals[0] =
-          Rule::combine(totals[0], Rule::prepare(i == member ? own_end : end(i), 0, args.recipe));
+      totals[0] = Accumulator::combine(
+          totals[0], Accumulator::prepare(i == member ? own_end : end(i), 0, args.params));
     }
   }
 
@@ -190,7 +190,7 @@ class Reduce {
     Cell total = at<Cell>(shared, first);
     NDPOOL_DEVICE_UNROLL_BY_4
     for (int i = 1; i < count; ++i)
-      total = Rule::combine(total, at<Cell>(shared, first + i * pitch));
+      total = Accumulator::combine(total, at<Cell>(shared, first + i * pitch));
     return total;
   }
 };

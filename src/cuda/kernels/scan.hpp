@@ -10,15 +10,15 @@
 
 namespace ndpool::cuda {
 
-template <class Rule>
+template <class Accumulator>
 class Scan {
  public:
   using Args = WalkArgs;
   static constexpr int kPhases = 4;
   static constexpr int kThreads = kBlockThreads;
-  static constexpr int kResidentBlocks = sizeof(typename Rule::Cell) > 16    ? 3
-                                         : sizeof(typename Rule::Number) > 4 ? 4
-                                                                             : 5;
+  static constexpr int kResidentBlocks = sizeof(typename Accumulator::Cell) > 16    ? 3
+                                         : sizeof(typename Accumulator::Number) > 4 ? 4
+                                                                                    : 5;
 
   static NDPOOL_HOST_DEVICE void run(int phase, const Args& args, const Pointers& pointers,
                                      const Thread& thread) {
@@ -30,7 +30,7 @@ class Scan {
   }
 
  private:
-  using Cell = typename Rule::Cell;
+  using Cell = typename Accumulator::Cell;
   static constexpr int kBatch = 4;
 
   struct Slot {
@@ -114,7 +114,7 @@ class Scan {
             tap_at({lesser(slots[i].line, lines_ - 1), lesser(slots[i].position, inputs_ - 1)});
       }
       Cell cells[kBatch];
-      read_cells<Rule>(args_.recipe, pointers_.source, taps, cells);
+      read_cells<Accumulator>(args_.params, pointers_.source, taps, cells);
       NDPOOL_DEVICE_UNROLL
       for (int i = 0; i < kBatch; ++i) {
         if (slots[i].line < lines_ && slots[i].position < inputs_) input(slots[i]) = cells[i];
@@ -135,7 +135,7 @@ class Scan {
     scan_line(line, begin, end, [&](int32_t position) {
       Cell cell[1];
       const Tap tap[] = {tap_at({line, position})};
-      read_cells<Rule>(args_.recipe, pointers_.source, tap, cell);
+      read_cells<Accumulator>(args_.params, pointers_.source, tap, cell);
       return cell[0];
     });
   }
@@ -150,23 +150,23 @@ class Scan {
       if (step == 1 && pivot > 0) {
         while (next < end && span(next).begin <= pivot && span(next).end > 0) ++next;
       }
-      Cell suffix = Rule::identity();
+      Cell suffix = Accumulator::identity();
       int32_t position = pivot;
       NDPOOL_DEVICE_LOOP
       for (int32_t i = next - 1; i >= first; --i) {
         const int32_t begin = span(i).begin;
         NDPOOL_DEVICE_LOOP
-        while (position > begin) suffix = Rule::combine(suffix, read(position -= step));
+        while (position > begin) suffix = Accumulator::combine(suffix, read(position -= step));
         output({line, i}) = suffix;
       }
-      Cell prefix = Rule::identity();
+      Cell prefix = Accumulator::identity();
       position = pivot;
       NDPOOL_DEVICE_LOOP
       for (int32_t i = first + 1; i < next; ++i) {
         const int32_t stop = span(i).end;
         NDPOOL_DEVICE_LOOP
-        while (position < stop) prefix = Rule::combine(prefix, read(position++));
-        output({line, i}) = Rule::combine(output({line, i}), prefix);
+        while (position < stop) prefix = Accumulator::combine(prefix, read(position++));
+        output({line, i}) = Accumulator::combine(output({line, i}), prefix);
       }
       first = next;
     }
@@ -179,8 +179,8 @@ class Scan {
     for (int32_t number = thread_.index; number < count; number += kBlockThreads) {
       const Slot slot = slot_of(number, length);
       if (slot.line >= lines_ || slot.position >= outputs_) continue;
-      write_cell<Rule>(args_, pointers_, place(slot.line), first_output_ + slot.position,
-                       output(slot));
+      write_cell<Accumulator>(args_, pointers_, place(slot.line), first_output_ + slot.position,
+                              output(slot));
     }
   }
 

@@ -1,8 +1,8 @@
 // What the passes share. A pass pools one axis of an array of any rank, and reads and writes either
-// elements, whose type is data here, or the cells of its rule.
+// elements, whose type is data here, or the cells of its accumulator.
 #pragma once
 
-#include "cuda/kernels/rules.hpp"
+#include "cuda/kernels/accumulators.hpp"
 
 namespace ndpool::cuda {
 
@@ -20,8 +20,8 @@ NDPOOL_HOST_DEVICE Place locate(const WalkArgs& args, int64_t number, bool is_li
       continue;
     }
     place.at.advance(axis.stride, position);
-    if (args.recipe.varying == Varying::on_write) {
-      place.divisor *= axis.divisors.divisor(position, args.recipe.divisor_rule);
+    if (args.params.varying == Varying::on_write) {
+      place.divisor *= axis.divisors.divisor(position, args.params.divisor_kind);
     }
   }
   return place;
@@ -34,57 +34,60 @@ struct Tap {
 
 /// Reads cells with all their loads in flight at once. To fill a batch, callers repeat a tap, which
 /// compiles to fewer instructions than a condition on each load.
-template <class Rule, int kCount>
-NDPOOL_HOST_DEVICE void read_cells(const Recipe& recipe, const std::byte* source,
+template <class Accumulator, int kCount>
+NDPOOL_HOST_DEVICE void read_cells(const OpParams& params, const std::byte* source,
                                    const Tap (&taps)[kCount],
-                                   typename Rule::Cell (&cells)[kCount]) {
-  if (recipe.reads_cells) {
+                                   typename Accumulator::Cell (&cells)[kCount]) {
+  if (params.reads_cells) {
     NDPOOL_DEVICE_UNROLL
-    for (int i = 0; i < kCount; ++i) cells[i] = at<typename Rule::Cell>(source, taps[i].source);
+    for (int i = 0; i < kCount; ++i)
+      cells[i] = at<typename Accumulator::Cell>(source, taps[i].source);
     return;
   }
-  typename Rule::Number values[kCount];
-  with_element<typename Rule::Number>(recipe.source, [&](auto element) {
+  typename Accumulator::Number values[kCount];
+  with_element<typename Accumulator::Number>(params.source, [&](auto element) {
     NDPOOL_DEVICE_UNROLL
     for (int i = 0; i < kCount; ++i) values[i] = element.load(source, taps[i].source);
   });
   NDPOOL_DEVICE_UNROLL
-  for (int i = 0; i < kCount; ++i) cells[i] = Rule::prepare(values[i], taps[i].index, recipe);
+  for (int i = 0; i < kCount; ++i)
+    cells[i] = Accumulator::prepare(values[i], taps[i].index, params);
 }
 
 /// Writes the result at `position` on the line of `place`.
-template <class Rule>
+template <class Accumulator>
 NDPOOL_HOST_DEVICE void write_cell(const WalkArgs& args, const Pointers& pointers,
-                                   const Place& place, int64_t position, typename Rule::Cell cell) {
-  const Recipe& recipe = args.recipe;
+                                   const Place& place, int64_t position,
+                                   typename Accumulator::Cell cell) {
+  const OpParams& params = args.params;
   const WalkArgs::Axis& axis = args.axes[args.pooled];
   const int64_t dest = place.at.dest + position * axis.stride.dest;
   [[maybe_unused]] const int64_t side = place.at.side + position * axis.stride.side;
-  int64_t divisor = recipe.divisor;
-  if (recipe.varying == Varying::on_write) {
-    divisor *= place.divisor * axis.divisors.divisor(position, recipe.divisor_rule);
+  int64_t divisor = params.divisor;
+  if (params.varying == Varying::on_write) {
+    divisor *= place.divisor * axis.divisors.divisor(position, params.divisor_kind);
   }
 
-  if constexpr (requires { Rule::divided(cell, divisor); }) {
-    if (recipe.ending == Ending::divided_cell) cell = Rule::divided(cell, divisor);
-  } else if constexpr (requires { Rule::index(cell); }) {
-    if (recipe.ending == Ending::value) {
-      store_index(recipe.side, pointers.side, side, Rule::index(cell));
+  if constexpr (requires { Accumulator::divided(cell, divisor); }) {
+    if (params.ending == Ending::divided_cell) cell = Accumulator::divided(cell, divisor);
+  } else if constexpr (requires { Accumulator::index(cell); }) {
+    if (params.ending == Ending::value) {
+      store_index(params.side, pointers.side, side, Accumulator::index(cell));
       if (pointers.dest == nullptr) return;
     }
-  } else if constexpr (std::is_same_v<Rule, Power>) {
-    if (recipe.ending == Ending::lp_weight || recipe.ending == Ending::lp_gradient) {
-      const double other = load(recipe.side, pointers.side, side);
-      if (recipe.ending == Ending::lp_gradient) {
-        return store(recipe.dest, pointers.dest, dest, Rule::gradient(cell, other, recipe));
+  } else if constexpr (std::is_same_v<Accumulator, Power>) {
+    if (params.ending == Ending::lp_weight || params.ending == Ending::lp_gradient) {
+      const double other = load(params.side, pointers.side, side);
+      if (params.ending == Ending::lp_gradient) {
+        return store(params.dest, pointers.dest, dest, Accumulator::gradient(cell, other, params));
       }
-      cell = Rule::weight(cell, other, recipe);
+      cell = Accumulator::weight(cell, other, params);
     }
   }
-  if (recipe.ending == Ending::value) {
-    store(recipe.dest, pointers.dest, dest, Rule::value(cell, divisor, recipe));
+  if (params.ending == Ending::value) {
+    store(params.dest, pointers.dest, dest, Accumulator::value(cell, divisor, params));
   } else {
-    at<typename Rule::Cell>(pointers.dest, dest) = cell;
+    at<typename Accumulator::Cell>(pointers.dest, dest) = cell;
   }
 }
 

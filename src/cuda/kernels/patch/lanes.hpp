@@ -1,4 +1,4 @@
-// The rules of the patch kernels. Each works on all the lanes of one access at once:
+// The accumulators of the patch kernels. Each works on all the lanes of one access at once:
 //
 //   prepare(bits)              what was loaded, as a `Value`
 //   mark(value, axis, tap)     adds what depends on where along an axis the value was read
@@ -56,7 +56,7 @@ class LanesBase {
 
 /// Max and min, which compare the elements as they are packed.
 template <DType kType, int kCount>
-class PeakLanes : public LanesBase<kType, kCount> {
+class MaxLanes : public LanesBase<kType, kCount> {
   using Base = LanesBase<kType, kCount>;
 
  public:
@@ -139,13 +139,13 @@ class TotalLanes : public LanesBase<kType, kCount> {
 
 /// Max and min with indices.
 template <DType kType, int kCount>
-class WinnerLanes : public LanesBase<kType, kCount> {
+class ArgmaxLanes : public LanesBase<kType, kCount> {
   using Base = LanesBase<kType, kCount>;
 
  public:
   using Bits = typename Base::Bits;
   struct Value {
-    typename Base::Floats peaks;
+    typename Base::Floats maxima;
     int32_t indices[kCount];
   };
   using Base::Base;
@@ -153,12 +153,12 @@ class WinnerLanes : public LanesBase<kType, kCount> {
   static NDPOOL_HOST_DEVICE Value identity() {
     Value value{};
     NDPOOL_DEVICE_UNROLL
-    for (float& peak : value.peaks) peak = -INFINITY;
+    for (float& largest : value.maxima) largest = -INFINITY;
     return value;
   }
   [[nodiscard]] NDPOOL_HOST_DEVICE Value prepare(const Bits& bits) const {
     Value value{};
-    Base::widen(this->flipped(bits), value.peaks);
+    Base::widen(this->flipped(bits), value.maxima);
     return value;
   }
   /// Padding before the array wins a window of nothing but -inf, so it takes the index of the
@@ -172,23 +172,24 @@ class WinnerLanes : public LanesBase<kType, kCount> {
   static NDPOOL_HOST_DEVICE Value combine(Value earlier, const Value& later) {
     NDPOOL_DEVICE_UNROLL
     for (int lane = 0; lane < kCount; ++lane) {
-      const float peak = later.peaks[lane];
-      const bool wins = (peak > earlier.peaks[lane]) | (peak != peak);
-      earlier.peaks[lane] = wins ? peak : earlier.peaks[lane];
+      const float largest = later.maxima[lane];
+      const bool wins = (largest > earlier.maxima[lane]) | (largest != largest);
+      earlier.maxima[lane] = wins ? largest : earlier.maxima[lane];
       earlier.indices[lane] = wins ? later.indices[lane] : earlier.indices[lane];
     }
     return earlier;
   }
   [[nodiscard]] NDPOOL_HOST_DEVICE Bits finish(const Value& value) const {
-    return this->flipped(Base::narrow(value.peaks));
+    return this->flipped(Base::narrow(value.maxima));
   }
 };
 
 /// The gradient of max and min sums too, but chooses its terms itself. See `Patch::route`.
-template <PatchRule kRule, DType kType, int kCount>
+template <PatchAccumulator kAccumulator, DType kType, int kCount>
 using LanesOf = std::conditional_t<
-    kRule == PatchRule::peak, PeakLanes<kType, kCount>,
-    std::conditional_t<kRule == PatchRule::winner, WinnerLanes<kType, kCount>,
-                       TotalLanes<kType, kCount, kRule == PatchRule::total_gradient>>>;
+    kAccumulator == PatchAccumulator::max, MaxLanes<kType, kCount>,
+    std::conditional_t<
+        kAccumulator == PatchAccumulator::argmax, ArgmaxLanes<kType, kCount>,
+        TotalLanes<kType, kCount, kAccumulator == PatchAccumulator::total_gradient>>>;
 
 }  // namespace ndpool::cuda

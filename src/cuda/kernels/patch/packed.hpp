@@ -9,9 +9,9 @@
 
 namespace ndpool::cuda {
 
-template <Stencil kStencil, PatchRule kRule, DType kType>
+template <Stencil kStencil, PatchAccumulator kAccumulator, DType kType>
 class Packed {
-  using Work = Patch<kStencil, kRule, Access::packed, kType>;
+  using Work = Patch<kStencil, kAccumulator, Access::packed, kType>;
   using Lanes = typename Work::Lanes;
   using Bits = typename Lanes::Bits;
   static constexpr int kAccessBytes = Lanes::kLanes * Lanes::kSize;
@@ -72,11 +72,12 @@ class Packed {
                             int32_t item)
       : args_(args.patch),
         source_(in_global_memory(pointers.source + item * args.source_stride * Lanes::kSize)) {
-    wants_values_ = kRule != PatchRule::winner || pointers.dest != nullptr;
+    wants_values_ = kAccumulator != PatchAccumulator::argmax || pointers.dest != nullptr;
     dest_ = in_global_memory(
         wants_values_ ? pointers.dest + item * args.result_stride * Lanes::kSize : pointers.side);
-    if constexpr (has_indices(kRule)) {
-      const int64_t stride = kRule == PatchRule::route ? args.source_stride : args.result_stride;
+    if constexpr (has_indices(kAccumulator)) {
+      const int64_t stride =
+          kAccumulator == PatchAccumulator::route ? args.source_stride : args.result_stride;
       indices_ = in_global_memory(pointers.side + item * stride * index_bytes());
     }
     sources.origin = results.origin = access;

@@ -56,15 +56,15 @@ NDPOOL_HOST_DEVICE void store_indices(std::byte* to, bool are_int64,
   }
 }
 
-template <Stencil kStencil, PatchRule kRule, Access kAccess, DType kType>
+template <Stencil kStencil, PatchAccumulator kAccumulator, Access kAccess, DType kType>
 class Patch {
  public:
   static constexpr PatchShape kShape =
-      shape_of(kStencil, kRule, kAccess, sizeof(typename Element<kType>::Stored));
-  using Lanes = LanesOf<kRule, kType, kShape.lanes>;
+      shape_of(kStencil, kAccumulator, kAccess, sizeof(typename Element<kType>::Stored));
+  using Lanes = LanesOf<kAccumulator, kType, kShape.lanes>;
 
  private:
-  static constexpr bool kIsGradient = is_gradient(kRule);
+  static constexpr bool kIsGradient = is_gradient(kAccumulator);
 
   template <int kCount>
   using Fixed =
@@ -86,10 +86,11 @@ class Patch {
 
   template <class Memory>
   NDPOOL_HOST_DEVICE void compute(const Memory& memory) const {
-    if constexpr (kRule == PatchRule::route) {
+    if constexpr (kAccumulator == PatchAccumulator::route) {
       // A branch at each load would make it wait for the loads before it.
       write(memory, args_.has_int64_indices ? route<uint64_t>(memory) : route<uint32_t>(memory));
-    } else if constexpr (kRule == PatchRule::peak || kRule == PatchRule::winner) {
+    } else if constexpr (kAccumulator == PatchAccumulator::max ||
+                         kAccumulator == PatchAccumulator::argmax) {
       write(memory, reduce(memory));
     } else {
       Results results = reduce(memory);
@@ -130,7 +131,7 @@ class Patch {
       }
     } else {
       // The rows are a loop anyway, and inside it the layers need registers for one row only.
-      static_assert(kRule != PatchRule::winner, "ties need the layers outermost");
+      static_assert(kAccumulator != PatchAccumulator::argmax, "ties need the layers outermost");
       const auto stack = [&](uint32_t start) { return along(kLayers, layers_, start, row).at[0]; };
       return along(kRows, rows_, box.origin, stack);
     }
@@ -235,7 +236,7 @@ class Patch {
       const uint32_t offset = result_offset(memory.results, i, j);
       const Value& value = results.at[i].at[j];
       memory.store(offset, lanes_.finish(value));
-      if constexpr (kRule == PatchRule::winner) {
+      if constexpr (kAccumulator == PatchAccumulator::argmax) {
         if (offset < kOutside)
           store_indices(memory.indices_at(offset), args_.has_int64_indices, value.indices);
       }

@@ -26,7 +26,7 @@ enum class Stencil {
 };
 
 /// The types of lanes.hpp. A gradient reads the windows of its stencil transposed.
-enum class PatchRule { peak, total, winner, total_gradient, route };
+enum class PatchAccumulator { max, total, argmax, total_gradient, route };
 
 /// How a thread reaches the arrays.
 enum class Access {
@@ -36,12 +36,12 @@ enum class Access {
 
 inline constexpr int kStagedThreads = 128;
 
-NDPOOL_HOST_DEVICE constexpr bool is_gradient(PatchRule rule) {
-  return rule == PatchRule::total_gradient || rule == PatchRule::route;
+NDPOOL_HOST_DEVICE constexpr bool is_gradient(PatchAccumulator accumulator) {
+  return accumulator == PatchAccumulator::total_gradient || accumulator == PatchAccumulator::route;
 }
 
-NDPOOL_HOST_DEVICE constexpr bool has_indices(PatchRule rule) {
-  return rule == PatchRule::winner || rule == PatchRule::route;
+NDPOOL_HOST_DEVICE constexpr bool has_indices(PatchAccumulator accumulator) {
+  return accumulator == PatchAccumulator::argmax || accumulator == PatchAccumulator::route;
 }
 
 struct PatchShape {
@@ -76,30 +76,35 @@ constexpr PatchShape windows_of(Stencil stencil) {
 // A larger patch reads fewer cells twice and finds its place less often, but needs more registers
 // and wastes more at the edges of a small plane. scripts/gpu-instructions shows the effect.
 
-constexpr PatchShape packed_shape(Stencil stencil, PatchRule rule, int element_bytes) {
+constexpr PatchShape packed_shape(Stencil stencil, PatchAccumulator accumulator,
+                                  int element_bytes) {
   PatchShape shape = windows_of(stencil);
   // Two int64 indices fill the widest access, and a sum takes a register for each lane.
-  shape.lanes = has_indices(rule) ? 2 : rule == PatchRule::peak ? 16 / element_bytes : 4;
-  const bool shrinks = shape.stride == 2 && !is_gradient(rule);
-  const bool routes_layers = stencil == Stencil::k3s1_3d && rule == PatchRule::route;
+  shape.lanes = has_indices(accumulator)               ? 2
+                : accumulator == PatchAccumulator::max ? 16 / element_bytes
+                                                       : 4;
+  const bool shrinks = shape.stride == 2 && !is_gradient(accumulator);
+  const bool routes_layers = stencil == Stencil::k3s1_3d && accumulator == PatchAccumulator::route;
   shape.rows = stencil == Stencil::wide ? 3 : shrinks || routes_layers ? 2 : 4;
   shape.columns = stencil == Stencil::wide ? 4 : 2;
   // The loads of a patch are in flight together, each in registers of its own.
   shape.threads = 256;
-  if (stencil == Stencil::k3s1_3d || (stencil == Stencil::k3s2 && rule == PatchRule::peak))
+  if (stencil == Stencil::k3s1_3d ||
+      (stencil == Stencil::k3s2 && accumulator == PatchAccumulator::max))
     shape.threads = 192;
   if (stencil == Stencil::k5s1) shape.threads = 128;
-  shape.resident_blocks = stencil == Stencil::k5s1 && has_indices(rule) ? 3 : 2;
+  shape.resident_blocks = stencil == Stencil::k5s1 && has_indices(accumulator) ? 3 : 2;
   return shape;
 }
 
-constexpr PatchShape staged_shape(Stencil stencil, PatchRule rule, int element_bytes) {
+constexpr PatchShape staged_shape(Stencil stencil, PatchAccumulator accumulator,
+                                  int element_bytes) {
   PatchShape shape = windows_of(stencil);
-  shape.rows = rule == PatchRule::winner ? 4 : 8;
+  shape.rows = accumulator == PatchAccumulator::argmax ? 4 : 8;
   if (shape.kernel > 0) {
     // Narrow types move fewer bytes for each result, so they share the set-up among more results.
-    const bool is_narrow = element_bytes < 4 && !has_indices(rule);
-    const bool shrinks = shape.stride == 2 && !is_gradient(rule);
+    const bool is_narrow = element_bytes < 4 && !has_indices(accumulator);
+    const bool shrinks = shape.stride == 2 && !is_gradient(accumulator);
     shape.columns = (shrinks ? 1 : 2) * (is_narrow ? 2 : 1);
   }
   // With an odd number, the threads of a warp read different banks of shared memory.
@@ -108,9 +113,10 @@ constexpr PatchShape staged_shape(Stencil stencil, PatchRule rule, int element_b
   return shape;
 }
 
-constexpr PatchShape shape_of(Stencil stencil, PatchRule rule, Access access, int element_bytes) {
-  return access == Access::packed ? packed_shape(stencil, rule, element_bytes)
-                                  : staged_shape(stencil, rule, element_bytes);
+constexpr PatchShape shape_of(Stencil stencil, PatchAccumulator accumulator, Access access,
+                              int element_bytes) {
+  return access == Access::packed ? packed_shape(stencil, accumulator, element_bytes)
+                                  : staged_shape(stencil, accumulator, element_bytes);
 }
 
 }  // namespace ndpool::cuda

@@ -10,9 +10,9 @@
 
 namespace ndpool::cuda {
 
-template <Stencil kStencil, PatchRule kRule, DType kType>
+template <Stencil kStencil, PatchAccumulator kAccumulator, DType kType>
 class Staged {
-  using Work = Patch<kStencil, kRule, Access::staged, kType>;
+  using Work = Patch<kStencil, kAccumulator, Access::staged, kType>;
   using Bits = typename Work::Lanes::Bits;
   static constexpr int kSize = Work::Lanes::kSize;
 
@@ -27,7 +27,7 @@ class Staged {
     const SharedMemory shared(thread.shared);
     auto& tile = at<Tile>(thread.shared, 0);
     if (phase == 0) {
-      if (thread.index < (has_indices(kRule) ? Args::array_count : Args::indices)) {
+      if (thread.index < (has_indices(kAccumulator) ? Args::array_count : Args::indices)) {
         describe(args, pointers, thread, tile);
       }
     } else if (phase == 1) {
@@ -35,7 +35,7 @@ class Staged {
         Copy(tile.copies[array]).load(args.copies[array], shared, thread.index);
       };
       load(Args::sources);
-      if constexpr (kRule == PatchRule::route) load(Args::indices);
+      if constexpr (kAccumulator == PatchAccumulator::route) load(Args::indices);
       finish_copies();
     } else if (phase == 2) {
       compute(args, tile, thread);
@@ -44,7 +44,7 @@ class Staged {
         Copy(tile.copies[array]).store(args.copies[array], shared, thread.index);
       };
       store(Args::results);
-      if constexpr (kRule == PatchRule::winner) store(Args::indices);
+      if constexpr (kAccumulator == PatchAccumulator::argmax) store(Args::indices);
     }
   }
 
@@ -80,8 +80,9 @@ class Staged {
         results.count[axis] = tile.results.count[axis];
         results.pitch[axis] = args.patch.axes[axis].result_pitch;
       }
-      if constexpr (has_indices(kRule)) {
-        const Copy& values = tile.copies[kRule == PatchRule::route ? Args::sources : Args::results];
+      if constexpr (has_indices(kAccumulator)) {
+        const Copy& values =
+            tile.copies[kAccumulator == PatchAccumulator::route ? Args::sources : Args::results];
         index_shift_ = tile.copies[Args::indices].shared() - values.shared() * index_scale();
       }
     }

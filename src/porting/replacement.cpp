@@ -1,4 +1,4 @@
-#include "porting/recipe.hpp"
+#include "porting/replacement.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -111,21 +111,21 @@ Border border_of(const Choice& choice, const Source& source, const Arrangement& 
   for (int i = 0; i < std::ssize(choice.fits); ++i) {
     const TDim length = i < added ? 1 : shape[source.axes[i - added]];
     border.set(arrangement.first_pooled + i, choice.fits[i],
-               place(choice.axes[i], choice.wish.form, choice.fits[i], length));
+               place(choice.axes[i], choice.request.form, choice.fits[i], length));
   }
   return border;
 }
 
-/// What turns the layer's result into a sum that is divided as wished.
-double scale_of(const Wish& wish, const Spec& layer) {
-  if (wish.op != Op::sum) return 1;
+/// What turns the layer's result into a sum that is divided as requested.
+double scale_of(const LayerRequest& request, const Spec& layer) {
+  if (request.op != Op::sum) return 1;
   double divided_by = 1;
   if (layer.divisor == Divisor::constant) {
     divided_by = static_cast<double>(layer.divisor_value);
   } else if (layer.op == Op::avg) {
-    for (const int64_t size : wish.kernel) divided_by *= static_cast<double>(size);
+    for (const int64_t size : request.kernel) divided_by *= static_cast<double>(size);
   }
-  return divided_by / static_cast<double>(wish.sum_divisor);
+  return divided_by / static_cast<double>(request.sum_divisor);
 }
 
 /// PyTorch raises its input to the power p as it is, where ONNX takes the absolute value first.
@@ -161,20 +161,20 @@ void note_indices(const Source& source, const dialects::Layer& layer, bool is_pa
   if (is_padded) notes.emplace_back("Its indices count in the padded array.");
 }
 
-Recipe assemble(const Source& source, const Choice& choice, const Arrangement& arrangement,
-                const std::vector<TDim>& shape) {
+Replacement assemble(const Source& source, const Choice& choice, const Arrangement& arrangement,
+                     const std::vector<TDim>& shape) {
   const NamedLayer& named = choice.layer;
   const dialects::Layer layer = named.read();
   const Border border = border_of(choice, source, arrangement, shape);
-  const double scale = scale_of(choice.wish, layer.spec);
+  const double scale = scale_of(choice.request, layer.spec);
   const bool transposes = !arrangement.order.empty();
   Dims back = arrangement.order;
   for (int axis = 0; axis < back.size(); ++axis)
     back[static_cast<int>(arrangement.order[axis])] = axis;
 
-  Recipe recipe;
+  Replacement replacement;
   const auto add = [&](bool is_needed, Step step) {
-    if (is_needed) recipe.steps.push_back(std::move(step));
+    if (is_needed) replacement.steps.push_back(std::move(step));
   };
   const auto add_on_axes = [&](const char* name, const Dims& axes) {
     add(!axes.empty(), {name, {{"axes", to_attribute(axes)}}});
@@ -182,12 +182,12 @@ Recipe assemble(const Source& source, const Choice& choice, const Arrangement& a
   add_on_axes("transpose", arrangement.order);
   add_on_axes("unsqueeze", arrangement.added);
   // The norm of a single cell needs no Lp layer.
-  const bool sums_for_norm = source.spec.op == Op::lp && choice.wish.op == Op::sum;
+  const bool sums_for_norm = source.spec.op == Op::lp && choice.request.op == Op::sum;
   add(sums_for_norm || keeps_signs(named, layer.spec), {"abs", {}});
-  add(!border.input_pad.is_zero(), border.input_pad.pad(choice.wish.op));
+  add(!border.input_pad.is_zero(), border.input_pad.pad(choice.request.op));
   add(true, {named.name, named.attributes});
   add(border.crops, {"crop", {{"start", to_attribute(border.starts)}, {"stop", border.stops}}});
-  add(!border.output_pad.is_zero(), border.output_pad.pad(choice.wish.op));
+  add(!border.output_pad.is_zero(), border.output_pad.pad(choice.request.op));
   add(scale != 1, {"scale", {{"factor", scale}}});
   add_on_axes("squeeze", arrangement.added);
   if (source.drops_axes) {
@@ -197,21 +197,22 @@ Recipe assemble(const Source& source, const Choice& choice, const Arrangement& a
   }
 
   const auto note = [&](bool applies, const char* text) {
-    if (applies) recipe.notes.emplace_back(text);
+    if (applies) replacement.notes.emplace_back(text);
   };
-  const Wish& wish = choice.wish;
+  const LayerRequest& request = choice.request;
   const bool takes_short_input =
-      wish.before != Dims{0, 0, 0} || wish.form.rounding != Rounding::floor;
+      request.before != Dims{0, 0, 0} || request.form.rounding != Rounding::floor;
   note(choice.is_for_one_size, "This holds for these lengths of the pooled axes, not for all.");
   note(transposes, "Transposing keeps the source's layout. Leave it out for channels-first data.");
   note(source.named && keeps_signs(*source.named, source.spec),
        "This is the same only where the input is not negative: LPPool takes no absolute value.");
-  note(wish.form.needs_whole_kernel && takes_short_input && !choice.is_for_one_size,
+  note(request.form.needs_whole_kernel && takes_short_input && !choice.is_for_one_size,
        "AvgPool3d refuses an input that is shorter than its kernel, however it pads.");
   note(has_empty_windows(source),
        "Some windows can hold no input cell, and runtimes differ on their value.");
-  if (source.has_indices) note_indices(source, layer, !border.input_pad.is_zero(), recipe.notes);
-  return recipe;
+  if (source.has_indices)
+    note_indices(source, layer, !border.input_pad.is_zero(), replacement.notes);
+  return replacement;
 }
 
 /// The length of the last axis that is not pooled, which a layer takes for its channels.
@@ -223,9 +224,10 @@ std::optional<int64_t> channels_of(const Source& source, const std::vector<TDim>
 }
 
 /// The source's own layer, if the target is its framework and computes the same with it.
-std::optional<NamedLayer> same_layer(const Source& source, const Target& target, const Wish& wish) {
+std::optional<NamedLayer> same_layer(const Source& source, const Target& target,
+                                     const LayerRequest& request) {
   if (!source.named || source.named->dialect != target.dialect()) return std::nullopt;
-  std::optional<NamedLayer> layer = target.respelt(*source.named, wish);
+  std::optional<NamedLayer> layer = target.respelt(*source.named, request);
   try {
     if (layer && layer->read().spec == source.spec) return layer;
   } catch (const Error&) {
@@ -236,19 +238,20 @@ std::optional<NamedLayer> same_layer(const Source& source, const Target& target,
 
 }  // namespace
 
-Attempt find_recipe(const Source& source, const Target& target, const std::vector<TDim>& shape) {
+Attempt find_replacement(const Source& source, const Target& target,
+                         const std::vector<TDim>& shape) {
   Attempt attempt;
-  Wish wish{.channels = channels_of(source, shape)};
-  if (const auto layer = same_layer(source, target, wish)) {
-    attempt.recipe = Recipe{{{layer->name, layer->attributes}}, {}};
+  LayerRequest request{.channels = channels_of(source, shape)};
+  if (const auto layer = same_layer(source, target, request)) {
+    attempt.replacement = Replacement{{{layer->name, layer->attributes}}, {}};
     return attempt;
   }
   const Arrangement arrangement = arrange(source, target.abilities());
-  wish.channels_last = arrangement.channels_last;
-  wish.has_batch = arrangement.has_batch;
-  if (source.has_indices) wish.indices = source.spec.index_base;
-  if (const auto choice = choose_layer(source, target, wish, attempt.obstacles)) {
-    attempt.recipe = assemble(source, *choice, arrangement, shape);
+  request.channels_last = arrangement.channels_last;
+  request.has_batch = arrangement.has_batch;
+  if (source.has_indices) request.indices = source.spec.index_base;
+  if (const auto choice = choose_layer(source, target, request, attempt.obstacles)) {
+    attempt.replacement = assemble(source, *choice, arrangement, shape);
   }
   return attempt;
 }

@@ -1,5 +1,6 @@
 // Every op is value(combine(prepare(x), ...)). No `combine` depends on the order of its arguments,
-// rounding apart, so any kernel can use any rule. A rule reads its elements as its `Number`.
+// rounding apart, so any kernel can use any accumulator. An accumulator reads its elements as its
+// `Number`.
 #pragma once
 
 #include "cuda/kernels/arguments.hpp"
@@ -8,19 +9,19 @@
 namespace ndpool::cuda {
 
 /// Reverses the order of numbers for a min, and is its own inverse.
-NDPOOL_HOST_DEVICE float flipped(float x, const Recipe& recipe) {
-  return bits_as<float>(bits_as<uint32_t>(x) ^ recipe.flip);
+NDPOOL_HOST_DEVICE float flipped(float x, const OpParams& params) {
+  return bits_as<float>(bits_as<uint32_t>(x) ^ params.flip);
 }
-NDPOOL_HOST_DEVICE double flipped(double x, const Recipe& recipe) {
-  return recipe.flip != 0 ? -x : x;
+NDPOOL_HOST_DEVICE double flipped(double x, const OpParams& params) {
+  return params.flip != 0 ? -x : x;
 }
-NDPOOL_HOST_DEVICE int64_t flipped(int64_t x, const Recipe& recipe) {
-  return recipe.flip != 0 ? ~x : x;
+NDPOOL_HOST_DEVICE int64_t flipped(int64_t x, const OpParams& params) {
+  return params.flip != 0 ? ~x : x;
 }
 
 /// Max and min.
 template <class T>
-struct Peak {
+struct Max {
   using Number = T;
   using Cell = T;
 
@@ -31,44 +32,44 @@ struct Peak {
       return -INFINITY;
     }
   }
-  static NDPOOL_HOST_DEVICE Cell prepare(T x, int64_t /*index*/, const Recipe& recipe) {
-    return flipped(x, recipe);
+  static NDPOOL_HOST_DEVICE Cell prepare(T x, int64_t /*index*/, const OpParams& params) {
+    return flipped(x, params);
   }
   static NDPOOL_HOST_DEVICE Cell combine(Cell a, Cell b) { return max_or_nan(a, b); }
-  static NDPOOL_HOST_DEVICE T value(Cell cell, double /*divisor*/, const Recipe& recipe) {
-    return flipped(cell, recipe);
+  static NDPOOL_HOST_DEVICE T value(Cell cell, double /*divisor*/, const OpParams& params) {
+    return flipped(cell, params);
   }
 };
 
 /// Max and min with indices.
 template <class T>
-struct Winner {
+struct Argmax {
   using Number = T;
   struct alignas(16) Cell {
-    T peak;
+    T largest;
     /// Unsigned, the -1 of an empty cell loses every tie.
     uint64_t index;
   };
 
-  static NDPOOL_HOST_DEVICE Cell identity() { return {Peak<T>::identity(), UINT64_MAX}; }
-  static NDPOOL_HOST_DEVICE Cell prepare(T x, int64_t index, const Recipe& recipe) {
-    return {flipped(x, recipe), static_cast<uint64_t>(index)};
+  static NDPOOL_HOST_DEVICE Cell identity() { return {Max<T>::identity(), UINT64_MAX}; }
+  static NDPOOL_HOST_DEVICE Cell prepare(T x, int64_t index, const OpParams& params) {
+    return {flipped(x, params), static_cast<uint64_t>(index)};
   }
   /// The first extreme wins a tie, and the last NaN wins among NaNs.
   static NDPOOL_HOST_DEVICE Cell combine(Cell a, Cell b) {
     const bool is_first = a.index < b.index;
-    const bool wins = (a.peak > b.peak) | ((a.peak == b.peak) & is_first) |
-                      ((a.peak != a.peak) & ((b.peak == b.peak) | !is_first));
-    return {wins ? a.peak : b.peak, wins ? a.index : b.index};
+    const bool wins = (a.largest > b.largest) | ((a.largest == b.largest) & is_first) |
+                      ((a.largest != a.largest) & ((b.largest == b.largest) | !is_first));
+    return {wins ? a.largest : b.largest, wins ? a.index : b.index};
   }
-  static NDPOOL_HOST_DEVICE T value(Cell cell, double /*divisor*/, const Recipe& recipe) {
-    return flipped(cell.peak, recipe);
+  static NDPOOL_HOST_DEVICE T value(Cell cell, double /*divisor*/, const OpParams& params) {
+    return flipped(cell.largest, params);
   }
   static NDPOOL_HOST_DEVICE int64_t index(Cell cell) { return static_cast<int64_t>(cell.index); }
 };
 
 /// The same for floats whose indices have 32 bits, in half the registers. The greatest key wins.
-struct KeyedWinner {
+struct KeyedArgmax {
   using Number = float;
   struct alignas(8) Cell {
     /// Ordered as the values are, with NaN on top and 0 below them all.
@@ -78,8 +79,8 @@ struct KeyedWinner {
   };
 
   static NDPOOL_HOST_DEVICE Cell identity() { return {0, 0}; }
-  static NDPOOL_HOST_DEVICE Cell prepare(float x, int32_t index, const Recipe& recipe) {
-    const auto bits = bits_as<int32_t>(flipped(x, recipe) + 0.0F);  // -0 becomes +0.
+  static NDPOOL_HOST_DEVICE Cell prepare(float x, int32_t index, const OpParams& params) {
+    const auto bits = bits_as<int32_t>(flipped(x, params) + 0.0F);  // -0 becomes +0.
     const auto rank = static_cast<uint32_t>(bits ^ (bits >> 31 | INT32_MIN));
     return x != x ? Cell{UINT32_MAX, index} : Cell{rank, ~index};
   }
@@ -91,9 +92,9 @@ struct KeyedWinner {
     const bool wins = key(a) > key(b);
     return {wins ? a.rank : b.rank, wins ? a.tie : b.tie};
   }
-  static NDPOOL_HOST_DEVICE float value(Cell cell, double /*divisor*/, const Recipe& recipe) {
+  static NDPOOL_HOST_DEVICE float value(Cell cell, double /*divisor*/, const OpParams& params) {
     const uint32_t bits = cell.rank > INT32_MAX ? cell.rank & INT32_MAX : ~cell.rank;
-    return flipped(cell.rank == 0 ? -INFINITY : bits_as<float>(bits), recipe);
+    return flipped(cell.rank == 0 ? -INFINITY : bits_as<float>(bits), params);
   }
   static NDPOOL_HOST_DEVICE int32_t index(Cell cell) {
     return cell.rank == UINT32_MAX ? cell.tie : ~cell.tie;
@@ -111,12 +112,12 @@ struct Total<float> {
   using Cell = double;
 
   static NDPOOL_HOST_DEVICE Cell identity() { return 0; }
-  static NDPOOL_HOST_DEVICE Cell prepare(float x, int64_t /*index*/, const Recipe& /*recipe*/) {
+  static NDPOOL_HOST_DEVICE Cell prepare(float x, int64_t /*index*/, const OpParams& /*params*/) {
     return x;
   }
   static NDPOOL_HOST_DEVICE Cell combine(Cell a, Cell b) { return a + b; }
   static NDPOOL_HOST_DEVICE Cell divided(Cell cell, double divisor) { return cell / divisor; }
-  static NDPOOL_HOST_DEVICE double value(Cell cell, double divisor, const Recipe& /*recipe*/) {
+  static NDPOOL_HOST_DEVICE double value(Cell cell, double divisor, const OpParams& /*params*/) {
     return divided(cell, divisor);
   }
 };
@@ -131,7 +132,7 @@ struct Total<double> {
   };
 
   static NDPOOL_HOST_DEVICE Cell identity() { return {0, 0}; }
-  static NDPOOL_HOST_DEVICE Cell prepare(double x, int64_t /*index*/, const Recipe& /*recipe*/) {
+  static NDPOOL_HOST_DEVICE Cell prepare(double x, int64_t /*index*/, const OpParams& /*params*/) {
     return {x, x * 0x1p-64};
   }
   static NDPOOL_HOST_DEVICE Cell combine(Cell a, Cell b) {
@@ -140,7 +141,7 @@ struct Total<double> {
   static NDPOOL_HOST_DEVICE Cell divided(Cell cell, double divisor) {
     return {cell.sum / divisor, cell.scaled / divisor};
   }
-  static NDPOOL_HOST_DEVICE double value(Cell cell, double divisor, const Recipe& /*recipe*/) {
+  static NDPOOL_HOST_DEVICE double value(Cell cell, double divisor, const OpParams& /*params*/) {
     const bool overflowed = !is_finite(cell.sum);
     return (overflowed ? cell.scaled : cell.sum) / divisor * (overflowed ? 0x1p64 : 1);
   }
@@ -152,13 +153,13 @@ struct Total<int64_t> {
   __extension__ using Cell = __int128;
 
   static NDPOOL_HOST_DEVICE Cell identity() { return 0; }
-  static NDPOOL_HOST_DEVICE Cell prepare(int64_t x, int64_t /*index*/, const Recipe& /*recipe*/) {
+  static NDPOOL_HOST_DEVICE Cell prepare(int64_t x, int64_t /*index*/, const OpParams& /*params*/) {
     return x;
   }
   static NDPOOL_HOST_DEVICE Cell combine(Cell a, Cell b) { return a + b; }
   /// A sum wraps. An average rounds half to even, and saturates.
-  static NDPOOL_HOST_DEVICE int64_t value(Cell sum, int64_t divisor, const Recipe& recipe) {
-    if (!recipe.is_average) return static_cast<int64_t>(sum);
+  static NDPOOL_HOST_DEVICE int64_t value(Cell sum, int64_t divisor, const OpParams& params) {
+    if (!params.is_average) return static_cast<int64_t>(sum);
     const Cell size = divisor < 0 ? -Cell{divisor} : divisor;
     const Cell dividend = sum < 0 ? -sum : sum;
     Cell average = dividend / size;
@@ -174,7 +175,7 @@ struct ShortTotal {
 
   static NDPOOL_HOST_DEVICE Cell identity() { return 0; }
   static NDPOOL_HOST_DEVICE Cell combine(Cell a, Cell b) { return a + b; }
-  static NDPOOL_HOST_DEVICE float value(Cell cell, float divisor, const Recipe& /*recipe*/) {
+  static NDPOOL_HOST_DEVICE float value(Cell cell, float divisor, const OpParams& /*params*/) {
     return quotient(cell, divisor, 1 / divisor);  // Lanes share the reciprocal.
   }
 };
@@ -187,19 +188,19 @@ struct Blend {
   using Number = T;
   struct alignas(16) Cell {
     typename Total<T>::Cell sum;
-    T peak;
+    T largest;
   };
 
-  static NDPOOL_HOST_DEVICE Cell identity() { return {Total<T>::identity(), Peak<T>::identity()}; }
-  static NDPOOL_HOST_DEVICE Cell prepare(T x, int64_t index, const Recipe& recipe) {
-    return {Total<T>::prepare(x, index, recipe), x};
+  static NDPOOL_HOST_DEVICE Cell identity() { return {Total<T>::identity(), Max<T>::identity()}; }
+  static NDPOOL_HOST_DEVICE Cell prepare(T x, int64_t index, const OpParams& params) {
+    return {Total<T>::prepare(x, index, params), x};
   }
   static NDPOOL_HOST_DEVICE Cell combine(Cell a, Cell b) {
-    return {Total<T>::combine(a.sum, b.sum), max_or_nan(a.peak, b.peak)};
+    return {Total<T>::combine(a.sum, b.sum), max_or_nan(a.largest, b.largest)};
   }
-  static NDPOOL_HOST_DEVICE double value(Cell cell, double divisor, const Recipe& recipe) {
-    return (1 - recipe.blend) * cell.peak +
-           recipe.blend * Total<T>::value(cell.sum, divisor, recipe);
+  static NDPOOL_HOST_DEVICE double value(Cell cell, double divisor, const OpParams& params) {
+    return (1 - params.blend) * cell.largest +
+           params.blend * Total<T>::value(cell.sum, divisor, params);
   }
 };
 
@@ -212,31 +213,31 @@ struct Power {
   };
 
   static NDPOOL_HOST_DEVICE Cell identity() { return {0, 0}; }
-  static NDPOOL_HOST_DEVICE Cell prepare(double x, int64_t /*index*/, const Recipe& recipe) {
+  static NDPOOL_HOST_DEVICE Cell prepare(double x, int64_t /*index*/, const OpParams& params) {
     const double size = fabs(x);
     // Squares of this size, and their sums, are far within the range of a double.
     const bool is_moderate = (size < 0x1p400 && size > 0x1p-400) || size == 0;
-    if ((recipe.p == 1 || recipe.p == 2) && is_moderate)
-      return {recipe.p == 1 ? size : size * size, 0};
+    if ((params.p == 1 || params.p == 2) && is_moderate)
+      return {params.p == 1 ? size : size * size, 0};
     // Infinity and NaN outweigh every finite cell.
     if (x == 0 || !is_finite(x)) return {size, 1e300};
-    return {1, recipe.p * logarithm(size)};
+    return {1, params.p * logarithm(size)};
   }
   static NDPOOL_HOST_DEVICE Cell combine(Cell a, Cell b) {
     return a.exponent == b.exponent ? Cell{a.factor + b.factor, a.exponent} : add_unlike(a, b);
   }
-  static NDPOOL_HOST_DEVICE double value(Cell sum, double /*divisor*/, const Recipe& recipe) {
-    return root(sum, recipe.p);
+  static NDPOOL_HOST_DEVICE double value(Cell sum, double /*divisor*/, const OpParams& params) {
+    return root(sum, params.p);
   }
 
-  static NDPOOL_HOST_DEVICE Cell weight(Cell sum, double gradient, const Recipe& recipe) {
+  static NDPOOL_HOST_DEVICE Cell weight(Cell sum, double gradient, const OpParams& params) {
     if (sum.factor == 0) return identity();
     const double power = sum.exponent + logarithm(sum.factor);
-    return {gradient, recipe.p == 1 ? 0 : power / recipe.p - power};
+    return {gradient, params.p == 1 ? 0 : power / params.p - power};
   }
-  static NDPOOL_HOST_DEVICE double gradient(Cell weights, double x, const Recipe& recipe) {
+  static NDPOOL_HOST_DEVICE double gradient(Cell weights, double x, const OpParams& params) {
     if (x == 0 || weights.factor == 0) return 0;
-    const double slope = power_of_two(weights.exponent + (recipe.p - 1) * logarithm(fabs(x)));
+    const double slope = power_of_two(weights.exponent + (params.p - 1) * logarithm(fabs(x)));
     return weights.factor * (x < 0 ? -slope : slope);
   }
 

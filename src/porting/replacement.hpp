@@ -12,7 +12,7 @@ struct Step {
   Attributes arguments;
 };
 
-struct Recipe {
+struct Replacement {
   std::vector<Step> steps;
   /// What a user must know besides, a sentence each.
   std::vector<std::string> notes;
@@ -20,13 +20,14 @@ struct Recipe {
 
 struct Attempt {
   /// Exact if nothing is in the way. Otherwise the nearest that the target has, if there is one.
-  std::optional<Recipe> recipe;
+  std::optional<Replacement> replacement;
   /// What is in the way, a sentence each.
   std::vector<std::string> obstacles;
 };
 
 /// The steps hold for `source.shape`, and their sizes are worked out for `shape`, which is that
 /// shape or an instance of it.
-Attempt find_recipe(const Source& source, const Target& target, const std::vector<TDim>& shape);
+Attempt find_replacement(const Source& source, const Target& target,
+                         const std::vector<TDim>& shape);
 
 }  // namespace ndpool::porting
