@@ -1,17 +1,18 @@
 // ndpool with its planner told to favour one algorithm. Form i favours algorithm i.
+#include <utility>
+
 #include "cpu/passes/registry.hpp"
 #include "plan.hpp"
 
 namespace bench {
 
-static_assert(ndpool::cpu::kAlgorithmCount <= kMaxForms);
-
 std::unique_ptr<Contender> make_contender(const Problem& problem, int form,
                                           void* /*forward_input*/) {
   using namespace ndpool::cpu;
-  if (form >= kAlgorithmCount) return nullptr;
-  static std::array<Machine, kAlgorithmCount> machines;  // They must outlive their plans.
-  Machine& machine = machines.at(form) = current_machine();
+  if (form >= std::ssize(all_algorithms())) return nullptr;
+  static std::array<Machine, kMaxForms> machines;  // They must outlive their plans.
+  Machine& machine = machines.at(form);
+  machine = current_machine();
   machine.favoured = static_cast<Algorithm>(form);
   const std::string usual = plan_of(problem).describe();
 

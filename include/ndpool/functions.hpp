@@ -18,7 +18,7 @@ NDPOOL_API Tensor pool(const ConstView& input, const Spec& spec, const Executor&
 NDPOOL_API void pool_into(const ConstView& input, const Spec& spec, const View& output,
                           const Executor& executor = {});
 
-/// Max or min, with each winner's row-major offset within the unpadded pooled axes.
+/// Max or min, with each result's row-major offset within the unpadded pooled axes.
 NDPOOL_API ValuesAndIndices pool_with_indices(const ConstView& input, const Spec& spec,
                                               DType index_type = DType::int64,
                                               const Executor& executor = {});

@@ -257,7 +257,7 @@ typedef struct ndpool_buffers {
   void* grad_input;
 } ndpool_buffers;
 
-/* `indices` is NULL, or for max and min the layout in which to write each winner's position. */
+/* `indices` is NULL, or for max and min the layout in which to write each result's position. */
 NDPOOL_API ndpool_status ndpool_plan_forward(const ndpool_spec* spec, const ndpool_layout* input,
                                              const ndpool_layout* output,
                                              const ndpool_layout* indices,
@@ -323,7 +323,7 @@ typedef struct ndpool_stream_options {
   /* The frames in the whole stream, or 0 if that is not known. Adaptive windows and strided "same"
    * padding need it. */
   int64_t length;
-  /* 0, or NDPOOL_INT64 or NDPOOL_INT32 for max and min to give each winner's index too. */
+  /* 0, or NDPOOL_INT64 or NDPOOL_INT32 for max and min to give each result's index too. */
   int64_t index_type;
 } ndpool_stream_options;
 

@@ -31,7 +31,7 @@ class NDPOOL_API Plan {
  public:
   static Plan forward(const Spec& spec, const Layout& input, const Layout& output,
                       Device device = {});
-  /// Max or min, with the position of each winner.
+  /// Max or min, with the position of each result.
   static Plan forward(const Spec& spec, const Layout& input, const Layout& output,
                       const Layout& indices, Device device = {});
   /// The gradient of any op. For average and sum, `Buffers::input` is not read and may be null.

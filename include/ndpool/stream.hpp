@@ -14,7 +14,7 @@ namespace ndpool {
 struct StreamOptions {
   /// The frames in the whole stream. Adaptive windows and strided "same" padding need it.
   std::optional<std::int64_t> length{};
-  /// int64 or int32: max and min also give each winner's index, as the whole array would.
+  /// int64 or int32: max and min also give each result's index, as the whole array would.
   std::optional<DType> index_type{};
 };
 

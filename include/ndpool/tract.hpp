@@ -247,7 +247,7 @@ struct NDPOOL_API SymbolicPoolGeometry {
 
 struct NDPOOL_API MaxPool {
   PoolSpec pool_spec;
-  /// If set, int64 or int32: a second output holds each winner's offset within its plane.
+  /// If set, int64 or int32: a second output holds each result's offset within its plane.
   std::optional<DType> with_index_outputs{};
 
   /// For a `Plan`. Unlike `eval`, it refuses an input that holds no window.

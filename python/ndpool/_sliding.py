@@ -30,7 +30,7 @@ def max_pool(
     ceil_mode: keep a last window that overhangs, unless it starts past the input.
     axes: the pooled axes; (1, 2) for NHWC. Without it, a sequence for `kernel` pools that many last
         axes, and an int pools every axis after the first two.
-    return_indices: return (values, indices). An index is the winner's row-major offset within the
+    return_indices: return (values, indices). An index is a cell's row-major offset within the
         pooled axes; the first of equal values wins.
     out: an array to fill and return, or with `return_indices` a pair of them.
 

@@ -125,9 +125,9 @@ void construct_spec(PythonSpec* self, nb::handle op, nb::handle kernel, nb::hand
       kPlainFields);
   const OpInfo& info = info_of(spec.op);
   set_divisor(spec, count_include_pad, divisor_override, divisor);
-  refuse_unless(info.parameter == "p" || spec.p == Spec{}.p, spec.op, "p", p);
-  refuse_unless(info.parameter == "blend" || spec.blend == 0, spec.op, "blend", blend);
-  if (info.parameter == "blend" && blend.is_none()) {
+  refuse_unless(info.parameter == Parameter::p || spec.p == Spec{}.p, spec.op, "p", p);
+  refuse_unless(info.parameter == Parameter::blend || spec.blend == 0, spec.op, "blend", blend);
+  if (info.parameter == Parameter::blend && blend.is_none()) {
     fail("blend is not given; use a number from 0 (max) to 1 (average)");
   }
   const DType index_type = to_index_type(index_dtype);
@@ -232,8 +232,8 @@ nb::dict keywords(const PythonSpec& self) {
         name_in(kDivisors, spec.divisor));
     add("divisor_override", spec.divisor == Divisor::constant, spec.divisor_value);
   }
-  add("p", info.parameter == "p", spec.p);
-  add("blend", info.parameter == "blend", spec.blend);
+  add("p", info.parameter == Parameter::p, spec.p);
+  add("blend", info.parameter == Parameter::blend, spec.blend);
   add("allow_empty_windows", spec.allow_empty_windows, true);
   add("return_indices", self.index_type.has_value(), true);
   add("index_dtype", self.index_type == DType::int32, "int32");

@@ -28,7 +28,7 @@ void Cancellation::poll_if_due() {
   if (now < next_poll_ || is_cancelled_) return;
   const bool is_first_check = next_poll_ == Clock::time_point{};
   if (!is_first_check) {
-    // The poll runs the host's code, which may clear the flags that a quick route relies on, and
+    // The poll runs the host's code, which may clear the flags that a fast path relies on, and
     // whose own runs must not poll again.
     const FloatScope keeps_flags;
     const Scope suspended(nullptr);

@@ -73,8 +73,8 @@ struct WindowLoop {
   bool is_regular = false;
 };
 
-/// Indices that lie as some float32 values do: the index of the value at `values + offset` is at
-/// `indices + offset * scale`.
+/// An index array with the same layout as an array of float32 values. The index of the value at
+/// `values + offset` is at `indices + offset * scale`.
 struct IndexArray {
   const std::byte* values;
   std::byte* indices;
@@ -208,8 +208,8 @@ struct MapArgs {
 
 using MapFn = void (*)(const MapArgs&);
 
-/// The maps between elements of one type and accumulators. A name with "to" reads elements, and the
-/// others write them.
+/// The maps between elements of one type and accumulators. A name with "to" reads elements, one
+/// with "weight" maps one accumulator to another, and the rest write elements.
 enum class MapKind {
   // These six divide by the side operand, if there is one. Integers round and saturate.
   to_f32,

@@ -56,7 +56,7 @@ class Terms {
       ordered.fused = kernels_.extreme(input_, is_min());
       return {ordered};
     }
-    // The identity of a min of bytes is 255, which is no bool.
+    // An empty window's min is the byte 255, which must be stored as 1.
     const bool normalises = output_ == DType::boolean && is_min() && spec_.allow_empty_windows;
     const Reduction exact = reduction(name_of(output_), *kernels_.extreme(output_, is_min()),
                                       only_if(input_ != output_, MapKind::to_f32),
@@ -129,7 +129,7 @@ class Terms {
   /// The gradient of a smooth statistic of each window. `weigh` turns a window's accumulator and
   /// its gradient into a weight. A cell's gradient is `finish` of the cell and the sum of the
   /// weights of its windows.
-  struct ChainRule {
+  struct GradientSteps {
     std::string_view name;
     MapKind load;
     Accumulator statistic;
@@ -138,7 +138,7 @@ class Terms {
     MapKind finish;
   };
 
-  [[nodiscard]] Gradient chain(const ChainRule& steps) const {
+  [[nodiscard]] Gradient weighted_gradient(const GradientSteps& steps) const {
     const KernelSet& statistic = set(steps.statistic);
     const KernelSet& weights = set(steps.weights);
     const auto widen = [&](DType type) {
@@ -217,7 +217,8 @@ class Terms {
   [[nodiscard]] Reduction integer_sum(bool averages) const {
     const int bits = input_ == DType::boolean ? 0 : static_cast<int>(bytes_of(input_)) * 8;
     const double largest_sum = std::ldexp(static_cast<double>(volume(axes_.max_taps())), bits);
-    // Windows without a cell would let wide integers through to floats that have no maps for them.
+    // Empty windows make the largest sum 0, so the bits are tested too: wide integers have no map
+    // to these floats.
     if (largest_sum <= 0x1p22 && bits <= 16 && output_ != DType::float64)
       return sum_in(kSingle, averages);
     if (largest_sum <= 0x1p51 && bits <= 32) return sum_in(kDouble, averages);
@@ -229,11 +230,14 @@ class Terms {
 
   /// `MapArgs::parameter`.
   static double parameter_of(const Spec& spec) {
-    const std::string_view name = info_of(spec.op).parameter;
-    if (name == "blend") return spec.blend;
-    if (name == "ddof") return static_cast<double>(spec.ddof);
-    // The limit keeps p * log2|x| finite. Long before it, Lp is the largest magnitude.
-    return std::min(spec.p, 1e200);
+    switch (info_of(spec.op).parameter) {
+      case Parameter::none: break;
+      // The limit keeps p * log2|x| finite. Long before it, Lp is the largest magnitude.
+      case Parameter::p: return std::min(spec.p, 1e200);
+      case Parameter::blend: return spec.blend;
+      case Parameter::ddof: return static_cast<double>(spec.ddof);
+    }
+    return 0;
   }
 
   const Kernels& kernels_;
@@ -283,8 +287,9 @@ Gradient lower_backward(const Operation& operation) {
   const Terms forward(operation, input, result);
   const Terms backward(operation, result, input);
   const auto of_moments = [&](MapKind weigh) {
-    return forward.chain({"moments", MapKind::to_moments, Accumulator::moments, weigh,
-                          Accumulator::weighted_deviations, MapKind::deviation_gradient});
+    return forward.weighted_gradient({"moments", MapKind::to_moments, Accumulator::moments, weigh,
+                                      Accumulator::weighted_deviations,
+                                      MapKind::deviation_gradient});
   };
   switch (operation.spec.op) {
     case Op::max:
@@ -294,9 +299,9 @@ Gradient lower_backward(const Operation& operation) {
     case Op::lp:
       // With S a window's sum of |x|^p, its weight is g * S^(1/p - 1), and a cell's gradient is
       // sign(x) |x|^(p - 1) times the sum of its weights.
-      return forward.chain({"scaled", MapKind::to_power, Accumulator::add_scaled,
-                            MapKind::power_weight, Accumulator::add_scaled,
-                            MapKind::power_gradient});
+      return forward.weighted_gradient({"scaled", MapKind::to_power, Accumulator::add_scaled,
+                                        MapKind::power_weight, Accumulator::add_scaled,
+                                        MapKind::power_gradient});
     case Op::blend: {
       Gradient gradient = scatter_to_argmax(operation);
       const Terms wide(operation, result, wide_type(input));

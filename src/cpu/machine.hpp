@@ -78,9 +78,9 @@ struct Costs {
     double per_group = 400, per_vector = 3, per_vector_of_long_rows = 6;
   } transposed;
   struct {
-    double per_vector = 8, per_chunk = 100;
-    /// The two ends of a row take as long as this many chunks.
-    double chunks_per_row = 8;
+    double per_vector = 8, per_slice = 100;
+    /// The two ends of a row take as long as this many slices.
+    double slices_per_row = 8;
   } rolling;
 
   struct {
@@ -100,12 +100,20 @@ struct Costs {
     /// How much longer a kernel that follows indices takes than its cost says.
     double gather_factor = 2;
   } scatter;
+
+  /// A stream's running fold, against a tap of the ordinary kernels. Only the ratio matters.
+  struct {
+    double per_frame = 20, per_vector = 4, per_vector_of_tap = 2;
+  } running;
 };
 
 /// Bytes that a step aims to keep in a cache.
 struct CacheBudgets {
   int64_t first_level = 32 << 10;
+  /// A share of the second level, and about all of it. Tiles with long halos may take more.
   int64_t second_level = 128 << 10;
+  int64_t whole_second_level = 512 << 10;
+  int64_t third_level = 2 << 20;
   // These two share the first level with the buffers that are made from them.
   int64_t transposed_group = 20 << 10;
   int64_t slide_group = 6 << 10;

@@ -75,7 +75,7 @@ class PieceReducer {
  private:
   Axes axes_;
   PartialFormat format_;
-  // There is one of either for each term. If no axis is pooled, a load is all that it takes.
+  // One of these has an entry for each term: `loads_` if no axis is pooled, and else `routes_`.
   std::vector<Route> routes_;
   std::vector<Load> loads_;
   int64_t workspace_bytes_ = 0;

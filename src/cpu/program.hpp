@@ -30,7 +30,7 @@ struct Reduction {
 
   /// Kernels that do all three steps at once, for the windows that they take. May be null.
   const KernelSet* fused = nullptr;
-  /// Without its fused kernels it would equal its fallback, and so is left out.
+  /// If no fused kernel applies, this reduction is skipped, as it would only repeat its fallback.
   bool needs_fused = false;
   /// If any of these `FloatScope` flags is raised, the fallback must redo the tile.
   unsigned failure_flags = 0;

@@ -42,11 +42,11 @@ Route::Route(const Machine& machine, const Axes& axes, const Reduction& reductio
 
   passes_->add_needs(axes.outputs(), needs_);
   if (stages_input_) needs_.has_free_halo = {};
-  tile_ = choose_tile(axes, needs_, *context.set, [&](const Extents& tile) {
+  tile_ = choose_tile(context, needs_, [&](const Extents& tile) {
     return std::max(stages_output_ ? volume(tile) : 0, buffered_cells(axes.max_reach(tile), tile));
   });
-  chunk_ = axes_.max_reach(tile_);
-  const int halvings = is_fused_ ? 0 : choose_chunk(machine);
+  max_input_ = axes_.max_reach(tile_);
+  const int halvings = is_fused_ ? 0 : choose_max_input(machine);
   stages_output_ = stages_output_ || halvings > 0;
   lay_out(reduction, halvings);
 }
@@ -107,7 +107,8 @@ void Route::try_fused_kernels(PassContext& context, const Reduction& reduction,
       divides_last ? choose_passes(direct, pooled_axes(axes_), inputs) : choose_fused_pass(direct);
   if (!fused || !direct.is_packed(strides.src) || !direct.is_packed(strides.dst)) return;
   const Costs& cycles = context.machine->cycles;
-  // A gradient's source may be so much the smaller that dividing it first is cheaper.
+  // A gradient's source can be much smaller than its result, so dividing on load may cost less than
+  // dividing in a fused kernel.
   const double division =
       reduction.divides_on_load
           ? cycles.divide_per_vector * vectors_in(volume(outputs), context.set->lanes)
@@ -122,18 +123,19 @@ int64_t Route::buffered_cells(const Extents& src, const Extents& dst) const {
   return std::max(stages_input_ ? volume(src) : 0, passes_->buffered_cells(src, dst));
 }
 
-int Route::choose_chunk(const Machine& machine) {
+int Route::choose_max_input(const Machine& machine) {
   const int64_t budget = machine.cache.second_level / format_of(*accumulator_).total_bytes();
-  const auto buffered = [&](const Extents& chunk) { return buffered_cells(chunk, tile_); };
+  const auto buffered = [&](const Extents& input) { return buffered_cells(input, tile_); };
   int halvings = 0;
   for (int axis = 0; axis < kChannel; ++axis) {
-    // Each half yields a whole tile, so halving pays only while the input is much the longer.
-    while (buffered(chunk_) > budget && can_cut(axis) &&
-           chunk_[axis] > (tile_[axis] == 1 ? 1 : 4 * tile_[axis])) {
-      Extents half = chunk_;
+    // Each half computes a full tile of outputs, so halving pays only while the input is several
+    // times as long as the tile.
+    while (buffered(max_input_) > budget && can_cut(axis) &&
+           max_input_[axis] > (tile_[axis] == 1 ? 1 : 4 * tile_[axis])) {
+      Extents half = max_input_;
       half[axis] = ceil_div(half[axis], 2);
-      if (buffered(half) == buffered(chunk_)) break;
-      chunk_ = half;
+      if (buffered(half) == buffered(max_input_)) break;
+      max_input_ = half;
       ++halvings;
     }
   }
@@ -142,12 +144,12 @@ int Route::choose_chunk(const Machine& machine) {
 
 void Route::lay_out(const Reduction& reduction, int halvings) {
   const int64_t cell = accumulator_->cell_bytes;
-  WorkspaceLayout layout(passes_->lay_out(chunk_, tile_));
-  if (stages_input_) staged_input_ = layout.reserve(volume(chunk_), cell);
+  WorkspaceLayout layout(passes_->lay_out(max_input_, tile_));
+  if (stages_input_) staged_input_ = layout.reserve(volume(max_input_), cell);
   if (stages_output_) staged_output_ = layout.reserve(volume(tile_), cell);
   for (int i = 0; i < halvings; ++i) halves_.push_back(layout.reserve(volume(tile_), cell));
   if (!is_fused_) component_stride_ = layout.repeat_from(0, accumulator_->components);
-  if (stages_input_) load_ = Load(reduction, chunk_, layout);
+  if (stages_input_) load_ = Load(reduction, max_input_, layout);
   if (stages_output_) store_ = Store(reduction, tile_, layout);
   workspace_bytes_ = layout.bytes();
 }
@@ -196,16 +198,16 @@ void Route::accumulate(const Block& src, const Block& cells, Workspace workspace
 }
 
 void Route::reduce(const Block& src, const Block& cells, Workspace workspace, int depth) const {
-  const bool is_chunked = !halves_.empty();
+  const bool is_halved = !halves_.empty();
   // Dilation and padding can leave most of a huge window's reach without a tap.
-  for (int axis = 0; axis < kChannel && is_chunked; ++axis) {
+  for (int axis = 0; axis < kChannel && is_halved; ++axis) {
     if (axes_.is_pooled(axis) &&
         !geometry::may_read(axes_.windows[axis], cells.box.range(axis), src.box.range(axis))) {
       return accumulator_->fill_identity(cells.data, volume(cells.box.size), component_stride_);
     }
   }
-  for (int axis = 0; axis < kChannel && is_chunked; ++axis) {
-    if (src.box.size[axis] <= chunk_[axis]) continue;
+  for (int axis = 0; axis < kChannel && is_halved; ++axis) {
+    if (src.box.size[axis] <= max_input_[axis]) continue;
     if (depth == std::ssize(halves_)) throw WorkspaceOverrun();
     const auto [begin, end] = src.box.range(axis);
     Box half = src.box;

@@ -19,7 +19,7 @@ struct BlockStrides {
   const Extents* dst = nullptr;
 };
 
-/// Strides for planning, which no kernel can use in place. Blocks may then have any.
+/// For planning when the strides are not known yet. The route then stages every block.
 inline constexpr Extents kAnyStrides = filled(0);
 
 class Route {
@@ -55,7 +55,7 @@ class Route {
 
   [[nodiscard]] int64_t buffered_cells(const Extents& src, const Extents& dst) const;
   /// Returns how many times a tile's input may be halved.
-  int choose_chunk(const Machine& machine);
+  int choose_max_input(const Machine& machine);
   void lay_out(const Reduction& reduction, int halvings);
 
   void run_tile(const Block& inputs, const Block& dst, const Block& indices,
@@ -79,7 +79,7 @@ class Route {
   Extents tile_{};
   /// The largest input that goes through the passes at once. A tile with more is cut in halves,
   /// whose results are merged, so a huge window needs no more memory than a small one.
-  Extents chunk_{};
+  Extents max_input_{};
 
   Buffer staged_input_;
   Buffer staged_output_;

@@ -11,31 +11,38 @@ struct Attempt {
   int64_t least_halos;      ///< Outputs along an axis, as a multiple of those that share a cell.
 };
 
-constexpr std::array<Attempt, 4> kForBuffers{{
-    {32 << 10, 4 << 10, 6},
-    {128 << 10, 256, 6},
-    {512 << 10, 256, 3},
-    {2 << 20, 64, 1},
-}};
+/// A tile this many halos long computes little twice.
+constexpr int64_t kAmpleHalos = 6;
+
+std::array<Attempt, 4> attempts_for_buffers(const CacheBudgets& cache) {
+  return {{{cache.first_level, 4 << 10, kAmpleHalos},
+           {cache.second_level, 256, kAmpleHalos},
+           {cache.whole_second_level, 256, kAmpleHalos / 2},
+           {cache.third_level, 64, 1}}};
+}
 
 class TileChooser {
  public:
   TileChooser(const Axes& axes, const TileNeeds& needs, const KernelSet& set)
       : axes_(axes), needs_(needs), set_(set), outputs_(axes.outputs()), tile_(outputs_) {}
 
-  Extents choose(const BufferedCells& buffered_cells) {
+  Extents choose(const CacheBudgets& cache, const BufferedCells& buffered_cells) {
     const auto touched = [&] { return touched_from(0); };
     const auto buffered = [&] {
       return saturating_product(buffered_cells(tile_), format_of(set_).total_bytes());
     };
     const int64_t total = touched();
     // Tiles should be many enough to share out, and large enough to hide the cost of starting one.
-    shrink({std::clamp<int64_t>(total / 8, 128 << 10, 512 << 10), 16 << 10, buffered() > 0 ? 6 : 0},
+    constexpr int64_t kWantedTiles = 8;
+    shrink({.budget_bytes =
+                std::clamp(total / kWantedTiles, cache.second_level, cache.whole_second_level),
+            .least_run_bytes = 16 << 10,
+            .least_halos = buffered() > 0 ? kAmpleHalos : 0},
            touched);
     // From memory, long runs matter more than the first-level cache does.
     for (int axis = 0; axis < kAxes && total <= kCachedBytes; ++axis)
       tile_[axis] = std::min(tile_[axis], balanced_extent(outputs_[axis], needs_.most[axis]));
-    for (const Attempt& attempt : kForBuffers) shrink(attempt, buffered);
+    for (const Attempt& attempt : attempts_for_buffers(cache)) shrink(attempt, buffered);
     return tile_;
   }
 
@@ -109,9 +116,10 @@ int64_t balanced_extent(int64_t length, int64_t limit, int64_t granule) {
   return granule <= limit ? std::min(round_up(extent, granule), length) : extent;
 }
 
-Extents choose_tile(const Axes& axes, const TileNeeds& needs, const KernelSet& set,
+Extents choose_tile(const PassContext& context, const TileNeeds& needs,
                     const BufferedCells& buffered_cells) {
-  return TileChooser(axes, needs, set).choose(buffered_cells);
+  return TileChooser(context.axes, needs, *context.set)
+      .choose(context.machine->cache, buffered_cells);
 }
 
 }  // namespace ndpool::cpu

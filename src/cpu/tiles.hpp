@@ -12,7 +12,7 @@ using BufferedCells = std::function<int64_t(const Extents& tile)>;
 
 /// The size of an output tile. Its buffers should fit a cache, and it should not waste much on the
 /// halo that it shares with its neighbours.
-Extents choose_tile(const Axes& axes, const TileNeeds& needs, const KernelSet& set,
+Extents choose_tile(const PassContext& context, const TileNeeds& needs,
                     const BufferedCells& buffered_cells);
 
 /// At most `limit`, but cutting `length` into an even number of like pieces, so that two threads

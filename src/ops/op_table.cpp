@@ -23,13 +23,13 @@ const OpInfo& info_of(Op op) {
 
 void check_op_fields(const Spec& spec) {
   const OpInfo& op = info_of(spec.op);
-  if (op.parameter == "p" && !(spec.p > 0 && std::isfinite(spec.p))) {
+  if (op.parameter == Parameter::p && !(spec.p > 0 && std::isfinite(spec.p))) {
     fail("p is ", spec.p, "; it must be finite and above 0");
   }
-  if (op.parameter == "blend" && !(spec.blend >= 0 && spec.blend <= 1)) {
+  if (op.parameter == Parameter::blend && !(spec.blend >= 0 && spec.blend <= 1)) {
     fail("blend is ", spec.blend, "; it must be from 0 (max) to 1 (average)");
   }
-  if (spec.ddof != 0 && op.parameter != "ddof") {
+  if (spec.ddof != 0 && op.parameter != Parameter::ddof) {
     fail("ddof is ", spec.ddof, ", which ", op.name, " pooling does not use; leave it out");
   }
   if (spec.ddof < 0) fail("ddof is ", spec.ddof, "; it must be at least 0");

@@ -1,5 +1,5 @@
-// The one table of ops. Code outside the back ends asks this table about an op, and does not
-// compare it with a list of its own. cpu/lowering.cpp says how each op is computed.
+// The one table of ops. Validation, plans and the bindings ask it about an op, and keep no list of
+// their own. cpu/lowering.cpp says how each op is computed.
 #pragma once
 
 #include <array>
@@ -26,12 +26,14 @@ enum class GradientNeeds {
   values,
 };
 
+/// The field of `Spec` that is an op's own parameter.
+enum class Parameter { none, p, blend, ddof };
+
 struct OpInfo {
   std::string_view name;
   IntegerResult integer_result = IntegerResult::refused;
   GradientNeeds gradient_needs = GradientNeeds::values;
-  /// The field of `Spec` that is this op's own parameter, if it has one.
-  std::string_view parameter{};
+  Parameter parameter = Parameter::none;
   /// Whether `Spec::divisor` applies.
   bool divides = false;
   bool has_indices = false;
@@ -75,14 +77,14 @@ constexpr std::optional<OpInfo> find_op(Op op) {
                     .has_layer = true};
     case Op::lp:
       return OpInfo{.name = "lp",
-                    .parameter = "p",
+                    .parameter = Parameter::p,
                     .takes_dtype = true,
                     .runs_on_cuda = true,
                     .has_layer = true};
     case Op::blend:
       return OpInfo{.name = "blend",
                     .gradient_needs = GradientNeeds::argmax,
-                    .parameter = "blend",
+                    .parameter = Parameter::blend,
                     .divides = true,
                     .preserves_constants = true,
                     .runs_on_cuda = true,
@@ -91,7 +93,7 @@ constexpr std::optional<OpInfo> find_op(Op op) {
     case Op::std:
       return OpInfo{.name = op == Op::var ? "var" : "std",
                     .integer_result = IntegerResult::float64,
-                    .parameter = "ddof",
+                    .parameter = Parameter::ddof,
                     .takes_dtype = true};
   }
   return std::nullopt;

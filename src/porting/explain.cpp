@@ -33,10 +33,12 @@ std::string value_text(std::optional<DType> dtype) { return dtype ? concat(name_
 std::string operation_text(const Spec& spec) {
   const OpInfo& op = info_of(spec.op);
   std::string text(op.name);
-  if (op.parameter == "blend") text += concat(", ", 1 - spec.blend, " max + ", spec.blend, " avg");
-  std::string settings = op.parameter == "p" ? concat("p = ", spec.p) : "";
+  if (op.parameter == Parameter::blend)
+    text += concat(", ", 1 - spec.blend, " max + ", spec.blend, " avg");
+  std::string settings = op.parameter == Parameter::p ? concat("p = ", spec.p) : "";
   for_each_field(kFieldsWithoutLayer, [&](const auto& field) {
-    if (!field.is_set_in(spec) && field.name != op.parameter) return;
+    const bool is_own = op.parameter == Parameter::ddof && field.name == std::string_view("ddof");
+    if (!field.is_set_in(spec) && !is_own) return;
     settings +=
         concat(settings.empty() ? "" : ", ", field.name, " = ", value_text(spec.*field.member));
   });
@@ -44,7 +46,7 @@ std::string operation_text(const Spec& spec) {
 }
 
 Attribute divisor_text(const Spec& spec) {
-  if (info_of(spec.op).parameter == "ddof") {
+  if (info_of(spec.op).parameter == Parameter::ddof) {
     return concat(kDivisors.at(static_cast<std::size_t>(Divisor::input)),
                   spec.ddof > 0 ? concat(", less ", spec.ddof) : "");
   }

@@ -16,8 +16,8 @@ constexpr int64_t kLeastRunningOverlap = 8;
 constexpr int64_t kFramesTakenAhead = 64;
 constexpr int64_t kCellsTakenAhead = 1 << 20;
 
-/// Memory follows the window or the horizon, whichever is shorter. So once a window fits, there
-/// is no horizon but the stream's end.
+/// The frames to size memory for: the whole stream if one window is small enough, and otherwise
+/// twice the frames so far.
 int64_t horizon_for(const cpu::Axes& axes, int slot, int64_t frames) {
   Extents frame = axes.inputs();
   frame[slot] = 1;

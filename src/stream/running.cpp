@@ -1,5 +1,7 @@
 #include "stream/running.hpp"
 
+#include <cmath>
+
 #include "geometry/region.hpp"
 
 namespace ndpool::stream {
@@ -7,6 +9,9 @@ namespace {
 
 using cpu::Partials;
 using cpu::Workspace;
+
+/// A check reads the clock, so the scans make one only where so many rows would be a long step.
+constexpr int64_t kRowsBetweenChecks = 256;
 
 /// All the outputs of as many frames as are stored at a time.
 Extents tile_of_results(Extents outputs, int slot, int64_t bytes_per_window) {
@@ -26,7 +31,7 @@ RunningFold::RunningFold(const cpu::Program& program, const cpu::Axes& axes,
       reducer_(cpu::current_machine(), frames, program),
       windows_(axes.windows[slot]),
       slot_(slot),
-      lanes_(program.terms.back().back().accumulator->lanes),
+      accumulator_(program.terms.back().back().accumulator),
       tile_(tile_of_results(axes.outputs(), slot, format_.bytes_per_window())),
       store_(program, tile_),
       capacity_(std::min(2 * windows_.max_reach(1), windows_.inputs())) {
@@ -41,11 +46,12 @@ RunningFold::RunningFold(const cpu::Program& program, const cpu::Axes& axes,
 }
 
 int64_t RunningFold::break_even() const {
-  // Measured, in nanoseconds: a frame here, and a vector of the window in the ordinary kernels.
-  const auto cells = static_cast<double>(row_cells_);
-  const double vectors = cells / lanes_;
-  const double per_frame = 20 + 4 * vectors;
-  const double per_tap = 2 * vectors;
+  const auto& costs = cpu::current_machine().cycles.running;
+  const double vectors = static_cast<double>(row_cells_) / accumulator_->lanes;
+  // A few outputs leave most lanes idle, so each costly combine takes as long as a whole vector.
+  const double combining = accumulator_->combine_cost * std::ceil(vectors);
+  const double per_frame = costs.per_frame + costs.per_vector * vectors + combining;
+  const double per_tap = costs.per_vector_of_tap * vectors + combining;
   return 1 + static_cast<int64_t>(static_cast<double>(geometry::overlap(windows_)) * per_tap /
                                   per_frame);
 }
@@ -94,6 +100,7 @@ void RunningFold::restart(const Block& src, Range window, Workspace workspace) {
   reducer_.run(src, rows(row(begin_), window), workspace);
   const int64_t step = windows_.step();
   for (int64_t at = pivot_ - 1 - step; at >= begin_; --at) {
+    cpu::check_cancellation_within(row_cells_ * kRowsBetweenChecks);
     format_.merge(row(at), row(at + step), row(at), row_cells_);
   }
 }
@@ -102,6 +109,7 @@ void RunningFold::extend(const Block& src, int64_t end, Workspace workspace) {
   reducer_.run(src, rows(row(end_), {end_, end}), workspace);
   const int64_t step = windows_.step();
   for (int64_t at = std::max(end_, pivot_ + step); at < end; ++at) {
+    cpu::check_cancellation_within(row_cells_ * kRowsBetweenChecks);
     format_.merge(row(at), row(at - step), row(at), row_cells_);
   }
   end_ = end;

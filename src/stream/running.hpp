@@ -50,7 +50,7 @@ class RunningFold {
   cpu::PieceReducer reducer_;
   geometry::Windows windows_;
   int slot_;
-  int lanes_;
+  const cpu::KernelSet* accumulator_;  ///< The last term's, which stands for all in the costs.
   Extents tile_;
   cpu::PartialStore store_;
   Extents strides_{};

@@ -22,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("input", type=Path, metavar="IN", help="a .npy file, Zarr array or image")
     parser.add_argument("output", type=Path, metavar="OUT", help="its extension sets the format")
     parser.add_argument(
-        "--indices", type=Path, metavar="FILE", help="for max and min: a .npy for the winners"
+        "--indices", type=Path, metavar="FILE", help="for max and min: a .npy for the indices"
     )
     tiled.add_memory_option(parser)
     add_spec_options(parser)

@@ -13,6 +13,10 @@ constexpr int64_t kLineCells = 16;
 constexpr int64_t kWholePlaneCells = 64 << 10;
 /// Beyond this a band is cut even where that makes its neighbours look at the same outputs.
 constexpr int64_t kLargeBandCells = 256 << 10;
+/// A band much shorter than a window looks at each output about a window's span times, which for
+/// long windows costs more than a band that leaves the cache.
+constexpr int64_t kShortSpan = 32;
+constexpr int64_t kLongWindowBandCells = 2 << 20;
 
 }  // namespace
 
@@ -59,8 +63,9 @@ void Bands::cut_plane(const Axes& axes, int64_t budget_cells) {
     // Bands look at every output whose window meets them, so they should be longer than windows.
     const geometry::Windows& windows = axes.windows[axis];
     const int64_t span = windows.halo() > 0 ? windows.max_reach(1) : 1;
-    const int64_t affordable = std::max<int64_t>(
-        std::max(budget_cells, kLargeBandCells) / (volume(size_) / size_[axis]), 1);
+    const int64_t most_cells = span > kShortSpan ? kLongWindowBandCells : kLargeBandCells;
+    const int64_t affordable =
+        std::max<int64_t>(std::max(budget_cells, most_cells) / (volume(size_) / size_[axis]), 1);
     // If it cannot come near that, it is cut further in, which bounds what its windows span.
     cut(axis, affordable < ceil_div(span, 4) ? 1 : std::min(2 * span - 1, affordable),
         budget_cells);

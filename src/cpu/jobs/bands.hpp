@@ -20,7 +20,7 @@ class Bands {
   /// The stride per index of an array with these strides; 0 if it has no single one.
   [[nodiscard]] int64_t stride_per_index(const Extents& strides) const;
 
-  /// Strides for a dense `band` in which there is one.
+  /// Strides for a dense `band` under which each step of an index is the same number of bytes.
   [[nodiscard]] Extents dense_strides(const Extents& band, int64_t cell_bytes) const;
 
   /// Loops that visit the outputs of each plane in row-major order. The last operand is a band:

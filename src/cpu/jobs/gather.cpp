@@ -33,7 +33,7 @@ Gather::Gather(const PassContext& context, PassPtr pass, DType index_type)
     : transposed_(context.axes), pass_(std::move(pass)), index_scale_(bytes_of(index_type) / 4) {
   TileNeeds needs;
   pass_->add_needs(transposed_.outputs(), needs);
-  tile_ = choose_tile(transposed_, needs, *context.set, [](const Extents&) { return 0; });
+  tile_ = choose_tile(context, needs, [](const Extents&) { return 0; });
   workspace_bytes_ = pass_->lay_out(transposed_.max_reach(tile_), tile_);
 }
 

@@ -1,4 +1,4 @@
-// What the jobs share that follow indices which the caller supplies.
+// Shared by the jobs that read indices which the caller supplies.
 #pragma once
 
 #include <atomic>

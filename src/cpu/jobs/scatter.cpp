@@ -144,13 +144,14 @@ bool can_work_in_place(const Axes& axes, const Map& write, const Operand* destin
          Bands(axes, kMaxExtent).stride_per_index(destination->stride) != 0;
 }
 
-int64_t band_budget(const Axes& axes, Scatter::Search search, bool is_in_place) {
-  constexpr int64_t kCacheCells = 8 << 10;
+int64_t band_budget(const Problem& problem, Scatter::Search search, bool is_in_place) {
+  const Axes& axes = problem.axes;
+  const int64_t cached_cells = problem.machine->cache.first_level / bytes_of(DType::float32);
   constexpr int64_t kBufferCells = 1 << 20;
-  if (search == Scatter::Search::windows) return kCacheCells;
+  if (search == Scatter::Search::windows) return cached_cells;
   // Every band of a plane reads all of its indices, so planes are kept whole where possible.
   const int64_t planes = saturating_product(axes.plane_cells(), axes.windows[kChannel].inputs());
-  return std::max(kCacheCells, is_in_place ? planes : std::min(planes, kBufferCells));
+  return std::max(cached_cells, is_in_place ? planes : std::min(planes, kBufferCells));
 }
 
 }  // namespace
@@ -165,7 +166,7 @@ Scatter::Scatter(const Problem& problem, Mode mode, Search search, DType value_t
       write_(write_map(problem.kernels(), cell_type_,
                        destination != nullptr ? value_type : wide_type(value_type))),
       is_in_place_(can_work_in_place(problem.axes, write_, destination)),
-      bands_(problem.axes, band_budget(problem.axes, search, is_in_place_)) {
+      bands_(problem.axes, band_budget(problem, search, is_in_place_)) {
   WorkspaceLayout layout;
   if (!is_in_place_) sums_ = layout.reserve(volume(band()), write_.src);
   workspace_bytes_ = layout.bytes();

@@ -11,7 +11,7 @@ namespace ndpool::cpu {
 class Scatter {
  public:
   enum class Mode { add, assign };
-  /// Which values a band looks at: those whose windows meet it, or its planes' every one.
+  /// Which values a band looks at: those whose windows meet it, or all those of its planes.
   enum class Search { windows, planes };
 
   /// `destination` gives the type and strides of the result; null means a dense buffer in

@@ -187,8 +187,8 @@ std::vector<PassPtr> make_kernel_passes(const PassContext& context, const AxisLi
   if (axes.size() > 3) return {};
   const Request request(context, axes);
   std::vector<PassPtr> passes;
-  for (int number = 0; number < kAlgorithmCount; ++number) {
-    const Kernel* const kernel = find_kernel(request, static_cast<Algorithm>(number));
+  for (const Algorithm algorithm : all_algorithms()) {
+    const Kernel* const kernel = find_kernel(request, algorithm);
     if (kernel != nullptr) passes.push_back(make_kernel_pass(request, *kernel));
   }
   return passes;

@@ -144,7 +144,7 @@ bool accepts_strips_gradient(const Request& r, const Pattern& pattern) {
          matches(untransposed_rule(r, height_of(r)), pattern);
 }
 
-// What kernels cost. A term with no named cost takes a cycle each time.
+// What kernels cost. In these formulas, a count with no named coefficient costs one cycle.
 
 double window_rows(const Work& w) { return w.taps / w.width_taps; }
 double pixel_vectors(const Work& w) { return std::ceil(w.cells / w.lanes); }
@@ -327,6 +327,16 @@ AlgorithmInfo info_of(Algorithm algorithm) {
     case Algorithm::transposed: return {"transposed"};
   }
   return {};
+}
+
+const std::vector<Algorithm>& all_algorithms() {
+  static const std::vector<Algorithm> all = [] {
+    std::vector<Algorithm> named;
+    while (!info_of(static_cast<Algorithm>(named.size())).name.empty())
+      named.push_back(static_cast<Algorithm>(named.size()));
+    return named;
+  }();
+  return all;
 }
 
 Request::Request(const PassContext& pass_context, const AxisList& pooled)

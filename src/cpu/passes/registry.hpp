@@ -52,20 +52,22 @@ struct Work {
 struct AlgorithmInfo {
   std::string_view name;
   WindowForm form = WindowForm::table;
-  /// Null for the algorithms that are passes of their own, not one kernel call.
+  /// Null for an algorithm that is a pass of its own, whose file says what it accepts and costs.
   bool (*accepts)(const Request&, const Pattern&) = nullptr;
   double (*cycles)(const Work&, const Costs&) = nullptr;
-  /// How many vectors it combines. Only algorithms that costly accumulators have need to say.
+  /// How many vectors it combines. It is needed only for accumulators with a `combine_cost`.
   double (*combines)(const Work&) = nullptr;
   /// It is inefficient on fewer outputs along the width. Null means 1.
   int64_t (*least_outputs)(const Request&) = nullptr;
-  /// It pools that many at a time, each group at the same cost wherever the tile ends.
+  /// It pools `least_outputs` windows together, so a tile's halo costs it nothing extra.
   bool works_in_groups = false;
 };
 
-inline constexpr int kAlgorithmCount = static_cast<int>(Algorithm::transposed) + 1;
-
+/// A number that is no `Algorithm` has no name.
 AlgorithmInfo info_of(Algorithm algorithm);
+
+/// Every algorithm, in order.
+const std::vector<Algorithm>& all_algorithms();
 
 /// The first kernel of this algorithm in the request's set that accepts it, or null.
 const Kernel* find_kernel(const Request& request, Algorithm algorithm);

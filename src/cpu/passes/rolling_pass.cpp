@@ -1,15 +1,17 @@
 // Rolling windows along long contiguous rows, for accumulators that are costly to move and to
-// combine. It is the scan of kernels/across/scan.hpp, with one block of the row in each lane. A
-// block is as long as a window, so each window is a suffix of one block and a prefix of the next:
+// combine. It is the scan of kernels/across/scan.hpp, with one segment of the row in each lane. A
+// segment is as long as a window, so each window is a suffix of one segment and a prefix of the
+// next:
 //
 //     row      a b c d|e f g h|i j k l|m n o p
-//     lane 0       c d e f
-//     lane 1               g h i j
-//     lane 2                       k l m n
+//     lane 0       c d|e f                     step 2 of each lane
+//     lane 1               g h|i j
+//     lane 2                       k l|m n
 //
-// The pass loads and stores as it goes, a few steps of all lanes at a time, so its accumulators
-// stay in the first-level cache however long the window is. A backward walk first keeps the suffix
-// at the end of each such chunk, from which the chunk's own suffixes are made when they are needed.
+// The pass loads and stores as it goes, a slice of a few steps of all lanes at a time, so its
+// accumulators stay in the first-level cache however long the window is. A backward walk first
+// keeps the suffix at the end of each such slice, from which the slice's own suffixes are made when
+// they are needed.
 #include "cpu/nest.hpp"
 #include "cpu/passes/pass.hpp"
 
@@ -36,18 +38,20 @@ class RollingPass final : public Pass {
 
   void run(const Block& src, const Block& dst, Workspace workspace) const override {
     const geometry::Range outputs = dst.box.range(kRow);
-    const Buffers buffers{workspace.bytes(elements_, 0), workspace.bytes(suffixes_, 0),
-                          workspace.bytes(prefixes_, 0) + pitch_, workspace.bytes(checkpoints_, 0)};
+    const auto whole = [&](const Buffer& buffer) { return workspace.bytes(buffer, buffer.bytes); };
+    const Buffers buffers{whole(elements_), whole(suffixes_), whole(prefixes_) + pitch_,
+                          whole(checkpoints_)};
     nest_of(src, dst, 0, kRow).each([&](const Nest<2>::Offsets& at) {
       const Row from{src.data + at[0], src.box.range(kRow), load_.src, src.component_stride};
       const Row to{dst.data + at[1], outputs, store_.dst, dst.component_stride};
       for (int64_t first = outputs.begin; first < outputs.end; first += lanes_ * taps_) {
         const int64_t lanes = std::min(lanes_, ceil_div(outputs.end - first, taps_));
-        pool_blocks(from, to, first, lanes, buffers);
+        pool_segments(from, to, first, lanes, buffers);
       }
     });
   }
 
+  /// Its buffers depend on the window alone.
   int64_t lay_out(const Extents& /*src*/, const Extents& /*dst*/) override {
     WorkspaceLayout layout;
     elements_ = layout.reserve(steps_ * lanes_, std::max(load_.src.bytes, store_.dst.bytes));
@@ -64,10 +68,10 @@ class RollingPass final : public Pass {
     const double combine = set_->combine_cost * machine_->cycles.addition;
     const double vectors =
         vectors_in(ceil_div(dst[kRow], taps_), set_->lanes) * static_cast<double>(taps_);
-    const double chunks =
+    const double slices =
         vectors_in(ceil_div(dst[kRow], taps_), lanes_) * vectors_in(taps_, steps_);
     const double row = vectors * (walks * (cycles.per_vector + combine) + combine) +
-                       (chunks + cycles.chunks_per_row) * walks * cycles.per_chunk;
+                       (slices + cycles.slices_per_row) * walks * cycles.per_slice;
     return machine_->weigh(Algorithm::rolling, static_cast<double>(volume(dst, 0, kRow)) * row);
   }
 
@@ -80,7 +84,7 @@ class RollingPass final : public Pass {
 
  private:
   static constexpr int kRow = kChannel - 1;
-  static constexpr int64_t kChunksAhead = 2;
+  static constexpr int64_t kSlicesAhead = 2;
 
   /// One row of the source or the destination.
   struct Row {
@@ -100,27 +104,27 @@ class RollingPass final : public Pass {
   };
 
   /// Lane i takes `steps` positions from `first + i * taps_` on.
-  struct Chunk {
+  struct Slice {
     int64_t first;
     int64_t steps;
     int64_t lanes;
   };
 
-  /// Computes the outputs from `first` on, a block of them in each of `lanes`.
-  void pool_blocks(const Row& from, const Row& to, int64_t first, int64_t lanes,
-                   const Buffers& buffers) const {
+  /// Computes the outputs from `first` on, a segment of them in each of `lanes`.
+  void pool_segments(const Row& from, const Row& to, int64_t first, int64_t lanes,
+                     const Buffers& buffers) const {
     const int64_t start = first - before_;
-    const int64_t chunks = ceil_div(taps_, steps_);
-    const auto chunk = [&](int64_t origin, int64_t number) {
-      return Chunk{origin + number * steps_, std::min(steps_, taps_ - number * steps_), lanes};
+    const int64_t slices = ceil_div(taps_, steps_);
+    const auto slice = [&](int64_t origin, int64_t number) {
+      return Slice{origin + number * steps_, std::min(steps_, taps_ - number * steps_), lanes};
     };
     const auto checkpoint = [&](int64_t number) { return buffers.checkpoints + number * pitch_; };
     const auto scan_suffixes = [&](int64_t number) {
       check_cancellation_within(lanes * taps_);
-      const Chunk left = chunk(start, number);
-      load_chunk(from, left, buffers.elements, buffers.suffixes);
+      const Slice left = slice(start, number);
+      load_slice(from, left, buffers.elements, buffers.suffixes);
       std::byte* const last = buffers.suffixes + (left.steps - 1) * pitch_;
-      if (number + 1 < chunks) {
+      if (number + 1 < slices) {
         copy_step(checkpoint(number), last + pitch_, lanes);
         merge_steps(last, pitch_, {left.steps, -pitch_, -pitch_}, lanes);
       } else if (left.steps > 1) {
@@ -128,21 +132,21 @@ class RollingPass final : public Pass {
       }
     };
 
-    for (int64_t number = chunks - 1; number > 0; --number) {
-      prefetch(from, chunk(start, number - kChunksAhead));
+    for (int64_t number = slices - 1; number > 0; --number) {
+      prefetch(from, slice(start, number - kSlicesAhead));
       scan_suffixes(number);
       copy_step(buffers.suffixes, checkpoint(number - 1), lanes);
     }
-    for (int64_t number = 0; number < chunks && first + number * steps_ < to.positions.end;
+    for (int64_t number = 0; number < slices && first + number * steps_ < to.positions.end;
          ++number) {
-      prefetch(from, chunk(start + taps_, number + kChunksAhead));
-      prefetch(to, chunk(first, number + kChunksAhead));
+      prefetch(from, slice(start + taps_, number + kSlicesAhead));
+      prefetch(to, slice(first, number + kSlicesAhead));
       scan_suffixes(number);
-      // Step j of a prefix has j cells, so the first is empty, and a block's last cell is never in.
-      const Chunk right = chunk(start + taps_ - 1, number);
+      // Prefix j holds the next segment's first j cells, so prefix 0 is empty.
+      const Slice right = slice(start + taps_ - 1, number);
       if (number > 0)
         copy_step(buffers.prefixes + (steps_ - 1) * pitch_, buffers.prefixes - pitch_, lanes);
-      load_chunk(from, right, buffers.elements, buffers.prefixes);
+      load_slice(from, right, buffers.elements, buffers.prefixes);
       if (number == 0) set_->fill_identity(buffers.prefixes, lanes, component_stride_);
       // An empty prefix needs no merge, and nor does the one of a single cell after it.
       const auto merge_from = [&](int64_t step, std::byte* cells, int64_t distance) {
@@ -151,17 +155,17 @@ class RollingPass final : public Pass {
       };
       merge_from(number == 0 ? 2 : 0, buffers.prefixes, -pitch_);
       merge_from(number == 0 ? 1 : 0, buffers.suffixes, buffers.prefixes - buffers.suffixes);
-      store_chunk(buffers.suffixes, buffers.elements, to, chunk(first, number));
+      store_slice(buffers.suffixes, buffers.elements, to, slice(first, number));
     }
   }
 
-  /// The processor does not foresee so many streams that each move on by a few cache lines.
-  void prefetch(const Row& row, const Chunk& chunk) const {
+  /// Each lane reads its own part of the row, which is too many for the hardware prefetcher.
+  void prefetch(const Row& row, const Slice& slice) const {
     constexpr int64_t kLineBytes = 64;
     const int64_t bytes = row.format.bytes;
-    for (int64_t lane = 0; lane < chunk.lanes; ++lane) {
-      const int64_t begin = chunk.first + lane * taps_ - row.positions.begin;
-      const int64_t end = std::min(begin + chunk.steps, row.positions.size());
+    for (int64_t lane = 0; lane < slice.lanes; ++lane) {
+      const int64_t begin = slice.first + lane * taps_ - row.positions.begin;
+      const int64_t end = std::min(begin + slice.steps, row.positions.size());
       for (int64_t at = std::max<int64_t>(begin, 0) * bytes; at < end * bytes; at += kLineBytes)
         __builtin_prefetch(row.data + at);
     }
@@ -178,33 +182,33 @@ class RollingPass final : public Pass {
     set_->slide({src, dst, {1, 0, 0}, lanes, &kInPlace, 1, component_stride_});
   }
 
-  /// Calls `visit(lanes, steps)` for ranges that cover the chunk. Within each, either every cell
+  /// Calls `visit(lanes, steps)` for ranges that cover the slice. Within each, either every cell
   /// lies in the row or none does, as the third argument says.
   template <class Visit>
-  void split_at_ends(const Row& row, const Chunk& chunk, Visit visit) const {
-    const int64_t begin = row.positions.begin - chunk.first;
-    const int64_t end = row.positions.end - chunk.first;
-    if (begin <= 0 && (chunk.lanes - 1) * taps_ + chunk.steps <= end)
-      return visit(geometry::Range{0, chunk.lanes}, geometry::Range{0, chunk.steps}, true);
-    for (int64_t lane = 0, count = 1; lane < chunk.lanes; lane += count) {
-      const int64_t low = std::clamp<int64_t>(begin - lane * taps_, 0, chunk.steps);
-      const int64_t high = std::clamp<int64_t>(end - lane * taps_, low, chunk.steps);
-      const bool is_whole = high - low == chunk.steps;
-      count = is_whole ? std::min((end - chunk.steps) / taps_ + 1, chunk.lanes) - lane : 1;
+  void split_at_ends(const Row& row, const Slice& slice, Visit visit) const {
+    const int64_t begin = row.positions.begin - slice.first;
+    const int64_t end = row.positions.end - slice.first;
+    if (begin <= 0 && (slice.lanes - 1) * taps_ + slice.steps <= end)
+      return visit(geometry::Range{0, slice.lanes}, geometry::Range{0, slice.steps}, true);
+    for (int64_t lane = 0, count = 1; lane < slice.lanes; lane += count) {
+      const int64_t low = std::clamp<int64_t>(begin - lane * taps_, 0, slice.steps);
+      const int64_t high = std::clamp<int64_t>(end - lane * taps_, low, slice.steps);
+      const bool is_whole = high - low == slice.steps;
+      count = is_whole ? std::min((end - slice.steps) / taps_ + 1, slice.lanes) - lane : 1;
       const geometry::Range lanes{lane, lane + count};
       if (low > 0) visit(lanes, geometry::Range{0, low}, false);
       if (high > low) visit(lanes, geometry::Range{low, high}, true);
-      if (high < chunk.steps) visit(lanes, geometry::Range{high, chunk.steps}, false);
+      if (high < slice.steps) visit(lanes, geometry::Range{high, slice.steps}, false);
     }
   }
 
-  /// Transposes the cells of a chunk that lie in the row into `buffer`, or with `to_row` back.
-  void transpose(const Row& row, const Chunk& chunk, std::byte* buffer, bool to_row) const {
+  /// Transposes the cells of a slice that lie in the row into `buffer`, or with `to_row` back.
+  void transpose(const Row& row, const Slice& slice, std::byte* buffer, bool to_row) const {
     const int64_t bytes = row.format.bytes;
-    split_at_ends(row, chunk, [&](geometry::Range lanes, geometry::Range steps, bool is_in_row) {
+    split_at_ends(row, slice, [&](geometry::Range lanes, geometry::Range steps, bool is_in_row) {
       if (!is_in_row) return;
       const int64_t position =
-          chunk.first + lanes.begin * taps_ + steps.begin - row.positions.begin;
+          slice.first + lanes.begin * taps_ + steps.begin - row.positions.begin;
       for (int component = 0; component < row.format.components; ++component) {
         std::byte* const in_row = row.data + component * row.component_stride + position * bytes;
         std::byte* const in_buffer =
@@ -219,13 +223,13 @@ class RollingPass final : public Pass {
     });
   }
 
-  void apply(const Map& map, const std::byte* src, std::byte* dst, const Chunk& chunk) const {
-    const bool is_dense = chunk.lanes == lanes_;
+  void apply(const Map& map, const std::byte* src, std::byte* dst, const Slice& slice) const {
+    const bool is_dense = slice.lanes == lanes_;
     map.function(
         {.src = src,
          .dst = dst,
-         .rows = {is_dense ? 1 : chunk.steps, lanes_ * map.src.bytes, lanes_ * map.dst.bytes},
-         .cells = is_dense ? chunk.steps * lanes_ : chunk.lanes,
+         .rows = {is_dense ? 1 : slice.steps, lanes_ * map.src.bytes, lanes_ * map.dst.bytes},
+         .cells = is_dense ? slice.steps * lanes_ : slice.lanes,
          .side = nullptr,
          .side_offset = 0,
          .side_row = 0,
@@ -236,10 +240,11 @@ class RollingPass final : public Pass {
          .dst_component_stride = component_stride_});
   }
 
-  void load_chunk(const Row& row, const Chunk& chunk, std::byte* elements, std::byte* cells) const {
-    transpose(row, chunk, load_.function != nullptr ? elements : cells, /*to_row=*/false);
-    if (load_.function != nullptr) apply(load_, elements, cells, chunk);
-    split_at_ends(row, chunk, [&](geometry::Range lanes, geometry::Range steps, bool is_in_row) {
+  void load_slice(const Row& row, const Slice& slice, std::byte* elements, std::byte* cells) const {
+    transpose(row, slice, load_.function != nullptr ? elements : cells, /*to_row=*/false);
+    // Where the slice runs past the row, this loads stale elements, which are then overwritten.
+    if (load_.function != nullptr) apply(load_, elements, cells, slice);
+    split_at_ends(row, slice, [&](geometry::Range lanes, geometry::Range steps, bool is_in_row) {
       for (int64_t step = steps.begin; step < steps.end && !is_in_row; ++step) {
         set_->fill_identity(cells + step * pitch_ + lanes.begin * set_->cell_bytes, lanes.size(),
                             component_stride_);
@@ -247,10 +252,10 @@ class RollingPass final : public Pass {
     });
   }
 
-  void store_chunk(std::byte* cells, std::byte* elements, const Row& row,
-                   const Chunk& chunk) const {
-    if (store_.function != nullptr) apply(store_, cells, elements, chunk);
-    transpose(row, chunk, store_.function != nullptr ? elements : cells, /*to_row=*/true);
+  void store_slice(std::byte* cells, std::byte* elements, const Row& row,
+                   const Slice& slice) const {
+    if (store_.function != nullptr) apply(store_, cells, elements, slice);
+    transpose(row, slice, store_.function != nullptr ? elements : cells, /*to_row=*/true);
   }
 
   const Machine* machine_;
@@ -259,7 +264,7 @@ class RollingPass final : public Pass {
   Map store_;
   int64_t taps_;
   int64_t before_;
-  int64_t steps_;  ///< In a chunk.
+  int64_t steps_;  ///< In a slice.
   int64_t lanes_;
   int64_t pitch_;  ///< The bytes of one step's accumulators.
   Buffer elements_;
@@ -274,7 +279,7 @@ class RollingPass final : public Pass {
 PassPtr make_rolling_pass(const PassContext& context, const AxisList& axes, const Map& load,
                           const Map& store) {
   const geometry::Windows& windows = context.axes.windows[kChannel - 1];
-  // The work follows the window, so the padding must not be the most of it.
+  // The cost is proportional to the window, so one that is longer than the row is refused.
   const bool applies = axes == AxisList{kChannel - 1} &&
                        context.axes.windows[kChannel].inputs() == 1 && windows.is_sliding() &&
                        windows.rule().stride == 1 && windows.rule().dilation == 1 &&

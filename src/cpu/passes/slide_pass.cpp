@@ -1,5 +1,5 @@
 // Pools the contiguous axis of a few rows at a time. They are laid end to end with their padding
-// and pooled as one flat stream at stride 1; a stride then keeps every s-th result. Transposed
+// and pooled as one flat run at stride 1; a stride then keeps every s-th result. Transposed
 // windows instead move the cells s apart first.
 //
 // A long window is built up in levels. With 4 taps a level, a window of 22 is
@@ -278,7 +278,7 @@ class SlidePass final : public Pass {
     copy_strided(all, dst, rows, outputs, call);
   }
 
-  /// Reads the stream as rows of `top_gap_` cells, so that the remaining taps lie in a column.
+  /// Reads the run as rows of `top_gap_` cells, so that the remaining taps lie in a column.
   [[nodiscard]] const std::byte* scan(const std::byte* level, int64_t cells, int64_t top_taps,
                                       const Call& call) const {
     const int64_t windows = ceil_div(cells, top_gap_) - top_taps + 1;

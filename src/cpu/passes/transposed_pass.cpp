@@ -87,7 +87,8 @@ class TransposedPass final : public Pass {
                                     vectors_in(volume(dst, first_axis_), lanes_));
     const double moving = cycles.per_group + squares * lanes_ * per_vector * components_;
     const double pooling = inner_->cost(transposed(src, rows), transposed(dst, rows));
-    // The inner passes have been weighed already. That must not count against a favoured transpose.
+    // A favoured transpose leaves out the inner passes' cost, which carries the penalty for not
+    // being favoured.
     const double group = machine_->favoured == Algorithm::transposed
                              ? moving
                              : machine_->weigh(Algorithm::transposed, moving) + pooling;

@@ -39,7 +39,7 @@ class RowPooler {
     tail_divisors_ = greater<int64_t>(whole_steps_ - skipped, 0) * kVectorBytes;
   }
 
-  /// `rows` are the same as `listed`, perhaps unrolled.
+  /// `rows` and `listed` hold the same offsets of rows. `rows` may have a constant count.
   template <class Rows>
   [[gnu::noinline]] void pool(const Band& band, const Rows rows, AnyTaps listed) const {
     const auto [lines, src_step, dst_step] = band.lines;

@@ -1,4 +1,4 @@
-// `strips` for the max or min of float32 with indices. across/argmax.hpp has the rule for ties.
+// `strips` for the max or min of float32 with indices. across/argmax.hpp says how ties are broken.
 #pragma once
 
 #include "cpu/kernels/across/argmax.hpp"

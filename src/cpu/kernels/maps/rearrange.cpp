@@ -1,4 +1,5 @@
 // Kernels that move cells without looking at them.
+#include "cpu/assert.hpp"
 #include "cpu/kernels/simd/partial.hpp"
 #include "cpu/kernels/tables/exports.hpp"
 
@@ -123,6 +124,7 @@ void permute_steps(const PermuteArgs& args) {
 }  // namespace
 
 void transpose(int cell_bytes, const TransposeArgs& args) {
+  NDPOOL_ASSERT(cell_bytes > 0 && kMaxCellBytes % cell_bytes == 0);
   switch (cell_bytes) {
     case 1: return Transposer<std::int8_t>::run(args);
     case 2: return Transposer<std::int16_t>::run(args);

@@ -1,4 +1,5 @@
 // Checks indices that a caller supplies.
+#include "cpu/assert.hpp"
 #include "cpu/kernels/common/elements.hpp"
 #include "cpu/kernels/tables/exports.hpp"
 
@@ -35,6 +36,7 @@ IndexSurvey survey(const std::byte* first, int64_t count, int64_t step, int64_t 
 
 IndexSurvey survey_indices(DType dtype, const std::byte* first, int64_t count, int64_t step,
                            int64_t limit) {
+  NDPOOL_ASSERT(dtype == DType::int32 || dtype == DType::int64);
   return dtype == DType::int32 ? survey<std::int32_t>(first, count, step, limit)
                                : survey<int64_t>(first, count, step, limit);
 }
