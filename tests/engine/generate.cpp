@@ -119,12 +119,17 @@ void rearrange_arrays(Random& random, Order order, Problem& problem) {
   rearrange(problem.grad_input, true);
 }
 
-bool is_affordable(const Sketch& sketch, int64_t max_taps) {
+/// How many additions the oracle could do in the time that one tap takes.
+int cost_of_a_tap(const Spec& spec, Pass pass) {
+  if (spec.op == Op::lp && spec.p != 2) return 16;
+  return oracle::measures_spread(spec.op) && pass == Pass::backward ? 4 : 1;
+}
+
+bool is_affordable(const Sketch& sketch, Pass pass, int64_t max_taps) {
   const auto output = oracle::output_shape(sketch.spec, sketch.shape);
   if (!output) return false;
-  // The oracle's powers cost as much as dozens of additions.
-  const bool is_slow = sketch.spec.op == Op::lp && sketch.spec.p != 2;
-  return oracle::tap_count(sketch.spec, sketch.shape) <= max_taps / (is_slow ? 16 : 1) &&
+  return oracle::tap_count(sketch.spec, sketch.shape) <=
+             max_taps / cost_of_a_tap(sketch.spec, pass) &&
          std::max(oracle::cell_count(*output), oracle::cell_count(sketch.shape)) <=
              std::min<int64_t>(max_taps, 600'000);
 }
@@ -144,7 +149,7 @@ std::optional<Problem> draw_problem(const Family& family, Pass pass, Random& ran
   sketch.spec.op = op;
   sketch.spec.dtype = result;
   choose_parameters(random, sketch.spec);
-  if (!is_affordable(sketch, family.max_taps)) return std::nullopt;
+  if (!is_affordable(sketch, pass, family.max_taps)) return std::nullopt;
 
   Problem problem = Problem::dense(pass, sketch.spec, dtype, sketch.shape, sketch.order,
                                    any_data(random, pass, op, dtype));

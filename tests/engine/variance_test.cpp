@@ -109,11 +109,11 @@ TEST(Variance, NeedsMoreCellsThanDdof) {
 // One long row at stride 1 has a pass of its own, which cuts it into blocks as long as a window.
 TEST(Variance, RollsAlongALongRow) {
   Random random(1);
-  for (const int64_t kernel : {2, 3, 7, 16, 33, 100, 257, 2'000}) {
+  for (const int64_t kernel : {2, 3, 7, 16, 33, 100, 257, 1'000}) {
     for (const Padding& padding :
          {Padding(0), Padding::sides(kernel - 1, 0), Padding::sides(kernel / 3, kernel - 1)}) {
       // The oracle's time follows the taps, so longer windows get shorter rows.
-      const int64_t length = kernel + std::min<int64_t>(400'000 / kernel, 9'000);
+      const int64_t length = kernel + std::min<int64_t>(200'000 / kernel, 9'000);
       for (const Pass pass : {Pass::forward, Pass::backward}) {
         const Spec spec{.op = random.pick({Op::var, Op::std}),
                         .kernel = {kernel},

@@ -124,7 +124,7 @@ Estimate blend(Real f, const Window& window, const Values& input) {
 }
 
 /// A window's variance, in two passes. Cells are measured from the first of them, since even Real
-/// cannot hold the mean of integers near 2^63. A NaN or an infinity makes every deviation NaN.
+/// cannot hold the mean of integers near 2^63. A NaN or an infinity makes it NaN.
 class Spread {
  public:
   /// The window must have more than `ddof` cells.
@@ -133,7 +133,7 @@ class Spread {
     for (const Tap& tap : window.taps) {
       const Real x = input.cells[tap.cell];
       if (!std::isfinite(x)) {
-        mean_ = squares_ = kNaN;
+        squares_ = kNaN;
         return;
       }
       mean_ += x - origin_;
@@ -195,31 +195,44 @@ class Gradient {
   Gradient(DType dtype, const Shape& shape, Tolerance tolerance)
       : result_(Expected::exactly(Values::filled(dtype, shape))),
         magnitudes_(cell_count(shape)),
+        is_exact_(magnitudes_.size(), 1),
         tolerance_(tolerance) {}
 
   /// A term that took arithmetic to compute. `magnitude` bounds its error.
   void add(int64_t cell, Real term, Real magnitude) {
+    // x87 takes hundreds of cycles to find that a NaN stays one.
+    if (std::isnan(result_.exact.cells[cell])) return;
     magnitudes_[cell] += magnitude;
     result_.exact.cells[cell] += term;
-    result_.tolerance[cell] = tolerance_.of(magnitudes_[cell]);
+    is_exact_[cell] = 0;
   }
 
   /// A term that is passed on as it is, and so is exact if it stays alone.
   void route(int64_t cell, Real term) {
     const bool alone = magnitudes_[cell] == 0;
     add(cell, term, std::abs(term));
-    if (alone) result_.tolerance[cell] = 0;
+    if (alone) is_exact_[cell] = 1;
   }
 
   void spread(const Window& window, Real term) {
     for (const Tap& tap : window.taps) add(tap.cell, term, std::abs(term));
   }
 
-  Expected result() && { return std::move(result_); }
+  void spoil(const Window& window) {
+    for (const Tap& tap : window.taps) result_.exact.cells[tap.cell] = kNaN;
+  }
+
+  Expected result() && {
+    for (std::size_t cell = 0; cell < magnitudes_.size(); ++cell) {
+      if (is_exact_[cell] == 0) result_.tolerance[cell] = tolerance_.of(magnitudes_[cell]);
+    }
+    return std::move(result_);
+  }
 
  private:
   Expected result_;
   std::vector<Real> magnitudes_;
+  std::vector<std::uint8_t> is_exact_;
   Tolerance tolerance_;
 };
 
@@ -243,6 +256,7 @@ void add_spread_gradient(const Spec& spec, const Window& window, const Values& i
                          Gradient& gradient) {
   if (std::ssize(window.taps) <= spec.ddof) return;
   const Spread spread(spec.ddof, window, input);
+  if (std::isnan(spread.variance())) return gradient.spoil(window);
   if (spread.variance() == 0) return;
   const Real weight =
       grad / spread.freedom() * (spec.op == Op::std ? 1 / std::sqrt(spread.variance()) : 2);
