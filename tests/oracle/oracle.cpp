@@ -338,7 +338,10 @@ Values indices(const Spec& spec, const Values& input, DType index_type) {
 }
 
 Expected backward(const Spec& spec, const Values& input, const Values& grad_output) {
-  Gradient gradient(input.dtype, input.shape, {spec.op, output_type(spec, input.dtype)});
+  // A gradient is as accurate as the narrower of its own type and that of the result's gradient.
+  const DType narrower =
+      input.dtype == DType::float64 ? output_type(spec, input.dtype) : input.dtype;
+  Gradient gradient(input.dtype, input.shape, {spec.op, narrower});
   for_each_window(spec, input.shape, [&](const Window& window) {
     if (window.taps.empty()) return;
     const Real grad = grad_output.cells[window.output];

@@ -143,10 +143,12 @@ TEST(Registry, TheMainLayersKeepTheirKernels) {
   const auto column = std::ranges::find(kPinnedIsas, isa) - kPinnedIsas.begin();
   if (column == std::ssize(kPinnedIsas)) GTEST_SKIP() << "No choices were measured on " << isa;
   for (const Choice& choice : choices()) {
+    // The oracle would take long to size these layers.
+    const Layout input = dense_layout(choice.order, choice.dtype, choice.shape);
+    const Layout output = choice.spec.output_layout(input);
+    const Layout indices = Layout::like(output, DType::int64, output.shape());
     const std::string plan =
-        Problem::dense(choice.pass, choice.spec, choice.dtype, choice.shape, choice.order)
-            .plan()
-            .describe();
+        Problem{choice.pass, choice.spec, input, output, indices, input}.plan().describe();
     const std::size_t begin = plan.find(": ") + 2;
     const std::size_t end = std::min(plan.find(" in "), plan.find(" ["));
     EXPECT_EQ(plan.substr(begin, end - begin), choice.kernels.at(column)) << choice.name;

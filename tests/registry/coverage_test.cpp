@@ -35,7 +35,8 @@ void add_variants(Pass pass, Spec spec, DType dtype, std::vector<Variant>& all) 
   all.push_back({pass, spec, dtype});
   if (pass == Pass::indices) all.push_back({pass, spec, dtype, false, DType::int32});
   const bool has_fallback = spec.op == Op::max || spec.op == Op::min || spec.op == Op::avg;
-  if (pass == Pass::forward && oracle::is_float(dtype) && has_fallback && !spec.dtype)
+  const bool is_forward = pass == Pass::forward || pass == Pass::indices;
+  if (is_forward && oracle::is_float(dtype) && has_fallback && !spec.dtype)
     all.push_back({pass, spec, dtype, true});
 }
 
@@ -74,7 +75,8 @@ Layer layer_for(Algorithm algorithm, const cpu::Pattern& pattern) {
   switch (algorithm) {
     case Algorithm::fold: return across({.kernel = taps, .stride = 2, .padding = taps / 2});
     case Algorithm::long_fold:
-    case Algorithm::long_fold_argmax: return across({.kernel = 50, .stride = 7, .padding = 3});
+    case Algorithm::long_fold_argmax:
+      return Layer{{.kernel = 43, .stride = 1, .padding = 3}, {1, 19, 85}, Order::channels_last};
     case Algorithm::scan:
     case Algorithm::carry: return across({.kernel = taps, .stride = 1, .padding = 1});
     case Algorithm::repeat: return across({.output_size = 1});
@@ -179,6 +181,10 @@ TEST(Registry, EveryCompiledKernelMatchesTheOracle) {
   for (const Variant& variant : all_variants()) {
     const auto before = calls_by_set();
     check(variant, {{.kernel = 3, .stride = 2}, {1, 19, 7}, Order::channels_last}, Algorithm::fold);
+    if (variant.spec.op == Op::avg) {  // No scan is fused, so this takes the separate maps.
+      check(variant, {{.kernel = 3, .stride = 1}, {1, 19, 7}, Order::channels_last},
+            Algorithm::scan);
+    }
     for (const auto& [set, calls] : calls_by_set()) {
       if (calls > before.at(set)) reaching[set].push_back(variant);
     }
