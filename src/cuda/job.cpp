@@ -66,7 +66,11 @@ class DeviceJob final : public Job {
     }
 
     const auto resolve = [&](const Address& address) {
-      return static_cast<std::byte*>(const_cast<void*>(bases[address.base])) + address.offset;
+      const void* base = bases[address.base];
+      // An empty array may be null. Kernels never read it, but they do add offsets to its address.
+      if (base == nullptr && address.base != Address::none && !arrays_.empty())
+        base = bases[arrays_.front().base];
+      return static_cast<std::byte*>(const_cast<void*>(base)) + address.offset;
     };
     for (std::size_t i = 0; i < functions_.size(); ++i) {
       const auto& [addresses, launch, packed] = schedule_.steps[i];
