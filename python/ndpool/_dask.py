@@ -7,7 +7,7 @@ from functools import partial
 from itertools import accumulate, pairwise, product
 from math import isnan, prod
 from operator import getitem
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import dask.array as da
 import numpy as np
@@ -18,7 +18,7 @@ from dask.highlevelgraph import HighLevelGraph
 from numpy.typing import NDArray
 
 from ._core import Regions, Spec
-from ._regions import Region, shape_of, within
+from ._regions import Region, shape_of
 
 Key: TypeAlias = tuple[Any, ...]
 Tasks: TypeAlias = dict[Key, Any]
@@ -77,8 +77,58 @@ def _copy_part(part: Region, chunk: Any) -> NDArray[Any]:
     return _plain(chunk)[part].copy()
 
 
-def _chunk_at(edges: Sequence[Sequence[int]], index: Sequence[int]) -> Region:
-    return tuple(slice(each[i], each[i + 1]) for each, i in zip(edges, index, strict=True))
+# The graph has a task for each chunk, but each axis is worked out only once, in these terms.
+
+
+class _Crossing(NamedTuple):
+    """What one chunk holds of a range of inputs along an axis."""
+
+    chunk: int
+    part: slice  # within the chunk
+    place: slice  # within the range
+    share: float  # of the chunk's length
+
+
+class _Inputs(NamedTuple):
+    """A range of inputs along an axis."""
+
+    cut: slice
+    crossings: list[_Crossing]
+
+
+class _Outputs(NamedTuple):
+    """A chunk of the result along an axis."""
+
+    chunk: int
+    cut: slice
+    inputs: _Inputs
+    pieces: list[_Inputs]  # `inputs`, cut at the chunks if the axis is reduced piece by piece
+
+
+def _inputs(edges: Sequence[int], cut: slice) -> _Inputs:
+    crossings, start = [], cut.start
+    while start < cut.stop:
+        chunk = bisect_right(edges, start) - 1
+        low, high = edges[chunk : chunk + 2]
+        stop = min(high, cut.stop)
+        part, place = slice(start - low, stop - low), slice(start - cut.start, stop - cut.start)
+        crossings.append(_Crossing(chunk, part, place, (stop - start) / (high - low)))
+        start = stop
+    return _Inputs(cut, crossings)
+
+
+def _axis(regions: Regions, axis: int, lengths: Sequence[int]) -> Iterator[_Outputs]:
+    edges = list(accumulate(lengths, initial=0))
+    splits = regions.is_worth_splitting(axis, max(lengths))
+    chunks = (1,) * regions.output_shape[axis] if splits else regions.output_chunks(axis, lengths)
+    region = [slice(0, 0)] * len(regions.output_shape)
+    for chunk, (start, stop) in enumerate(pairwise(accumulate(chunks, initial=0))):
+        region[axis] = slice(start, stop)
+        whole = _inputs(edges, regions.inputs_of(tuple(region))[axis])
+        first = whole.cut.start
+        cuts = (slice(first + c.place.start, first + c.place.stop) for c in whole.crossings)
+        pieces = [_inputs(edges, cut) for cut in cuts] if splits else [whole]
+        yield _Outputs(chunk, region[axis], whole, pieces)
 
 
 class _Graph:
@@ -87,33 +137,20 @@ class _Graph:
         # With query planning, the chunks' keys need not begin with the array's own name.
         self.source = next(flatten(x.__dask_keys__()))[0]
         self.regions = work.regions()
-        self.edges = [list(accumulate(lengths, initial=0)) for lengths in x.chunks]
-        self.splits = [
-            self.regions.is_worth_splitting(axis, max(lengths))
-            for axis, lengths in enumerate(x.chunks)
-        ]
-        self.chunks = tuple(
-            (1,) * self.regions.output_shape[axis]
-            if self.splits[axis]
-            else self.regions.output_chunks(axis, lengths)
-            for axis, lengths in enumerate(x.chunks)
-        )
+        self.axes = [list(_axis(self.regions, *each)) for each in enumerate(x.chunks)]
+        self.chunks = tuple(shape_of(tuple(each.cut for each in axis)) for axis in self.axes)
         self.tasks: Tasks = {}
 
-    def blocks(self) -> Iterator[tuple[tuple[int, ...], Region]]:
-        edges = [list(accumulate(lengths, initial=0)) for lengths in self.chunks]
-        for index in product(*(range(len(lengths)) for lengths in self.chunks)):
-            yield index, _chunk_at(edges, index)
+    def blocks(self) -> Iterator[tuple[tuple[int, ...], Any]]:
+        """Each chunk's index, and a task that gives its values and then any indices."""
+        for block in product(*self.axes):
+            index, outputs, inputs, pieces = zip(*block, strict=True)
+            yield index, self._task(outputs, inputs, list(product(*pieces)))
 
-    def task(self, outputs: Region) -> Any:
-        """Gives the values, then the indices if there are any."""
-        inputs = self.regions.inputs_of(outputs)
-        cuts = [
-            [part for _, part in self._crossed(axis, cut)] if self.splits[axis] else [cut]
-            for axis, cut in enumerate(inputs)
-        ]
-        pieces = list(product(*cuts))
-        if len(pieces) <= 1 or 0 in shape_of(inputs):
+    def _task(
+        self, outputs: Region, inputs: Sequence[_Inputs], pieces: Sequence[Sequence[_Inputs]]
+    ) -> Any:
+        if len(pieces) <= 1 or not all(each.crossings for each in inputs):
             return self._reading(inputs, self.work.pool, outputs)
         keys = [self._add(self._reading(piece, self.work.reduce, outputs)) for piece in pieces]
         while len(keys) > _BRANCHES:
@@ -126,28 +163,18 @@ class _Graph:
         self.tasks[key] = task
         return key
 
-    def _crossed(self, axis: int, cut: slice) -> Iterator[tuple[int, slice]]:
-        """Each chunk along `axis` that holds some of `cut`, and what it holds."""
-        edges, start = self.edges[axis], cut.start
-        while start < cut.stop:
-            index = bisect_right(edges, start) - 1
-            stop = min(edges[index + 1], cut.stop)
-            yield index, slice(start, stop)
-            start = stop
-
-    def _reading(self, region: Region, function: Any, outputs: Region) -> Any:
+    def _reading(self, inputs: Sequence[_Inputs], function: Any, outputs: Region) -> Any:
+        region, crossings = zip(*inputs, strict=True)
         keys, moves = [], []
-        for crossed in product(*(self._crossed(axis, cut) for axis, cut in enumerate(region))):
-            index, cells = zip(*crossed, strict=True)
+        for crossed in product(*crossings):
+            index, part, place, shares = zip(*crossed, strict=True)
             key = (self.source, *index)
-            chunk = _chunk_at(self.edges, index)
-            part = within(cells, chunk)
-            if 2 * prod(shape_of(part)) < prod(shape_of(chunk)):
+            if prod(shares) < 0.5:
                 # A halo is cut off where its chunk lies, so that the rest need not move or stay.
                 key = self._add((partial(_copy_part, part), key))
-                part = within(part, part)
+                part = (slice(None),) * len(part)
             keys.append(key)
-            moves.append((part, within(cells, region)))
+            moves.append((part, place))
         return (partial(function, outputs, region, moves), *keys)
 
 
@@ -165,8 +192,7 @@ def pool(x: Any, spec: Spec, out: object) -> Any:
     name = f"ndpool-{tokenize(x, repr(spec))}"
     graph = _Graph(x, work, name)
     metas = graph.regions.empty_results()
-    for index, outputs in graph.blocks():
-        function, *keys = graph.task(outputs)
+    for index, (function, *keys) in graph.blocks():
         graph.tasks[(name, *index)] = (
             function if len(metas) > 1 else partial(_first, function),
             *keys,
@@ -176,7 +202,8 @@ def pool(x: Any, spec: Spec, out: object) -> Any:
 
     def select(position: int) -> Any:
         own = f"{name}-{('values', 'indices')[position]}"
-        tasks = {(own, *index): (getitem, (name, *index), position) for index, _ in graph.blocks()}
+        indices = product(*(range(len(axis)) for axis in graph.axes))
+        tasks = {(own, *index): (getitem, (name, *index), position) for index in indices}
         return _array_of(x, {name: graph.tasks, own: tasks}, graph.chunks, metas[position])
 
     return select(0), select(1)
