@@ -30,13 +30,12 @@ constexpr KernelSet kArgmaxGradient = [] {
   add(set, Algorithm::disjoint, disjoint<true>);
   for_each_constant<kCommonSquarePatterns>([&]<int I>() {
     constexpr Pattern kSquare = kSquarePatterns[I];
-    constexpr int K = kSquare.taps;
-    constexpr int S = kSquare.stride;
-    if constexpr (K > S) {
-      add(set, Algorithm::carry_gradient, carry_gradient<K, S>, kSquare);
+    if constexpr (kSquare.taps > kSquare.stride) {
+      add(set, Algorithm::carry_gradient, carry_gradient<kSquare.taps, kSquare.stride>, kSquare);
       // With eight lanes, a scatter is over twice as fast where windows overlap.
       if constexpr (kVectorBytes == 64)
-        add(set, Algorithm::strips_gradient, strips_gradient<K, S, true>, kSquare);
+        add(set, Algorithm::strips_gradient, strips_gradient<kSquare.taps, kSquare.stride, true>,
+            kSquare);
     } else if constexpr (kHasMaskedLoad<Floats>) {
       add(set, Algorithm::strips_gradient, disjoint_rows<true>, kSquare);
     }
