@@ -51,6 +51,7 @@ def test_the_examples(release):
 
 
 @pytest.mark.parametrize(("release", "line", "expected"), entries("commands.json"))
+@pytest.mark.slow
 def test_a_command(release, line, expected, tmp_path):
     outcome = surface.outcome_of(line, release, tmp_path)
     assert outcome.keys() == expected.keys()

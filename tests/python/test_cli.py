@@ -86,6 +86,7 @@ def test_npy_files_as_people_save_them(command, array, version):
     assert_same(np.load("r\u00e9sultat 1.NPY"), EXPECTED)
 
 
+@pytest.mark.slow
 def test_a_name_that_the_terminal_cannot_spell(monkeypatch):
     monkeypatch.setenv("PYTHONIOENCODING", "ascii")
     finished = run_python("-m", "ndpool", "run", "in.npy", "\u00e9.npy", "--kernel", 3)
@@ -176,6 +177,7 @@ def assert_old_output_is_all_that_is_left():
 
 
 @pytest.mark.parametrize("name", ["out.npy", "out.tif"])
+@pytest.mark.slow
 def test_a_full_disk_keeps_the_old_output(name):
     np.save("in.npy", X.reshape(18, -1))
     finished = run_python(
@@ -204,6 +206,7 @@ def test_info(command):
     assert f"instruction set: {facts['isa']}" in command.succeeds("info")
 
 
+@pytest.mark.slow
 def test_the_installed_command_and_the_module_agree():
     program = Path(sysconfig.get_path("scripts")) / "ndpool"
     printed = subprocess.check_output([program, "info"], text=True)

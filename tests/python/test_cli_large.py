@@ -23,6 +23,8 @@ from helpers import BFLOAT16, DTYPES, assert_same, run_python
 from ndpool._cli import atomic, files, tiled
 from problems import examples, problems
 
+pytestmark = pytest.mark.slow
+
 zarr = pytest.importorskip("zarr")
 
 X = np.random.default_rng(0).integers(0, 999, (60, 70)).astype(np.float32)

@@ -70,6 +70,7 @@ def test_refusals():
         ndpool.max_pool(da.ma.masked_less(x, 2), (2,)).compute()
 
 
+@pytest.mark.slow
 def test_zarr_to_zarr_on_worker_processes(rng, tmp_path):
     zarr = pytest.importorskip("zarr")
     x = rng.standard_normal((3, 90, 64)).astype(np.float32)
@@ -93,6 +94,7 @@ def test_zarr_to_zarr_on_worker_processes(rng, tmp_path):
     assert_same(peaks[1].ravel(), x.reshape(3, -1).argmax(axis=1))
 
 
+@pytest.mark.slow
 def test_query_planning():
     """Dask reads the setting as it is imported."""
     code = """if True:

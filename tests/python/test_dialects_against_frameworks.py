@@ -10,6 +10,8 @@ import tract
 from helpers import LAYOUTS, assert_close, assert_same
 from ndpool import Spec, pool, pool_backward
 
+pytestmark = pytest.mark.slow
+
 TRIALS = 120
 
 

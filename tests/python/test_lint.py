@@ -53,6 +53,7 @@ def runtime_result(name, attributes, opset, x):
 
 
 @pytest.mark.parametrize("opset", [10, 18, 19, 22])
+@pytest.mark.slow
 def test_findings_are_where_the_runtime_leaves_the_standard(rng, opset):
     seen = Counter()
     for _ in range(250):

@@ -19,6 +19,8 @@ from ndpool.onnx import Backend, _backend
 from ndpool.onnx._nodes import layer_of
 from onnx_models import in_runtime, model_around
 
+pytestmark = pytest.mark.slow
+
 VERSION = tuple(map(int, onnx.__version__.split(".")[:2]))
 DATA = Path(onnx.__file__).parent / "backend" / "test" / "data"
 # onnx 1.24 computes this case's result with the overhang in the divisor. The same case in 1.22 and

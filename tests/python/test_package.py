@@ -99,6 +99,7 @@ def test_the_versions_agree():
     assert ndpool.__version__ == ndpool.build_info()["version"]
 
 
+@pytest.mark.slow
 def test_no_extra_is_imported_until_it_is_used():
     loaded = run_python("-c", "import sys, ndpool._cli; print(*sys.modules)").stdout.split()
     assert "ndpool" in loaded

@@ -114,6 +114,7 @@ def test_autograd_knows_of_a_partly_written_out():
     assert out._version > 0
 
 
+@pytest.mark.slow
 def test_a_handler_that_returns_does_not_disturb_the_call():
     ndpool.set_num_threads(1)
     # Only the first row overflows float32. The processor's flags tell of it, and NumPy clears them.

@@ -121,6 +121,7 @@ def piped(options, data):
 
 
 @pytest.mark.parametrize("dtype", ["<f4", ">i2"])
+@pytest.mark.slow
 def test_the_command_pools_interleaved_samples(rng, dtype):
     x = rng.integers(-999, 999, (100_001, 3)).astype(dtype)
     finished = piped(f"--dtype {dtype} --channels 3 --kernel 7 --stride 4 --ceil-mode", x.tobytes())
@@ -130,6 +131,7 @@ def test_the_command_pools_interleaved_samples(rng, dtype):
 
 
 @pytest.mark.parametrize(("option", "written"), [("", ">f8"), ("--result-dtype float32", ">f4")])
+@pytest.mark.slow
 def test_the_commands_dtype_is_that_of_the_samples(option, written):
     x = np.array([2**32 - 1, 2**32 - 3, 0, 4], ">u4")
     finished = piped(f"--dtype >u4 --op var --ddof 1 --kernel 2 {option}", x.tobytes())
@@ -137,6 +139,7 @@ def test_the_commands_dtype_is_that_of_the_samples(option, written):
     assert np.frombuffer(finished.stdout, written).tolist() == [2, 8]
 
 
+@pytest.mark.slow
 def test_the_command_answers_before_its_input_ends():
     words = [sys.executable, *["-m", "ndpool", "stream", "--dtype", "uint8", "--kernel", "2"]]
     with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as child:
@@ -155,6 +158,7 @@ def test_the_command_answers_before_its_input_ends():
         ("--kernel 2 --dtype text", b"", "not a numeric type"),
     ],
 )
+@pytest.mark.slow
 def test_the_command_refuses(options, data, text):
     finished = piped(options, data)
     assert finished.returncode != 0

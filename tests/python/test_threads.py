@@ -81,11 +81,13 @@ def test_a_forked_child_does_not_hang(rng):
 
 
 @pytest.mark.skipif(not ndpool.build_info()["openmp"], reason="built without OpenMP")
+@pytest.mark.slow
 def test_the_default_count_follows_openmp():
     code = "import ndpool; print(ndpool.get_num_threads())"
     assert run_python("-c", code, env={**os.environ, "OMP_NUM_THREADS": "3"}).stdout == "3\n"
 
 
+@pytest.mark.slow
 def test_the_interpreter_exits_cleanly_while_a_daemon_thread_pools():
     code = """if True:
         import threading, numpy, ndpool
@@ -132,6 +134,7 @@ FORK = """if True:
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells of an earlier fork")
+@pytest.mark.slow
 def test_forks_beside_pytorch():
     finished = run_python("-W", "ignore", "-c", FORK)
     assert (finished.returncode, finished.stderr) == (0, "")

@@ -13,6 +13,8 @@ from torch.utils.checkpoint import checkpoint
 import ndpool.torch
 from torch_helpers import both_ways, through
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def fresh_compiler(tmp_path_factory, monkeypatch):

@@ -331,6 +331,7 @@ def test_docstring_examples(name):
     assert (outcome.failed, outcome.attempted > 0) == (0, True)
 
 
+@pytest.mark.slow
 def test_without_pytorch_the_message_names_the_extra():
     result = run_python("-c", "import sys; sys.modules['torch'] = None; import ndpool.torch")
     assert result.stderr.endswith("install it with: pip install 'ndpool[torch]'\n")

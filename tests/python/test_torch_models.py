@@ -13,6 +13,8 @@ from PIL import Image
 import ndpool.torch
 from torch_helpers import through
 
+pytestmark = pytest.mark.slow
+
 MODEL = "timm/resnet18.a1_in1k"
 MILITARY_UNIFORM = 652
 

@@ -9,6 +9,8 @@ from torch.nn import functional as theirs
 import ndpool.torch
 from torch_helpers import as_tuple, assert_same, both_ways, through
 
+pytestmark = pytest.mark.slow
+
 FAMILIES = ["max_pool", "avg_pool", "adaptive_max_pool", "adaptive_avg_pool", "max_unpool"]
 NAMES = [f"{family}{rank}d" for family in FAMILIES for rank in (1, 2, 3)]
 

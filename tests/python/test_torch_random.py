@@ -13,6 +13,8 @@ from torch.nn import functional as theirs
 import ndpool.torch
 from torch_helpers import as_tuple, assert_same, both_ways, reasons, through
 
+pytestmark = pytest.mark.slow
+
 CALLS = int(120 * float(os.environ.get("NDPOOL_TEST_SCALE", "1")))
 SEED = os.environ.get("NDPOOL_TEST_SEED", "0")
 FAMILIES = ["max_pool", "avg_pool", "lp_pool", "adaptive_max_pool", "adaptive_avg_pool"]

@@ -104,6 +104,7 @@ USES = {
 @pytest.mark.filterwarnings("ignore")  # Of slow batching rules.
 @both_ways
 @pytest.mark.parametrize("use", USES)
+@pytest.mark.slow
 def test_every_layer_behaves_as_pytorchs(use, way):
     def outcome(module, layer):
         try:

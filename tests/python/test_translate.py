@@ -72,6 +72,7 @@ def refute(layer, translation):
 
 @pytest.mark.parametrize("to", DIALECTS)
 @pytest.mark.parametrize("dialect", DIALECTS)
+@pytest.mark.slow
 def test_any_two_dialects(rng, dialect, to):
     found = Counter()
     for trial in range(TRIALS):
