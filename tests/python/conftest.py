@@ -1,3 +1,4 @@
+import gc
 import shlex
 from pathlib import Path
 
@@ -8,6 +9,10 @@ import ndpool
 from ndpool._cli import main
 
 pytest.register_assert_rewrite("helpers")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Otherwise each full collection walks all that the frameworks' imports made.
 
 
 @pytest.fixture
