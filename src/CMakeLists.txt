@@ -15,6 +15,7 @@ add_library(ndpool
   geometry/tdim_parse.cpp
   geometry/windows.cpp
   ops/op_table.cpp
+  ops/valid_cells.cpp
   plan/build_info.cpp
   plan/canonical.cpp
   plan/checks.cpp

@@ -1,9 +1,9 @@
 /* Pooling of any axes of any strided array, for C99 and for other languages' bindings.
  * docs/c.md has examples, and docs/semantics.md the exact rules.
  *
- * Every struct starts with `struct_size`, which you set to its sizeof. Fields that you do not use
- * must be zero, which selects their default, so write structs with designated initialisers. Later
- * releases only add fields at the end, and accept the structs of earlier ones.
+ * Every struct that you pass starts with `struct_size`, which you set to its sizeof. Fields that
+ * you do not use must be zero, which selects their default, so write structs with designated
+ * initialisers. Later releases only add fields at the end, and accept the structs of earlier ones.
  *
  * No function throws, and none keeps a pointer that it was given. A function that fails writes
  * nothing, unless its status says otherwise, but it sets a handle that it was to create to NULL. */
@@ -157,6 +157,23 @@ enum {
   NDPOOL_INDEX_TENSOR_COLUMN_MAJOR = 2
 };
 
+typedef int64_t ndpool_scalar_kind;
+enum {
+  NDPOOL_SCALAR_UNSET = 0,
+  NDPOOL_SCALAR_REAL = 1,
+  NDPOOL_SCALAR_SIGNED = 2,
+  NDPOOL_SCALAR_UNSIGNED = 3
+};
+
+/* A number that stands for an element. `kind` says which field holds it; the others are zero. It
+ * lies within other structs, so it never grows and has no `struct_size`. */
+typedef struct ndpool_scalar {
+  ndpool_scalar_kind kind;
+  double real;
+  int64_t signed_integer;
+  uint64_t unsigned_integer;
+} ndpool_scalar;
+
 /* Any pooling of any axes. Each list has one entry for each pooled axis, and zeros after those. */
 typedef struct ndpool_spec {
   size_t struct_size;
@@ -194,6 +211,15 @@ typedef struct ndpool_spec {
    * is NDPOOL_FLOAT32 or NDPOOL_FLOAT64. */
   int32_t has_dtype;
   ndpool_dtype dtype;
+  /* Cells that equal it are skipped. NaN skips every NaN. Averages then divide by the valid cells.
+   */
+  ndpool_scalar missing;
+  /* If `has_min_count` is not zero, a window with fewer than `min_count` valid cells gives
+   * `fill_value`, at index -1. Otherwise, with `missing`, the count is 1. */
+  int64_t has_min_count;
+  int64_t min_count;
+  /* Unset means `missing` if that is set, and otherwise NaN, or 0 for an integer result. */
+  ndpool_scalar fill_value;
 } ndpool_spec;
 
 /* Fills `output`, whose `struct_size` you have set, with the result's type and shape, dense in the
@@ -264,7 +290,8 @@ NDPOOL_API ndpool_status ndpool_plan_forward(const ndpool_spec* spec, const ndpo
                                              const ndpool_plan_options* options,
                                              ndpool_plan** plan);
 
-/* The gradient of any op. For average and sum, the input's buffer is not read and may be NULL. */
+/* The gradient of any op. For an average or a sum without `missing` or `min_count`, the input's
+ * buffer is not read and may be NULL. */
 NDPOOL_API ndpool_status ndpool_plan_backward(const ndpool_spec* spec, const ndpool_layout* input,
                                               const ndpool_layout* grad_output,
                                               const ndpool_layout* grad_input,

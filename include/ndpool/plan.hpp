@@ -34,7 +34,8 @@ class NDPOOL_API Plan {
   /// Max or min, with the position of each result.
   static Plan forward(const Spec& spec, const Layout& input, const Layout& output,
                       const Layout& indices, Device device = {});
-  /// The gradient of any op. For average and sum, `Buffers::input` is not read and may be null.
+  /// The gradient of any op. For an average or a sum without `missing` or `min_count`,
+  /// `Buffers::input` is not read and may be null.
   static Plan backward(const Spec& spec, const Layout& input, const Layout& grad_output,
                        const Layout& grad_input, Device device = {});
   /// The gradient of max or min, from the indices of the forward pass.

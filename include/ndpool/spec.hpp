@@ -1,11 +1,15 @@
 // The description of a pooling, apart from any array. docs/semantics.md has the exact rules.
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <initializer_list>
 #include <limits>
 #include <optional>
 #include <string_view>
+#include <type_traits>
+#include <utility>
+#include <variant>
 
 #include "ndpool/array.hpp"
 #include "ndpool/attribute.hpp"
@@ -103,6 +107,39 @@ struct Padding {
   friend bool operator==(const Padding&, const Padding&) = default;
 };
 
+/// A number that stands for an element. Integers are kept exactly, to 64 bits.
+class Scalar {
+ public:
+  /// A `uint64_t` is held only for a value that no `int64_t` has.
+  using Value = std::variant<double, std::int64_t, std::uint64_t>;
+
+  template <class T, class = std::enable_if_t<std::is_arithmetic_v<T>>>
+  Scalar(T number) : value_(static_cast<double>(number)) {
+    if constexpr (std::is_integral_v<T>) {
+      const auto as_signed = static_cast<std::int64_t>(+number);
+      value_ = std::is_unsigned_v<T> && as_signed < 0 ? Value(static_cast<std::uint64_t>(as_signed))
+                                                      : Value(as_signed);
+    }
+  }
+
+  [[nodiscard]] const Value& value() const { return value_; }
+
+  /// Unlike doubles, all NaNs are equal and the two zeros differ.
+  friend bool operator==(const Scalar& a, const Scalar& b) { return a.identity() == b.identity(); }
+
+ private:
+  /// The kind and the bits. It compares no floats, so it holds in a host built with -ffast-math.
+  [[nodiscard]] std::pair<std::size_t, std::uint64_t> identity() const {
+    constexpr std::uint64_t kInfinity = std::uint64_t{0x7ff} << 52;
+    const std::uint64_t bits =
+        std::visit([](auto number) { return std::bit_cast<std::uint64_t>(number); }, value_);
+    const bool is_nan = value_.index() == 0 && bits << 1 > kInfinity << 1;
+    return {value_.index(), is_nan ? ~std::uint64_t{0} : bits};
+  }
+
+  Value value_;
+};
+
 /// Any pooling of any axes. Write it with designated initialisers:
 ///
 ///     Spec stem{.op = Op::max, .kernel = {3, 3}, .stride = 2, .padding = 1};
@@ -143,6 +180,13 @@ struct NDPOOL_API Spec {
   /// The result's type, float32 or float64, for avg, sum, lp, var and std. Unset means the op's
   /// own.
   std::optional<DType> dtype{};
+  /// Cells that equal it are skipped. NaN skips every NaN. Averages then divide by the valid cells.
+  std::optional<Scalar> missing{};
+  /// A window with fewer valid cells gives `fill_value`, at index -1. With `missing`, unset
+  /// means 1.
+  std::optional<std::int64_t> min_count{};
+  /// Unset means `missing` if that is set, and otherwise NaN, or 0 for an integer result.
+  std::optional<Scalar> fill_value{};
 
   /// A framework's layer, by its own names and with its defaults; docs/dialects.md lists them.
   ///

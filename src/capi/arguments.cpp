@@ -101,6 +101,28 @@ DType read_dtype(std::string_view owner, std::string_view name, int64_t code) {
   return static_cast<DType>(code);
 }
 
+std::optional<Scalar> read_scalar(std::string_view name, const ndpool_scalar& given) {
+  if (given.kind < NDPOOL_SCALAR_UNSET || given.kind > NDPOOL_SCALAR_UNSIGNED)
+    fail(name, ".kind is ", given.kind, "; use a value of ndpool_scalar_kind");
+  if ((given.real != 0 && given.kind != NDPOOL_SCALAR_REAL) ||
+      (given.signed_integer != 0 && given.kind != NDPOOL_SCALAR_SIGNED) ||
+      (given.unsigned_integer != 0 && given.kind != NDPOOL_SCALAR_UNSIGNED)) {
+    fail(name, ".kind is ", given.kind,
+         ", but another of its fields is set; name the one that holds the number");
+  }
+  if (given.kind == NDPOOL_SCALAR_REAL) return given.real;
+  if (given.kind == NDPOOL_SCALAR_SIGNED) return given.signed_integer;
+  if (given.kind == NDPOOL_SCALAR_UNSIGNED) return given.unsigned_integer;
+  return std::nullopt;
+}
+
+std::optional<int64_t> read_min_count(const ndpool_spec& spec) {
+  if (spec.has_min_count != 0) return spec.min_count;
+  if (spec.min_count != 0)
+    fail("spec.min_count is ", spec.min_count, " but spec.has_min_count is 0; set it to 1");
+  return std::nullopt;
+}
+
 std::optional<DType> read_result_type(const ndpool_spec& spec) {
   if (spec.has_dtype != 0) return read_dtype("spec", ".dtype", spec.dtype);
   if (spec.dtype != 0) fail("spec.dtype is ", spec.dtype, " but spec.has_dtype is 0; set it to 1");
@@ -120,7 +142,7 @@ Dims read_axes(int32_t axis_count, const int64_t* axes) {
 }
 
 Spec read_spec(const ndpool_spec* given) {
-  static_assert(std::tuple_size_v<decltype(kFieldsAfter<&Spec::dtype>)> == 0,
+  static_assert(std::tuple_size_v<decltype(kFieldsAfter<&Spec::fill_value>)> == 0,
                 "give ndpool_spec the new field of Spec, read it below, and name it here");
   const ndpool_spec spec = read_struct("spec", given, kFirstSpec);
   const AxisLists lists("spec", ".axis_count", spec.axis_count, 1);
@@ -144,7 +166,10 @@ Spec read_spec(const ndpool_spec* given) {
           .allow_empty_windows = spec.allow_empty_windows != 0,
           .index_base = static_cast<IndexBase>(spec.index_base),
           .ddof = spec.ddof,
-          .dtype = read_result_type(spec)};
+          .dtype = read_result_type(spec),
+          .missing = read_scalar("spec.missing", spec.missing),
+          .min_count = read_min_count(spec),
+          .fill_value = read_scalar("spec.fill_value", spec.fill_value)};
 }
 
 Layout read_layout(std::string_view name, const ndpool_layout* given) {

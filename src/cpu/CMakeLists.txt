@@ -15,6 +15,7 @@ target_sources(ndpool PRIVATE
   jobs/split.cpp
   jobs/unpool.cpp
   lowering.cpp
+  lowering_valid_cells.cpp
   machine.cpp
   map.cpp
   passes/choose.cpp

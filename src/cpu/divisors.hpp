@@ -12,6 +12,7 @@ class Divisors {
   Divisors(const Axes& axes, const Spec& spec, DType type);
 
   [[nodiscard]] Divisor kind() const { return kind_; }
+  [[nodiscard]] DType type() const { return type_; }
   /// The factor that belongs to no axis.
   [[nodiscard]] int64_t constant() const { return constant_; }
 

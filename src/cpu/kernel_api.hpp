@@ -187,6 +187,17 @@ struct KernelSet {
   void (*fill_identity)(std::byte* dst, int64_t cells, int64_t component_stride);
 };
 
+/// For the maps that skip cells. An element is missing if `(bits & mask) - first`, as an unsigned
+/// number of its size, is below `count`. That covers one value, both zeros and all NaNs.
+struct MapConstants {
+  std::uint64_t mask;
+  std::uint64_t first;
+  std::uint64_t count;
+  /// The bits of the cell that takes a skipped one's place, in each of its `components`.
+  std::uint64_t replacement[kMaxCellBytes / 8];
+  int components;
+};
+
 /// A function applied to each cell of a batch of contiguous rows.
 struct MapArgs {
   const std::byte* src;
@@ -200,10 +211,11 @@ struct MapArgs {
   int64_t side_offset;
   int64_t side_row;
   int64_t side_cell;
-  double parameter;  ///< p, the blend factor or ddof.
+  double parameter;  ///< p, the blend factor, ddof or a least count.
   bool is_min;
   int64_t src_component_stride;
   int64_t dst_component_stride;
+  MapConstants constants;
 };
 
 using MapFn = void (*)(const MapArgs&);
@@ -247,6 +259,21 @@ enum class MapKind {
   variance_weight,
   standard_deviation_weight,
   deviation_gradient,  ///< From weighted deviations. The side operand is the input.
+  // These are listed under the unsigned integer of the cell's size.
+  valid_as_bool,  ///< 1 for an element that is not missing, and otherwise 0.
+  valid_as_f32,
+  valid_as_f64,
+  replace_missing,
+  keep_valid,        ///< Replaces the cells whose side operand, a bool, is false.
+  keep_valid_pairs,  ///< The same for 16-byte cells, listed under uint64.
+  // These read counts of valid cells, and are listed under float32 and float64.
+  has_enough,    ///< To a bool: whether the count is at least the parameter.
+  count_as_f32,  ///< To a divisor, which is at least 1.
+  count_as_f64,
+  count_as_i64,
+  // Under float64 only: the side operand, or its share for each valid cell; 0 for too few of them.
+  sum_weight,
+  average_weight,
 };
 
 /// dst[column][row] = src[row][column], for `rows` x `columns` cells.

@@ -1,7 +1,7 @@
 // The first and the last step of a reduction: its maps, each with the side operand that it takes.
 #pragma once
 
-#include "cpu/program.hpp"
+#include "cpu/masking.hpp"
 
 namespace ndpool::cpu {
 
@@ -14,6 +14,7 @@ class Load {
       : map_(reduction.load), makes_keys_(reduction.store_indices.has_value()) {
     if (reduction.divides_on_load) divisors_ = reduction.divisors;
     if (divisors_) divisors_->lay_out(largest, layout);
+    if (reduction.mask) masker_.emplace(*reduction.mask, largest, layout);
   }
 
   void run(const Axes& axes, const Block& src, const Block& cells, Workspace workspace) const {
@@ -21,10 +22,12 @@ class Load {
                makes_keys_ ? SideOperand::indices(axes, src.box)
                : divisors_ ? divisors_->tabulate(src.box, workspace)
                            : SideOperand{});
+    if (masker_) masker_->run(src, cells, workspace);
   }
 
  private:
   Map map_;
+  std::optional<Masker> masker_;
   bool makes_keys_ = false;
   std::optional<Divisors> divisors_;
 };
@@ -35,20 +38,34 @@ class Store {
   Store() = default;
   /// For blocks of up to the size `largest`.
   Store(const Reduction& reduction, const Extents& largest, WorkspaceLayout& layout)
-      : values_(reduction.store), indices_(reduction.store_indices) {
+      : values_(reduction.store),
+        indices_(reduction.store_indices),
+        from_counts_(reduction.divisors_from_counts) {
     if (!reduction.divides_on_load) divisors_ = reduction.divisors;
     if (divisors_) divisors_->lay_out(largest, layout);
+    if (from_counts_) count_divisors_ = layout.reserve(volume(largest), from_counts_->dst);
   }
 
-  /// `indices` holds at least the box of `dst`, if the reduction has any.
-  void run(const Block& cells, const Block& dst, const Block& indices, Workspace workspace) const {
-    values_.apply(cells, dst, divisors_ ? divisors_->tabulate(dst.box, workspace) : SideOperand{});
+  /// `indices` and `counts` hold at least the box of `dst`, if the reduction uses them.
+  void run(const Block& cells, const Block& dst, const Block& indices, const Block& counts,
+           Workspace workspace) const {
+    values_.apply(cells, dst, divisors(dst.box, counts, workspace));
     if (indices_) indices_->apply(cells, indices.part(dst.box));
   }
 
  private:
+  [[nodiscard]] SideOperand divisors(const Box& box, const Block& counts,
+                                     Workspace workspace) const {
+    if (!from_counts_) return divisors_ ? divisors_->tabulate(box, workspace) : SideOperand{};
+    const Block converted = workspace.block(count_divisors_, box, from_counts_->dst.bytes);
+    from_counts_->apply(counts.part(box), converted);
+    return SideOperand::of(converted);
+  }
+
   Map values_;
   std::optional<Map> indices_;
+  std::optional<Map> from_counts_;
+  Buffer count_divisors_;
   std::optional<Divisors> divisors_;
 };
 

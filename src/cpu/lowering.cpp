@@ -4,8 +4,10 @@
 
 #include "core/dtype.hpp"
 #include "cpu/float_scope.hpp"
+#include "cpu/lowering_valid_cells.hpp"
 #include "cpu/passes/pass.hpp"
 #include "ops/op_table.hpp"
+#include "ops/valid_cells.hpp"
 
 namespace ndpool::cpu {
 namespace {
@@ -57,7 +59,7 @@ class Terms {
       return {ordered};
     }
     // An empty window's min is the byte 255, which must be stored as 1.
-    const bool normalises = output_ == DType::boolean && is_min() && spec_.allow_empty_windows;
+    const bool normalises = output_ == DType::boolean && is_min() && allows_empty_windows(spec_);
     const Reduction exact = reduction(name_of(output_), *kernels_.extreme(output_, is_min()),
                                       only_if(input_ != output_, MapKind::to_f32),
                                       only_if(normalises, MapKind::normalise));
@@ -138,19 +140,18 @@ class Terms {
     MapKind finish;
   };
 
-  [[nodiscard]] Gradient weighted_gradient(const GradientSteps& steps) const {
+  [[nodiscard]] Program window_weights(const GradientSteps& steps) const {
     const KernelSet& statistic = set(steps.statistic);
+    return {{{reduction(steps.name, statistic, steps.load, {})}},
+            map(steps.weigh, DType::float64, format_of(statistic), format_of(set(steps.weights))),
+            widen(output_)};
+  }
+
+  [[nodiscard]] Program cell_gradients(const GradientSteps& steps) const {
     const KernelSet& weights = set(steps.weights);
-    const auto widen = [&](DType type) {
-      return map(MapKind::to_f64, type, {bytes_of(type)}, {sizeof(double)});
-    };
-    return {.per_window =
-                Program{{{reduction(steps.name, statistic, steps.load, {})}},
-                        map(steps.weigh, DType::float64, format_of(statistic), format_of(weights)),
-                        widen(output_)},
-            .per_cell = Program{{{reduction(steps.name, weights, {}, {})}},
-                                map(steps.finish, input_, format_of(weights), {bytes_of(input_)}),
-                                widen(input_)}};
+    return {{{reduction(steps.name, weights, {}, {})}},
+            map(steps.finish, input_, format_of(weights), {bytes_of(input_)}),
+            widen(input_)};
   }
 
   /// Weighs a max and an average, or their gradients, which are held in the wide type.
@@ -171,12 +172,11 @@ class Terms {
   }
 
   [[nodiscard]] Map map(MapKind kind, DType type, CellFormat src, CellFormat dst) const {
-    const MapFn function = kernels_.map(kind, type);
-    if (function == nullptr) {
-      fail<std::logic_error>("map ", static_cast<int>(kind), " is not built for ", name_of(type),
-                             "; this is a bug in ndpool");
-    }
-    return {function, src, dst, parameter_of(spec_), is_min()};
+    return {find_map(kernels_, kind, type), src, dst, parameter_of(spec_), is_min()};
+  }
+
+  [[nodiscard]] Map widen(DType type) const {
+    return map(MapKind::to_f64, type, {bytes_of(type)}, {sizeof(double)});
   }
 
   /// Without a map to load or to store, that side holds the accumulators themselves.
@@ -250,14 +250,30 @@ class Terms {
 /// The gradient of a max or a min, and of the max within a blend.
 Gradient scatter_to_argmax(const Operation& operation) {
   const DType index_type = operation.axes.plane_cells() <= INT32_MAX ? DType::int32 : DType::int64;
-  return {.per_window = lower_argmax(operation, index_type, true), .index_type = index_type};
+  return {.argmax = lower_argmax(operation, index_type, true), .index_type = index_type};
 }
 
-}  // namespace
+/// The gradient of a sum or an average, to be stored as `output`.
+Gradient linear_gradient(const Operation& operation, bool averages, DType output) {
+  const DType result = result_type(operation.spec, operation.input);
+  if (!counts_valid_cells(operation.spec))
+    return {.per_cell = Program{{Terms(operation, result, output).sum_gradient(averages)}}};
+  Program per_cell{{Terms(operation, DType::float64, output).sum_gradient(/*averages=*/false)}};
+  zero_missing_cells(per_cell, operation);
+  return {.per_window = lower_linear_weights(operation, result, averages), .per_cell = per_cell};
+}
 
-DType wide_type(DType dtype) { return dtype == DType::float64 ? dtype : DType::float32; }
+Gradient weighted_gradient(const Operation& operation, const Terms::GradientSteps& steps) {
+  const Terms terms(operation, operation.input, result_type(operation.spec, operation.input));
+  Program per_window = terms.window_weights(steps);
+  Program per_cell = terms.cell_gradients(steps);
+  restrict_to_valid_cells(per_window, operation, *operation.kernels.accumulator(steps.weights));
+  zero_missing_cells(per_cell, operation);
+  return {.per_window = per_window, .per_cell = per_cell};
+}
 
-Program lower_forward(const Operation& operation) {
+/// The program that takes every cell for valid.
+Program of_all_cells(const Operation& operation) {
   const DType input = operation.input;
   const Terms terms(operation, input, result_type(operation.spec, input));
   switch (operation.spec.op) {
@@ -276,38 +292,55 @@ Program lower_forward(const Operation& operation) {
   return {};
 }
 
+}  // namespace
+
+DType wide_type(DType dtype) { return dtype == DType::float64 ? dtype : DType::float32; }
+
+MapFn find_map(const Kernels& kernels, MapKind kind, DType type) {
+  const MapFn function = kernels.map(kind, type);
+  if (function == nullptr) {
+    fail<std::logic_error>("map ", static_cast<int>(kind), " is not built for ", name_of(type),
+                           "; this is a bug in ndpool");
+  }
+  return function;
+}
+
+Program lower_forward(const Operation& operation) {
+  Program program = of_all_cells(operation);
+  restrict_to_valid_cells(program, operation);
+  return program;
+}
+
 Program lower_argmax(const Operation& operation, DType index_type, bool has_same_strides) {
-  return {
-      {Terms(operation, operation.input, operation.input).argmax(index_type, has_same_strides)}};
+  const Terms terms(operation, operation.input, operation.input);
+  Program program{{terms.argmax(index_type, has_same_strides)}};
+  restrict_to_valid_cells(program, operation);
+  return program;
 }
 
 Gradient lower_backward(const Operation& operation) {
   const DType input = operation.input;
-  const DType result = result_type(operation.spec, input);
-  const Terms forward(operation, input, result);
-  const Terms backward(operation, result, input);
   const auto of_moments = [&](MapKind weigh) {
-    return forward.weighted_gradient({"moments", MapKind::to_moments, Accumulator::moments, weigh,
-                                      Accumulator::weighted_deviations,
-                                      MapKind::deviation_gradient});
+    return weighted_gradient(operation,
+                             {"moments", MapKind::to_moments, Accumulator::moments, weigh,
+                              Accumulator::weighted_deviations, MapKind::deviation_gradient});
   };
   switch (operation.spec.op) {
     case Op::max:
     case Op::min: return scatter_to_argmax(operation);
-    case Op::avg: return {.per_cell = Program{{backward.sum_gradient(/*averages=*/true)}}};
-    case Op::sum: return {.per_cell = Program{{backward.sum_gradient(/*averages=*/false)}}};
+    case Op::avg: return linear_gradient(operation, /*averages=*/true, input);
+    case Op::sum: return linear_gradient(operation, /*averages=*/false, input);
     case Op::lp:
       // With S a window's sum of |x|^p, its weight is g * S^(1/p - 1), and a cell's gradient is
       // sign(x) |x|^(p - 1) times the sum of its weights.
-      return forward.weighted_gradient({"scaled", MapKind::to_power, Accumulator::add_scaled,
-                                        MapKind::power_weight, Accumulator::add_scaled,
-                                        MapKind::power_gradient});
+      return weighted_gradient(
+          operation, {"scaled", MapKind::to_power, Accumulator::add_scaled, MapKind::power_weight,
+                      Accumulator::add_scaled, MapKind::power_gradient});
     case Op::blend: {
-      Gradient gradient = scatter_to_argmax(operation);
-      const Terms wide(operation, result, wide_type(input));
-      gradient.per_cell = Program{{wide.sum_gradient(/*averages=*/true)}};
-      gradient.mix = backward.mix();
-      return gradient;
+      const Gradient of_max = scatter_to_argmax(operation);
+      const Gradient of_average = linear_gradient(operation, /*averages=*/true, wide_type(input));
+      return {of_max.argmax, of_max.index_type, of_average.per_window, of_average.per_cell,
+              Terms(operation, input, input).mix()};
     }
     case Op::var: return of_moments(MapKind::variance_weight);
     case Op::std: return of_moments(MapKind::standard_deviation_weight);

@@ -12,6 +12,9 @@ inline constexpr int kMaxRoundings = 128;
 /// float64 for float64, and float32 for the other floats.
 DType wide_type(DType dtype);
 
+/// Throws `std::logic_error` if this instruction set lacks the map.
+MapFn find_map(const Kernels& kernels, MapKind kind, DType type);
+
 /// What is to be lowered. The spec is simplified, and its divisor is resolved.
 struct Operation {
   const Kernels& kernels;
@@ -32,17 +35,18 @@ inline Program lower_for_boxes(const Operation& operation, std::optional<DType> 
                     : lower_forward(operation);
 }
 
-/// A gradient has up to two steps. The first finds something for each window from the input, and
-/// the second sums over the transposed windows, that is, over the windows that hold each cell.
+/// The steps of a gradient, of which an op has some. Either a scatter or a sum over the transposed
+/// windows gives each cell its gradient, and a blend has both.
 struct Gradient {
-  /// Its second input is the gradient of the result.
+  /// Finds the indices, of type `index_type`, to which the result's gradient is scattered.
+  std::optional<Program> argmax{};
+  DType index_type = DType::int64;
+  /// Finds a weight for each window from the input. Its second input is the result's gradient.
   std::optional<Program> per_window{};
-  /// It reads what the first step wrote, or else the gradient of the result. Its second input is
-  /// the input of the pooling.
+  /// Sums those weights, or else the result's gradient, over the windows that hold each cell. Its
+  /// second input is the input of the pooling.
   std::optional<Program> per_cell{};
-  /// Set if the first step finds indices, to which the gradient is then scattered.
-  std::optional<DType> index_type{};
-  /// If there is both a scatter and a second step, this joins their results, in the wide type.
+  /// Joins the results of the scatter and the sum, which are in the wide type.
   Map mix{};
 };
 

@@ -107,7 +107,8 @@ void Map::apply(const Block& from, const Block& to, const SideOperand& side) con
                        .parameter = parameter,
                        .is_min = is_min,
                        .src_component_stride = from.component_stride,
-                       .dst_component_stride = to.component_stride};
+                       .dst_component_stride = to.component_stride,
+                       .constants = constants};
     if (is_direct) {
       function(args);
     } else if (function != nullptr) {

@@ -23,6 +23,7 @@ struct Map {
   CellFormat dst;
   double parameter = 0;
   bool is_min = false;
+  MapConstants constants{};
 
   static Map copy(CellFormat format) { return {nullptr, format, format}; }
 

@@ -1,12 +1,24 @@
 #include "cpu/piecewise.hpp"
 
 namespace ndpool::cpu {
+namespace {
+
+/// A load may need a buffer for each cell, and a stream's axis is endless.
+Extents tile_for_loads(Extents size) {
+  int64_t room = 16 << 10;
+  for (int axis = kChannel; axis >= 0; --axis) {
+    size[axis] = std::clamp<int64_t>(size[axis], 1, room);
+    room /= size[axis];
+  }
+  return size;
+}
+
+}  // namespace
 
 PartialFormat::PartialFormat(const Program& program) {
-  terms_.reserve(program.terms.size());
-  for (const Term& term : program.terms) {
-    terms_.push_back({term.back().accumulator, bytes_per_window_});
-    bytes_per_window_ += format_of(*term.back().accumulator).total_bytes();
+  for (const Term* term : program.all_terms()) {
+    terms_.push_back({term->back().accumulator, bytes_per_window_});
+    bytes_per_window_ += format_of(*term->back().accumulator).total_bytes();
   }
 }
 
@@ -45,15 +57,17 @@ void PartialFormat::copy(const Partials& src, const Partials& dst, int64_t count
 
 PieceReducer::PieceReducer(const Machine& machine, const Axes& axes, const Program& program,
                            const BlockStrides& strides)
-    : axes_(axes), format_(program) {
+    : axes_(axes), format_(program), load_tile_(tile_for_loads(axes.inputs())) {
   const auto is_identity = [](const geometry::Windows& axis) { return axis.is_identity(); };
   const bool only_loads = std::all_of(axes.windows.begin(), axes.windows.end(), is_identity);
-  for (const Term& term : program.terms) {
-    Reduction reduction = term.back().unfused();
-    reduction.divisors.reset();  // They belong to whole windows, and so to the store.
+  for (const Term* term : program.all_terms()) {
+    Reduction reduction = term->back().unfused();
+    // Divisors belong to whole windows, and so to the store.
+    reduction.divisors.reset();
+    reduction.divisors_from_counts.reset();
     WorkspaceLayout layout;
     if (only_loads) {
-      loads_.emplace_back(reduction, axes.inputs(), layout);
+      loads_.emplace_back(reduction, load_tile_, layout);
     } else {
       layout = WorkspaceLayout(
           routes_.emplace_back(machine, axes, reduction, strides).workspace_bytes());
@@ -65,23 +79,32 @@ PieceReducer::PieceReducer(const Machine& machine, const Axes& axes, const Progr
 void PieceReducer::run(const Block& src, const PartialBlock& dst, Workspace workspace) const {
   for (std::size_t term = 0; term < routes_.size(); ++term)
     routes_[term].accumulate(src, format_.block(term, dst), workspace);
-  for (std::size_t term = 0; term < loads_.size(); ++term)
-    loads_[term].run(axes_, src.part(dst.box), format_.block(term, dst), workspace);
+  for (std::size_t term = 0; term < loads_.size(); ++term) {
+    const Block cells = format_.block(term, dst);
+    for_each_tile(dst.box, load_tile_, [&](const Box& box) {
+      loads_[term].run(axes_, src.part(box), cells.part(box), workspace);
+    });
+  }
 }
 
 PartialStore::PartialStore(const Program& program, const Extents& largest) : format_(program) {
   WorkspaceLayout layout;
-  stores_.reserve(program.terms.size());
-  for (const Term& term : program.terms) stores_.emplace_back(term.back(), largest, layout);
+  for (const Term* term : program.all_terms()) stores_.emplace_back(term->back(), largest, layout);
   epilogue_ = Epilogue(program, largest, layout);
+  if (program.counting) counts_.emplace(*program.counting, largest, layout);
   workspace_bytes_ = layout.bytes();
 }
 
 void PartialStore::run(const PartialBlock& src, const Block& dst, const Block& indices,
                        Workspace workspace) const {
+  const Block counts = counts_ ? counts_->block(dst.box, workspace) : kNoBlock;
+  if (counts_)
+    stores_.back().run(format_.block(stores_.size() - 1, src), counts, kNoBlock, kNoBlock,
+                       workspace);
   epilogue_.run(dst, kNoBlock, workspace, [&](std::size_t term, const Block& result) {
-    stores_[term].run(format_.block(term, src), result, indices, workspace);
+    stores_[term].run(format_.block(term, src), result, indices, counts, workspace);
   });
+  if (counts_) counts_->fill(dst, indices, workspace);
 }
 
 }  // namespace ndpool::cpu

@@ -75,6 +75,7 @@ class PieceReducer {
  private:
   Axes axes_;
   PartialFormat format_;
+  Extents load_tile_;
   // One of these has an entry for each term: `loads_` if no axis is pooled, and else `routes_`.
   std::vector<Route> routes_;
   std::vector<Load> loads_;
@@ -96,6 +97,7 @@ class PartialStore {
   PartialFormat format_;
   std::vector<Store> stores_;
   Epilogue epilogue_;
+  std::optional<Counts> counts_;
   int64_t workspace_bytes_ = 0;
 };
 

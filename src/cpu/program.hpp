@@ -16,6 +16,12 @@
 
 namespace ndpool::cpu {
 
+/// Replaces the cells of a block that stand for missing elements.
+struct Mask {
+  Map validity;  ///< From the elements to a bool for each.
+  Map keep;      ///< Works in place, with those bools as its side operand.
+};
+
 /// One way to compute a term.
 struct Reduction {
   std::string_view name;  ///< Of the accumulator, for `Plan::describe`.
@@ -27,6 +33,10 @@ struct Reduction {
   /// Set for averages. They are the side operand of `store`, or for a gradient that of `load`.
   std::optional<Divisors> divisors;
   bool divides_on_load = false;
+  /// Set if missing elements must become the accumulator's identity after `load`.
+  std::optional<Mask> mask;
+  /// Set for an average of valid cells, in place of `divisors`. It makes those from the counts.
+  std::optional<Map> divisors_from_counts;
 
   /// Kernels that do all three steps at once, for the windows that they take. May be null.
   const KernelSet* fused = nullptr;
@@ -49,6 +59,18 @@ struct Reduction {
 /// A reduction that is exact for every input, perhaps after a fast path that can fail.
 using Term = std::vector<Reduction>;
 
+/// Counts each window's valid cells before the other terms run, and afterwards gives the fill value
+/// to the windows that have too few.
+struct Counting {
+  /// Where only their presence matters, the counts are bools.
+  Term count;
+  /// From a count to a bool that says whether it is enough. Unset if the counts are such bools.
+  std::optional<Map> has_enough;
+  // These work in place, with those bools as their side operand.
+  Map fill;
+  std::optional<Map> fill_indices;
+};
+
 struct Program {
   std::vector<Term> terms;
   /// Makes the result from the first term's. Its side operand is the second term's result, or else
@@ -56,6 +78,18 @@ struct Program {
   std::optional<Map> epilogue{};
   /// Converts the second input, which has the shape of the result, for the epilogue.
   std::optional<Map> load_second_input{};
+  std::optional<Counting> counting{};
+  /// For a gradient: zeroes the results where the second input is missing.
+  std::optional<Mask> mask_result{};
+
+  /// The terms, and after them the count if there is one.
+  [[nodiscard]] std::vector<const Term*> all_terms() const {
+    std::vector<const Term*> all;
+    all.reserve(terms.size() + 1);
+    for (const Term& term : terms) all.push_back(&term);
+    if (counting) all.push_back(&counting->count);
+    return all;
+  }
 };
 
 }  // namespace ndpool::cpu

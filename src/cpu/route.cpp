@@ -56,8 +56,8 @@ void Route::choose_steps(const PassContext& context, const Reduction& reduction,
   passes_ = choose_passes(context, pooled_axes(axes_), axes_.inputs());
   // Kernels need one stride between the components of all their blocks, which only staging gives.
   const bool has_components = accumulator_->components > 1;
-  stages_input_ =
-      has_components || reduction.load.function != nullptr || !context.is_packed(strides.src);
+  stages_input_ = has_components || reduction.mask || reduction.load.function != nullptr ||
+                  !context.is_packed(strides.src);
   stages_output_ =
       has_components || reduction.store.function != nullptr || !context.is_packed(strides.dst);
 }
@@ -160,23 +160,24 @@ Block Route::cells_in(const Buffer& buffer, const Box& box, Workspace workspace)
   return block;
 }
 
-void Route::run(const Block& src, const Block& dst, const Block& indices,
+void Route::run(const Block& src, const Block& dst, const Block& indices, const Block& counts,
                 Workspace workspace) const {
   bool is_one_tile = true;
   for (int axis = 0; axis < kAxes; ++axis)
     is_one_tile &= dst.box.size[axis] > 0 && dst.box.size[axis] <= tile_[axis];
-  if (is_one_tile) return run_tile(src, dst, indices, workspace);
-  for_each_tile(dst.box, tile_,
-                [&](const Box& tile) { run_tile(src, dst.part(tile), indices, workspace); });
+  if (is_one_tile) return run_tile(src, dst, indices, counts, workspace);
+  for_each_tile(dst.box, tile_, [&](const Box& tile) {
+    run_tile(src, dst.part(tile), indices, counts, workspace);
+  });
 }
 
 void Route::run_tile(const Block& inputs, const Block& dst, const Block& indices,
-                     Workspace workspace) const {
+                     const Block& counts, Workspace workspace) const {
   const Block src = inputs.part(axes_.reach(dst.box));
   if (stages_output_) {
     const Block cells = cells_in(staged_output_, dst.box, workspace);
     reduce(src, cells, workspace);
-    store_.run(cells, dst, indices, workspace);
+    store_.run(cells, dst, indices, counts, workspace);
   } else if (index_scale_ != 0) {
     IndexArray array{dst.data, indices.part(dst.box).data, index_scale_, 0};
     Block values = dst;

@@ -28,8 +28,9 @@ class Route {
         const BlockStrides& strides);
 
   /// Computes `dst.box`, which may have any size, a tile at a time. `src` holds at least the cells
-  /// that it reads.
-  void run(const Block& src, const Block& dst, const Block& indices, Workspace workspace) const;
+  /// that it reads. See `Store::run` for the other blocks.
+  void run(const Block& src, const Block& dst, const Block& indices, const Block& counts,
+           Workspace workspace) const;
 
   /// `run` without the store, for a route that is not fused. On an axis that it `can_cut`, `src`
   /// may hold only a piece of the windows.
@@ -58,7 +59,7 @@ class Route {
   int choose_max_input(const Machine& machine);
   void lay_out(const Reduction& reduction, int halvings);
 
-  void run_tile(const Block& inputs, const Block& dst, const Block& indices,
+  void run_tile(const Block& inputs, const Block& dst, const Block& indices, const Block& counts,
                 Workspace workspace) const;
   /// Loads and pools one tile. The first `depth` of `halves_` are in use.
   void reduce(const Block& src, const Block& cells, Workspace workspace, int depth = 0) const;

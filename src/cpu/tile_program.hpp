@@ -30,9 +30,16 @@ class TileProgram {
   [[nodiscard]] std::string describe() const;
 
  private:
-  /// For each term, the routes to try in turn.
-  std::vector<std::vector<Route>> terms_;
+  /// The routes to try in turn.
+  using Routes = std::vector<Route>;
+
+  void run_tile(const TileBlocks& blocks, Workspace workspace) const;
+
+  std::vector<Routes> terms_;
   Epilogue epilogue_;
+  Routes count_;
+  std::optional<Counts> counts_;
+  std::optional<Masker> mask_result_;
   int64_t workspace_bytes_ = 0;
 };
 

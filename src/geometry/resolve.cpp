@@ -3,6 +3,7 @@
 #include "core/arithmetic.hpp"
 #include "geometry/per_axis.hpp"
 #include "geometry/sizes.hpp"
+#include "ops/valid_cells.hpp"
 
 namespace ndpool::geometry {
 namespace {
@@ -91,7 +92,7 @@ Windows resolve_axis(const Spec& spec, int position, int axis, int64_t length) {
   } else if (spec.kernel.get(position, 0) > 0) {
     windows = sliding_windows(spec, position, axis, length);
   }
-  if (!spec.allow_empty_windows) refuse_empty_windows(windows, axis);
+  if (!allows_empty_windows(spec)) refuse_empty_windows(windows, axis);
   return windows;
 }
 
@@ -118,7 +119,9 @@ Geometry resolve(const Spec& spec, const Shape& input) {
     window_cells = checked(Int128{window_cells} * taps, "the number of cells in a window");
   }
   geometry.divisor = spec.divisor;
-  if (spec.divisor == Divisor::input_if_symmetric) {
+  if (counts_valid_cells(spec)) {
+    geometry.divisor = Divisor::input;
+  } else if (spec.divisor == Divisor::input_if_symmetric) {
     geometry.divisor = symmetric ? Divisor::input : Divisor::padded;
   }
   return geometry;

@@ -5,8 +5,30 @@
 
 #include "core/arithmetic.hpp"
 #include "core/dtype.hpp"
+#include "ops/valid_cells.hpp"
 
 namespace ndpool {
+namespace {
+
+DType type_of_result(const Spec& spec, DType input) {
+  if (spec.dtype) return *spec.dtype;
+  if (is_float(input)) return input;
+  const OpInfo& op = info_of(spec.op);
+  switch (op.integer_result) {
+    case IntegerResult::same: return input;
+    case IntegerResult::rounded:
+      if (input != DType::boolean) return input;
+      break;
+    case IntegerResult::widest: return input == DType::uint64 ? input : DType::int64;
+    case IntegerResult::float64: return DType::float64;
+    case IntegerResult::refused: break;
+  }
+  fail<TypeError>(op.name, " pooling does not take ", name_of(input),
+                  " input; convert it to a float type",
+                  op.takes_dtype ? ", or set dtype to float32 or float64" : "");
+}
+
+}  // namespace
 
 const OpInfo& info_of(Op op) {
   static constexpr auto kOps = [] {
@@ -44,21 +66,9 @@ void check_op_fields(const Spec& spec) {
 }
 
 DType result_type(const Spec& spec, DType input) {
-  if (spec.dtype) return *spec.dtype;
-  if (is_float(input)) return input;
-  const OpInfo& op = info_of(spec.op);
-  switch (op.integer_result) {
-    case IntegerResult::same: return input;
-    case IntegerResult::rounded:
-      if (input != DType::boolean) return input;
-      break;
-    case IntegerResult::widest: return input == DType::uint64 ? input : DType::int64;
-    case IntegerResult::float64: return DType::float64;
-    case IntegerResult::refused: break;
-  }
-  fail<TypeError>(op.name, " pooling does not take ", name_of(input),
-                  " input; convert it to a float type",
-                  op.takes_dtype ? ", or set dtype to float32 or float64" : "");
+  const DType result = type_of_result(spec, input);
+  check_scalars_fit(spec, input, result);
+  return result;
 }
 
 Spec simplified(Spec spec) {

@@ -41,6 +41,8 @@ struct OpInfo {
   bool takes_dtype = false;
   /// Whether a window of equal cells gives their value, so that a file's fill value carries over.
   bool preserves_constants = false;
+  /// Whether a window without a valid cell has a result, which `min_count=0` then allows.
+  bool is_zero_when_empty = false;
   /// Whether the CUDA back end computes it.
   bool runs_on_cuda = false;
   /// Whether frameworks' pooling layers can stand in for it, so that it can be translated.
@@ -73,12 +75,14 @@ constexpr std::optional<OpInfo> find_op(Op op) {
                     .integer_result = IntegerResult::widest,
                     .gradient_needs = GradientNeeds::nothing,
                     .takes_dtype = true,
+                    .is_zero_when_empty = true,
                     .runs_on_cuda = true,
                     .has_layer = true};
     case Op::lp:
       return OpInfo{.name = "lp",
                     .parameter = Parameter::p,
                     .takes_dtype = true,
+                    .is_zero_when_empty = true,
                     .runs_on_cuda = true,
                     .has_layer = true};
     case Op::blend:
@@ -122,7 +126,8 @@ inline std::string_view name_of(Op op) { return info_of(op).name; }
 /// Throws `Error` unless the op is one, and the fields that belong to ops suit it.
 void check_op_fields(const Spec& spec);
 
-/// Throws `TypeError` unless the spec's op takes `input`.
+/// Throws `TypeError` unless the spec's op takes `input`, and `Error` if its `missing` or its fill
+/// value does not fit the types.
 DType result_type(const Spec& spec, DType input);
 
 /// A blend at either end is exactly that op, even where the other would be infinite.

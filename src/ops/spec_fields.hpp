@@ -43,6 +43,9 @@ inline constexpr std::tuple kSpecFields{
     SpecField{"max_rank", &Spec::max_rank},
     SpecField{"ddof", &Spec::ddof},
     SpecField{"dtype", &Spec::dtype},
+    SpecField{"missing", &Spec::missing},
+    SpecField{"min_count", &Spec::min_count},
+    SpecField{"fill_value", &Spec::fill_value},
 };
 
 /// Calls `visit` with each `SpecField` of a tuple, in order.

@@ -9,6 +9,7 @@
 #include "cpu/threads.hpp"
 #include "cuda/job.hpp"
 #include "ops/op_table.hpp"
+#include "ops/valid_cells.hpp"
 #include "plan/canonical.hpp"
 #include "plan/checks.hpp"
 #include "plan/index_base.hpp"
@@ -146,7 +147,7 @@ Plan Plan::forward(const Spec& spec, const Layout& input, const Layout& output,
                    const Layout& indices, Device device) {
   const geometry::Geometry geometry = geometry::resolve(spec, input.shape());
   check_has_indices(spec);
-  check_array("output", output, input.dtype(), geometry.output_shape());
+  check_array("output", output, result_type(spec, input.dtype()), geometry.output_shape());
   check_indices(indices, output.shape());
   check_indices_fit(indices, geometry);
   return Plan(std::make_shared<Impl>(
@@ -164,8 +165,7 @@ Plan Plan::backward(const Spec& spec, const Layout& input, const Layout& grad_ou
   check_array("grad_input", grad_input, input.dtype(), input.shape());
   const Spec simple = simplified(spec);
   std::vector<Array> arrays{{kGradInput, grad_input}, {kGradOutput, grad_output}};
-  if (info_of(simple.op).gradient_needs != GradientNeeds::nothing)
-    arrays.push_back({kInput, input});
+  if (gradient_reads_input(simple)) arrays.push_back({kInput, input});
   return Plan(std::make_shared<Impl>(concat(name_of(spec.op), " backward"), simple, geometry,
                                      arrays, Task::backward, device));
 }

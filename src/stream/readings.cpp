@@ -2,6 +2,7 @@
 
 #include "core/arithmetic.hpp"
 #include "geometry/per_axis.hpp"
+#include "ops/valid_cells.hpp"
 #include "stream/timeline.hpp"
 
 namespace ndpool::stream {
@@ -10,7 +11,7 @@ namespace {
 /// The windows of the pooled axis at `position`, as a spec for an array with that axis alone.
 Spec one_axis(const Spec& spec, int position) {
   if (const int64_t outputs = spec.output_size.get(position, 0); outputs > 0) {
-    return {.output_size = {outputs}, .allow_empty_windows = spec.allow_empty_windows};
+    return {.output_size = {outputs}, .allow_empty_windows = allows_empty_windows(spec)};
   }
   if (spec.kernel.get(position, 0) == 0) return {.kernel = {1}};
   const geometry::Sliding rule = geometry::sliding_rule(spec, position);
@@ -20,7 +21,7 @@ Spec one_axis(const Spec& spec, int position) {
           .padding = is_given ? Padding::sides(rule.before, rule.after) : spec.padding,
           .dilation = rule.dilation,
           .rounding = spec.rounding,
-          .allow_empty_windows = spec.allow_empty_windows};
+          .allow_empty_windows = allows_empty_windows(spec)};
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include "core/arithmetic.hpp"
 #include "geometry/per_axis.hpp"
 #include "geometry/sizes.hpp"
+#include "ops/valid_cells.hpp"
 #include "plan/checks.hpp"
 
 namespace ndpool::stream {
@@ -37,13 +38,13 @@ Timeline::Timeline(const Spec& spec, const Layout& chunk, int axis, const Stream
 
   // Windows that hang past the end of an endless stream never come, so they may be empty.
   Spec lenient = spec;
-  lenient.allow_empty_windows = spec.allow_empty_windows || !options.length;
+  lenient.allow_empty_windows = allows_empty_windows(spec) || !options.length;
   geometry_ = geometry::resolve(lenient, shape_);
-  for (int position = 0; position < axes.size() && !spec.allow_empty_windows; ++position) {
+  for (int position = 0; position < axes.size() && !allows_empty_windows(spec); ++position) {
     const auto pooled = static_cast<int>(axes[position]);
     if (pooled != axis_) geometry::resolve_axis(spec, position, pooled, shape_[pooled]);
   }
-  if (!spec.allow_empty_windows && windows().taps(0).count == 0 && position_ >= 0) {
+  if (!allows_empty_windows(spec) && windows().taps(0).count == 0 && position_ >= 0) {
     fail("window 0 on axis ", axis_, " holds no input cell (padding ", windows().rule().before,
          " before a span of ", windows().rule().span(),
          "); use less padding, or set allow_empty_windows");
@@ -94,7 +95,7 @@ void Timeline::refuse_growth(int64_t received, int64_t frames) const {
 int64_t Timeline::outputs_ending_at(int64_t received) const {
   if (options_.length) return received == limit_ ? windows().outputs() : 0;
   if (position_ < 0 || spec_.kernel.get(position_, 0) == 0) return received;
-  if (received == 0 && !spec_.allow_empty_windows) return 0;
+  if (received == 0 && !allows_empty_windows(spec_)) return 0;
   const auto sizes = geometry::sliding_sizes(geometry::sliding_rule(spec_, position_),
                                              spec_.padding.mode, spec_.rounding, received);
   return std::max<int64_t>(sizes.outputs, 0);

@@ -48,14 +48,13 @@ class LinearGradient final : public Job {
 /// Finds each window's argmax, and scatters to it. A blend mixes in a linear gradient.
 class ArgmaxGradient final : public Job {
  public:
-  ArgmaxGradient(const Problem& problem, const Program& argmax, DType index_type,
-                 const Gradient& gradient)
+  ArgmaxGradient(const Problem& problem, const Program& argmax, const Gradient& gradient)
       : Job(problem),
         transposed_(problem.axes.transposed()),
-        index_bytes_(bytes_of(index_type)),
+        index_bytes_(bytes_of(gradient.index_type)),
         argmax_(*problem.machine, problem.axes, argmax, {&problem.input.stride}),
         scatter_(problem, Scatter::Mode::add, Scatter::Search::windows, problem.grad_input.dtype,
-                 index_type, gradient.per_cell ? nullptr : &problem.grad_input),
+                 gradient.index_type, gradient.per_cell ? nullptr : &problem.grad_input),
         mix_(gradient.mix) {
     const Extents tile = tile_for_recomputing(problem.axes, scatter_.band());
     tiling_ = {problem.grad_input.size, tile, 2 * problem.bytes()};
@@ -66,13 +65,19 @@ class ArgmaxGradient final : public Job {
     WorkspaceLayout sending(scatter_.workspace_bytes());
     if (gradient.per_cell) {
       linear_.emplace(*problem.machine, transposed_, *gradient.per_cell,
-                      BlockStrides{&problem.grad_output.stride});
+                      BlockStrides{gradient.per_window ? nullptr : &problem.grad_output.stride});
       sending = WorkspaceLayout(std::max(sending.bytes(), linear_->workspace_bytes()));
       scattered_ = sending.reserve(volume(scatter_.band()), mix_.src);
       summed_ = sending.reserve(volume(scatter_.band()), mix_.src);
     }
-    WorkspaceLayout layout(std::max(finding.bytes(), sending.bytes()));
-    indices_ = layout.reserve(volume(transposed_.max_reach(tile)), index_bytes_);
+    if (gradient.per_window)
+      per_window_.emplace(*problem.machine, problem.axes, *gradient.per_window,
+                          BlockStrides{&problem.input.stride});
+    WorkspaceLayout layout(std::max(
+        {finding.bytes(), sending.bytes(), per_window_ ? per_window_->workspace_bytes() : 0}));
+    const int64_t windows = volume(transposed_.max_reach(tile));
+    indices_ = layout.reserve(windows, index_bytes_);
+    if (per_window_) weights_ = layout.reserve(windows, sizeof(double));
     workspace_bytes_ = layout.bytes();
   }
 
@@ -87,11 +92,16 @@ class ArgmaxGradient final : public Job {
         scatter_.run(grad_output, indices, grad_input.part(tile), workspace);
         return;
       }
+      Block weights = grad_output;
+      if (per_window_) {
+        weights = workspace.block(weights_, indices.box, sizeof(double));
+        per_window_->run({.src = input, .dst = weights, .second_input = grad_output}, workspace);
+      }
       for_each_tile(tile, scatter_.band(), [&](const Box& band) {
         const Block scattered = workspace.block(scattered_, band, mix_.src.bytes);
         const Block summed = workspace.block(summed_, band, mix_.src.bytes);
         scatter_.run(grad_output, indices, scattered, workspace);
-        linear_->run({grad_output, summed}, workspace);
+        linear_->run({.src = weights, .dst = summed, .second_input = input}, workspace);
         mix_.apply(scattered, grad_input.part(band), SideOperand::of(summed));
       });
     });
@@ -116,6 +126,7 @@ class ArgmaxGradient final : public Job {
   int64_t index_bytes_;
   TileProgram argmax_;
   Scatter scatter_;
+  std::optional<TileProgram> per_window_;
   std::optional<TileProgram> linear_;
   Map mix_;
   Buffer piece_values_;
@@ -123,6 +134,7 @@ class ArgmaxGradient final : public Job {
   Buffer scattered_;
   Buffer summed_;
   Buffer indices_;
+  Buffer weights_;
 };
 
 /// Finds a weight for each window, and then sums the weights over each cell's windows.
@@ -170,9 +182,8 @@ class WeightedGradient final : public Job {
 
 JobPtr make_backward(const Problem& problem) {
   const Gradient gradient = lower_backward(problem.operation(problem.grad_input.dtype));
-  const auto& [per_window, per_cell, index_type, mix] = gradient;
-  if (per_window && index_type)
-    return std::make_unique<ArgmaxGradient>(problem, *per_window, *index_type, gradient);
+  const auto& [argmax, index_type, per_window, per_cell, mix] = gradient;
+  if (argmax) return std::make_unique<ArgmaxGradient>(problem, *argmax, gradient);
   if (per_window && per_cell)
     return std::make_unique<WeightedGradient>(problem, *per_window, *per_cell);
   return per_cell ? std::make_unique<LinearGradient>(problem, *per_cell) : nullptr;

@@ -11,7 +11,8 @@ class Forward final : public Job {
       : Job(problem),
         program_(*problem.machine, problem.axes, program,
                  {&problem.input.stride, &problem.output.stride}) {
-    tiling_ = {problem.output.size, program_.tile(), std::ssize(program.terms) * problem.bytes()};
+    tiling_ = {problem.output.size, program_.tile(),
+               std::ssize(program.all_terms()) * problem.bytes()};
     workspace_bytes_ = program_.workspace_bytes();
   }
 

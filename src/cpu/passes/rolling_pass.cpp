@@ -237,7 +237,8 @@ class RollingPass final : public Pass {
          .parameter = map.parameter,
          .is_min = map.is_min,
          .src_component_stride = component_stride_,
-         .dst_component_stride = component_stride_});
+         .dst_component_stride = component_stride_,
+         .constants = map.constants});
   }
 
   void load_slice(const Row& row, const Slice& slice, std::byte* elements, std::byte* cells) const {

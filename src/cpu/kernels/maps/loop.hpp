@@ -27,7 +27,7 @@ NDPOOL_INLINE void map_cells(const MapArgs& args, Body body) {
   const MapArgs a = args;
   const int64_t whole = a.cells / N;
   const int64_t rest = a.cells % N;
-  NDPOOL_ASSERT(a.side == nullptr || a.side_cell == 0 || a.side_cell == 4 || a.side_cell == 8);
+  NDPOOL_ASSERT(a.side == nullptr || a.side_cell <= 1 || a.side_cell == 4 || a.side_cell == 8);
   const auto in = Access<In>::whole(a.src_component_stride);
   const auto out = Access<Out>::whole(a.dst_component_stride);
   const auto in_tail = Access<In>::part(rest * (kLanes<In> / N), a.src_component_stride);

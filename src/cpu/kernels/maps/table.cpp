@@ -3,6 +3,7 @@
 #include "cpu/kernels/maps/moments.hpp"
 #include "cpu/kernels/maps/numbers.hpp"
 #include "cpu/kernels/maps/powers.hpp"
+#include "cpu/kernels/maps/valid_cells.hpp"
 #include "cpu/kernels/tables/exports.hpp"
 
 namespace ndpool::cpu::NDPOOL_ISA {
@@ -15,6 +16,8 @@ MapFn map_of(MapKind kind) {
   constexpr bool kIsWide = sizeof(Stored<T>) == 8;
   constexpr bool kFitsFloat32 = sizeof(Stored<T>) <= 2 || std::is_same_v<T, float>;
   constexpr bool kIsIndex = std::is_same_v<T, std::int32_t> || std::is_same_v<T, int64_t>;
+  constexpr bool kIsBits = std::is_unsigned_v<T>;
+  constexpr bool kIsCount = std::is_floating_point_v<T>;
   switch (kind) {
     case MapKind::to_f32:
       if constexpr (kFitsFloat32) return to_wide<T, float>;
@@ -106,6 +109,42 @@ MapFn map_of(MapKind kind) {
       break;
     case MapKind::deviation_gradient:
       if constexpr (kIsFloat<T>) return deviation_gradient<T>;
+      break;
+    case MapKind::valid_as_bool:
+      if constexpr (kIsBits) return to_validity<T, std::int8_t, std::int8_t>;
+      break;
+    case MapKind::valid_as_f32:
+      if constexpr (kIsBits) return to_validity<T, float, std::int32_t>;
+      break;
+    case MapKind::valid_as_f64:
+      if constexpr (kIsBits) return to_validity<T, double, int64_t>;
+      break;
+    case MapKind::replace_missing:
+      if constexpr (kIsBits) return replace_missing<T>;
+      break;
+    case MapKind::keep_valid:
+      if constexpr (kIsBits) return keep_valid<T, 1>;
+      break;
+    case MapKind::keep_valid_pairs:
+      if constexpr (kIsBits && kIsWide) return keep_valid<T, 2>;
+      break;
+    case MapKind::has_enough:
+      if constexpr (kIsCount) return has_enough<T>;
+      break;
+    case MapKind::count_as_f32:
+      if constexpr (kIsCount) return count_as<T, float>;
+      break;
+    case MapKind::count_as_f64:
+      if constexpr (kIsCount) return count_as<T, double>;
+      break;
+    case MapKind::count_as_i64:
+      if constexpr (kIsDouble) return count_as<T, int64_t>;
+      break;
+    case MapKind::sum_weight:
+      if constexpr (kIsDouble) return linear_weight<false>;
+      break;
+    case MapKind::average_weight:
+      if constexpr (kIsDouble) return linear_weight<true>;
       break;
   }
   return nullptr;

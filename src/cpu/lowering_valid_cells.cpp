@@ -1,0 +1,210 @@
+#include "cpu/lowering_valid_cells.hpp"
+
+#include <cmath>
+
+#include "core/dtype.hpp"
+#include "cpu/float_scope.hpp"
+#include "cpu/passes/pass.hpp"
+#include "ops/op_table.hpp"
+#include "ops/valid_cells.hpp"
+
+namespace ndpool::cpu {
+namespace {
+
+/// The bits of one cell, from its first byte on.
+using CellBits = std::array<std::uint64_t, kMaxCellBytes / 8>;
+
+/// The type under which the maps for cells of this size are listed.
+DType unsigned_type(int64_t bytes) {
+  if (bytes <= 2) return bytes == 1 ? DType::uint8 : DType::uint16;
+  return bytes == 4 ? DType::uint32 : DType::uint64;
+}
+
+CellBits identity_of(const KernelSet& accumulator) {
+  // With no stride the components overwrite each other, and their identities are all the same.
+  CellBits bits{};
+  accumulator.fill_identity(reinterpret_cast<std::byte*>(bits.data()), 1, 0);
+  return bits;
+}
+
+class ValidCells {
+ public:
+  explicit ValidCells(const Operation& operation)
+      : operation_(operation), missing_(missing_in(operation.spec, operation.input)) {}
+
+  [[nodiscard]] bool has_missing() const { return missing_.has_value(); }
+
+  /// `scalar` as an element of a type that holds it.
+  [[nodiscard]] CellBits bits_of(const Scalar& scalar, DType type) const {
+    CellBits bits{};
+    if (!is_float(type)) {
+      const auto whole = [](auto number) { return static_cast<Int128>(number); };
+      bits[0] = static_cast<std::uint64_t>(std::visit(whole, scalar.value()));
+      return bits;
+    }
+    const FloatScope scope;
+    double real = to_double(scalar);
+    const auto cell = [](void* data) {
+      return Block{static_cast<std::byte*>(data), {{}, filled(1)}};
+    };
+    map(MapKind::from_f64, type, {sizeof real}, {bytes_of(type)})
+        .apply(cell(&real), cell(bits.data()));
+    return bits;
+  }
+
+  /// Replaces the cells of this format that stand for missing elements.
+  [[nodiscard]] Mask mask(CellFormat format, const CellBits& replacement) const {
+    return {test(MapKind::valid_as_bool, 1), keep(format, replacement)};
+  }
+
+  /// Skips missing elements, and has an average divide by counts of this type.
+  void skip_missing(Term& term, DType count_type) const {
+    std::erase_if(term, [](const Reduction& reduction) { return reduction.needs_fused; });
+    for (Reduction& reduction : term) {
+      reduction = reduction.unfused();
+      const CellFormat cell = reduction.load.dst;
+      const CellBits identity = identity_of(*reduction.accumulator);
+      if (reduction.load.function != nullptr) {
+        reduction.mask = mask(cell, identity);
+      } else {  // The elements are the accumulators, so one map does it all.
+        reduction.load = test(MapKind::replace_missing, cell.bytes);
+        reduction.load.constants.replacement[0] = identity[0];
+      }
+      if (!reduction.divisors) continue;
+      const DType type = reduction.divisors->type();
+      const MapKind kind = type == DType::float32   ? MapKind::count_as_f32
+                           : type == DType::float64 ? MapKind::count_as_f64
+                                                    : MapKind::count_as_i64;
+      reduction.divisors_from_counts =
+          map(kind, count_type, {bytes_of(count_type)}, {bytes_of(type)});
+      reduction.divisors.reset();
+    }
+  }
+
+  /// The narrowest type in which the counts say enough, and are exact.
+  [[nodiscard]] DType count_type(const Program& program) const {
+    bool divides = false;
+    bool has_wide_divisors = false;
+    for (const Term& term : program.terms) {
+      if (const auto& divisors = term.front().divisors; divisors && has_missing()) {
+        divides = true;
+        has_wide_divisors = divisors->type() != DType::float32;
+      }
+    }
+    if (!divides && least_valid_cells(operation_.spec) == 1) return DType::boolean;
+    // The least count is compared in the same type, and any above this limit is never reached.
+    constexpr int64_t kMostInFloat32 = 1 << 23;
+    const bool is_large = volume(operation_.axes.max_taps()) > kMostInFloat32;
+    return has_wide_divisors || is_large ? DType::float64 : DType::float32;
+  }
+
+  [[nodiscard]] Term count(DType type) const {
+    const Kernels& kernels = operation_.kernels;
+    Reduction counting;
+    counting.name = name_of(type);
+    if (type == DType::boolean) {
+      counting.accumulator = kernels.extreme(type, /*is_min=*/false);
+      counting.load = test(MapKind::valid_as_bool, 1);
+    } else {
+      const bool is_single = type == DType::float32;
+      counting.accumulator =
+          kernels.accumulator(is_single ? Accumulator::add_f32 : Accumulator::add_f64);
+      counting.load =
+          test(is_single ? MapKind::valid_as_f32 : MapKind::valid_as_f64, bytes_of(type));
+    }
+    counting.store = Map::copy({bytes_of(type)});
+    return {counting};
+  }
+
+  void apply_to(Program& program, CellFormat result, const CellBits& fill) const {
+    const DType type = count_type(program);
+    for (Term& term : program.terms) {
+      if (has_missing()) skip_missing(term, type);
+    }
+    if (least_valid_cells(operation_.spec) == 0) return;  // No window has too few.
+    Counting counting{count(type), std::nullopt, keep(result, fill), std::nullopt};
+    if (type != DType::boolean) counting.has_enough = against_least(MapKind::has_enough, type, 1);
+    if (const auto& indices = program.terms.front().back().store_indices)
+      counting.fill_indices = keep(indices->dst, {~std::uint64_t{0}});
+    program.counting = counting;
+  }
+
+  /// A map of counts of this type that compares them with the least count.
+  [[nodiscard]] Map against_least(MapKind kind, DType type, int64_t result_bytes) const {
+    Map compare = map(kind, type, {bytes_of(type)}, {result_bytes});
+    compare.parameter = static_cast<double>(least_valid_cells(operation_.spec));
+    return compare;
+  }
+
+  [[nodiscard]] Map map(MapKind kind, DType type, CellFormat src, CellFormat dst) const {
+    return {find_map(operation_.kernels, kind, type), src, dst};
+  }
+
+ private:
+  /// A map that tests elements of the input. If none is missing, its test never holds.
+  [[nodiscard]] Map test(MapKind kind, int64_t result_bytes) const {
+    const DType input = operation_.input;
+    const int64_t bytes = bytes_of(input);
+    Map testing = map(kind, unsigned_type(bytes), {bytes}, {result_bytes});
+    if (!missing_) return testing;
+    MapConstants& constants = testing.constants;
+    constants.mask = ~std::uint64_t{0};
+    constants.first = bits_of(*missing_, input)[0];
+    constants.count = 1;
+    const std::uint64_t magnitude = constants.mask >> (65 - 8 * bytes);
+    if (input == DType::boolean && constants.first == 1) {
+      constants.count = 255;  // Any byte but 0 is true.
+    } else if (std::isnan(to_double(*missing_))) {
+      const std::uint64_t infinity = bits_of(HUGE_VAL, input)[0];
+      constants = {magnitude, infinity + 1, magnitude - infinity, {}, 0};
+    } else if (is_float(input) && (constants.first & magnitude) == 0) {
+      constants = {magnitude, 0, 1, {}, 0};  // The two zeros are equal.
+    }
+    return testing;
+  }
+
+  [[nodiscard]] Map keep(CellFormat format, const CellBits& replacement) const {
+    const MapKind kind = format.bytes > 8 ? MapKind::keep_valid_pairs : MapKind::keep_valid;
+    Map keeping = map(kind, unsigned_type(format.bytes), format, format);
+    std::copy(replacement.begin(), replacement.end(), keeping.constants.replacement);
+    keeping.constants.components = format.components;
+    return keeping;
+  }
+
+  const Operation& operation_;
+  std::optional<Scalar> missing_;
+};
+
+}  // namespace
+
+void restrict_to_valid_cells(Program& program, const Operation& operation) {
+  if (!counts_valid_cells(operation.spec)) return;
+  const ValidCells cells(operation);
+  const DType result = result_type(operation.spec, operation.input);
+  cells.apply_to(program, {bytes_of(result)},
+                 cells.bits_of(fill_value_in(operation.spec, result), result));
+}
+
+void restrict_to_valid_cells(Program& per_window, const Operation& operation,
+                             const KernelSet& weights) {
+  if (counts_valid_cells(operation.spec))
+    ValidCells(operation).apply_to(per_window, format_of(weights), identity_of(weights));
+}
+
+void zero_missing_cells(Program& per_cell, const Operation& operation) {
+  const ValidCells cells(operation);
+  const CellFormat result =
+      per_cell.epilogue ? per_cell.epilogue->dst : per_cell.terms.front().back().store.dst;
+  if (cells.has_missing()) per_cell.mask_result = cells.mask(result, {});
+}
+
+Program lower_linear_weights(const Operation& operation, DType result, bool averages) {
+  const ValidCells cells(operation);
+  constexpr DType kWide = DType::float64;
+  return {{cells.count(kWide)},
+          cells.against_least(averages ? MapKind::average_weight : MapKind::sum_weight, kWide,
+                              bytes_of(kWide)),
+          cells.map(MapKind::to_f64, result, {bytes_of(result)}, {bytes_of(kWide)})};
+}
+
+}  // namespace ndpool::cpu
