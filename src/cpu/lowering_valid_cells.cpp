@@ -27,6 +27,14 @@ CellBits identity_of(const KernelSet& accumulator) {
   return bits;
 }
 
+/// Rounds to the nearest value of a 16-bit float. Its map would round twice, by way of float32.
+double round_to_half(double real, const TypeInfo& type) {
+  if (!std::isnormal(real)) return real;
+  const bool is_brain = type.encoding == Encoding::brain_float;
+  const int last_bit = std::max(std::ilogb(real), is_brain ? -126 : -14) - (is_brain ? 7 : 10);
+  return std::ldexp(std::nearbyint(std::ldexp(real, -last_bit)), last_bit);
+}
+
 class ValidCells {
  public:
   explicit ValidCells(const Operation& operation)
@@ -44,6 +52,7 @@ class ValidCells {
     }
     const FloatScope scope;
     double real = to_double(scalar);
+    if (bytes_of(type) == 2) real = round_to_half(real, info_of(type));
     const auto cell = [](void* data) {
       return Block{static_cast<std::byte*>(data), {{}, filled(1)}};
     };

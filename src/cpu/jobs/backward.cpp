@@ -144,7 +144,7 @@ class WeightedGradient final : public Job {
       : Job(problem),
         transposed_(problem.axes.transposed()),
         per_window_(*problem.machine, problem.axes, per_window, {&problem.input.stride}),
-        per_cell_(*problem.machine, transposed_, per_cell, {}),
+        per_cell_(*problem.machine, transposed_, per_cell, {nullptr, &problem.grad_input.stride}),
         weight_(per_cell.terms.front().front().load.src) {
     constexpr int64_t kWorkPerByte = 16;  // Against a pooling that is bound by memory.
     const Extents tile = tile_for_recomputing(problem.axes, per_cell_.tile());
