@@ -318,10 +318,11 @@ DType output_type(const Spec& spec, DType input) {
 }
 
 Expected forward(const Spec& spec, const Values& input) {
-  Expected result = Expected::exactly(
-      Values::filled(output_type(spec, input.dtype), output_shape(spec, input.shape).value()));
-  const Tolerance tolerance(spec.op, result.exact.dtype);
-  for_each_window(spec, input.shape, [&](const Window& window) {
+  const DType dtype = output_type(spec, input.dtype);
+  Expected result = Expected::exactly(Values::filled(dtype, output_shape(spec, input.shape).value(),
+                                                     round_to(dtype, fill_value(spec, dtype))));
+  const Tolerance tolerance(spec.op, dtype);
+  for_each_unfilled_window(spec, input, [&](const Window& window) {
     const Estimate estimate = reduce(spec, window, input);
     result.exact.cells[window.output] = estimate.value;
     result.tolerance[window.output] = tolerance.of(estimate.magnitude);
@@ -331,7 +332,7 @@ Expected forward(const Spec& spec, const Values& input) {
 
 Values indices(const Spec& spec, const Values& input, DType index_type) {
   Values result = Values::filled(index_type, output_shape(spec, input.shape).value(), -1);
-  for_each_window(spec, input.shape, [&](const Window& window) {
+  for_each_unfilled_window(spec, input, [&](const Window& window) {
     if (const Tap* best = winner(spec.op, window, input)) result.cells[window.output] = best->index;
   });
   return result;
@@ -342,7 +343,7 @@ Expected backward(const Spec& spec, const Values& input, const Values& grad_outp
   const DType narrower =
       input.dtype == DType::float64 ? output_type(spec, input.dtype) : input.dtype;
   Gradient gradient(input.dtype, input.shape, {spec.op, narrower});
-  for_each_window(spec, input.shape, [&](const Window& window) {
+  for_each_unfilled_window(spec, input, [&](const Window& window) {
     if (window.taps.empty()) return;
     const Real grad = grad_output.cells[window.output];
     const Real share = grad / static_cast<Real>(window.divisor);

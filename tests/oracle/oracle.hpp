@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ndpool/spec.hpp"
+#include "oracle/valid_cells.hpp"
 #include "oracle/values.hpp"
 #include "oracle/windows.hpp"
 

@@ -94,6 +94,33 @@ TEST(Oracle, WrapsIntegerSumsAndRoundsNothingForAFloatResult) {
       Cells({0.5}));
 }
 
+TEST(Oracle, SkipsMissingCells) {
+  const Values input = row({kNaN, 2, 4, -kNaN, kInfinity, kNaN});
+  EXPECT_EQ(pooled({.op = Op::avg, .kernel = {3}, .padding = 1, .missing = NAN}, input),
+            Cells({2, kInfinity}));
+  EXPECT_EQ(pooled({.op = Op::min, .kernel = {3}, .missing = 0}, row({0, -0.0, 5})), Cells({5}));
+  EXPECT_EQ(pooled({.op = Op::min, .kernel = {2}, .missing = 0.1}, row({0.1F, 5})), Cells({5}));
+  EXPECT_EQ(pooled({.op = Op::avg, .kernel = {2}, .missing = NAN}, row({0, 4}, DType::int8)),
+            Cells({2}));
+}
+
+TEST(Oracle, FillsWindowsWithTooFewValidCells) {
+  const Values input = row({9, 9, 9, 1, 2, 4});
+  Spec spec{.op = Op::sum, .kernel = {2}, .missing = 9};
+  EXPECT_EQ(pooled(spec, input), Cells({9, 1, 6}));
+  spec.min_count = 0;
+  spec.fill_value = -1;
+  EXPECT_EQ(pooled(spec, input), Cells({0, 1, 6}));
+  spec.op = Op::avg;
+  EXPECT_EQ(pooled(spec, input), Cells({-1, 1, 3}));
+  EXPECT_EQ(backward(spec, input, row({8, 8, 8})).exact.cells, Cells({0, 0, 0, 8, 4, 4}));
+  spec.op = Op::max;
+  spec.min_count = 2;
+  EXPECT_EQ(pooled(spec, input), Cells({-1, -1, 4}));
+  EXPECT_EQ(indices(spec, input, DType::int64).cells, Cells({-1, -1, 5}));
+  EXPECT_EQ(backward(spec, input, row({8, 8, 8})).exact.cells, Cells({0, 0, 0, 0, 0, 8}));
+}
+
 TEST(Oracle, ConvertsHalfTypes) {
   EXPECT_EQ(round_to(DType::float16, 2049), 2048);
   EXPECT_EQ(round_to(DType::float16, 2051), 2052);

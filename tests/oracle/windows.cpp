@@ -182,12 +182,13 @@ Dims pooled_axes(const Spec& spec, int rank) {
 
 std::optional<Shape> output_shape(const Spec& spec, const Shape& input) {
   const std::vector<Axis> axes = all_axes(spec, input);
+  const bool may_be_empty = spec.allow_empty_windows || counts_valid_cells(spec);
   int entry = 0;
   for (const int64_t axis : pooled_axes(spec, input.size())) {
     const bool slides = spec.kernel.get(entry++, 0) > 0;
     if (slides && axes[axis].empty()) return std::nullopt;
     for (const Extent& extent : axes[axis]) {
-      if (extent.inside == 0 && !spec.allow_empty_windows) return std::nullopt;
+      if (extent.inside == 0 && !may_be_empty) return std::nullopt;
     }
   }
   Shape shape;

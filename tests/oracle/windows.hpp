@@ -25,6 +25,9 @@ struct Window {
   Int128 divisor;
 };
 
+/// Whether windows are judged by their valid cells, and so may be empty.
+inline bool counts_valid_cells(const Spec& spec) { return spec.missing || spec.min_count; }
+
 /// The axes that `spec` pools in an array of `rank` axes, in the order of the spec's lists.
 Dims pooled_axes(const Spec& spec, int rank);
 

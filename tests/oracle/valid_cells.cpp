@@ -1,0 +1,65 @@
+#include "oracle/valid_cells.hpp"
+
+#include <cmath>
+
+namespace ndpool::oracle {
+namespace {
+
+/// The spec's `missing` as it was given, unless that is NaN and the type has none.
+std::optional<Real> given_missing(const Spec& spec, DType dtype) {
+  if (!spec.missing) return std::nullopt;
+  const Real value = real_of(*spec.missing);
+  if (std::isnan(value) && !is_float(dtype)) return std::nullopt;
+  return value;
+}
+
+}  // namespace
+
+Real real_of(const Scalar& scalar) {
+  return std::visit([](auto number) { return static_cast<Real>(number); }, scalar.value());
+}
+
+bool can_hold(DType dtype, Real value) {
+  if (is_float(dtype)) return !std::isfinite(value) || std::isfinite(round_to(dtype, value));
+  return value == std::floor(value) && lowest(dtype) <= value && value <= highest(dtype);
+}
+
+std::optional<Real> missing_value(const Spec& spec, DType input) {
+  const std::optional<Real> value = given_missing(spec, input);
+  return value && is_float(input) ? round_to(input, *value) : value;
+}
+
+Real fill_value(const Spec& spec, DType result) {
+  if (spec.fill_value) return real_of(*spec.fill_value);
+  return given_missing(spec, result).value_or(is_float(result) ? kNaN : 0);
+}
+
+bool scalars_fit(const Spec& spec, DType input, DType result) {
+  return can_hold(input, given_missing(spec, input).value_or(0)) &&
+         can_hold(result, fill_value(spec, result));
+}
+
+void for_each_unfilled_window(const Spec& spec, const Values& input,
+                              const std::function<void(const Window&)>& visit) {
+  if (!counts_valid_cells(spec)) return for_each_window(spec, input.shape, visit);
+  std::vector<std::uint8_t> is_missing(input.cells.size());
+  if (const std::optional<Real> missing = missing_value(spec, input.dtype)) {
+    for (std::size_t cell = 0; cell < is_missing.size(); ++cell) {
+      const Real x = input.cells[cell];
+      is_missing[cell] = std::isnan(*missing) ? std::isnan(x) : x == *missing;
+    }
+  }
+  const bool is_zero_when_empty = spec.op == Op::sum || spec.op == Op::lp;
+  std::vector<Tap> valid;
+  for_each_window(spec, input.shape, [&](const Window& window) {
+    valid.clear();
+    for (const Tap& tap : window.taps) {
+      if (is_missing[tap.cell] == 0) valid.push_back(tap);
+    }
+    if (std::ssize(valid) < spec.min_count.value_or(1)) return;
+    if (valid.empty() && !is_zero_when_empty) return;
+    visit({window.output, valid, std::ssize(valid)});
+  });
+}
+
+}  // namespace ndpool::oracle
