@@ -5,6 +5,17 @@
 #include "oracle/oracle.hpp"
 
 namespace ndpool::test {
+namespace {
+
+ndpool_scalar scalar_to_c(const std::optional<Scalar>& scalar) {
+  if (!scalar) return {};
+  const Scalar::Value& value = scalar->value();
+  if (const auto* real = std::get_if<double>(&value)) return {NDPOOL_SCALAR_REAL, *real, 0, 0};
+  if (const auto* whole = std::get_if<int64_t>(&value)) return {NDPOOL_SCALAR_SIGNED, 0, *whole, 0};
+  return {NDPOOL_SCALAR_UNSIGNED, 0, 0, std::get<std::uint64_t>(value)};
+}
+
+}  // namespace
 
 ndpool_layout to_c(const Layout& layout) {
   auto result = blank<ndpool_layout>();
@@ -51,6 +62,10 @@ ndpool_spec to_c(const Spec& spec, int rank) {
   result.ddof = spec.ddof;
   result.has_dtype = spec.dtype ? 1 : 0;
   if (spec.dtype) result.dtype = static_cast<ndpool_dtype>(*spec.dtype);
+  result.missing = scalar_to_c(spec.missing);
+  result.has_min_count = spec.min_count ? 1 : 0;
+  result.min_count = spec.min_count.value_or(0);
+  result.fill_value = scalar_to_c(spec.fill_value);
   return result;
 }
 
@@ -111,6 +126,7 @@ Arrays::Arrays(const Problem& problem)
     const unsigned limit = array->view().layout.dtype() == DType::boolean ? 2 : 64;
     for (std::byte& byte : array->memory().bytes()) byte = std::byte(random.bits() % limit);
   }
+  if (problem.holes != Holes::none) oracle::write(problem.make_input(random), full_.view());
 }
 
 Buffers Arrays::buffers() const {

@@ -14,8 +14,8 @@ inline constexpr std::array kCudaTypes{
     DType::int16,   DType::uint16,  DType::int32,   DType::int64,    DType::boolean};
 
 inline bool cuda_offers(const Spec& spec, DType dtype) {
-  return !spec.dtype && std::ranges::count(kCudaOps, spec.op) > 0 &&
-         std::ranges::count(kCudaTypes, dtype) > 0;
+  return !spec.dtype && !spec.missing && !spec.min_count && !spec.fill_value &&
+         std::ranges::count(kCudaOps, spec.op) > 0 && std::ranges::count(kCudaTypes, dtype) > 0;
 }
 
 }  // namespace ndpool::test

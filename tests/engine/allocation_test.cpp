@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <atomic>
+#include <cmath>
 #include <cstdlib>
 #include <new>
 
@@ -78,9 +79,10 @@ TEST(Allocation, NeverHappensInARun) {
 TEST(Allocation, NeverHappensInAPush) {
   const Tensor zeros = Tensor::copy_of({std::vector<float>(9000).data(), {3000, 3}});
   for (const Op op : kOps) {
-    for (const int64_t kernel : {1, 3, 500}) {
+    for (const int64_t kernel : {1, 3, 4, 500, 501}) {
       Spec spec{.op = op, .kernel = kernel, .stride = 1, .axes = {0}, .blend = 0.5};
       if (op == Op::sum || op == Op::std) spec.dtype = DType::float64;
+      if (kernel == 4 || kernel == 501) spec.missing = NAN;
       const auto index_type = op == Op::min ? std::optional(DType::int64) : std::nullopt;
       Stream stream(spec, zeros.layout(), 0, {.index_type = index_type});
       Tensor values(stream.output_layout(stream.max_outputs(3000)));

@@ -108,7 +108,8 @@ class Trial {
 
   Values add_input(const Layout& layout) {
     if (chosen_input_ != nullptr) return add_source(buffers_.input, layout, *chosen_input_);
-    return add_data(buffers_.input, layout, problem_.data);
+    if (problem_.pass == Pass::unpool) return add_data(buffers_.input, layout, problem_.data);
+    return add_source(buffers_.input, layout, problem_.make_input(random_));
   }
 
   Values add_grad_output() {
@@ -125,7 +126,8 @@ class Trial {
     const Layout& layout = problem_.indices;
     const Shape& shape = problem_.full.shape();
     if (!random_.one_in(3)) {
-      const Values input = make_values(Data::uniform, DType::float64, shape, random_);
+      const Values input = with_holes(make_values(Data::uniform, DType::float64, shape, random_),
+                                      problem_.holes, problem_.spec, random_);
       return add_source(buffers_.saved_indices, layout,
                         oracle::indices(problem_.spec, input, layout.dtype()));
     }
@@ -163,7 +165,9 @@ class Trial {
   void prepare_backward() {
     const Spec& spec = problem_.spec;
     const Values input = add_input(problem_.full);
-    if ((spec.op == Op::avg || spec.op == Op::sum) && random_.one_in(2)) buffers_.input = nullptr;
+    const bool is_linear = spec.op == Op::avg || spec.op == Op::sum;
+    if (is_linear && !oracle::counts_valid_cells(spec) && random_.one_in(2))
+      buffers_.input = nullptr;
     buffers_.grad_input = add_result("grad_input", problem_.grad_input,
                                      oracle::backward(spec, input, add_grad_output()));
   }

@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "oracle/valid_cells.hpp"
+
 namespace ndpool::test {
 namespace {
 
@@ -102,12 +104,37 @@ std::string_view name_of(Data data) {
   return kNames.at(static_cast<std::size_t>(data));
 }
 
+std::string_view name_of(Holes holes) {
+  constexpr std::array kNames{"none", "few", "many", "most", "runs", "all"};
+  return kNames.at(static_cast<std::size_t>(holes));
+}
+
 oracle::Values make_values(Data data, DType dtype, const Shape& shape, Random& random) {
   oracle::Values values = oracle::Values::filled(dtype, shape);
   Source source(data, dtype, std::ssize(values.cells), random);
   const bool is_float = oracle::is_float(dtype);
   for (int64_t i = 0; i < std::ssize(values.cells); ++i) {
     values.cells[i] = is_float ? source.next_float(i) : source.next_integer(i);
+  }
+  return values;
+}
+
+oracle::Values with_holes(oracle::Values values, Holes holes, const Spec& spec, Random& random) {
+  const std::optional<Real> missing = oracle::missing_value(spec, values.dtype);
+  if (!missing || holes == Holes::none) return values;
+  const bool has_twin = std::isnan(*missing) || *missing == 0;
+  const int64_t run_length = 2 + std::ssize(values.cells) / random.pick({4, 30});
+  bool is_hole = false;
+  for (Real& cell : values.cells) {
+    switch (holes) {
+      case Holes::none: break;
+      case Holes::few: is_hole = random.one_in(20); break;
+      case Holes::many: is_hole = random.one_in(2); break;
+      case Holes::most: is_hole = !random.one_in(20); break;
+      case Holes::runs: is_hole = is_hole != random.one_in(run_length); break;
+      case Holes::all: is_hole = true; break;
+    }
+    if (is_hole) cell = has_twin && random.one_in(2) ? -*missing : *missing;
   }
   return values;
 }

@@ -4,6 +4,7 @@
 #include <string_view>
 
 #include "engine/random.hpp"
+#include "ndpool/spec.hpp"
 #include "oracle/values.hpp"
 
 namespace ndpool::test {
@@ -20,9 +21,23 @@ enum class Data {
   distant,    ///< Close together and far from zero, so that sums of squares would cancel.
 };
 
+/// The cells that are set to the spec's `missing`. Others may equal it by chance.
+enum class Holes {
+  none,
+  few,   ///< One in twenty.
+  many,  ///< Half.
+  most,  ///< Nineteen in twenty.
+  runs,  ///< Long stretches, so that even large windows are full or empty.
+  all,
+};
+
 std::string_view name_of(Data data);
+std::string_view name_of(Holes holes);
 
 oracle::Values make_values(Data data, DType dtype, const Shape& shape, Random& random);
+
+/// Holes that are NaN or zero have both signs.
+oracle::Values with_holes(oracle::Values values, Holes holes, const Spec& spec, Random& random);
 
 /// Indices anywhere in a plane of `plane_size` cells, with duplicates and some -1.
 oracle::Values make_indices(DType dtype, const Shape& shape, int64_t plane_size, Random& random);

@@ -1,5 +1,7 @@
 #include "engine/generate.hpp"
 
+#include <cmath>
+
 #include "oracle/oracle.hpp"
 
 namespace ndpool::test {
@@ -38,6 +40,24 @@ void choose_parameters(Random& random, Spec& spec) {
   if (spec.divisor == Divisor::constant) {
     spec.divisor_value = random.pick<int64_t>({1, 2, 3, 4, 6, 7, -1, -2, -5, 1000, 3'000'000'000});
   }
+}
+
+/// A number that the type holds: common in the data, at an end of its range, or in need of
+/// rounding.
+Scalar any_scalar(Random& random, DType dtype) {
+  using oracle::Real;
+  const Real low = oracle::lowest(dtype);
+  const Real high = oracle::highest(dtype);
+  if (oracle::is_float(dtype)) {
+    if (random.one_in(4)) return random.pick({0, 1, -2, -9999});
+    return random.pick<double>({NAN, 0.0, -0.0, 0.1, 1e-60, HUGE_VAL, -HUGE_VAL,
+                                static_cast<double>(low), static_cast<double>(high)});
+  }
+  const Real value =
+      std::clamp(random.pick<Real>({0, 1, -1, low, low + 1, high - 1, high}), low, high);
+  if (std::abs(value) < 0x1p53L && random.one_in(4)) return static_cast<double>(value);
+  if (value < 0) return static_cast<int64_t>(value);
+  return static_cast<std::uint64_t>(value);
 }
 
 /// Whether the rules settle the result for such data.
@@ -140,6 +160,26 @@ std::uint64_t mix(std::uint64_t hash, std::uint64_t value) {
 
 }  // namespace
 
+void choose_valid_cells(Random& random, Spec& spec, DType dtype, int64_t taps) {
+  if (!random.one_in(5)) {
+    const bool skips_nan = random.one_in(oracle::is_float(dtype) ? 2 : 10);
+    spec.missing = skips_nan ? Scalar(NAN) : any_scalar(random, dtype);
+  }
+  if (spec.missing ? random.one_in(2) : !random.one_in(8)) {
+    spec.min_count =
+        random.one_in(30)
+            ? INT64_MAX
+            : random.pick<int64_t>({0, 0, 1, 2, 2, taps / 2, taps, random.between(0, taps + 1)});
+  }
+  const DType result = oracle::output_type(spec, dtype);
+  const bool counts = oracle::counts_valid_cells(spec);
+  if (!counts || !oracle::scalars_fit(spec, dtype, result) || random.one_in(2))
+    spec.fill_value = any_scalar(random, result);
+  if (!counts) return;
+  if (spec.divisor == Divisor::constant) spec.divisor = Divisor::kernel;
+  if (random.one_in(2)) spec.allow_empty_windows = false;
+}
+
 std::optional<Problem> draw_problem(const Family& family, Pass pass, Random& random, int number) {
   const Op op = any_op(random);
   const std::optional<DType> result = any_result_type(random, op);
@@ -158,6 +198,15 @@ std::optional<Problem> draw_problem(const Family& family, Pass pass, Random& ran
   }
   if (random.one_in(family.strided_one_in)) rearrange_arrays(random, sketch.order, problem);
   problem.seed = random.bits();
+  if (random.one_in(6)) {
+    const int64_t windows = std::max<int64_t>(problem.pooled.element_count(), 1);
+    choose_valid_cells(random, problem.spec, dtype,
+                       oracle::tap_count(sketch.spec, sketch.shape) / windows);
+  }
+  if (problem.spec.missing) {
+    problem.holes = random.pick({Holes::none, Holes::few, Holes::few, Holes::many, Holes::many,
+                                 Holes::many, Holes::most, Holes::runs, Holes::runs, Holes::all});
+  }
   return problem;
 }
 

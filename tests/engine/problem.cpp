@@ -1,5 +1,6 @@
 #include "engine/problem.hpp"
 
+#include <iomanip>
 #include <sstream>
 
 #include "oracle/oracle.hpp"
@@ -21,6 +22,12 @@ void print(std::ostream& out, const char* name, const PerAxis& sizes) {
     separator = ",";
   }
   out << (sizes.is_scalar() ? "" : "}");
+}
+
+void print(std::ostream& out, const char* name, const std::optional<Scalar>& scalar) {
+  if (!scalar) return;
+  out << ' ' << name << '=' << std::setprecision(17);
+  std::visit([&](auto number) { out << number; }, scalar->value());
 }
 
 void print(std::ostream& out, const char* name, const Layout& layout) {
@@ -86,6 +93,10 @@ Plan Problem::plan(Device device) const {
   return Plan::forward(spec, full, pooled, device);
 }
 
+oracle::Values Problem::make_input(Random& random) const {
+  return with_holes(make_values(data, full.dtype(), full.shape(), random), holes, spec, random);
+}
+
 std::string describe(const Spec& spec) {
   std::ostringstream out;
   out << name_among(spec.op, {"max", "min", "avg", "sum", "lp", "blend", "var", "std"});
@@ -106,6 +117,9 @@ std::string describe(const Spec& spec) {
   if (spec.op == Op::blend) out << " blend=" << spec.blend;
   if (spec.ddof != 0) out << " ddof=" << spec.ddof;
   if (spec.dtype) out << " dtype=" << name_of(*spec.dtype);
+  print(out, "missing", spec.missing);
+  if (spec.min_count) out << " min_count=" << *spec.min_count;
+  print(out, "fill_value", spec.fill_value);
   if (spec.allow_empty_windows) out << " allow_empty_windows";
   return out.str();
 }
@@ -123,6 +137,7 @@ std::string describe(const Problem& problem) {
     print(out, "grad_input", problem.grad_input);
   }
   out << " data=" << name_of(problem.data);
+  if (problem.holes != Holes::none) out << " holes=" << name_of(problem.holes);
   return out.str();
 }
 

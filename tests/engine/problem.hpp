@@ -51,6 +51,7 @@ struct Problem {
   /// The gradient with respect to the input of the pooling.
   Layout grad_input;
   Data data = Data::uniform;
+  Holes holes = Holes::none;
   /// Decides the contents of the arrays and where they lie between their guard pages.
   std::uint64_t seed = 0;
 
@@ -58,6 +59,8 @@ struct Problem {
                        Order order = Order::channels_first, Data data = Data::uniform);
 
   [[nodiscard]] Plan plan(Device device = {}) const;
+  /// Contents for the input of the pooling.
+  [[nodiscard]] oracle::Values make_input(Random& random) const;
   /// Saved indices that are filled with this byte are valid: 0, or -1 where planes may be empty.
   [[nodiscard]] std::byte valid_index_byte() const {
     return full.element_count() > 0 ? std::byte{0} : std::byte{0xFF};

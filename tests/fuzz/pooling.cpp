@@ -128,6 +128,7 @@ void check_planning(Random& random) {
     problem.spec.ddof = any_size(random);
   if (random.one_in(6)) problem.spec.dtype = random.pick({DType::float32, DType::float64});
   if (!is_supported(problem.pass, problem.spec.op, dtype, problem.spec.dtype)) return;
+  if (random.one_in(6)) choose_valid_cells(random, problem.spec, dtype, any_size(random));
   const Order order = random.among(kOrders);
   if (refusal_of([&] {
         problem.full = problem.grad_input = dense_layout(order, dtype, shape);

@@ -52,6 +52,10 @@ std::vector<Variant> all_variants() {
     }
   }
   specs.push_back({.op = Op::min, .allow_empty_windows = true});
+  for (const Op op : kOps) specs.push_back({.op = op, .blend = 0.5, .missing = 1, .min_count = 2});
+  // A least count of 1 needs only to know whether any cell is valid.
+  specs.push_back({.op = Op::max, .missing = 1, .min_count = 1});
+  specs.push_back({.op = Op::avg, .dtype = DType::float64, .missing = 1, .min_count = 1});
   std::vector<Variant> all;
   for (const Pass pass :
        {Pass::forward, Pass::indices, Pass::backward, Pass::backward_from_indices}) {
@@ -122,6 +126,9 @@ void check(const Variant& variant, const Layer& layer, Algorithm favoured) {
       input.cells[i] = oracle::kNaN;
     }
   }
+  for (std::size_t i = 0; i < input.cells.size() && spec.missing; ++i) {
+    if (i % 5 > 2) input.cells[i] = oracle::real_of(*spec.missing);
+  }
   cpu::Machine machine = watched_machine();
   machine.favoured = favoured;
   const cpu::ScopedMachine scope(machine);
@@ -151,8 +158,10 @@ void check_round_trip(MapKind to, DType from_type, MapKind back, DType back_type
       << name_of(from_type) << " to " << name_of(back_type);
 }
 
-/// Narrow types reach these maps only in windows or planes of billions of cells.
+/// Narrow types reach these maps only in windows or planes of millions or billions of cells.
 void check_maps_of_huge_windows() {
+  // The period is so long that no count is 0, which as a divisor would become 1.
+  check_round_trip(MapKind::count_as_f32, DType::float64, MapKind::from_f32, DType::float32, 100);
   for (const DType dtype : kTypes) {
     const bool is_bool = dtype == DType::boolean;
     const double period = is_bool ? 2 : 17;

@@ -73,7 +73,7 @@ cpu::MapFn watched_map(cpu::MapKind kind, DType dtype) {
   const cpu::MapFn real = cpu::best_kernels().map(kind, dtype);
   cpu::MapFn& copy = copies[{kind, dtype}];
   if (real != nullptr && copy == nullptr) {
-    copy = Trampolines<cpu::MapArgs, 384>::watch(
+    copy = Trampolines<cpu::MapArgs, 448>::watch(
         real, {concat("map ", static_cast<int>(kind), " of ", name_of(dtype))});
   }
   return copy;

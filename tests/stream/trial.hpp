@@ -26,7 +26,7 @@ class Trial {
         input_(drawn.full, {}, kPoison),
         values_(drawn.pooled, {}, kPoison),
         indices_(drawn.indices, {}, kPoison) {
-    oracle::write(make_values(drawn.data, drawn.full.dtype(), drawn.full.shape(), random), input());
+    oracle::write(drawn.make_input(random), input());
   }
 
   [[nodiscard]] std::optional<DType> index_type() const {

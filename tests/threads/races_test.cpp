@@ -84,7 +84,11 @@ class Arrays {
     if (problem.seed % 4 == 0 || indices != Layout(indices.dtype(), indices.shape())) return;
     const Layout input(DType::float32, problem.full.shape());
     const Layout output(DType::float32, problem.pooled.shape());
-    const Plan plan = Plan::forward(problem.spec, input, output, indices);
+    Spec spec = problem.spec;
+    // The problem's own numbers may be too large for float32.
+    if (spec.missing) spec.missing = 0;
+    spec.fill_value.reset();
+    const Plan plan = Plan::forward(spec, input, output, indices);
     std::vector<std::byte> workspace(plan.workspace_size(1));
     plan.run({.input = add(input), .output = add(output), .indices = saved}, workspace,
              {.threads = 1});
