@@ -1,6 +1,7 @@
 // What the C interface refuses, how it says so, and how its structs grow.
 #include <gmock/gmock.h>
 
+#include <cmath>
 #include <cstring>
 #include <functional>
 #include <thread>
@@ -18,7 +19,10 @@ static_assert(std::has_unique_object_representations_v<ndpool_buffers>);
 static_assert(std::has_unique_object_representations_v<ndpool_executor>);
 static_assert(std::has_unique_object_representations_v<ndpool_plan_options>);
 static_assert(std::has_unique_object_representations_v<ndpool_stream_options>);
-static_assert(sizeof(ndpool_spec) == offsetof(ndpool_spec, dtype) + sizeof(ndpool_dtype));
+static_assert(sizeof(ndpool_spec) == offsetof(ndpool_spec, fill_value) + sizeof(ndpool_scalar));
+static_assert(offsetof(ndpool_spec, missing) ==
+              offsetof(ndpool_spec, dtype) + sizeof(ndpool_dtype));
+static_assert(sizeof(ndpool_scalar) == 4 * sizeof(int64_t));
 
 testing::AssertionResult refused(ndpool_status status, std::string_view words,
                                  ndpool_status expected = NDPOOL_ERROR_ARGUMENT) {
@@ -105,6 +109,39 @@ TEST_F(CArguments, AResultTypeOfZeroNeedsItsFlag) {
   spec.has_dtype = 1;
   ASSERT_EQ(ndpool_output_layout(&spec, &input, &output, nullptr), NDPOOL_OK);
   EXPECT_EQ(output.dtype, NDPOOL_FLOAT32);
+}
+
+TEST_F(CArguments, BadScalars) {
+  for (const auto& field : {std::pair{&spec.missing, "spec.missing.kind is "},
+                            {&spec.fill_value, "spec.fill_value.kind is "}}) {
+    const auto plan_with = [&](const ndpool_scalar& scalar) {
+      return plan_after([&] { *field.first = scalar; });
+    };
+    for (const ndpool_scalar& bad : {ndpool_scalar{-1, 0, 0, 0},
+                                     {4, 0, 0, 0},
+                                     {NDPOOL_SCALAR_UNSET, NAN, 0, 0},
+                                     {NDPOOL_SCALAR_REAL, 0, 1, 0},
+                                     {NDPOOL_SCALAR_SIGNED, 0, 0, 1},
+                                     {NDPOOL_SCALAR_UNSIGNED, 1, 0, 0}}) {
+      EXPECT_TRUE(refused(plan_with(bad), field.second + std::to_string(bad.kind)));
+    }
+    EXPECT_TRUE(refused(plan_with({NDPOOL_SCALAR_REAL, 1e39, 0, 0}), "float32 cannot hold"));
+    EXPECT_EQ(plan_with({NDPOOL_SCALAR_UNSIGNED, 0, 0, 1}), NDPOOL_OK);
+  }
+}
+
+TEST_F(CArguments, ALeastCountNeedsItsFlag) {
+  EXPECT_TRUE(refused(plan_after([&] { spec.min_count = 2; }), "spec.has_min_count is 0"));
+  spec.op = NDPOOL_OP_SUM;
+  spec.missing = {NDPOOL_SCALAR_SIGNED, 0, 1, 0};
+  for (const int flag : {0, 1}) {
+    spec.has_min_count = flag;
+    ASSERT_EQ(make_plan(), NDPOOL_OK);
+    ASSERT_EQ(run(), NDPOOL_OK);
+    // Every cell is missing, so the sums are filled unless the least count is 0.
+    EXPECT_THAT(y, testing::Each(1 - flag));
+  }
+  EXPECT_TRUE(refused(plan_after([&] { spec.min_count = -1; }), "min_count is -1"));
 }
 
 TEST_F(CArguments, BadLayouts) {
@@ -245,6 +282,7 @@ TEST_F(CArguments, ASpecOfTheFirstReleaseEndsBeforeDdof) {
   spec.ddof = -1;
   spec.has_dtype = 1;
   spec.dtype = NDPOOL_INT8;
+  spec.missing.kind = spec.min_count = -1;
   x[0] = 5;
   ASSERT_EQ(make_plan(), NDPOOL_OK);
   ASSERT_EQ(run(), NDPOOL_OK);

@@ -217,6 +217,9 @@ TEST(CStream, MatchesCxx) {
   expect_same_stream({.op = Op::min, .kernel = 5, .stride = 2, .padding = 2, .axes = {0}},
                      {.index_type = DType::int32});
   expect_same_stream({.op = Op::std, .kernel = 5, .stride = 1, .axes = {0}, .ddof = 1}, {});
+  expect_same_stream(
+      {.op = Op::avg, .kernel = 5, .padding = 2, .axes = {0}, .min_count = 4, .fill_value = -7},
+      {});
   expect_same_stream({.op = Op::avg, .output_size = 7, .axes = {0}}, {.length = 40});
 }
 

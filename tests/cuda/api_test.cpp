@@ -85,6 +85,14 @@ TEST_F(CudaPlan, RefusesByNameWhatOnlyTheCpuComputes) {
   spec.op = Op::avg;
   spec.dtype = DType::float64;
   expect_refusal(DType::float32, "dtype");
+  spec.dtype.reset();
+  // The refusal names the first of them that is set.
+  spec.fill_value = 0;
+  expect_refusal(DType::float32, "fill_value");
+  spec.min_count = 1;
+  expect_refusal(DType::float32, "min_count");
+  spec.missing = 0;
+  expect_refusal(DType::float32, "missing");
 }
 
 TEST_F(CudaPlan, RefusesBadBuffersBeforeAnyLaunch) {

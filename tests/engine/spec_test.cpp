@@ -2,6 +2,7 @@
 #include <cmath>
 
 #include "engine/expect.hpp"
+#include "oracle/oracle.hpp"
 
 namespace ndpool::test {
 namespace {
@@ -99,6 +100,76 @@ TEST(Spec, TakesOnlyAWideFloatAsTheResultType) {
             << describe(spec);
       }
     }
+  }
+}
+
+TEST(Scalar, IsEqualByKindAndBitsButForNaN) {
+  EXPECT_TRUE(Scalar(NAN) == Scalar(-std::nan("7")));
+  EXPECT_FALSE(Scalar(NAN) == Scalar(HUGE_VAL));
+  EXPECT_FALSE(Scalar(0.0) == Scalar(-0.0));
+  EXPECT_TRUE(Scalar(0.5F) == Scalar(0.5));
+  EXPECT_TRUE(Scalar(std::uint64_t{1}) == Scalar(std::int8_t{1}));
+  EXPECT_TRUE(Scalar(true) == Scalar(1));
+  EXPECT_FALSE(Scalar(1) == Scalar(1.0));
+  EXPECT_FALSE(Scalar(-1) == Scalar(UINT64_MAX));
+  EXPECT_FALSE(Scalar(kLargest) == Scalar(kLargest - 1));
+  EXPECT_TRUE((Spec{.kernel = 2, .missing = NAN} == Spec{.kernel = 2, .missing = NAN}));
+  EXPECT_FALSE((Spec{.kernel = 2, .missing = 0} == Spec{.kernel = 2}));
+}
+
+TEST(Spec, RefusesANegativeLeastCountAndADivisorBesideValidCells) {
+  EXPECT_TRUE(is_invalid({.kernel = 2, .min_count = -1}, {"min_count", "-1"}));
+  for (const Op op : {Op::avg, Op::blend}) {
+    Spec spec{.op = op, .kernel = 2, .divisor = Divisor::constant, .divisor_value = 3};
+    spec.fill_value = 0;
+    EXPECT_NO_THROW(spec.validate());
+    spec.min_count = 0;
+    EXPECT_TRUE(is_invalid(spec, {"divisor_override", "min_count"}));
+    spec.missing = 0;
+    EXPECT_TRUE(is_invalid(spec, {"divisor_override", "missing"}));
+  }
+}
+
+TEST(Spec, TakesJustTheScalarsThatTheTypesHold) {
+  std::vector<Scalar> scalars{NAN, 0.5, 65519.9, 65520, kLargest, -kLargest - 1, UINT64_MAX};
+  for (const double real : {HUGE_VAL, 0.0, 0x1p63, 0x1p64, 0x1.fefffp127, 0x1.ffp127,
+                            0x1.fffffefp127, 0x1.ffffffp127, 1e308}) {
+    scalars.insert(scalars.end(), {real, -real});
+  }
+  for (const int bits : {0, 1, 7, 8, 15, 16, 31, 32}) {
+    const int64_t power = int64_t{1} << bits;
+    scalars.insert(scalars.end(), {power - 1, power, -power, -power - 1});
+  }
+  const auto check = [](const Spec& spec, DType dtype, const char* field) {
+    const auto lay_out = [&] { static_cast<void>(spec.output_layout({dtype, {4}})); };
+    const bool fits = oracle::scalars_fit(spec, dtype, oracle::output_type(spec, dtype));
+    if (fits) {
+      EXPECT_NO_THROW(lay_out()) << name_of(dtype) << ' ' << describe(spec);
+    } else {
+      EXPECT_TRUE(refuses(lay_out, {field, "cannot hold"}))
+          << name_of(dtype) << ' ' << describe(spec);
+    }
+  };
+  for (const DType dtype : kTypes) {
+    for (const Scalar& scalar : scalars) {
+      check({.kernel = {2}, .missing = scalar}, dtype, "missing");
+      check({.op = Op::sum, .kernel = {2}, .dtype = DType::float32, .missing = scalar}, dtype,
+            "missing");
+      for (const Op op : {Op::max, Op::sum, Op::var})
+        check({.op = op, .kernel = {2}, .min_count = 1, .fill_value = scalar}, dtype, "fill_value");
+    }
+  }
+}
+
+TEST(Spec, MakesALinearGradientReadTheInputToCountItsValidCells) {
+  const Tensor grad_output = random_tensor(DType::float32, {2});
+  Tensor grad_input(DType::float32, {4});
+  for (const Spec& spec : {Spec{.op = Op::sum, .kernel = {2}, .missing = 0},
+                           Spec{.op = Op::avg, .kernel = {2}, .min_count = 2}}) {
+    const Plan plan = Problem::dense(Pass::backward, spec, DType::float32, {4}).plan();
+    std::vector<std::byte> workspace(plan.workspace_size(1));
+    const Buffers buffers{.grad_output = grad_output.data(), .grad_input = grad_input.data()};
+    EXPECT_TRUE(refuses([&] { plan.run(buffers, workspace, {.threads = 1}); }, {"input is null"}));
   }
 }
 
