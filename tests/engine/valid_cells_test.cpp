@@ -33,6 +33,19 @@ TEST(ValidCells, EveryOpSkipsThemInEveryTypeAndPass) {
   }
 }
 
+// A float64 sum needs no map on its way out, so its kernel may write the gradient itself.
+TEST(ValidCells, GradientsAreWrittenAtAnyStride) {
+  for (const Op op : kOps) {
+    for (const DType dtype : kFloatTypes) {
+      const Spec spec{.op = op, .kernel = {4}, .stride = 1, .blend = 0.5, .missing = NAN};
+      Problem problem = Problem::dense(Pass::backward, spec, dtype, {7});
+      problem.grad_input = Layout(dtype, {7}, {3});
+      problem.holes = Holes::many;
+      EXPECT_TRUE(matches_oracle(problem));
+    }
+  }
+}
+
 TEST(ValidCells, IntegersAreExactTo64Bits) {
   constexpr std::uint64_t kOdd = (std::uint64_t{1} << 63) + 1;
   constexpr Real kEven = 0x1p63L;
