@@ -100,7 +100,10 @@ class ValidCells {
         has_wide_divisors = divisors->type() != DType::float32;
       }
     }
-    if (!divides && least_valid_cells(operation_.spec) == 1) return DType::boolean;
+    // Kernels for bytes gather strided windows several times more slowly than those for floats, so
+    // only an op that uses them anyway counts in them.
+    if (!divides && least_valid_cells(operation_.spec) == 1 && bytes_of(operation_.input) == 1)
+      return DType::boolean;
     // The least count is compared in the same type, and any above this limit is never reached.
     constexpr int64_t kMostInFloat32 = 1 << 23;
     const bool is_large = volume(operation_.axes.max_taps()) > kMostInFloat32;
