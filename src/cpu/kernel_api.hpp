@@ -264,6 +264,8 @@ enum class MapKind {
   valid_as_f32,
   valid_as_f64,
   replace_missing,
+  /// The same, and raises the flag "invalid" if a valid element already equals the replacement.
+  mark_missing,
   keep_valid,        ///< Replaces the cells whose side operand, a bool, is false.
   keep_valid_pairs,  ///< The same for 16-byte cells, listed under uint64.
   // These read counts of valid cells, and are listed under float32 and float64.

@@ -128,13 +128,39 @@ class ValidCells {
     return {counting};
   }
 
+  /// A max or min that is still the identity has met no valid cell, unless a valid cell equals the
+  /// identity. The load watches for that, so such a window can be filled without a count.
+  [[nodiscard]] std::optional<Reduction> without_count(const Program& program,
+                                                       const CellBits& fill) const {
+    const Spec& spec = operation_.spec;
+    const Reduction& plain = program.terms.front().front();
+    const bool is_extreme = spec.op == Op::max || spec.op == Op::min;
+    if (!is_extreme || !has_missing() || least_valid_cells(spec) != 1 ||
+        plain.load.function != nullptr || plain.store.function != nullptr ||
+        !FloatScope::flags_work()) {
+      return std::nullopt;
+    }
+    const CellFormat cell = plain.load.dst;
+    const std::uint64_t identity = identity_of(*plain.accumulator)[0];
+    Reduction fast = plain.unfused();
+    fast.load = test(MapKind::mark_missing, cell.bytes);
+    fast.load.constants.replacement[0] = identity;
+    // Valid zeros are so common that most tiles would be pooled twice.
+    if (identity == 0 && fast.load.constants.first != 0) return std::nullopt;
+    fast.store = map(MapKind::replace_missing, unsigned_type(cell.bytes), cell, cell);
+    fast.store.constants = {~std::uint64_t{0}, identity, 1, {fill[0]}, 0};
+    fast.failure_flags |= FloatScope::kInvalid;
+    return fast;
+  }
+
   void apply_to(Program& program, CellFormat result, const CellBits& fill) const {
     const DType type = count_type(program);
+    const std::optional<Reduction> uncounted = without_count(program, fill);
     for (Term& term : program.terms) {
       if (has_missing()) skip_missing(term, type);
     }
     if (least_valid_cells(operation_.spec) == 0) return;  // No window has too few.
-    Counting counting{count(type), std::nullopt, keep(result, fill), std::nullopt};
+    Counting counting{count(type), std::nullopt, keep(result, fill), std::nullopt, uncounted};
     if (type != DType::boolean) counting.has_enough = against_least(MapKind::has_enough, type, 1);
     if (const auto& indices = program.terms.front().back().store_indices)
       counting.fill_indices = keep(indices->dst, {~std::uint64_t{0}});

@@ -69,6 +69,8 @@ struct Counting {
   // These work in place, with those bools as their side operand.
   Map fill;
   std::optional<Map> fill_indices;
+  /// A fast path for the whole program, which finds the windows to fill without counting.
+  std::optional<Reduction> uncounted{};
 };
 
 struct Program {

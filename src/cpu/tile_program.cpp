@@ -5,12 +5,18 @@
 namespace ndpool::cpu {
 namespace {
 
+/// Returns whether the result stands, which that of a fast path may not.
+bool try_route(const Route& route, const Block& src, const Block& dst, const Block& indices,
+               const Block& counts, Workspace workspace) {
+  FloatScope::clear(route.failure_flags());
+  route.run(src, dst, indices, counts, workspace);
+  return !FloatScope::raised(route.failure_flags());
+}
+
 void run_term(const std::vector<Route>& routes, const Block& src, const Block& dst,
               const Block& indices, const Block& counts, Workspace workspace) {
   for (const Route& route : routes) {
-    FloatScope::clear(route.failure_flags());
-    route.run(src, dst, indices, counts, workspace);
-    if (!FloatScope::raised(route.failure_flags())) return;
+    if (try_route(route, src, dst, indices, counts, workspace)) return;
   }
 }
 
@@ -33,6 +39,8 @@ TileProgram::TileProgram(const Machine& machine, const Axes& axes, const Program
   };
   for (const Term& term : program.terms) terms_.push_back(plan(term, strides));
   if (program.counting) count_ = plan(program.counting->count, {strides.src});
+  if (program.counting && program.counting->uncounted)
+    uncounted_ = std::move(plan({*program.counting->uncounted}, strides).front());
 
   WorkspaceLayout layout(route_bytes);
   epilogue_ = Epilogue(program, tile(), layout);
@@ -50,6 +58,8 @@ void TileProgram::run(const TileBlocks& blocks, Workspace workspace) const {
 }
 
 void TileProgram::run_tile(const TileBlocks& blocks, Workspace workspace) const {
+  if (uncounted_ && try_route(*uncounted_, blocks.src, blocks.dst, kNoBlock, kNoBlock, workspace))
+    return;
   const Block counts = counts_ ? counts_->block(blocks.dst.box, workspace) : kNoBlock;
   run_term(count_, blocks.src, counts, kNoBlock, kNoBlock, workspace);
   epilogue_.run(blocks.dst, blocks.second_input, workspace,
@@ -61,6 +71,7 @@ void TileProgram::run_tile(const TileBlocks& blocks, Workspace workspace) const 
 }
 
 std::string TileProgram::describe() const {
+  if (uncounted_) return uncounted_->describe();
   std::string text;
   for (const auto& routes : terms_)
     text += concat(text.empty() ? "" : "; ", routes.front().describe());

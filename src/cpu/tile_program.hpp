@@ -38,6 +38,7 @@ class TileProgram {
   std::vector<Routes> terms_;
   Epilogue epilogue_;
   Routes count_;
+  std::optional<Route> uncounted_;
   std::optional<Counts> counts_;
   std::optional<Masker> mask_result_;
   int64_t workspace_bytes_ = 0;

@@ -122,6 +122,9 @@ MapFn map_of(MapKind kind) {
     case MapKind::replace_missing:
       if constexpr (kIsBits) return replace_missing<T>;
       break;
+    case MapKind::mark_missing:
+      if constexpr (kIsBits) return mark_missing<T>;
+      break;
     case MapKind::keep_valid:
       if constexpr (kIsBits) return keep_valid<T, 1>;
       break;

@@ -1,6 +1,8 @@
 // Maps that skip missing cells and count the rest. They see elements as unsigned integers, so one
-// of each serves all the types of a size, and none can raise a floating-point flag.
+// of each serves all the types of a size, and a NaN raises no floating-point flag.
 #pragma once
+
+#include <cfenv>
 
 #include "cpu/kernels/common/accumulators.hpp"
 #include "cpu/kernels/maps/loop.hpp"
@@ -34,6 +36,23 @@ void replace_missing(const MapArgs& args) {
                           [=, test = args.constants](auto bits, const Side&) NDPOOL_INLINE_LAMBDA {
                             return missing_lanes(bits, test) != 0 ? replacement : bits;
                           });
+}
+
+template <class Bits>
+void mark_missing(const MapArgs& args) {
+  using V = Native<Bits>;
+  const auto mark = splat<V>(static_cast<Bits>(args.constants.replacement[0]));
+  const MapConstants test = args.constants;
+  V clashes{};
+  map_cells<V>(args, [&](V bits, const Side&) NDPOOL_INLINE_LAMBDA {
+    const auto is_missing = missing_lanes(bits, test) != 0;
+    clashes |= bits_as<V>((bits == mark) & ~is_missing);
+    return is_missing ? mark : bits;
+  });
+  const auto words = bits_as<Native<std::uint64_t>>(clashes);
+  std::uint64_t any = 0;
+  for (int lane = 0; lane < kLanes<Native<std::uint64_t>>; ++lane) any |= words[lane];
+  if (any != 0) std::feraiseexcept(FE_INVALID);
 }
 
 /// A cell has `kCellLanes` lanes.
