@@ -4,7 +4,7 @@ from typing import Any
 
 from ._core import Spec
 from ._pool import pool
-from ._types import Array, PerAxis, ResultType, Sizes
+from ._types import Array, PerAxis, ResultType, Scalar, Sizes
 
 
 def adaptive_avg_pool(
@@ -14,17 +14,29 @@ def adaptive_avg_pool(
     axes: PerAxis | None = None,
     dtype: ResultType = None,
     out: Array | None = None,
+    missing: Scalar | None = None,
+    min_count: int | None = None,
+    fill_value: Scalar | None = None,
 ) -> Array:
     """Averages over windows that cut each pooled axis into `output_size` parts.
 
     Window i of m on an axis of length n covers floor(i * n / m) up to ceil((i + 1) * n / m).
     `output_size` chooses the axes as the kernel of `max_pool` does; None keeps an axis's length.
-    See `avg_pool` for `dtype`.
+    See `avg_pool` for `dtype`, and `max_pool` for `missing`, `min_count` and `fill_value`.
 
     >>> adaptive_avg_pool(np.array([1.0, 2.0, 3.0, 4.0, 5.0]), (2,))
     array([2., 4.])
     """
-    result: Array = pool(x, Spec("avg", output_size=output_size, axes=axes, dtype=dtype), out=out)
+    spec = Spec(
+        "avg",
+        output_size=output_size,
+        axes=axes,
+        dtype=dtype,
+        missing=missing,
+        min_count=min_count,
+        fill_value=fill_value,
+    )
+    result: Array = pool(x, spec, out=out)
     return result
 
 
@@ -35,18 +47,36 @@ def adaptive_max_pool(
     axes: PerAxis | None = None,
     return_indices: bool = False,
     out: Array | tuple[Array, Array] | None = None,
+    missing: Scalar | None = None,
+    min_count: int | None = None,
+    fill_value: Scalar | None = None,
 ) -> Any:
     """The largest value in each window of `adaptive_avg_pool`. Indices are those of `max_pool`.
 
     >>> adaptive_max_pool(np.array([1, 2, 9, 4, 5]), (2,), return_indices=True)
     (array([9, 9]), array([2, 2]))
     """
-    spec = Spec("max", output_size=output_size, axes=axes, return_indices=return_indices)
+    spec = Spec(
+        "max",
+        output_size=output_size,
+        axes=axes,
+        return_indices=return_indices,
+        missing=missing,
+        min_count=min_count,
+        fill_value=fill_value,
+    )
     return pool(x, spec, out=out)
 
 
 def global_avg_pool(
-    x: Array, *, axes: PerAxis | None = None, dtype: ResultType = None, out: Array | None = None
+    x: Array,
+    *,
+    axes: PerAxis | None = None,
+    dtype: ResultType = None,
+    out: Array | None = None,
+    missing: Scalar | None = None,
+    min_count: int | None = None,
+    fill_value: Scalar | None = None,
 ) -> Array:
     """The average over `axes`, by default all after the first two. They stay, with length 1.
 
@@ -54,7 +84,16 @@ def global_avg_pool(
     array([[2.],
            [7.]])
     """
-    return adaptive_avg_pool(x, 1, axes=axes, dtype=dtype, out=out)
+    return adaptive_avg_pool(
+        x,
+        1,
+        axes=axes,
+        dtype=dtype,
+        out=out,
+        missing=missing,
+        min_count=min_count,
+        fill_value=fill_value,
+    )
 
 
 def global_max_pool(
@@ -63,10 +102,22 @@ def global_max_pool(
     axes: PerAxis | None = None,
     return_indices: bool = False,
     out: Array | tuple[Array, Array] | None = None,
+    missing: Scalar | None = None,
+    min_count: int | None = None,
+    fill_value: Scalar | None = None,
 ) -> Any:
     """The largest value over `axes`, by default all after the first two. They stay, with length 1.
 
     >>> global_max_pool(np.arange(8).reshape(1, 2, 2, 2)).tolist()
     [[[[3]], [[7]]]]
     """
-    return adaptive_max_pool(x, 1, axes=axes, return_indices=return_indices, out=out)
+    return adaptive_max_pool(
+        x,
+        1,
+        axes=axes,
+        return_indices=return_indices,
+        out=out,
+        missing=missing,
+        min_count=min_count,
+        fill_value=fill_value,
+    )

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 
 from ._porting import Layer, PartialShape
 from ._regions import Region
-from ._types import Array, BuildInfo, Padding, PerAxis, ResultType, Sizes, SupportsDLPack
+from ._types import Array, BuildInfo, Padding, PerAxis, ResultType, Scalar, Sizes, SupportsDLPack
 
 __version__: str
 op_names: tuple[str, ...]
@@ -37,6 +37,9 @@ class Spec:
         max_rank: int = 8,
         ddof: int = 0,
         dtype: ResultType = None,
+        missing: Scalar | None = None,
+        min_count: int | None = None,
+        fill_value: Scalar | None = None,
     ) -> None: ...
     @staticmethod
     def from_dialect(
@@ -93,6 +96,12 @@ class Spec:
     def ddof(self) -> int: ...
     @property
     def dtype(self) -> str | None: ...
+    @property
+    def missing(self) -> float | None: ...
+    @property
+    def min_count(self) -> int | None: ...
+    @property
+    def fill_value(self) -> float | None: ...
 
 @final
 class Stream:
@@ -148,6 +157,7 @@ def max_unpool_backward(
     grad_output: Array, indices: SupportsDLPack, axes: PerAxis | None, out: Array | None
 ) -> Array: ...
 def preserves_constants(spec: Spec) -> bool: ...
+def fill_value_of(spec: Spec, dtype: object) -> float | None: ...
 def burn_file_keywords(layer: str, document: object, version: str | None) -> dict[str, Any]: ...
 def spec_of_layer(layer: Layer) -> Spec: ...
 def explain(layer: Layer | Spec, shape: PartialShape) -> dict[str, Any]: ...

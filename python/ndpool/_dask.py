@@ -69,7 +69,10 @@ class _Work:
 
 def _plain(chunk: Any) -> NDArray[Any]:
     if isinstance(chunk, np.ma.MaskedArray):
-        raise TypeError("x has masked chunks, whose mask pooling would ignore; fill them first")
+        raise TypeError(
+            "x has masked chunks, whose mask pooling would ignore; pass dask.array.ma.filled(x, v) "
+            "with missing=v, for a v that no valid cell has"
+        )
     return np.asarray(chunk)
 
 

@@ -46,7 +46,8 @@ def pool_backward(
     """The gradient with respect to `x`, given the gradient with respect to `pool(x, spec)`.
 
     For max and min, the `indices` of the forward pass save searching the windows again. With them,
-    and for avg and sum, the values of `x` are not read and its shape will do in its place.
+    and for avg and sum without `missing` or `min_count`, the values of `x` are not read and its
+    shape will do in its place.
 
     `grad_output` has the type of the result, and the gradient that of `x`. Where `x` is a shape,
     the gradient has the type of `grad_output`, or that of `out` if the spec has a `dtype`.

@@ -4,7 +4,7 @@ from typing import Any
 
 from ._core import Spec
 from ._pool import pool
-from ._types import Array, Padding, PerAxis, ResultType, Sizes
+from ._types import Array, Padding, PerAxis, ResultType, Scalar, Sizes
 
 
 def max_pool(
@@ -18,6 +18,9 @@ def max_pool(
     axes: PerAxis | None = None,
     return_indices: bool = False,
     out: Array | tuple[Array, Array] | None = None,
+    missing: Scalar | None = None,
+    min_count: int | None = None,
+    fill_value: Scalar | None = None,
 ) -> Any:
     """The largest value in each window. NaN propagates, and padding never wins.
 
@@ -33,12 +36,18 @@ def max_pool(
     return_indices: return (values, indices). An index is a cell's row-major offset within the
         pooled axes; the first of equal values wins.
     out: an array to fill and return, or with `return_indices` a pair of them.
+    missing: cells that equal it are skipped. NaN skips every NaN.
+    min_count: a window with fewer valid cells gives `fill_value`, at index -1. With `missing`, None
+        means 1.
+    fill_value: None means `missing` if that is given, and otherwise NaN, or 0 for integers.
 
     >>> x = np.array([[1, 2, 5, 3], [4, 0, 1, 5]])
     >>> max_pool(x, (2, 2))
     array([[4, 5]])
     >>> max_pool(x, (2, 2), return_indices=True)
     (array([[4, 5]]), array([[4, 2]]))
+    >>> max_pool(x, (2, 2), missing=5)
+    array([[4, 3]])
     """
     spec = Spec(
         "max",
@@ -49,6 +58,9 @@ def max_pool(
         ceil_mode=ceil_mode,
         axes=axes,
         return_indices=return_indices,
+        missing=missing,
+        min_count=min_count,
+        fill_value=fill_value,
     )
     return pool(x, spec, out=out)
 
@@ -64,6 +76,9 @@ def min_pool(
     axes: PerAxis | None = None,
     return_indices: bool = False,
     out: Array | tuple[Array, Array] | None = None,
+    missing: Scalar | None = None,
+    min_count: int | None = None,
+    fill_value: Scalar | None = None,
 ) -> Any:
     """The smallest value in each window. The arguments are those of `max_pool`.
 
@@ -79,6 +94,9 @@ def min_pool(
         ceil_mode=ceil_mode,
         axes=axes,
         return_indices=return_indices,
+        missing=missing,
+        min_count=min_count,
+        fill_value=fill_value,
     )
     return pool(x, spec, out=out)
 
@@ -96,11 +114,15 @@ def avg_pool(
     divisor_override: int | None = None,
     dtype: ResultType = None,
     out: Array | None = None,
+    missing: Scalar | None = None,
+    min_count: int | None = None,
+    fill_value: Scalar | None = None,
 ) -> Array:
-    """The sum of each window over its number of cells. See `max_pool` for the window arguments.
+    """The sum of each window over its number of cells. See `max_pool` for the shared arguments.
 
     Padding counts as zeros, unless `count_include_pad` is False. `divisor_override` replaces the
-    count. An integer average is exact, and rounds half to even.
+    count. With `missing` or `min_count`, only valid cells count. An integer average is exact, and
+    rounds half to even.
 
     dtype: float32 or float64, by name or as a type, for a result of that type with no rounding on
         the way. With it, `x` may have any type.
@@ -110,6 +132,8 @@ def avg_pool(
     array([1., 5., 4.])
     >>> avg_pool(x, (2,), padding=1, count_include_pad=False)
     array([2., 5., 8.])
+    >>> avg_pool(np.array([2.0, np.nan, np.nan, np.nan]), (2,), missing=np.nan)
+    array([ 2., nan])
     >>> avg_pool(np.array([True, False, True, True]), (2,), dtype="float32")
     array([0.5, 1. ], dtype=float32)
     """
@@ -124,6 +148,9 @@ def avg_pool(
         count_include_pad=count_include_pad,
         divisor_override=divisor_override,
         dtype=dtype,
+        missing=missing,
+        min_count=min_count,
+        fill_value=fill_value,
     )
     result: Array = pool(x, spec, out=out)
     return result
@@ -140,16 +167,29 @@ def sum_pool(
     axes: PerAxis | None = None,
     dtype: ResultType = None,
     out: Array | None = None,
+    missing: Scalar | None = None,
+    min_count: int | None = None,
+    fill_value: Scalar | None = None,
 ) -> Array:
     """The sum of each window. It is int64 for integers and bools, but uint64 for uint64.
 
-    See `max_pool` for the window arguments and `avg_pool` for `dtype`.
+    See `max_pool` for the shared arguments and `avg_pool` for `dtype`.
 
     >>> sum_pool(np.array([200, 100, 1, 2], np.uint8), (2,))
     array([300,   3])
     """
     spec = Spec(
-        "sum", kernel, stride, padding, dilation, ceil_mode=ceil_mode, axes=axes, dtype=dtype
+        "sum",
+        kernel,
+        stride,
+        padding,
+        dilation,
+        ceil_mode=ceil_mode,
+        axes=axes,
+        dtype=dtype,
+        missing=missing,
+        min_count=min_count,
+        fill_value=fill_value,
     )
     result: Array = pool(x, spec, out=out)
     return result
@@ -167,16 +207,30 @@ def lp_pool(
     p: float = 2.0,
     dtype: ResultType = None,
     out: Array | None = None,
+    missing: Scalar | None = None,
+    min_count: int | None = None,
+    fill_value: Scalar | None = None,
 ) -> Array:
     """sum(abs(x) ** p) ** (1 / p) over each window, for any finite p above 0.
 
-    See `max_pool` for the window arguments and `avg_pool` for `dtype`, which integers need.
+    See `max_pool` for the shared arguments and `avg_pool` for `dtype`, which integers need.
 
     >>> lp_pool(np.array([3.0, -4.0, 0.0, 2.0]), (2,))
     array([5., 2.])
     """
     spec = Spec(
-        "lp", kernel, stride, padding, dilation, ceil_mode=ceil_mode, axes=axes, p=p, dtype=dtype
+        "lp",
+        kernel,
+        stride,
+        padding,
+        dilation,
+        ceil_mode=ceil_mode,
+        axes=axes,
+        p=p,
+        dtype=dtype,
+        missing=missing,
+        min_count=min_count,
+        fill_value=fill_value,
     )
     result: Array = pool(x, spec, out=out)
     return result
@@ -194,10 +248,13 @@ def blend_pool(
     blend: float,
     count_include_pad: bool = True,
     out: Array | None = None,
+    missing: Scalar | None = None,
+    min_count: int | None = None,
+    fill_value: Scalar | None = None,
 ) -> Array:
     """(1 - blend) * max + blend * average over each window, for floats and a blend from 0 to 1.
 
-    See `max_pool` for the window arguments and `avg_pool` for `count_include_pad`.
+    See `max_pool` for the shared arguments and `avg_pool` for `count_include_pad`.
 
     >>> blend_pool(np.array([0.0, 8.0, 2.0, 2.0]), (2,), blend=0.25)
     array([7., 2.])
@@ -212,6 +269,9 @@ def blend_pool(
         axes=axes,
         blend=blend,
         count_include_pad=count_include_pad,
+        missing=missing,
+        min_count=min_count,
+        fill_value=fill_value,
     )
     result: Array = pool(x, spec, out=out)
     return result
@@ -229,11 +289,14 @@ def var_pool(
     ddof: int = 0,
     dtype: ResultType = None,
     out: Array | None = None,
+    missing: Scalar | None = None,
+    min_count: int | None = None,
+    fill_value: Scalar | None = None,
 ) -> Array:
     """sum((x - mean) ** 2) / (n - ddof) over the n cells of each window. Padding holds no cells.
 
     The result has the type of a float `x`, and is otherwise float64. It is NaN where n is no more
-    than `ddof`. See `max_pool` for the window arguments and `avg_pool` for `dtype`.
+    than `ddof`. See `max_pool` for the shared arguments and `avg_pool` for `dtype`.
 
     >>> x = np.array([1, 3, 5, 5]) + 10**15
     >>> var_pool(x, (2,))
@@ -251,6 +314,9 @@ def var_pool(
         axes=axes,
         ddof=ddof,
         dtype=dtype,
+        missing=missing,
+        min_count=min_count,
+        fill_value=fill_value,
     )
     result: Array = pool(x, spec, out=out)
     return result
@@ -268,6 +334,9 @@ def std_pool(
     ddof: int = 0,
     dtype: ResultType = None,
     out: Array | None = None,
+    missing: Scalar | None = None,
+    min_count: int | None = None,
+    fill_value: Scalar | None = None,
 ) -> Array:
     """The standard deviation of each window: the square root of `var_pool`, with its arguments.
 
@@ -284,6 +353,9 @@ def std_pool(
         axes=axes,
         ddof=ddof,
         dtype=dtype,
+        missing=missing,
+        min_count=min_count,
+        fill_value=fill_value,
     )
     result: Array = pool(x, spec, out=out)
     return result

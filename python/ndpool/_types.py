@@ -1,7 +1,7 @@
 """The types of the arguments that many functions share."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol, TypeAlias, TypedDict, TypeVar
+from typing import Any, Protocol, SupportsFloat, TypeAlias, TypedDict, TypeVar
 
 
 class SupportsDLPack(Protocol):
@@ -18,6 +18,8 @@ Sizes: TypeAlias = int | Sequence[int | None]
 Padding: TypeAlias = int | str | Sequence[int | Sequence[int]]
 # "float32" or "float64", by name or as a type of NumPy or PyTorch. Python's `float` is float64.
 ResultType: TypeAlias = object
+# An int, a float, a bool or a NumPy scalar. An int is kept exactly.
+Scalar: TypeAlias = SupportsFloat
 
 
 class BuildInfo(TypedDict):

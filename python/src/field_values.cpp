@@ -1,15 +1,42 @@
 #include "field_values.hpp"
 
 #include <array>
+#include <cmath>
 #include <utility>
+#include <variant>
 
 #include "core/fail.hpp"
+#include "ops/valid_cells.hpp"
 
 namespace ndpool::python {
 namespace {
 
 // In the order of `IndexBase`.
 constexpr std::array<std::string_view, 3> kIndexBases{"plane", "tensor", "tensor_column_major"};
+
+Scalar exact_integer(std::string_view name, nb::handle integer) {
+  int overflow = 0;
+  const std::int64_t as_signed = PyLong_AsLongLongAndOverflow(integer.ptr(), &overflow);
+  if (overflow == 0) return as_signed;
+  const std::uint64_t as_unsigned = PyLong_AsUnsignedLongLong(integer.ptr());
+  if (PyErr_Occurred() == nullptr) return as_unsigned;
+  PyErr_Clear();
+  fail(name, " is ", shown(integer), ", which overflows 64 bits; for floats, give it as a float");
+}
+
+Scalar to_scalar(std::string_view name, nb::handle value) {
+  // The scalars of NumPy and PyTorch would lose the low bits of an integer on the way to a float.
+  const nb::object number = nb::hasattr(value, "item")
+                                ? nb::steal(PyObject_CallMethod(value.ptr(), "item", nullptr))
+                                : nb::borrow(value);
+  if (number.is_valid()) {
+    if (PyLong_Check(number.ptr())) return exact_integer(name, number);
+    const double real = PyFloat_AsDouble(number.ptr());
+    if (PyErr_Occurred() == nullptr) return real;
+  }
+  PyErr_Clear();
+  fail<TypeError>(name, " is ", shown(value), "; use one real number, such as 0 or float('nan')");
+}
 
 }  // namespace
 
@@ -35,6 +62,14 @@ void read_field(std::string_view name, nb::handle value, std::optional<DType>& f
   if (!field) fail<TypeError>(name, " is ", shown(value), "; use 'float32' or 'float64'");
 }
 
+void read_field(std::string_view name, nb::handle value, std::optional<std::int64_t>& field) {
+  if (!value.is_none()) field = to_integer(name, value);
+}
+
+void read_field(std::string_view name, nb::handle value, std::optional<Scalar>& field) {
+  if (!value.is_none()) field = to_scalar(name, value);
+}
+
 nb::object field_to_python(std::int64_t field) { return nb::int_(field); }
 
 nb::object field_to_python(IndexBase field) {
@@ -43,6 +78,16 @@ nb::object field_to_python(IndexBase field) {
 
 nb::object field_to_python(std::optional<DType> field) {
   return field ? to_python(name_of(*field)) : nb::none();
+}
+
+nb::object field_to_python(std::optional<std::int64_t> field) {
+  return field ? field_to_python(*field) : nb::none();
+}
+
+nb::object field_to_python(const std::optional<Scalar>& field) {
+  if (!field) return nb::none();
+  if (std::isnan(to_double(*field))) return nb::module_::import_("math").attr("nan");
+  return std::visit([](auto number) { return nb::cast(number); }, field->value());
 }
 
 }  // namespace ndpool::python

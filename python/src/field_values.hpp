@@ -12,9 +12,14 @@ void read_field(std::string_view name, nb::handle value, std::int64_t& field);
 void read_field(std::string_view name, nb::handle value, int& field);
 void read_field(std::string_view name, nb::handle value, IndexBase& field);
 void read_field(std::string_view name, nb::handle value, std::optional<DType>& field);
+void read_field(std::string_view name, nb::handle value, std::optional<std::int64_t>& field);
+void read_field(std::string_view name, nb::handle value, std::optional<Scalar>& field);
 
 nb::object field_to_python(std::int64_t field);
 nb::object field_to_python(IndexBase field);
 nb::object field_to_python(std::optional<DType> field);
+nb::object field_to_python(std::optional<std::int64_t> field);
+/// Every NaN becomes the same object, so that dicts and tuples that hold it compare and hash equal.
+nb::object field_to_python(const std::optional<Scalar>& field);
 
 }  // namespace ndpool::python

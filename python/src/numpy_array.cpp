@@ -85,7 +85,8 @@ PyArray_Descr* descriptor(DType dtype) {
 void refuse_masked(std::string_view name, nb::handle object) {
   if (PyArray_CheckExact(object.ptr()) || !nb::hasattr(object, "_mask")) return;
   fail<TypeError>(name, " is a masked array, whose mask pooling would ignore; pass ", name,
-                  ".filled(value)");
+                  ".filled(v)",
+                  name == "x" ? " with missing=v, for a v that no valid cell has" : "");
 }
 
 }  // namespace

@@ -5,7 +5,7 @@
 #include "core/fail.hpp"
 #include "cuda.hpp"
 #include "geometry/resolve.hpp"
-#include "ops/op_table.hpp"
+#include "ops/valid_cells.hpp"
 #include "plans.hpp"
 
 namespace ndpool::python {
@@ -137,7 +137,7 @@ nb::object pool(nb::handle x, nb::handle spec_object, nb::handle out, int thread
 /// Stands in for an input whose values the gradient does not depend on.
 Array input_of_shape(nb::handle shape, const Array& grad_output, const Spec& spec, bool has_indices,
                      const Destination& result) {
-  if (!has_indices && info_of(spec.op).gradient_needs != GradientNeeds::nothing) {
+  if (!has_indices && gradient_reads_input(spec)) {
     fail<TypeError>("x is ", shown(shape), ", but this gradient depends on the input's values; ",
                     "pass the input itself, or for max and min the saved indices");
   }

@@ -1,6 +1,7 @@
 #include "spec.hpp"
 
 #include <array>
+#include <cmath>
 
 #include "arguments.hpp"
 #include "attributes.hpp"
@@ -9,6 +10,7 @@
 #include "geometry/per_axis.hpp"
 #include "ops/op_table.hpp"
 #include "ops/spec_fields.hpp"
+#include "ops/valid_cells.hpp"
 #include "porting/source.hpp"
 
 namespace ndpool::python {
@@ -33,7 +35,7 @@ A spec is immutable and hashable, and it pickles. Each keyword is also an attrib
 op: "max", "min", "avg", "sum", "lp", "blend", "var" or "std".
 kernel, stride, padding, dilation, ceil_mode, axes, return_indices: see `max_pool`.
 count_include_pad, divisor_override: see `avg_pool`. p: see `lp_pool`. blend: see `blend_pool`.
-ddof: see `var_pool`. dtype: see `avg_pool`.
+ddof: see `var_pool`. dtype: see `avg_pool`. missing, min_count, fill_value: see `max_pool`.
 output_size: adaptive windows in place of `kernel`. To mix the two, give both as sequences
     with None in one of them for each axis. None in both leaves that axis as it is.
 rounding: in place of `ceil_mode`: "floor", "ceil", or "ceil_keep", which also keeps a last
@@ -169,9 +171,20 @@ nb::object represent(const PythonSpec& self) {
   std::string text;
   for (const auto [name, value] : keywords(self)) {
     text += text.empty() ? "Spec(" : concat(", ", nb::str(name).c_str(), '=');
-    text += nb::repr(value).c_str();
+    // Python has no literal for NaN or infinity.
+    const bool needs_call = PyFloat_Check(value.ptr()) && !std::isfinite(nb::cast<double>(value));
+    const std::string printed = nb::repr(value).c_str();
+    text += needs_call ? concat("float('", printed, "')") : printed;
   }
   return to_python(text + ')');
+}
+
+/// What windows with too few valid cells give in a result of `dtype`. `None` if there can be none.
+nb::object fill_value_of(const PythonSpec& self, nb::handle dtype) {
+  const std::optional<DType> type = to_dtype("dtype", dtype);
+  if (!type) fail<TypeError>("dtype is ", shown(dtype), "; use the type of the result");
+  if (!counts_valid_cells(self.spec) || least_valid_cells(self.spec) == 0) return nb::none();
+  return field_to_python(std::optional(fill_value_in(self.spec, *type)));
 }
 
 template <class Default>
@@ -280,6 +293,7 @@ nb::class_<PythonSpec> bind_spec(nb::module_& module) {
   module.def(
       "preserves_constants",
       [](const PythonSpec& self) { return info_of(self.spec.op).preserves_constants; }, "spec"_a);
+  module.def("fill_value_of", fill_value_of, "spec"_a, "dtype"_a);
   return type;
 }
 
