@@ -6,6 +6,7 @@
 #include "geometry/per_axis.hpp"
 #include "geometry/resolve.hpp"
 #include "ops/op_table.hpp"
+#include "ops/valid_cells.hpp"
 #include "porting/drawing.hpp"
 
 namespace ndpool::porting {
@@ -30,6 +31,11 @@ constexpr std::array kDivisors{
 std::string value_text(int64_t value) { return concat(value); }
 std::string value_text(std::optional<DType> dtype) { return dtype ? concat(name_of(*dtype)) : ""; }
 
+template <class T>
+std::string value_text(const std::optional<T>& value) {
+  return value ? concat(*value) : "";
+}
+
 std::string operation_text(const Spec& spec) {
   const OpInfo& op = info_of(spec.op);
   std::string text(op.name);
@@ -45,12 +51,24 @@ std::string operation_text(const Spec& spec) {
   return settings.empty() ? text : concat(text, ", with ", settings);
 }
 
+Attribute cells_text(const Spec& spec) {
+  if (!counts_valid_cells(spec)) return nullptr;
+  const int64_t least = least_valid_cells(spec);
+  return concat("valid within the input",
+                spec.missing ? concat(", unless they are ", *spec.missing) : "", "; a window with ",
+                least > 1 ? concat("fewer than ", least) : "none", " is allowed, and gives ",
+                least == 0 ? "0" : "the fill value");
+}
+
 Attribute divisor_text(const Spec& spec) {
+  const char* own_cells = counts_valid_cells(spec)
+                              ? "the window's valid cells"
+                              : kDivisors.at(static_cast<std::size_t>(Divisor::input));
   if (info_of(spec.op).parameter == Parameter::ddof) {
-    return concat(kDivisors.at(static_cast<std::size_t>(Divisor::input)),
-                  spec.ddof > 0 ? concat(", less ", spec.ddof) : "");
+    return concat(own_cells, spec.ddof > 0 ? concat(", less ", spec.ddof) : "");
   }
   if (!info_of(spec.op).divides) return nullptr;
+  if (counts_valid_cells(spec)) return own_cells;
   if (spec.divisor == Divisor::constant) return concat("always ", spec.divisor_value);
   const Divisor kind = spec.kernel.is_set() ? spec.divisor : Divisor::input;
   return kDivisors.at(static_cast<std::size_t>(kind));
@@ -138,8 +156,9 @@ Attributes explain_axis(const Source& source, int position, const std::vector<Ge
   Attribute::List drawn;
   for (int64_t example = 0; example < examples_wanted(axis); ++example) {
     const Geometry& resolved = examples[example];
-    const bool has_factors =
-        info_of(source.spec.op).divides && resolved.divisor != Divisor::constant;
+    // With `missing`, a divisor depends on the data.
+    const bool has_factors = info_of(source.spec.op).divides &&
+                             resolved.divisor != Divisor::constant && !source.spec.missing;
     drawn.emplace_back(example_of(axis, resolved.windows[number],
                                   has_factors ? std::optional(resolved.divisor) : std::nullopt));
   }
@@ -161,6 +180,7 @@ Attributes explain(const Source& source) {
           {"input_shape", to_attribute(source.shape)},
           {"output_shape", to_attribute(source.output_shape())},
           {"rounding", spec.kernel.is_set() ? Attribute(rounding) : nullptr},
+          {"cells", cells_text(spec)},
           {"divisor", divisor_text(spec)},
           {"axes", axes}};
 }

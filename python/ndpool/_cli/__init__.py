@@ -53,7 +53,8 @@ def _attach_negative_values(words: Sequence[str]) -> list[str]:
     """Rewrites `--axes -2,-1` as `--axes=-2,-1`, since argparse takes the value for an option."""
     attached: list[str] = []
     for word in words:
-        if attached and re.match(r"-\d", word) and re.fullmatch(r"--\w[\w-]*", attached[-1]):
+        is_negative = re.match(r"-(\.?\d|(inf|infinity|nan)$)", word, re.IGNORECASE)
+        if attached and is_negative and re.fullmatch(r"--\w[\w-]*", attached[-1]):
             attached[-1] += f"={word}"
         else:
             attached.append(word)

@@ -12,6 +12,8 @@ from .spec_options import spec_keywords
 
 # A config takes a few hundred bytes, and parsing JSON can take eighty times its length.
 MAX_MEBIBYTES, MAX_DEPTH = 1, 64
+# These describe the data, of which a config says nothing.
+FREE_OPTIONS = ("axes", "missing", "min_count", "fill_value")
 
 
 @dataclass(frozen=True)
@@ -42,7 +44,7 @@ def config_keywords(arguments: argparse.Namespace, *, is_image: bool) -> dict[st
             "Burn's files do not name their type; add it, as in --layer MaxPool2dConfig"
         )
     options = spec_keywords(arguments)
-    if others := [name for name in options if name != "axes"]:
+    if others := [name for name in options if name not in FREE_OPTIONS]:
         raise CommandError(f"--config and an option both set {others[0]}; leave the option out")
     try:
         document = _read_json(arguments.config)
@@ -51,7 +53,7 @@ def config_keywords(arguments: argparse.Namespace, *, is_image: bool) -> dict[st
         problem = reason(error) if isinstance(error, OSError) else str(error)
         hint = ", with --release" if "name the release" in problem else ""
         raise CommandError(f"cannot load {arguments.config}: {problem}{hint}") from error
-    if is_image or options:
+    if is_image or "axes" in options:
         # Burn's batch and channel axes are not wanted where the pooled axes are known.
         del keywords["min_rank"], keywords["max_rank"]
     return keywords | options

@@ -32,7 +32,9 @@ def _report(facts: dict[str, Any]) -> Iterator[str]:
     yield f"op        {facts['op']}"
     yield f"input     {shape_text(facts['input_shape'])}"
     yield f"output    {shape_text(facts['output_shape'])}"
-    yield from (f"{name:<10}{facts[name]}" for name in ("rounding", "divisor") if facts[name])
+    yield from (
+        f"{name:<10}{facts[name]}" for name in ("rounding", "cells", "divisor") if facts[name]
+    )
     axes = facts["axes"]
     for axis in axes:
         yield ""

@@ -1,6 +1,7 @@
 """Pool a .npy file, a Zarr array or an image."""
 
 import argparse
+import math
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -9,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import Spec, pool
+from .._core import fill_value_of
 from . import files, tiled
 from .atomic import check_apart, replace_files
 from .burn_config import add_config_options, config_keywords
@@ -35,12 +37,13 @@ def execute(arguments: argparse.Namespace) -> None:
     for path in destinations:
         files.check_destination(path)
     source = files.read(arguments.input)
-    spec = _make_spec(arguments, source)
+    keywords = _keywords(arguments, source)
+    spec = Spec(**keywords)
     shown = _summary(arguments.input, source.array)
     is_integer_image = source.is_image and source.array.dtype.kind != "f"
     if is_integer_image and spec.op in ("lp", "blend") and spec.dtype is None:
         # What is left is to store the result, which a window of one cell does in any format.
-        source = replace(source, array=_pool_as_floats(source.array, spec))
+        source = replace(source, array=_pool_as_floats(source.array, keywords))
         spec = Spec("max", 1, axes=IMAGE_AXES)
     if tiled.is_needed(source, spec, destinations, arguments.memory):
         values = tiled.run(source, spec, destinations, arguments.memory)
@@ -60,7 +63,7 @@ def execute(arguments: argparse.Namespace) -> None:
         discard_output()
 
 
-def _make_spec(arguments: argparse.Namespace, source: files.Contents) -> Spec:
+def _keywords(arguments: argparse.Namespace, source: files.Contents) -> dict[str, Any]:
     configured = config_keywords(arguments, is_image=source.is_image)
     keywords = configured or {"op": "max", **spec_keywords(arguments)}
     size = keywords.get("kernel", keywords.get("output_size"))
@@ -68,7 +71,7 @@ def _make_spec(arguments: argparse.Namespace, source: files.Contents) -> Spec:
         raise CommandError("no window is given; add --kernel 2, --output-size 7 or --global")
     if "axes" not in keywords:
         keywords["axes"] = _default_axes(source, size)
-    return Spec(**keywords, return_indices=arguments.indices is not None)
+    return keywords | {"return_indices": arguments.indices is not None}
 
 
 def _default_axes(source: files.Contents, size: object) -> tuple[int, ...] | None:
@@ -84,13 +87,27 @@ def _default_axes(source: files.Contents, size: object) -> tuple[int, ...] | Non
     return None
 
 
-def _pool_as_floats(pixels: NDArray[Any], spec: Spec) -> NDArray[Any]:
+def _pool_as_floats(pixels: NDArray[Any], keywords: dict[str, Any]) -> NDArray[Any]:
     """For the ops that take no integers. A blend stays within their range, and a norm does not."""
-    result: NDArray[Any] = pool(pixels.astype(np.promote_types(pixels.dtype, np.float32)), spec)
+    spec = Spec(**keywords)
+    float_type = np.promote_types(pixels.dtype, np.float32)
     if spec.op == "lp":
-        return result
+        norms: NDArray[Any] = pool(pixels, Spec(**keywords, dtype=float_type))
+        return norms
+    # This refuses values that the pixels' own type cannot hold.
+    pool(pixels[:1, :1], Spec("max", (1,), missing=spec.missing, fill_value=spec.fill_value))
+    # Floats cannot tell all 64-bit integers apart, so NaN stands for both values in between.
+    floats, stand_ins = pixels.astype(float_type), {"fill_value": math.nan}
+    if spec.missing is not None:
+        stand_ins["missing"] = math.nan
+        if not math.isnan(spec.missing):
+            floats[pixels == int(spec.missing)] = math.nan
+    blended = pool(floats, Spec(**keywords | stand_ins))
     limits = np.iinfo(pixels.dtype)
-    return np.asarray(np.rint(result).clip(limits.min, limits.max), pixels.dtype)
+    result = np.asarray(np.rint(np.nan_to_num(blended)).clip(limits.min, limits.max), pixels.dtype)
+    if (fill_value := fill_value_of(spec, pixels.dtype)) is not None:
+        result[np.isnan(blended)] = int(fill_value)
+    return result
 
 
 def _summary(path: Path, array: NDArray[Any]) -> str:

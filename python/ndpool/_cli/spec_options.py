@@ -1,8 +1,10 @@
 """The options that describe a pooling, for every subcommand that takes one."""
 
 import argparse
+import math
 import re
 import unicodedata
+from contextlib import suppress
 from typing import Any
 
 from .._core import Spec, op_names
@@ -48,6 +50,19 @@ def padding(text: str) -> int | str | tuple[tuple[int, int], ...]:
         ) from None
 
 
+def number(text: str) -> float:
+    """A whole number stays an int, since a float cannot hold all 64 bits."""
+    plain = text.strip().replace("\N{MINUS SIGN}", "-")
+    for read in (_integer, float):
+        with suppress(ValueError):
+            value: float = read(plain)
+            if abs(value) != math.inf or "inf" in plain.lower():
+                return value
+    raise argparse.ArgumentTypeError(
+        f"{text!r} is not a number that an array can hold; write, for example, -9999, 1e20 or nan"
+    )
+
+
 def add_spec_options(parser: argparse.ArgumentParser, *, has_input_dtype: bool = False) -> None:
     """Each option's `dest` is a keyword of `Spec`, whose default applies if it is not given.
 
@@ -87,6 +102,19 @@ def add_spec_options(parser: argparse.ArgumentParser, *, has_input_dtype: bool =
         type=str.lower,
         metavar="TYPE",
         help="the result's type, float32 or float64, for avg, sum, lp, var and std",
+    )
+    add("--missing", type=number, metavar="V", help="skip cells that equal V, such as nan or -9999")
+    add(
+        "--min-count",
+        type=int,
+        metavar="N",
+        help="a window with fewer valid cells gives the fill value (default: 1 with --missing)",
+    )
+    add(
+        "--fill-value",
+        type=number,
+        metavar="V",
+        help="what such a window gives (default: the missing value, else nan, or 0 for integers)",
     )
 
 

@@ -3,7 +3,7 @@
 A .npy file is not mapped, because the pages of a mapping count as the process's memory.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import replace
 from itertools import product
@@ -124,11 +124,11 @@ def open_writer(
     model: NDArray[Any],
     order: tuple[int, ...],
     chunks: Sequence[int],
-    keeps_fill_value: bool,
+    pool_fill: Callable[[Any], Any] | None,
 ) -> Iterator[Writer]:
     """Makes `draft` an array like `model`, in the format that `path` names."""
     if zarr_store.names_zarr(path):
-        yield zarr_store.Writer(draft, source.array, model, chunks, keeps_fill_value)
+        yield zarr_store.Writer(draft, source.array, model, chunks, pool_fill)
         return
     with draft.open("wb") as file:
         if path.suffix.lower() == ".npy":

@@ -5,6 +5,7 @@ import re
 import shutil
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from functools import partial
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import Spec
-from .._core import Regions, preserves_constants
+from .. import Spec, pool
+from .._core import Regions, fill_value_of, preserves_constants
 from .._regions import Region, shape_of, tiles, whole
 from . import atomic, files, stores, zarr_store
 from .messages import CommandError, reason
@@ -76,11 +77,15 @@ def run(
         writers = []
         for path, model in zip(destinations, models, strict=True):
             stack.enter_context(atomic.writing(path))
-            # A fill value carries over if a window of nothing else gives it back, in its own type.
-            is_same_type = model.dtype.name == source.array.dtype.name
-            keeps_fill_value = model is models[0] and is_same_type and preserves_constants(spec)
+            pool_fill = partial(_pooled_fill_value, spec, source.array.dtype, model.dtype)
             opened = stores.open_writer(
-                path, drafts[path], source, model, reader.order, chunks, keeps_fill_value
+                path,
+                drafts[path],
+                source,
+                model,
+                reader.order,
+                chunks,
+                pool_fill if model is models[0] else None,
             )
             writers.append(stack.enter_context(opened))
         advance = stack.enter_context(progress_bar())
@@ -92,6 +97,16 @@ def run(
                     writer.write(outputs, result)
             del results, result
     return models[0]
+
+
+def _pooled_fill_value(spec: Spec, source: np.dtype[Any], result: np.dtype[Any], value: Any) -> Any:
+    """What windows of nothing but IN's fill value give, or None if that is an ordinary result."""
+    filled = fill_value_of(spec, result)
+    if filled is not None:
+        one_cell = Spec("max", (1,), missing=spec.missing, return_indices=True)
+        if pool(np.array([value], source), one_cell)[1].item() < 0:
+            return result.type(filled)
+    return value if result.name == source.name and preserves_constants(spec) else None
 
 
 def _regions(array: Any, spec: Spec) -> Regions:
@@ -166,11 +181,11 @@ def _pool_tile(
         return results
     total = None
     for part in tiles(inputs, piece, reader.order):
-        partial = regions.reduce(read(part), part, outputs)
+        reduced = regions.reduce(read(part), part, outputs)
         if total is None:
-            total = partial
+            total = reduced
         else:
-            regions.merge(total, partial, outputs)
+            regions.merge(total, reduced, outputs)
         advance(share * prod(shape_of(part)) / prod(shape))
     assert total is not None
     return regions.finish(total, outputs)

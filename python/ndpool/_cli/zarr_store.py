@@ -1,11 +1,14 @@
 """Zarr arrays in folders."""
 
-from collections.abc import Iterator, Sequence
+import base64
+import struct
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from math import prod
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from .._regions import Region, tiles, within
@@ -79,11 +82,27 @@ def open_reader(array: Any) -> Iterator[Reader]:
         yield Reader(array)
 
 
+def _pooled_attribute(stored: Any, source: Any, pool_fill: Callable[[Any], Any]) -> Any:
+    """xarray stores a `_FillValue` that is a float as the Base64 of its eight bytes."""
+    try:
+        is_text = isinstance(stored, str)
+        value = struct.unpack("<d", base64.b64decode(stored))[0] if is_text else stored
+        element = np.array(value, source.dtype).reshape(())[()]
+    except (OverflowError, TypeError, ValueError, struct.error):
+        return None  # No cell can equal it.
+    pooled = pool_fill(element)
+    if pooled is None or pooled is element:
+        return None if pooled is None else stored
+    if pooled.dtype.kind == "f":
+        return base64.b64encode(struct.pack("<d", pooled)).decode()
+    return pooled.item()
+
+
 class Writer:
     """Follows the format and the axis names of `source`, if that is a Zarr array.
 
     Readers such as xarray take the fill value of format 2, and the attribute `_FillValue` of format
-    3, for missing data. So a result has one only if `keeps_fill_value`, and then it is `source`'s.
+    3, for missing data. `pool_fill` turns either of `source`'s into the result's, or into None.
     """
 
     def __init__(
@@ -92,15 +111,19 @@ class Writer:
         source: Any,
         model: NDArray[Any],
         chunks: Sequence[int],
-        keeps_fill_value: bool,
+        pool_fill: Callable[[Any], Any] | None,
     ) -> None:
         zarr = _zarr()
         metadata = getattr(source, "metadata", None)
         zarr_format = getattr(metadata, "zarr_format", 3)
+        given = getattr(source, "attrs", {})
         # Format 2 has no field for axis names, so xarray keeps them in an attribute.
-        kept = ["_ARRAY_DIMENSIONS", "_FillValue"] if keeps_fill_value else ["_ARRAY_DIMENSIONS"]
-        attributes = getattr(source, "attrs", {})
-        fill_value = getattr(metadata, "fill_value", None) if keeps_fill_value else None
+        attributes = {"_ARRAY_DIMENSIONS": given.get("_ARRAY_DIMENSIONS")}
+        fill_value = None
+        if pool_fill and getattr(metadata, "fill_value", None) is not None:
+            fill_value = pool_fill(source.metadata.fill_value)
+        if pool_fill and "_FillValue" in given:
+            attributes["_FillValue"] = _pooled_attribute(given["_FillValue"], source, pool_fill)
         with atomic.uninterrupted():
             self.array = zarr.create_array(
                 zarr.storage.LocalStore(draft),
@@ -110,7 +133,7 @@ class Writer:
                 fill_value=fill_value,
                 zarr_format=zarr_format,
                 dimension_names=getattr(metadata, "dimension_names", None),
-                attributes={name: attributes[name] for name in kept if name in attributes},
+                attributes={name: each for name, each in attributes.items() if each is not None},
                 # Without a fill value, a chunk that is left out has no defined values.
                 config={"write_empty_chunks": zarr_format == 2 and fill_value is None},
             )
