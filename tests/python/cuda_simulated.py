@@ -137,6 +137,9 @@ def test_what_has_no_cuda_kernels_is_refused_by_name(x):
         ndpool.pool_backward(Tensor.holding(x), pooled, ndpool.Spec("std", 2))
     with pytest.raises(ValueError, match="dtype is set, but the CUDA kernels do not take it"):
         ndpool.avg_pool(Tensor.holding(x), 2, dtype="float64")
+    for name in ("missing", "min_count", "fill_value"):
+        with pytest.raises(ValueError, match=f"{name} is set, but the CUDA kernels do not take it"):
+            ndpool.avg_pool(Tensor.holding(x), 2, **{name: 0})
     for dtype in ("uint32", "uint64"):
         with pytest.raises(TypeError, match=f"input has type {dtype}, which has no CUDA kernels"):
             ndpool.max_pool(CuPyArray.holding(np.ones(x.shape, dtype)), 2)

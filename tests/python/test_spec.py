@@ -46,6 +46,14 @@ SPECS = [
     Spec("std", 3, ddof=1),
     Spec("std", 3, dtype="float32"),
     Spec("std", 3, dtype="float64"),
+    Spec("max", 3, missing=0),
+    Spec("max", 3, missing=float("nan")),
+    Spec("max", 3, missing=-float("inf")),
+    Spec("max", 3, missing=-(2**63)),
+    Spec("max", 3, missing=2**64 - 1),
+    Spec("max", 3, missing=2**64 - 2),
+    Spec("max", 3, min_count=0),
+    Spec("max", 3, fill_value=float("nan")),
 ]
 KEYWORDS = [
     name for name, member in vars(Spec).items() if isinstance(member, property) and name[0] != "_"
@@ -65,6 +73,7 @@ def test_a_spec_survives_printing_pickling_and_copying(spec):
     "text",
     [
         "Spec('var', kernel=3)",
+        "Spec('avg', kernel=3, missing=float('nan'), min_count=2, fill_value=-1)",
         "Spec('std', kernel=3, max_rank=4, ddof=1, dtype='float32')",
         "Spec('max', kernel=3, return_indices=True, index_base='tensor', min_rank=3)",
     ],

@@ -25,7 +25,9 @@ def chunked(x, spec):
 @pytest.mark.parametrize("pool", [ndpool.pool, streamed, chunked])
 @pytest.mark.parametrize("case", CASES, ids=lambda case: case["kind"])
 def test_statistics_case(case, pool):
-    result = pool(np.array(case["input"], case["dtype"]), ndpool.Spec(case["op"], **case["args"]))
+    # JSON has no NaN.
+    keywords = {name: np.nan if value == "nan" else value for name, value in case["args"].items()}
+    result = pool(np.array(case["input"], case["dtype"]), ndpool.Spec(case["op"], **keywords))
     expected = np.array(case["expect"]["values"], case["expect"]["dtype"])
     if tolerance := case["expect"]["tolerance"]:
         np.testing.assert_allclose(result, expected, rtol=tolerance, strict=True)

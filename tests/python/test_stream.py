@@ -139,6 +139,13 @@ def test_the_commands_dtype_is_that_of_the_samples(option, written):
     assert np.frombuffer(finished.stdout, written).tolist() == [2, 8]
 
 
+def test_the_command_skips_missing_samples():
+    x = np.array([-32768, 6, -32768, -32768], "<i2")
+    finished = piped("--dtype <i2 --op avg --kernel 2 --missing -32768", x.tobytes())
+    assert (finished.returncode, finished.stderr) == (0, b"")
+    assert np.frombuffer(finished.stdout, "<i2").tolist() == [6, -32768]
+
+
 @pytest.mark.slow
 def test_the_command_answers_before_its_input_ends():
     words = [sys.executable, *["-m", "ndpool", "stream", "--dtype", "uint8", "--kernel", "2"]]

@@ -424,6 +424,9 @@ def test_a_burn_file(command):
         ("--op var", "has no var pooling"),
         ("--op std --ddof 1", "has no std pooling"),
         ("--op avg --dtype float64", "has no pooling layer that takes dtype"),
+        ("--missing nan", "has no pooling layer that takes missing"),
+        ("--min-count 0", "has no pooling layer that takes min_count"),
+        ("--fill-value 0", "has no pooling layer that takes fill_value"),
     ],
 )
 def test_what_no_framework_has_is_not_dropped(command, target, options, reason):
