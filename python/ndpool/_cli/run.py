@@ -97,7 +97,8 @@ def _pool_as_floats(pixels: NDArray[Any], keywords: dict[str, Any]) -> NDArray[A
     # This refuses values that the pixels' own type cannot hold.
     pool(pixels[:1, :1], Spec("max", (1,), missing=spec.missing, fill_value=spec.fill_value))
     # Floats cannot tell all 64-bit integers apart, so NaN stands for both values in between.
-    floats, stand_ins = pixels.astype(float_type), {"fill_value": math.nan}
+    floats = pixels.astype(float_type)
+    stand_ins: dict[str, Any] = {"fill_value": math.nan}
     if spec.missing is not None:
         stand_ins["missing"] = math.nan
         if not math.isnan(spec.missing):
