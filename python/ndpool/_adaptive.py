@@ -3,7 +3,7 @@
 from typing import Any
 
 from ._core import Spec
-from ._pool import pool
+from ._pool import pool_valid_cells
 from ._types import Array, PerAxis, ResultType, Scalar, Sizes
 
 
@@ -27,16 +27,8 @@ def adaptive_avg_pool(
     >>> adaptive_avg_pool(np.array([1.0, 2.0, 3.0, 4.0, 5.0]), (2,))
     array([2., 4.])
     """
-    spec = Spec(
-        "avg",
-        output_size=output_size,
-        axes=axes,
-        dtype=dtype,
-        missing=missing,
-        min_count=min_count,
-        fill_value=fill_value,
-    )
-    result: Array = pool(x, spec, out=out)
+    spec = Spec("avg", output_size=output_size, axes=axes, dtype=dtype)
+    result: Array = pool_valid_cells(x, spec, out, missing, min_count, fill_value)
     return result
 
 
@@ -56,16 +48,8 @@ def adaptive_max_pool(
     >>> adaptive_max_pool(np.array([1, 2, 9, 4, 5]), (2,), return_indices=True)
     (array([9, 9]), array([2, 2]))
     """
-    spec = Spec(
-        "max",
-        output_size=output_size,
-        axes=axes,
-        return_indices=return_indices,
-        missing=missing,
-        min_count=min_count,
-        fill_value=fill_value,
-    )
-    return pool(x, spec, out=out)
+    spec = Spec("max", output_size=output_size, axes=axes, return_indices=return_indices)
+    return pool_valid_cells(x, spec, out, missing, min_count, fill_value)
 
 
 def global_avg_pool(

@@ -5,11 +5,11 @@ from typing import Any
 
 from . import _core
 from ._core import Spec
-from ._types import Array, PerAxis, Sizes, SupportsDLPack
+from ._types import Array, PerAxis, Scalar, Sizes, SupportsDLPack
 
 
 def pool(x: Array, spec: Spec, *, out: Array | tuple[Array, Array] | None = None) -> Any:
-    """Pools `x` as `spec` says. Every other pooling function comes through here.
+    """Pools `x` as `spec` says. Every other pooling function is a short way to write it.
 
     Returns an array of the same kind and memory order as `x`, or (values, indices) if the spec has
     `return_indices`. `out` receives the values, or is a pair that receives both. The result for a
@@ -27,6 +27,28 @@ def pool(x: Array, spec: Spec, *, out: Array | tuple[Array, Array] | None = None
     from . import _dask
 
     return _dask.pool(x, spec, out)
+
+
+def pool_valid_cells(
+    x: Array,
+    spec: Spec,
+    out: Array | tuple[Array, Array] | None,
+    missing: Scalar | None,
+    min_count: int | None,
+    fill_value: Scalar | None,
+) -> Any:
+    """`pool`, with the three keywords that every pooling function takes.
+
+    Passing them to `Spec` when they are None, or calling `pool` first, would slow small calls.
+    """
+    if missing is not None or min_count is not None or fill_value is not None:
+        spec = _core.with_valid_cells(spec, missing, min_count, fill_value)
+    try:
+        return _core.pool(x, spec, out)
+    except TypeError:
+        if not _is_dask_array(x):
+            raise
+    return pool(x, spec, out=out)
 
 
 def _is_dask_array(x: object) -> bool:

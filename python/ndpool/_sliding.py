@@ -3,7 +3,7 @@
 from typing import Any
 
 from ._core import Spec
-from ._pool import pool
+from ._pool import pool_valid_cells
 from ._types import Array, Padding, PerAxis, ResultType, Scalar, Sizes
 
 
@@ -58,11 +58,8 @@ def max_pool(
         ceil_mode=ceil_mode,
         axes=axes,
         return_indices=return_indices,
-        missing=missing,
-        min_count=min_count,
-        fill_value=fill_value,
     )
-    return pool(x, spec, out=out)
+    return pool_valid_cells(x, spec, out, missing, min_count, fill_value)
 
 
 def min_pool(
@@ -94,11 +91,8 @@ def min_pool(
         ceil_mode=ceil_mode,
         axes=axes,
         return_indices=return_indices,
-        missing=missing,
-        min_count=min_count,
-        fill_value=fill_value,
     )
-    return pool(x, spec, out=out)
+    return pool_valid_cells(x, spec, out, missing, min_count, fill_value)
 
 
 def avg_pool(
@@ -148,11 +142,8 @@ def avg_pool(
         count_include_pad=count_include_pad,
         divisor_override=divisor_override,
         dtype=dtype,
-        missing=missing,
-        min_count=min_count,
-        fill_value=fill_value,
     )
-    result: Array = pool(x, spec, out=out)
+    result: Array = pool_valid_cells(x, spec, out, missing, min_count, fill_value)
     return result
 
 
@@ -179,19 +170,9 @@ def sum_pool(
     array([300,   3])
     """
     spec = Spec(
-        "sum",
-        kernel,
-        stride,
-        padding,
-        dilation,
-        ceil_mode=ceil_mode,
-        axes=axes,
-        dtype=dtype,
-        missing=missing,
-        min_count=min_count,
-        fill_value=fill_value,
+        "sum", kernel, stride, padding, dilation, ceil_mode=ceil_mode, axes=axes, dtype=dtype
     )
-    result: Array = pool(x, spec, out=out)
+    result: Array = pool_valid_cells(x, spec, out, missing, min_count, fill_value)
     return result
 
 
@@ -219,20 +200,9 @@ def lp_pool(
     array([5., 2.])
     """
     spec = Spec(
-        "lp",
-        kernel,
-        stride,
-        padding,
-        dilation,
-        ceil_mode=ceil_mode,
-        axes=axes,
-        p=p,
-        dtype=dtype,
-        missing=missing,
-        min_count=min_count,
-        fill_value=fill_value,
+        "lp", kernel, stride, padding, dilation, ceil_mode=ceil_mode, axes=axes, p=p, dtype=dtype
     )
-    result: Array = pool(x, spec, out=out)
+    result: Array = pool_valid_cells(x, spec, out, missing, min_count, fill_value)
     return result
 
 
@@ -269,11 +239,8 @@ def blend_pool(
         axes=axes,
         blend=blend,
         count_include_pad=count_include_pad,
-        missing=missing,
-        min_count=min_count,
-        fill_value=fill_value,
     )
-    result: Array = pool(x, spec, out=out)
+    result: Array = pool_valid_cells(x, spec, out, missing, min_count, fill_value)
     return result
 
 
@@ -314,11 +281,8 @@ def var_pool(
         axes=axes,
         ddof=ddof,
         dtype=dtype,
-        missing=missing,
-        min_count=min_count,
-        fill_value=fill_value,
     )
-    result: Array = pool(x, spec, out=out)
+    result: Array = pool_valid_cells(x, spec, out, missing, min_count, fill_value)
     return result
 
 
@@ -353,9 +317,6 @@ def std_pool(
         axes=axes,
         ddof=ddof,
         dtype=dtype,
-        missing=missing,
-        min_count=min_count,
-        fill_value=fill_value,
     )
-    result: Array = pool(x, spec, out=out)
+    result: Array = pool_valid_cells(x, spec, out, missing, min_count, fill_value)
     return result

@@ -179,6 +179,17 @@ nb::object represent(const PythonSpec& self) {
   return to_python(text + ')');
 }
 
+/// For a spec that has none of the three.
+PythonSpec with_valid_cells(const PythonSpec& self, nb::handle missing, nb::handle min_count,
+                            nb::handle fill_value) {
+  PythonSpec result = self;
+  read_field("missing", missing, result.spec.missing);
+  read_field("min_count", min_count, result.spec.min_count);
+  read_field("fill_value", fill_value, result.spec.fill_value);
+  check_valid_cell_fields(result.spec);
+  return result;
+}
+
 /// What windows with too few valid cells give in a result of `dtype`. `None` if there can be none.
 nb::object fill_value_of(const PythonSpec& self, nb::handle dtype) {
   const std::optional<DType> type = to_dtype("dtype", dtype);
@@ -285,6 +296,8 @@ nb::class_<PythonSpec> bind_spec(nb::module_& module) {
     return nb::make_tuple(partial(nb::type<PythonSpec>(), **keywords(self)), nb::tuple());
   });
   add_attributes(type);
+  module.def("with_valid_cells", with_valid_cells, "spec"_a, "missing"_a.none(),
+             "min_count"_a.none(), "fill_value"_a.none());
 
   // For the command line.
   nb::list names;
