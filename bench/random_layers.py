@@ -7,7 +7,6 @@ import argparse
 import math
 import random
 import statistics
-import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -18,6 +17,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import ndpool
+from bench.least_times import least_times
 from ndpool import _core
 
 CELLS = 500_000
@@ -105,18 +105,6 @@ def _calls(layer: Layer) -> tuple[Callable[[], object], Callable[[], object]]:
     return call, partial(_core.move_bytes, np.ones(read, np.uint8), np.ones(written, np.uint8), 1)
 
 
-def _least_times(calls: Sequence[Callable[[], object]]) -> list[float]:
-    """The calls take turns, and each is timed once the one before it has warmed the caches."""
-    least = [math.inf] * len(calls)
-    for _ in range(PASSES):
-        for number, call in enumerate(calls):
-            call()
-            start = time.perf_counter()
-            call()
-            least[number] = min(least[number], time.perf_counter() - start)
-    return least
-
-
 @dataclass(frozen=True)
 class Timed:
     layer: Layer
@@ -127,7 +115,8 @@ class Timed:
 
 def measure(layer: Layer) -> Timed:
     others = [replace(layer, dtype="float32"), *layer.twins()]
-    own, floor, wide, *twins = _least_times([*_calls(layer), *(_calls(o)[0] for o in others)])
+    calls = [*_calls(layer), *(_calls(other)[0] for other in others)]
+    own, floor, wide, *twins = least_times(calls, PASSES)
     return Timed(layer, own / floor, own / wide, [max(own / t, t / own) for t in twins])
 
 

@@ -1,29 +1,16 @@
 """Times a rolling standard deviation against polars, on one thread. Prints a Markdown table."""
 
 import argparse
-import math
 import os
-import time
-from collections.abc import Callable
 
 import numpy as np
 
 import ndpool
+from bench.least_times import least_times
 
 CELLS = 1 << 22
 WINDOWS = (3, 11, 101, 1001, 10_001, 100_001)
 PASSES = 7
-
-
-def _least_times(*calls: Callable[[], object]) -> list[float]:
-    """The calls take turns, so that a busy moment of the machine slows them all."""
-    least = [math.inf] * len(calls)
-    for _ in range(PASSES):
-        for number, call in enumerate(calls):
-            start = time.perf_counter()
-            call()
-            least[number] = min(least[number], time.perf_counter() - start)
-    return least
 
 
 def _row(window: int) -> str:
@@ -35,7 +22,8 @@ def _row(window: int) -> str:
     np.testing.assert_allclose(
         ndpool.pool(x, spec), series.rolling_std(window).to_numpy()[window - 1 :], atol=1e-6
     )
-    theirs, ours = _least_times(lambda: series.rolling_std(window), lambda: ndpool.pool(x, spec))
+    calls = [lambda: series.rolling_std(window), lambda: ndpool.pool(x, spec)]
+    theirs, ours = least_times(calls, PASSES)
     return f"| {window:,} | {theirs * 1e3:.0f} | {ours * 1e3:.0f} | {ours / theirs:.2f} |"
 
 
