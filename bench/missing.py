@@ -44,10 +44,11 @@ def _grid_jobs() -> Iterator[Job]:
 
     clean, holed = _clean_and_holed((24, 720, 1440), "float32", np.nan)
     blocks = holed.reshape(24, 180, 4, 360, 4)
-    for name, ours, theirs in [
+    functions: list[tuple[str, Callable[..., Any], Callable[..., Any]]] = [
         ("mean", ndpool.avg_pool, numbagg.nanmean),
         ("max", ndpool.max_pool, numbagg.nanmax),
-    ]:
+    ]
+    for name, ours, theirs in functions:
         yield Job(
             f"4x4 {name} of 24x720x1440 float32",
             partial(ours, holed, (4, 4), missing=np.nan),
