@@ -24,9 +24,7 @@ def pool(x: Array, spec: Spec, *, out: Array | tuple[Array, Array] | None = None
         # Asking only now keeps the test off the path of small calls.
         if not _is_dask_array(x):
             raise
-    from . import _dask
-
-    return _dask.pool(x, spec, out)
+    return _pool_lazily(x, spec, out)
 
 
 def pool_valid_cells(
@@ -48,7 +46,13 @@ def pool_valid_cells(
     except TypeError:
         if not _is_dask_array(x):
             raise
-    return pool(x, spec, out=out)
+    return _pool_lazily(x, spec, out)
+
+
+def _pool_lazily(x: Array, spec: Spec, out: object) -> Any:
+    from . import _dask
+
+    return _dask.pool(x, spec, out)
 
 
 def _is_dask_array(x: object) -> bool:
