@@ -9,10 +9,11 @@ set(NDPOOL_BENCH ON CACHE STRING "")
 add_subdirectory(${tests}/.. ndpool EXCLUDE_FROM_ALL)
 
 set(sources
-  cuda/device engine/check engine/data engine/families engine/generate engine/guarded engine/problem
-  oracle/elements oracle/oracle oracle/values oracle/windows)
+  cuda/device engine/check engine/data engine/families engine/generate engine/guarded engine/problem)
 list(TRANSFORM sources REPLACE ".+" "${tests}/\\0.cpp")
-add_library(harness STATIC ${sources})
+file(GLOB oracle CONFIGURE_DEPENDS ${tests}/oracle/*.cpp)
+list(FILTER oracle EXCLUDE REGEX "_test.cpp$")
+add_library(harness STATIC ${sources} ${oracle})
 target_include_directories(harness PUBLIC ${tests} ${tests}/../src)
 target_compile_options(harness PUBLIC -O1)
 target_link_libraries(harness PUBLIC ndpool::ndpool ${CMAKE_DL_LIBS})
