@@ -5,6 +5,7 @@ add_library(ndpool
   core/tensor.cpp
   core/text.cpp
   geometry/axis_order.cpp
+  geometry/edges.cpp
   geometry/per_axis.cpp
   geometry/region.cpp
   geometry/resolve.cpp
@@ -14,7 +15,9 @@ add_library(ndpool
   geometry/tdim.cpp
   geometry/tdim_parse.cpp
   geometry/windows.cpp
+  ops/masks.cpp
   ops/op_table.cpp
+  ops/pad_modes.cpp
   ops/valid_cells.cpp
   plan/build_info.cpp
   plan/canonical.cpp

@@ -30,6 +30,9 @@ enum class Op : std::int32_t {
   blend = 5,
   var = 6,
   std = 7,
+  quantile = 8,
+  median = 9,
+  mode = 10,
 };
 
 }  // namespace ndpool

@@ -4,6 +4,7 @@
 
 #include "ndpool/array.hpp"
 #include "ndpool/export.h"
+#include "ndpool/masks.hpp"
 #include "ndpool/runtime.hpp"
 #include "ndpool/spec.hpp"
 
@@ -14,18 +15,21 @@ struct ValuesAndIndices {
   Tensor indices;
 };
 
-NDPOOL_API Tensor pool(const ConstView& input, const Spec& spec, const Executor& executor = {});
+NDPOOL_API Tensor pool(const ConstView& input, const Spec& spec, const Executor& executor = {},
+                       const Masks& masks = {});
 NDPOOL_API void pool_into(const ConstView& input, const Spec& spec, const View& output,
-                          const Executor& executor = {});
+                          const Executor& executor = {}, const Masks& masks = {});
 
 /// Max or min, with each result's row-major offset within the unpadded pooled axes.
 NDPOOL_API ValuesAndIndices pool_with_indices(const ConstView& input, const Spec& spec,
                                               DType index_type = DType::int64,
-                                              const Executor& executor = {});
+                                              const Executor& executor = {},
+                                              const Masks& masks = {});
 
 /// The gradient with respect to `input`.
 NDPOOL_API Tensor pool_backward(const ConstView& input, const ConstView& grad_output,
-                                const Spec& spec, const Executor& executor = {});
+                                const Spec& spec, const Executor& executor = {},
+                                const Masks& masks = {});
 
 /// The gradient of max or min with respect to an input of `input_shape`.
 NDPOOL_API Tensor pool_backward_from_indices(const ConstView& grad_output, const ConstView& indices,

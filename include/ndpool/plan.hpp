@@ -8,6 +8,7 @@
 
 #include "ndpool/array.hpp"
 #include "ndpool/export.h"
+#include "ndpool/masks.hpp"
 #include "ndpool/runtime.hpp"
 #include "ndpool/spec.hpp"
 
@@ -21,6 +22,8 @@ struct Buffers {
   const void* saved_indices = nullptr;
   const void* grad_output = nullptr;
   void* grad_input = nullptr;
+  const void* where = nullptr;
+  const void* weights = nullptr;
 };
 
 /// Immutable and cheap to copy. Many threads may run one plan at once, each with its own workspace.
@@ -30,14 +33,14 @@ struct Buffers {
 class NDPOOL_API Plan {
  public:
   static Plan forward(const Spec& spec, const Layout& input, const Layout& output,
-                      Device device = {});
+                      Device device = {}, const MaskLayouts& masks = {});
   /// Max or min, with the position of each result.
   static Plan forward(const Spec& spec, const Layout& input, const Layout& output,
-                      const Layout& indices, Device device = {});
-  /// The gradient of any op. For an average or a sum without `missing` or `min_count`,
+                      const Layout& indices, Device device = {}, const MaskLayouts& masks = {});
+  /// The gradient of any op. For an average or a sum without `missing`, `min_count` or masks,
   /// `Buffers::input` is not read and may be null.
   static Plan backward(const Spec& spec, const Layout& input, const Layout& grad_output,
-                       const Layout& grad_input, Device device = {});
+                       const Layout& grad_input, Device device = {}, const MaskLayouts& masks = {});
   /// The gradient of max or min, from the indices of the forward pass.
   static Plan backward_from_indices(const Spec& spec, const Layout& saved_indices,
                                     const Layout& grad_output, const Layout& grad_input,

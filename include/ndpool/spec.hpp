@@ -6,6 +6,7 @@
 #include <initializer_list>
 #include <limits>
 #include <optional>
+#include <span>
 #include <string_view>
 #include <type_traits>
 #include <utility>
@@ -45,6 +46,25 @@ enum class IndexBase : std::int32_t {
   tensor_column_major = 2,
 };
 
+/// What padding holds, by the names of `numpy.pad`. The comments show the padding before `a b c`.
+enum class PadMode : std::int32_t {
+  none = 0,       ///< Nothing: a window at the border has fewer cells.
+  constant = 1,   ///< `Spec::pad_value`.
+  edge = 2,       ///< a a | a b c
+  reflect = 3,    ///< c b | a b c
+  symmetric = 4,  ///< b a | a b c
+  wrap = 5,       ///< b c | a b c
+};
+
+/// What a quantile gives when it falls between two cells, by the names of `numpy.quantile`.
+enum class QuantileMethod : std::int32_t {
+  linear = 0,
+  lower = 1,
+  higher = 2,
+  nearest = 3,
+  midpoint = 4,
+};
+
 /// One value for every pooled axis (`3`), a value for each (`{3, 5}`), or unset (`{}`).
 class PerAxis {
  public:
@@ -74,7 +94,34 @@ class PerAxis {
   bool scalar_ = false;
 };
 
-/// Cells imagined around the input. They never win a max and add nothing to a sum.
+/// One mode for every pooled axis (`PadMode::wrap`), or one for each (`{PadMode::edge, ...}`).
+class PadModes {
+ public:
+  PadModes() = default;
+  PadModes(PadMode mode) {
+    if (mode != PadMode::none) codes_ = static_cast<std::int64_t>(mode);
+  }
+  PadModes(std::initializer_list<PadMode> modes)
+      : PadModes(std::span(modes.begin(), modes.end())) {}
+  explicit PadModes(std::span<const PadMode> modes) {
+    Dims codes;
+    for (const PadMode mode : modes) codes.push_back(static_cast<std::int64_t>(mode));
+    codes_ = codes;
+  }
+
+  /// The mode of the i-th pooled axis.
+  [[nodiscard]] PadMode get(int i) const { return static_cast<PadMode>(codes_.get(i, 0)); }
+  /// The modes as given, by their numbers.
+  [[nodiscard]] const PerAxis& codes() const { return codes_; }
+
+  friend bool operator==(const PadModes&, const PadModes&) = default;
+
+ private:
+  PerAxis codes_;
+};
+
+/// Cells imagined around the input. Without a `PadMode` they never win a max and add nothing to a
+/// sum.
 struct Padding {
   enum class Mode : std::int32_t {
     given = 0,       ///< `before` and `after`.
@@ -177,16 +224,24 @@ struct NDPOOL_API Spec {
   /// For `Op::var` and `Op::std`: the squared deviations are divided by the window's cells less
   /// this many. Not negative.
   std::int64_t ddof = 0;
-  /// The result's type, float32 or float64, for avg, sum, lp, var and std. Unset means the op's
-  /// own.
+  /// The result's type, float32 or float64, for avg, sum, lp, var, std, quantile and median.
+  /// Unset means the op's own.
   std::optional<DType> dtype{};
   /// Cells that equal it are skipped. NaN skips every NaN. Averages then divide by the valid cells.
   std::optional<Scalar> missing{};
-  /// A window with fewer valid cells gives `fill_value`, at index -1. With `missing`, unset
-  /// means 1.
+  /// A window with fewer valid cells gives `fill_value`, at index -1. With `missing` or
+  /// `Masks`, unset means 1.
   std::optional<std::int64_t> min_count{};
   /// Unset means `missing` if that is set, and otherwise NaN, or 0 for an integer result.
   std::optional<Scalar> fill_value{};
+  /// A padded cell counts as a cell. Its index and its gradient belong to the cell that it copies.
+  PadModes pad_mode{};
+  /// For `PadMode::constant`. Unset means 0.
+  std::optional<Scalar> pad_value{};
+  /// For `Op::quantile`: from 0 to 1.
+  double q = 0.5;
+  /// For `Op::quantile` and `Op::median`.
+  QuantileMethod method = QuantileMethod::linear;
 
   /// A framework's layer, by its own names and with its defaults; docs/dialects.md lists them.
   ///

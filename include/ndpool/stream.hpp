@@ -7,6 +7,7 @@
 
 #include "ndpool/array.hpp"
 #include "ndpool/export.h"
+#include "ndpool/masks.hpp"
 #include "ndpool/spec.hpp"
 
 namespace ndpool {
@@ -16,6 +17,8 @@ struct StreamOptions {
   std::optional<std::int64_t> length{};
   /// int64 or int32: max and min also give each result's index, as the whole array would.
   std::optional<DType> index_type{};
+  /// The masks that come with every chunk.
+  MaskTypes masks{};
 };
 
 /// A frame is one step along the stream's axis. The outputs of all pushes and the flush, end to
@@ -36,8 +39,9 @@ class NDPOOL_API Stream {
 
   /// Writes the outputs that `chunk` completes at the start of `output`, and returns how many.
   /// `output`, and `indices` if there are any, may be longer than that. Allocates nothing, except
-  /// for such long windows.
-  std::int64_t push(const ConstView& chunk, const View& output, const View& indices = {});
+  /// for such long windows. `masks` broadcast to the chunk.
+  std::int64_t push(const ConstView& chunk, const View& output, const View& indices = {},
+                    const Masks& masks = {});
   /// Ends the stream, and likewise writes the outputs whose windows reach past its end. A stream
   /// too short for any window has none.
   std::int64_t flush(const View& output, const View& indices = {});
@@ -54,7 +58,8 @@ class NDPOOL_API Stream {
   [[nodiscard]] Layout output_layout(std::int64_t count) const;
 
   /// Output `i` comes with frame `i * stride + latency()`: 0 for causal padding. For adaptive
-  /// windows, a bound on how far one reaches past its first frame.
+  /// windows, a bound on how far one reaches past its first frame. The first outputs also wait
+  /// for the frames that reflected padding copies.
   [[nodiscard]] std::int64_t latency() const;
 
  private:

@@ -55,6 +55,17 @@ void check_op_fields(const Spec& spec) {
     fail("ddof is ", spec.ddof, ", which ", op.name, " pooling does not use; leave it out");
   }
   if (spec.ddof < 0) fail("ddof is ", spec.ddof, "; it must be at least 0");
+  if (!(spec.q >= 0 && spec.q <= 1)) fail("q is ", spec.q, "; it must be from 0 to 1");
+  if (spec.q != Spec{}.q && op.parameter != Parameter::q) {
+    fail("q is ", spec.q, ", which ", op.name, " pooling does not use; leave it out");
+  }
+  const auto method = static_cast<std::size_t>(spec.method);
+  if (method >= kQuantileMethodNames.size())
+    fail("method is ", static_cast<int>(spec.method), "; use one of its named values");
+  if (spec.method != QuantileMethod::linear && !op.interpolates) {
+    fail("method is ", kQuantileMethodNames[method], ", which ", op.name,
+         " pooling does not use; leave it out");
+  }
   if (!spec.dtype) return;
   if (!op.takes_dtype) {
     fail("dtype is ", name_of(*spec.dtype), ", but the result of ", op.name,

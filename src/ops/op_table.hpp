@@ -24,10 +24,12 @@ enum class GradientNeeds {
   nothing,  ///< The op is linear.
   argmax,   ///< Which cell holds the window's max or min.
   values,
+  ranks,  ///< Which cells hold the one or two values that were selected.
+  refused,
 };
 
 /// The field of `Spec` that is an op's own parameter.
-enum class Parameter { none, p, blend, ddof };
+enum class Parameter { none, p, blend, ddof, q };
 
 struct OpInfo {
   std::string_view name;
@@ -43,6 +45,12 @@ struct OpInfo {
   bool preserves_constants = false;
   /// Whether a window without a valid cell has a result, which `min_count=0` then allows.
   bool is_zero_when_empty = false;
+  /// Whether it takes `Masks::weights`.
+  bool takes_weights = false;
+  /// Whether it takes `Spec::method`.
+  bool interpolates = false;
+  /// Whether a window's result can be put together from those of its pieces.
+  bool is_mergeable = true;
   /// Whether the CUDA back end computes it.
   bool runs_on_cuda = false;
   /// Whether frameworks' pooling layers can stand in for it, so that it can be translated.
@@ -68,6 +76,7 @@ constexpr std::optional<OpInfo> find_op(Op op) {
                     .divides = true,
                     .takes_dtype = true,
                     .preserves_constants = true,
+                    .takes_weights = true,
                     .runs_on_cuda = true,
                     .has_layer = true};
     case Op::sum:
@@ -99,6 +108,22 @@ constexpr std::optional<OpInfo> find_op(Op op) {
                     .integer_result = IntegerResult::float64,
                     .parameter = Parameter::ddof,
                     .takes_dtype = true};
+    case Op::quantile:
+    case Op::median:
+      return OpInfo{.name = op == Op::quantile ? "quantile" : "median",
+                    .integer_result = IntegerResult::rounded,
+                    .gradient_needs = GradientNeeds::ranks,
+                    .parameter = op == Op::quantile ? Parameter::q : Parameter::none,
+                    .takes_dtype = true,
+                    .preserves_constants = true,
+                    .interpolates = true,
+                    .is_mergeable = false};
+    case Op::mode:
+      return OpInfo{.name = "mode",
+                    .integer_result = IntegerResult::same,
+                    .gradient_needs = GradientNeeds::refused,
+                    .preserves_constants = true,
+                    .is_mergeable = false};
   }
   return std::nullopt;
 }
@@ -119,6 +144,10 @@ inline constexpr auto kOpNames = [] {
   return names;
 }();
 
+/// In the order of `QuantileMethod`.
+inline constexpr std::array<std::string_view, 5> kQuantileMethodNames{"linear", "lower", "higher",
+                                                                      "nearest", "midpoint"};
+
 /// Throws `Error` for a number that is no `Op`.
 const OpInfo& info_of(Op op);
 inline std::string_view name_of(Op op) { return info_of(op).name; }
@@ -126,8 +155,8 @@ inline std::string_view name_of(Op op) { return info_of(op).name; }
 /// Throws `Error` unless the op is one, and the fields that belong to ops suit it.
 void check_op_fields(const Spec& spec);
 
-/// Throws `TypeError` unless the spec's op takes `input`, and `Error` if its `missing` or its fill
-/// value does not fit the types.
+/// Throws `TypeError` unless the spec's op takes `input`, and `Error` if its `missing`, its fill
+/// value or its `pad_value` does not fit the types.
 DType result_type(const Spec& spec, DType input);
 
 /// A blend at either end is exactly that op, even where the other would be infinite.

@@ -46,6 +46,10 @@ inline constexpr std::tuple kSpecFields{
     SpecField{"missing", &Spec::missing},
     SpecField{"min_count", &Spec::min_count},
     SpecField{"fill_value", &Spec::fill_value},
+    SpecField{"pad_mode", &Spec::pad_mode},
+    SpecField{"pad_value", &Spec::pad_value},
+    SpecField{"q", &Spec::q},
+    SpecField{"method", &Spec::method},
 };
 
 /// Calls `visit` with each `SpecField` of a tuple, in order.

@@ -81,6 +81,10 @@ void check_scalars_fit(const Spec& spec, DType input, DType result) {
     fail("missing is ", *missing, ", which ", name_of(input),
          " cannot hold; give a value of the input's type");
   }
+  if (spec.pad_value && !holds(input, *spec.pad_value)) {
+    fail("pad_value is ", *spec.pad_value, ", which ", name_of(input),
+         " cannot hold; give a value of the input's type");
+  }
   if (const Scalar fill = fill_value_in(spec, result); !holds(result, fill)) {
     fail(spec.fill_value ? "fill_value is " : "fill_value defaults to missing, ", fill, ", which ",
          name_of(result), " cannot hold; give a fill_value of the result's type");

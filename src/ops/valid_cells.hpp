@@ -32,7 +32,8 @@ Scalar fill_value_in(const Spec& spec, DType result);
 /// Throws `Error` for a fault in these fields that shows without a type.
 void check_valid_cell_fields(const Spec& spec);
 
-/// Throws `Error` unless the input's type holds `missing`, and the result's type the fill value.
+/// Throws `Error` unless the input's type holds `missing` and `pad_value`, and the result's type
+/// the fill value.
 void check_scalars_fit(const Spec& spec, DType input, DType result);
 
 }  // namespace ndpool
