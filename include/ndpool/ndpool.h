@@ -100,10 +100,13 @@ enum {
   NDPOOL_OP_LP = 4,
   NDPOOL_OP_BLEND = 5,
   NDPOOL_OP_VAR = 6,
-  NDPOOL_OP_STD = 7
+  NDPOOL_OP_STD = 7,
+  NDPOOL_OP_QUANTILE = 8,
+  NDPOOL_OP_MEDIAN = 9,
+  NDPOOL_OP_MODE = 10
 };
 
-/* Padding never wins a max and adds nothing to a sum. */
+/* Without an `ndpool_pad_mode`, padding never wins a max and adds nothing to a sum. */
 typedef int32_t ndpool_padding;
 enum {
   /* `padding_before` and `padding_after`. */
@@ -157,6 +160,33 @@ enum {
   NDPOOL_INDEX_TENSOR_COLUMN_MAJOR = 2
 };
 
+/* What padding holds, by the names of numpy.pad. The comments show the padding before `a b c`. */
+typedef int64_t ndpool_pad_mode;
+enum {
+  /* Nothing: a window at the border has fewer cells. */
+  NDPOOL_PAD_NONE = 0,
+  /* `pad_value`. */
+  NDPOOL_PAD_CONSTANT = 1,
+  /* a a | a b c */
+  NDPOOL_PAD_EDGE = 2,
+  /* c b | a b c */
+  NDPOOL_PAD_REFLECT = 3,
+  /* b a | a b c */
+  NDPOOL_PAD_SYMMETRIC = 4,
+  /* b c | a b c */
+  NDPOOL_PAD_WRAP = 5
+};
+
+/* What a quantile gives when it falls between two cells, by the names of numpy.quantile. */
+typedef int32_t ndpool_quantile_method;
+enum {
+  NDPOOL_QUANTILE_LINEAR = 0,
+  NDPOOL_QUANTILE_LOWER = 1,
+  NDPOOL_QUANTILE_HIGHER = 2,
+  NDPOOL_QUANTILE_NEAREST = 3,
+  NDPOOL_QUANTILE_MIDPOINT = 4
+};
+
 typedef int64_t ndpool_scalar_kind;
 enum {
   NDPOOL_SCALAR_UNSET = 0,
@@ -207,19 +237,29 @@ typedef struct ndpool_spec {
   /* For NDPOOL_OP_VAR and NDPOOL_OP_STD: the squared deviations are divided by the window's cells
    * less this many. Not negative. */
   int64_t ddof;
-  /* If `has_dtype` is not zero, the result of avg, sum, lp, var or std has the type `dtype`, which
-   * is NDPOOL_FLOAT32 or NDPOOL_FLOAT64. */
+  /* If `has_dtype` is not zero, the result of avg, sum, lp, var, std, quantile or median has the
+   * type `dtype`, which is NDPOOL_FLOAT32 or NDPOOL_FLOAT64. */
   int32_t has_dtype;
   ndpool_dtype dtype;
   /* Cells that equal it are skipped. NaN skips every NaN. Averages then divide by the valid cells.
    */
   ndpool_scalar missing;
   /* If `has_min_count` is not zero, a window with fewer than `min_count` valid cells gives
-   * `fill_value`, at index -1. Otherwise, with `missing`, the count is 1. */
+   * `fill_value`, at index -1. Otherwise, with `missing` or a mask, the count is 1. */
   int64_t has_min_count;
   int64_t min_count;
   /* Unset means `missing` if that is set, and otherwise NaN, or 0 for an integer result. */
   ndpool_scalar fill_value;
+  /* A padded cell counts as a cell. Its index and its gradient belong to the cell that it copies.
+   */
+  ndpool_pad_mode pad_mode[NDPOOL_MAX_RANK];
+  /* For NDPOOL_PAD_CONSTANT. Unset means 0. */
+  ndpool_scalar pad_value;
+  /* For NDPOOL_OP_QUANTILE and NDPOOL_OP_MEDIAN. */
+  ndpool_quantile_method method;
+  /* For NDPOOL_OP_QUANTILE. If `has_q` is not zero, `q` is from 0 to 1. Otherwise it means 0.5. */
+  int32_t has_q;
+  double q;
 } ndpool_spec;
 
 /* Fills `output`, whose `struct_size` you have set, with the result's type and shape, dense in the
@@ -270,6 +310,12 @@ typedef struct ndpool_plan_options {
   ndpool_device device;
   /* For CUDA, the device's ordinal. */
   int32_t device_index;
+  /* The layouts of the masks, or NULL, for `ndpool_plan_forward` and `ndpool_plan_backward`. Each
+   * broadcasts to the input as in NumPy. `where` holds bools, and the cells where it is false are
+   * skipped. `weights`, of any type, make an average the sum of weight times cell over the sum of
+   * the weights. */
+  const ndpool_layout* where;
+  const ndpool_layout* weights;
 } ndpool_plan_options;
 
 /* The arrays of one run. A plan uses those that its factory has a layout for. */
@@ -281,6 +327,8 @@ typedef struct ndpool_buffers {
   const void* saved_indices;
   const void* grad_output;
   void* grad_input;
+  const void* where;
+  const void* weights;
 } ndpool_buffers;
 
 /* `indices` is NULL, or for max and min the layout in which to write each result's position. */
@@ -290,8 +338,8 @@ NDPOOL_API ndpool_status ndpool_plan_forward(const ndpool_spec* spec, const ndpo
                                              const ndpool_plan_options* options,
                                              ndpool_plan** plan);
 
-/* The gradient of any op. For an average or a sum without `missing` or `min_count`, the input's
- * buffer is not read and may be NULL. */
+/* The gradient of any op but the mode. For an average or a sum without `missing`, `min_count` or a
+ * mask, the input's buffer is not read and may be NULL. */
 NDPOOL_API ndpool_status ndpool_plan_backward(const ndpool_spec* spec, const ndpool_layout* input,
                                               const ndpool_layout* grad_output,
                                               const ndpool_layout* grad_input,
@@ -352,7 +400,21 @@ typedef struct ndpool_stream_options {
   int64_t length;
   /* 0, or NDPOOL_INT64 or NDPOOL_INT32 for max and min to give each result's index too. */
   int64_t index_type;
+  /* If not zero, every chunk comes with that mask, through `ndpool_stream_push_masked`. */
+  int64_t has_where;
+  int32_t has_weights;
+  ndpool_dtype weights_type;
 } ndpool_stream_options;
+
+/* The masks of one chunk, which broadcast to it. `ndpool_plan_options` says what they do. One that
+ * the stream does not have is NULL, and so is its layout. */
+typedef struct ndpool_masks {
+  size_t struct_size;
+  const void* where;
+  const ndpool_layout* where_layout;
+  const void* weights;
+  const ndpool_layout* weights_layout;
+} ndpool_masks;
 
 /* `chunk` gives the type and the lengths of the other axes; its length along `axis` is ignored.
  * Chunks may have any strides, and are fastest in its memory order. `options` may be NULL. */
@@ -372,6 +434,12 @@ NDPOOL_API ndpool_status ndpool_stream_push(ndpool_stream* stream, const void* c
                                             const ndpool_layout* chunk_layout, void* output,
                                             const ndpool_layout* output_layout, void* indices,
                                             const ndpool_layout* indices_layout, int64_t* count);
+
+/* Likewise, for a stream that has masks. `masks` may be NULL for one that has none. */
+NDPOOL_API ndpool_status ndpool_stream_push_masked(
+    ndpool_stream* stream, const void* chunk, const ndpool_layout* chunk_layout,
+    const ndpool_masks* masks, void* output, const ndpool_layout* output_layout, void* indices,
+    const ndpool_layout* indices_layout, int64_t* count);
 
 /* Ends the stream, and likewise writes the outputs whose windows reach past its end. */
 NDPOOL_API ndpool_status ndpool_stream_flush(ndpool_stream* stream, void* output,
@@ -393,7 +461,8 @@ NDPOOL_API ndpool_status ndpool_stream_max_outputs(const ndpool_stream* stream, 
 NDPOOL_API ndpool_status ndpool_stream_output_layout(const ndpool_stream* stream, int64_t count,
                                                      ndpool_layout* output, size_t* bytes);
 /* Output i comes with frame `i * stride + frames`: 0 for causal padding. For adaptive windows, a
- * bound on how far one reaches past its first frame. */
+ * bound on how far one reaches past its first frame. The first outputs also wait for the frames
+ * that reflected padding copies. */
 NDPOOL_API ndpool_status ndpool_stream_latency(const ndpool_stream* stream, int64_t* frames);
 
 #ifdef __cplusplus

@@ -1,12 +1,14 @@
 #include "capi/arguments.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <span>
 #include <utility>
 
 #include "capi/status.hpp"
 #include "core/dtype.hpp"
+#include "ops/pad_modes.hpp"
 #include "ops/spec_fields.hpp"
 
 namespace ndpool::capi {
@@ -17,7 +19,7 @@ static_assert(NDPOOL_MAX_RANK == kMaxRank);
 /// A larger size is an uninitialised one, and following it would read far past the struct.
 constexpr std::size_t kLargestStruct = 4096;
 
-/// Each struct's size in the first release, which stays valid when fields are added.
+/// Each struct's size in the first release that had it, which stays valid when fields are added.
 #define NDPOOL_SIZE_THROUGH(Struct, field) (offsetof(Struct, field) + sizeof(Struct::field))
 constexpr std::size_t kFirstLayout = NDPOOL_SIZE_THROUGH(ndpool_layout, strides);
 constexpr std::size_t kFirstSpec = NDPOOL_SIZE_THROUGH(ndpool_spec, allow_empty_windows);
@@ -25,6 +27,7 @@ constexpr std::size_t kFirstExecutor = NDPOOL_SIZE_THROUGH(ndpool_executor, cuda
 constexpr std::size_t kFirstBuffers = NDPOOL_SIZE_THROUGH(ndpool_buffers, grad_input);
 constexpr std::size_t kFirstPlanOptions = NDPOOL_SIZE_THROUGH(ndpool_plan_options, device_index);
 constexpr std::size_t kFirstStreamOptions = NDPOOL_SIZE_THROUGH(ndpool_stream_options, index_type);
+constexpr std::size_t kFirstMasks = NDPOOL_SIZE_THROUGH(ndpool_masks, weights_layout);
 
 template <class Values>
 bool all_zero(const Values& values) {
@@ -129,6 +132,30 @@ std::optional<DType> read_result_type(const ndpool_spec& spec) {
   return std::nullopt;
 }
 
+double read_q(const ndpool_spec& spec) {
+  if (spec.has_q != 0) return spec.q;
+  if (spec.q != 0) fail("spec.q is ", spec.q, " but spec.has_q is 0; set it to 1");
+  return Spec{}.q;
+}
+
+PadModes read_pad_modes(const Dims& codes) {
+  if (all_zero(codes)) return {};
+  std::array<PadMode, kMaxRank> modes{};
+  for (int i = 0; i < codes.size(); ++i) {
+    // `PadMode` is narrower, so the cast could turn a bad number into a good one.
+    if (codes[i] < 0 || codes[i] >= std::ssize(kPadModeNames))
+      fail("spec.pad_mode is ", codes, "; use the values of ndpool_pad_mode");
+    modes.at(i) = static_cast<PadMode>(codes[i]);
+  }
+  return PadModes(std::span(modes).first(codes.size()));
+}
+
+std::optional<ConstView> read_mask(std::string_view layout_name, const void* data,
+                                   const ndpool_layout* layout) {
+  if (data == nullptr && layout == nullptr) return std::nullopt;
+  return ConstView(data, read_layout(layout_name, layout));
+}
+
 }  // namespace
 
 int read_threads(int64_t count) {
@@ -142,7 +169,7 @@ Dims read_axes(int32_t axis_count, const int64_t* axes) {
 }
 
 Spec read_spec(const ndpool_spec* given) {
-  static_assert(std::tuple_size_v<decltype(kFieldsAfter<&Spec::fill_value>)> == 0,
+  static_assert(std::tuple_size_v<decltype(kFieldsAfter<&Spec::method>)> == 0,
                 "give ndpool_spec the new field of Spec, read it below, and name it here");
   const ndpool_spec spec = read_struct("spec", given, kFirstSpec);
   const AxisLists lists("spec", ".axis_count", spec.axis_count, 1);
@@ -169,7 +196,11 @@ Spec read_spec(const ndpool_spec* given) {
           .dtype = read_result_type(spec),
           .missing = read_scalar("spec.missing", spec.missing),
           .min_count = read_min_count(spec),
-          .fill_value = read_scalar("spec.fill_value", spec.fill_value)};
+          .fill_value = read_scalar("spec.fill_value", spec.fill_value),
+          .pad_mode = read_pad_modes(lists.read(".pad_mode", spec.pad_mode)),
+          .pad_value = read_scalar("spec.pad_value", spec.pad_value),
+          .q = read_q(spec),
+          .method = static_cast<QuantileMethod>(spec.method)};
 }
 
 Layout read_layout(std::string_view name, const ndpool_layout* given) {
@@ -203,7 +234,9 @@ Buffers read_buffers(const ndpool_buffers* given) {
           .indices = buffers.indices,
           .saved_indices = buffers.saved_indices,
           .grad_output = buffers.grad_output,
-          .grad_input = buffers.grad_input};
+          .grad_input = buffers.grad_input,
+          .where = buffers.where,
+          .weights = buffers.weights};
 }
 
 Executor read_executor(const ndpool_executor* given) {
@@ -215,10 +248,20 @@ Executor read_executor(const ndpool_executor* given) {
           .cuda_stream = executor.cuda_stream};
 }
 
-Device read_device(const ndpool_plan_options* given) {
+PlanOptions read_plan_options(const ndpool_plan_options* given) {
   if (given == nullptr) return {};
   const ndpool_plan_options options = read_struct("options", given, kFirstPlanOptions);
-  return {static_cast<Device::Kind>(options.device), options.device_index};
+  MaskLayouts masks;
+  if (options.where != nullptr) masks.where = read_layout("options.where", options.where);
+  if (options.weights != nullptr) masks.weights = read_layout("options.weights", options.weights);
+  return {{static_cast<Device::Kind>(options.device), options.device_index}, masks};
+}
+
+Masks read_masks(const ndpool_masks* given) {
+  if (given == nullptr) return {};
+  const ndpool_masks masks = read_struct("masks", given, kFirstMasks);
+  return {.where = read_mask("masks.where_layout", masks.where, masks.where_layout),
+          .weights = read_mask("masks.weights_layout", masks.weights, masks.weights_layout)};
 }
 
 StreamOptions read_stream_options(const ndpool_stream_options* given) {
@@ -228,6 +271,13 @@ StreamOptions read_stream_options(const ndpool_stream_options* given) {
   if (options.length != 0) result.length = options.length;
   if (options.index_type != 0) {
     result.index_type = read_dtype("options", ".index_type", options.index_type);
+  }
+  result.masks.has_where = options.has_where != 0;
+  if (options.has_weights != 0) {
+    result.masks.weights = read_dtype("options", ".weights_type", options.weights_type);
+  } else if (options.weights_type != 0) {
+    fail("options.weights_type is ", options.weights_type,
+         " but options.has_weights is 0; set it to 1");
   }
   return result;
 }

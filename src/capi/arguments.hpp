@@ -24,6 +24,11 @@ Handle*& cleared(std::string_view name, Handle** handle) {
   return required(name, handle) = nullptr;
 }
 
+struct PlanOptions {
+  Device device;
+  MaskLayouts masks;
+};
+
 int read_threads(int64_t count);
 Dims read_axes(int32_t axis_count, const int64_t* axes);
 Spec read_spec(const ndpool_spec* given);
@@ -32,7 +37,8 @@ Buffers read_buffers(const ndpool_buffers* given);
 
 // Null gives the defaults.
 Executor read_executor(const ndpool_executor* given);
-Device read_device(const ndpool_plan_options* given);
+PlanOptions read_plan_options(const ndpool_plan_options* given);
+Masks read_masks(const ndpool_masks* given);
 StreamOptions read_stream_options(const ndpool_stream_options* given);
 
 /// `dense` must be dense. `bytes` may be null.

@@ -18,8 +18,21 @@ template <class Factory>
 ndpool_status create(const ndpool_plan_options* options, ndpool_plan** handle, Factory factory) {
   return guarded([&] {
     ndpool_plan*& result = cleared("plan", handle);
-    const Plan plan = factory(read_device(options));
+    const Plan plan = factory(read_plan_options(options));
     result = new ndpool_plan{plan, plan.describe()};
+  });
+}
+
+/// For the factories that take no masks.
+template <class Factory>
+ndpool_status create_unmasked(const ndpool_plan_options* options, ndpool_plan** handle,
+                              Factory factory) {
+  return create(options, handle, [&](const PlanOptions& given) {
+    if (given.masks.where || given.masks.weights) {
+      fail(given.masks.where ? "options.where" : "options.weights",
+           " is set, but a plan that follows saved indices takes no mask; leave it NULL");
+    }
+    return factory(given.device);
   });
 }
 
@@ -41,12 +54,13 @@ int64_t ndpool_get_num_threads() { return get_num_threads(); }
 ndpool_status ndpool_plan_forward(const ndpool_spec* spec, const ndpool_layout* input,
                                   const ndpool_layout* output, const ndpool_layout* indices,
                                   const ndpool_plan_options* options, ndpool_plan** plan) {
-  return create(options, plan, [&](Device device) {
+  return create(options, plan, [&](const PlanOptions& given) {
     const Spec pooling = read_spec(spec);
     const Layout from = read_layout("input", input);
     const Layout to = read_layout("output", output);
-    if (indices == nullptr) return Plan::forward(pooling, from, to, device);
-    return Plan::forward(pooling, from, to, read_layout("indices", indices), device);
+    if (indices == nullptr) return Plan::forward(pooling, from, to, given.device, given.masks);
+    return Plan::forward(pooling, from, to, read_layout("indices", indices), given.device,
+                         given.masks);
   });
 }
 
@@ -54,17 +68,17 @@ ndpool_status ndpool_plan_backward(const ndpool_spec* spec, const ndpool_layout*
                                    const ndpool_layout* grad_output,
                                    const ndpool_layout* grad_input,
                                    const ndpool_plan_options* options, ndpool_plan** plan) {
-  return create(options, plan, [&](Device device) {
+  return create(options, plan, [&](const PlanOptions& given) {
     return Plan::backward(read_spec(spec), read_layout("input", input),
                           read_layout("grad_output", grad_output),
-                          read_layout("grad_input", grad_input), device);
+                          read_layout("grad_input", grad_input), given.device, given.masks);
   });
 }
 
 ndpool_status ndpool_plan_backward_from_indices(
     const ndpool_spec* spec, const ndpool_layout* saved_indices, const ndpool_layout* grad_output,
     const ndpool_layout* grad_input, const ndpool_plan_options* options, ndpool_plan** plan) {
-  return create(options, plan, [&](Device device) {
+  return create_unmasked(options, plan, [&](Device device) {
     return Plan::backward_from_indices(read_spec(spec), read_layout("saved_indices", saved_indices),
                                        read_layout("grad_output", grad_output),
                                        read_layout("grad_input", grad_input), device);
@@ -75,7 +89,7 @@ ndpool_status ndpool_plan_unpool(int32_t axis_count, const int64_t* axes,
                                  const ndpool_layout* input, const ndpool_layout* saved_indices,
                                  const ndpool_layout* output, const ndpool_plan_options* options,
                                  ndpool_plan** plan) {
-  return create(options, plan, [&](Device device) {
+  return create_unmasked(options, plan, [&](Device device) {
     return Plan::unpool(read_axes(axis_count, axes), read_layout("input", input),
                         read_layout("saved_indices", saved_indices), read_layout("output", output),
                         device);
@@ -87,7 +101,7 @@ ndpool_status ndpool_plan_unpool_backward(int32_t axis_count, const int64_t* axe
                                           const ndpool_layout* grad_output,
                                           const ndpool_layout* grad_input,
                                           const ndpool_plan_options* options, ndpool_plan** plan) {
-  return create(options, plan, [&](Device device) {
+  return create_unmasked(options, plan, [&](Device device) {
     return Plan::unpool_backward(
         read_axes(axis_count, axes), read_layout("saved_indices", saved_indices),
         read_layout("grad_output", grad_output), read_layout("grad_input", grad_input), device);

@@ -34,13 +34,22 @@ ndpool_status ndpool_stream_push(ndpool_stream* stream, const void* chunk,
                                  const ndpool_layout* chunk_layout, void* output,
                                  const ndpool_layout* output_layout, void* indices,
                                  const ndpool_layout* indices_layout, int64_t* count) {
+  return ndpool_stream_push_masked(stream, chunk, chunk_layout, nullptr, output, output_layout,
+                                   indices, indices_layout, count);
+}
+
+ndpool_status ndpool_stream_push_masked(ndpool_stream* stream, const void* chunk,
+                                        const ndpool_layout* chunk_layout,
+                                        const ndpool_masks* masks, void* output,
+                                        const ndpool_layout* output_layout, void* indices,
+                                        const ndpool_layout* indices_layout, int64_t* count) {
   return guarded([&] {
     // Checked first: once the frames are in, there is no way back.
     int64_t& result = required("count", count);
     result = required("stream", stream)
                  .push({chunk, read_layout("chunk_layout", chunk_layout)},
                        {output, read_layout("output_layout", output_layout)},
-                       read_indices(indices, indices_layout));
+                       read_indices(indices, indices_layout), read_masks(masks));
   });
 }
 
