@@ -19,7 +19,9 @@ static_assert(std::has_unique_object_representations_v<ndpool_buffers>);
 static_assert(std::has_unique_object_representations_v<ndpool_executor>);
 static_assert(std::has_unique_object_representations_v<ndpool_plan_options>);
 static_assert(std::has_unique_object_representations_v<ndpool_stream_options>);
-static_assert(sizeof(ndpool_spec) == offsetof(ndpool_spec, fill_value) + sizeof(ndpool_scalar));
+static_assert(std::has_unique_object_representations_v<ndpool_masks>);
+static_assert(sizeof(ndpool_spec) == offsetof(ndpool_spec, q) + sizeof(double));
+static_assert(offsetof(ndpool_spec, q) == offsetof(ndpool_spec, has_q) + sizeof(int32_t));
 static_assert(offsetof(ndpool_spec, missing) ==
               offsetof(ndpool_spec, dtype) + sizeof(ndpool_dtype));
 static_assert(sizeof(ndpool_scalar) == 4 * sizeof(int64_t));
@@ -61,7 +63,8 @@ class CArguments : public testing::Test {
   ndpool_layout output = to_c(Layout(DType::float32, {2, 2}));
   std::vector<float> x = std::vector<float>(16, 1);
   std::vector<float> y = std::vector<float>(4, -1);
-  ndpool_buffers buffers{sizeof buffers, x.data(), y.data(), nullptr, nullptr, nullptr, nullptr};
+  ndpool_buffers buffers{sizeof buffers, x.data(), y.data(), nullptr, nullptr,
+                         nullptr,        nullptr,  nullptr,  nullptr};
   std::vector<std::byte> workspace = std::vector<std::byte>(1 << 20);
   PlanHandle plan{nullptr, ndpool_plan_destroy};
 };
@@ -142,6 +145,91 @@ TEST_F(CArguments, ALeastCountNeedsItsFlag) {
     EXPECT_THAT(y, testing::Each(1 - flag));
   }
   EXPECT_TRUE(refused(plan_after([&] { spec.min_count = -1; }), "min_count is -1"));
+}
+
+// The least quantile is 0, so only the flag tells it from one that was left out.
+TEST_F(CArguments, AQuantileNeedsItsFlag) {
+  spec.op = NDPOOL_OP_QUANTILE;
+  EXPECT_TRUE(refused(plan_after([&] { spec.q = 0.25; }), "spec.has_q is 0"));
+  x[0] = -3;
+  for (const int flag : {0, 1}) {
+    spec.has_q = flag;
+    ASSERT_EQ(make_plan(), NDPOOL_OK);
+    ASSERT_EQ(run(), NDPOOL_OK);
+    EXPECT_EQ(y[0], flag == 0 ? 1 : -3);
+  }
+  EXPECT_TRUE(refused(plan_after([&] { spec.q = 50; }), "q is 50"));
+  EXPECT_TRUE(refused(plan_after([&] { spec.method = 5; }), "method is 5"));
+  EXPECT_TRUE(refused(plan_after([&] { spec.op = NDPOOL_OP_MEDIAN; }), "q is 0"));
+}
+
+TEST_F(CArguments, BadPadModes) {
+  for (const int64_t code : {int64_t{-1}, int64_t{6}, (int64_t{1} << 32) + NDPOOL_PAD_EDGE}) {
+    EXPECT_TRUE(refused(plan_after([&] { spec.pad_mode[1] = code; }),
+                        "spec.pad_mode is (0, " + std::to_string(code)));
+  }
+  EXPECT_TRUE(refused(plan_after([&] { spec.pad_mode[2] = NDPOOL_PAD_EDGE; }), "axis_count is 2"));
+  EXPECT_TRUE(refused(plan_after([&] { spec.pad_value.real = 1; }), "spec.pad_value.kind is 0"));
+  spec.pad_value.kind = NDPOOL_SCALAR_REAL;
+  EXPECT_TRUE(refused(make_plan(), "set pad_mode to constant"));
+  spec.pad_mode[0] = NDPOOL_PAD_CONSTANT;
+  EXPECT_EQ(make_plan(), NDPOOL_OK);
+}
+
+TEST_F(CArguments, BadMasksOfPlans) {
+  ndpool_layout mask = to_c(Layout(DType::uint8, {4}));
+  auto options = blank<ndpool_plan_options>();
+  options.weights = &mask;
+  EXPECT_TRUE(refused(make_plan(&options), "max pooling takes none"));
+  std::swap(options.where, options.weights);
+  EXPECT_TRUE(refused(make_plan(&options), "where has type uint8", NDPOOL_ERROR_TYPE));
+  mask.dtype = NDPOOL_BOOL;
+  for (const Pass pass : kPasses) {
+    if (takes_masks(pass)) continue;
+    const CProblem problem(Problem::dense(pass, {.kernel = {2, 2}}, DType::float32, {4, 4}));
+    ndpool_plan* made = nullptr;
+    EXPECT_TRUE(refused(problem.plan(&made, &options), "options.where is set")) << name_of(pass);
+  }
+  ASSERT_EQ(make_plan(&options), NDPOOL_OK);
+  EXPECT_TRUE(refused(run(), "where is null"));
+  EXPECT_THAT(y, testing::Each(-1));
+  mask.struct_size = 0;
+  EXPECT_TRUE(refused(make_plan(&options), "options.where.struct_size is 0"));
+}
+
+TEST_F(CArguments, BadMasksOfStreams) {
+  ndpool_stream* stream = nullptr;
+  auto options = blank<ndpool_stream_options>();
+  const auto create = [&] { return ndpool_stream_create(&spec, &input, 0, &options, &stream); };
+  options.weights_type = 99;
+  EXPECT_TRUE(refused(create(), "options.has_weights is 0"));
+  options.has_weights = 1;
+  EXPECT_TRUE(refused(create(), "options.weights_type is 99", NDPOOL_ERROR_TYPE));
+  options = blank<ndpool_stream_options>();
+  options.has_where = 1;
+  ASSERT_EQ(create(), NDPOOL_OK);
+  const StreamHandle owner(stream, ndpool_stream_destroy);
+
+  int64_t count = -1;
+  const auto push = [&](const ndpool_masks* masks) {
+    return ndpool_stream_push_masked(stream, x.data(), &input, masks, y.data(), &output, nullptr,
+                                     nullptr, &count);
+  };
+  const std::array columns{true, true, false, false};
+  const ndpool_layout row = to_c(Layout(DType::boolean, {4}));
+  ndpool_masks masks{};
+  EXPECT_TRUE(refused(push(nullptr), "where"));
+  EXPECT_TRUE(refused(push(&masks), "masks.struct_size is 0"));
+  masks.struct_size = sizeof masks;
+  masks.where = columns.data();
+  EXPECT_TRUE(refused(push(&masks), "masks.where_layout is NULL"));
+  masks.where = nullptr;
+  masks.where_layout = &row;
+  EXPECT_TRUE(refused(push(&masks), "where is null"));
+  EXPECT_THAT(y, testing::Each(-1));
+  masks.where = columns.data();
+  ASSERT_EQ(push(&masks), NDPOOL_OK);
+  EXPECT_THAT(y, testing::ElementsAre(1, testing::IsNan(), 1, testing::IsNan()));
 }
 
 TEST_F(CArguments, BadLayouts) {
@@ -289,6 +377,22 @@ TEST_F(CArguments, ASpecOfTheFirstReleaseEndsBeforeDdof) {
   EXPECT_THAT(y, testing::ElementsAre(3, 0, 0, 0));
   --spec.struct_size;
   EXPECT_TRUE(refused(make_plan(), "spec.struct_size"));
+}
+
+TEST_F(CArguments, OptionsAndBuffersOfTheFirstReleaseEndBeforeTheMasks) {
+  auto options = blank<ndpool_plan_options>();
+  options.struct_size = offsetof(ndpool_plan_options, where);
+  options.where = options.weights = &input;
+  ASSERT_EQ(make_plan(&options), NDPOOL_OK);
+  buffers.struct_size = offsetof(ndpool_buffers, where);
+  EXPECT_EQ(run(), NDPOOL_OK);
+
+  auto stream_options = blank<ndpool_stream_options>();
+  stream_options.struct_size = offsetof(ndpool_stream_options, has_where);
+  stream_options.has_weights = 1;
+  ndpool_stream* stream = nullptr;
+  EXPECT_EQ(ndpool_stream_create(&spec, &input, 0, &stream_options, &stream), NDPOOL_OK);
+  ndpool_stream_destroy(stream);
 }
 
 /// A struct as a later release might have it.

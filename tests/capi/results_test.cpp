@@ -34,7 +34,21 @@ static_assert(agree<Op>({{NDPOOL_OP_MAX, Op::max},
                          {NDPOOL_OP_LP, Op::lp},
                          {NDPOOL_OP_BLEND, Op::blend},
                          {NDPOOL_OP_VAR, Op::var},
-                         {NDPOOL_OP_STD, Op::std}}));
+                         {NDPOOL_OP_STD, Op::std},
+                         {NDPOOL_OP_QUANTILE, Op::quantile},
+                         {NDPOOL_OP_MEDIAN, Op::median},
+                         {NDPOOL_OP_MODE, Op::mode}}));
+static_assert(agree<PadMode>({{NDPOOL_PAD_NONE, PadMode::none},
+                              {NDPOOL_PAD_CONSTANT, PadMode::constant},
+                              {NDPOOL_PAD_EDGE, PadMode::edge},
+                              {NDPOOL_PAD_REFLECT, PadMode::reflect},
+                              {NDPOOL_PAD_SYMMETRIC, PadMode::symmetric},
+                              {NDPOOL_PAD_WRAP, PadMode::wrap}}));
+static_assert(agree<QuantileMethod>({{NDPOOL_QUANTILE_LINEAR, QuantileMethod::linear},
+                                     {NDPOOL_QUANTILE_LOWER, QuantileMethod::lower},
+                                     {NDPOOL_QUANTILE_HIGHER, QuantileMethod::higher},
+                                     {NDPOOL_QUANTILE_NEAREST, QuantileMethod::nearest},
+                                     {NDPOOL_QUANTILE_MIDPOINT, QuantileMethod::midpoint}}));
 static_assert(agree<Padding::Mode>({{NDPOOL_PADDING_GIVEN, Padding::Mode::given},
                                     {NDPOOL_PADDING_SAME_UPPER, Padding::Mode::same_upper},
                                     {NDPOOL_PADDING_SAME_LOWER, Padding::Mode::same_lower},
@@ -102,7 +116,9 @@ TEST(CPlan, MatchesCxxOnRandomProblems) {
 
 TEST(CPlan, GivesTheOutputLayoutOfCxx) {
   for (int number = 0; number < kAnything.count; ++number) {
-    const Problem problem = generate_for_c(kAnything, Pass::forward, 2, number);
+    Problem problem = generate_for_c(kAnything, Pass::forward, 2, number);
+    // A spec does not know of the masks that would allow its empty windows.
+    if (problem.has_masks()) problem.spec.allow_empty_windows = true;
     SCOPED_TRACE(describe(problem));
     const ndpool_spec spec = to_c(problem.spec, problem.full.rank());
     const ndpool_layout input = to_c(problem.full);
@@ -159,6 +175,9 @@ void expect_same_stream(const Spec& spec, const StreamOptions& options) {
   auto c_options = blank<ndpool_stream_options>();
   c_options.length = options.length.value_or(0);
   c_options.index_type = static_cast<int64_t>(options.index_type.value_or(DType{}));
+  c_options.has_where = options.masks.has_where ? 1 : 0;
+  c_options.has_weights = options.masks.weights ? 1 : 0;
+  c_options.weights_type = static_cast<ndpool_dtype>(options.masks.weights.value_or(DType{}));
   ndpool_stream* stream = nullptr;
   ASSERT_EQ(ndpool_stream_create(&c_spec, &chunk, -2, &c_options, &stream), NDPOOL_OK);
   const StreamHandle owner(stream, ndpool_stream_destroy);
@@ -184,6 +203,23 @@ void expect_same_stream(const Spec& spec, const StreamOptions& options) {
   void* c_indices = options.index_type ? indices.data() : nullptr;
   const ndpool_layout* c_index_room = options.index_type ? &index_room : nullptr;
 
+  const std::array columns{true, false, true};
+  const Tensor weights = random_tensor(options.masks.weights.value_or(DType{}), {1, 3});
+  const ndpool_layout where_layout = to_c(Layout(DType::boolean, {3}));
+  const ndpool_layout weights_layout = to_c(weights.layout());
+  Masks masks;
+  auto c_masks = blank<ndpool_masks>();
+  if (options.masks.has_where) {
+    masks.where = ConstView(columns.data(), {3});
+    c_masks.where = columns.data();
+    c_masks.where_layout = &where_layout;
+  }
+  if (options.masks.weights) {
+    masks.weights = weights;
+    c_masks.weights = weights.data();
+    c_masks.weights_layout = &weights_layout;
+  }
+
   for (int round = 0; round < 2; ++round) {
     const float* next = frames.values<float>().data();
     for (const int64_t length : {1, 0, 30, 2, 7}) {
@@ -191,10 +227,13 @@ void expect_same_stream(const Spec& spec, const StreamOptions& options) {
       EXPECT_EQ(ndpool_stream_outputs_for(stream, length, &count), NDPOOL_OK);
       EXPECT_EQ(count, reference.outputs_for(length));
       count = -1;
-      ASSERT_EQ(ndpool_stream_push(stream, next, &chunk, values.data(), &room, c_indices,
-                                   c_index_room, &count),
+      ASSERT_EQ(masks.where || masks.weights
+                    ? ndpool_stream_push_masked(stream, next, &chunk, &c_masks, values.data(),
+                                                &room, c_indices, c_index_room, &count)
+                    : ndpool_stream_push(stream, next, &chunk, values.data(), &room, c_indices,
+                                         c_index_room, &count),
                 NDPOOL_OK);
-      EXPECT_EQ(count, reference.push({next, {length, 3}}, to_values, to_indices));
+      EXPECT_EQ(count, reference.push({next, {length, 3}}, to_values, to_indices, masks));
       EXPECT_EQ(values, wanted_values);
       EXPECT_EQ(indices, wanted_indices);
       next += length * 3;
@@ -221,6 +260,24 @@ TEST(CStream, MatchesCxx) {
       {.op = Op::avg, .kernel = 5, .padding = 2, .axes = {0}, .min_count = 4, .fill_value = -7},
       {});
   expect_same_stream({.op = Op::avg, .output_size = 7, .axes = {0}}, {.length = 40});
+  expect_same_stream({.op = Op::quantile,
+                      .kernel = 5,
+                      .stride = 1,
+                      .padding = 2,
+                      .axes = {0},
+                      .pad_mode = PadMode::reflect,
+                      .q = 0.3},
+                     {});
+  const Spec masked{.op = Op::avg,
+                    .kernel = 5,
+                    .padding = 2,
+                    .axes = {0},
+                    .fill_value = -7,
+                    .pad_mode = PadMode::constant,
+                    .pad_value = 9};
+  expect_same_stream(masked, {.masks = {.has_where = true}});
+  expect_same_stream(masked, {.masks = {.weights = DType::float32}});
+  expect_same_stream(masked, {.masks = {.has_where = true, .weights = DType::uint8}});
 }
 
 }  // namespace

@@ -42,6 +42,7 @@ ndpool_spec to_c(const Spec& spec, int rank) {
   result.axis_count = axes.size();
   for (int i = 0; i < axes.size(); ++i) {
     result.axes[i] = axes[i];
+    result.pad_mode[i] = static_cast<ndpool_pad_mode>(spec.pad_mode.get(i));
     result.output_size[i] = spec.output_size.get(i, 0);
     if (result.output_size[i] > 0) continue;
     result.kernel[i] = spec.kernel.get(i, 1);
@@ -66,6 +67,10 @@ ndpool_spec to_c(const Spec& spec, int rank) {
   result.has_min_count = spec.min_count ? 1 : 0;
   result.min_count = spec.min_count.value_or(0);
   result.fill_value = scalar_to_c(spec.fill_value);
+  result.pad_value = scalar_to_c(spec.pad_value);
+  result.method = static_cast<ndpool_quantile_method>(spec.method);
+  result.has_q = spec.op == Op::quantile ? 1 : 0;
+  if (spec.op == Op::quantile) result.q = spec.q;
   return result;
 }
 
@@ -86,9 +91,16 @@ CProblem::CProblem(const Problem& problem)
       full_(to_c(problem.full)),
       pooled_(to_c(problem.pooled)),
       indices_(to_c(problem.indices)),
-      grad_input_(to_c(problem.grad_input)) {}
+      grad_input_(to_c(problem.grad_input)) {
+  if (problem.masks.where) where_ = to_c(*problem.masks.where);
+  if (problem.masks.weights) weights_ = to_c(*problem.masks.weights);
+}
 
-ndpool_status CProblem::plan(ndpool_plan** result, const ndpool_plan_options* options) const {
+ndpool_status CProblem::plan(ndpool_plan** result, const ndpool_plan_options* given) const {
+  ndpool_plan_options masked = given != nullptr ? *given : blank<ndpool_plan_options>();
+  if (where_) masked.where = &*where_;
+  if (weights_) masked.weights = &*weights_;
+  const ndpool_plan_options* options = where_ || weights_ ? &masked : given;
   switch (pass_) {
     case Pass::forward: break;
     case Pass::indices:
@@ -119,7 +131,8 @@ Arrays::Arrays(const Problem& problem)
       full_(problem.full, {}, std::byte{0}),
       pooled_(problem.pooled, {}, std::byte{0}),
       indices_(problem.indices, {}, problem.valid_index_byte()),
-      grad_input_(problem.grad_input, {}, std::byte{0}) {
+      grad_input_(problem.grad_input, {}, std::byte{0}),
+      masks_(problem) {
   // Bytes below 64 make a finite number of any type.
   Random random(problem.seed);
   for (GuardedArray* array : {&full_, &pooled_}) {
@@ -132,18 +145,18 @@ Arrays::Arrays(const Problem& problem)
 Buffers Arrays::buffers() const {
   void* input = (unpools_ ? pooled_ : full_).view().data;
   void* output = (unpools_ ? full_ : pooled_).view().data;
-  return {.input = input,
-          .output = output,
-          .indices = indices_.view().data,
-          .saved_indices = indices_.view().data,
-          .grad_output = output,
-          .grad_input = unpools_ ? input : grad_input_.view().data};
+  return masks_.added_to({.input = input,
+                          .output = output,
+                          .indices = indices_.view().data,
+                          .saved_indices = indices_.view().data,
+                          .grad_output = output,
+                          .grad_input = unpools_ ? input : grad_input_.view().data});
 }
 
 ndpool_buffers Arrays::c_buffers() const {
   const Buffers all = buffers();
-  return {sizeof(ndpool_buffers), all.input,       all.output,    all.indices,
-          all.saved_indices,      all.grad_output, all.grad_input};
+  return {sizeof(ndpool_buffers), all.input,      all.output, all.indices, all.saved_indices,
+          all.grad_output,        all.grad_input, all.where,  all.weights};
 }
 
 std::vector<std::byte> Arrays::bytes() {

@@ -6,6 +6,7 @@
 
 #include "engine/generate.hpp"
 #include "engine/guarded.hpp"
+#include "engine/mask_arrays.hpp"
 #include "engine/problem.hpp"
 #include "ndpool/ndpool.h"
 
@@ -34,7 +35,8 @@ Problem generate_for_c(const Family& family, Pass pass, std::uint64_t seed, int 
 class CProblem {
  public:
   explicit CProblem(const Problem& problem);
-  ndpool_status plan(ndpool_plan** result, const ndpool_plan_options* options = nullptr) const;
+  /// The problem's masks are added to `given`.
+  ndpool_status plan(ndpool_plan** result, const ndpool_plan_options* given = nullptr) const;
   /// Throws if the library refuses.
   [[nodiscard]] PlanHandle plan() const;
 
@@ -42,6 +44,7 @@ class CProblem {
   Pass pass_;
   ndpool_spec spec_;
   ndpool_layout full_, pooled_, indices_, grad_input_;
+  std::optional<ndpool_layout> where_, weights_;
 };
 
 /// A problem's arrays, with the same contents each time.
@@ -56,6 +59,7 @@ class Arrays {
  private:
   bool unpools_;
   GuardedArray full_, pooled_, indices_, grad_input_;
+  MaskArrays masks_;
 };
 
 /// Runs the tasks backwards on the calling thread, and adds their number to `tasks`.

@@ -68,10 +68,12 @@ TEST_F(CudaPlan, RefusesStridesThatSplitAnElement) {
 }
 
 TEST_F(CudaPlan, RefusesByNameWhatOnlyTheCpuComputes) {
+  MaskLayouts masks;
   const auto expect_refusal = [&](DType dtype, const char* name) {
     for (const Pass pass : kPasses) {
       if (!is_supported(pass, spec.op, dtype, spec.dtype)) continue;
-      const Problem problem = Problem::dense(pass, spec, dtype, input.shape());
+      Problem problem = Problem::dense(pass, spec, dtype, input.shape());
+      problem.masks = masks;
       EXPECT_TRUE(refuses([&] { (void)problem.plan(Device::cuda()); }, {name, "CUDA"}))
           << describe(problem);
     }
@@ -82,11 +84,24 @@ TEST_F(CudaPlan, RefusesByNameWhatOnlyTheCpuComputes) {
   expect_refusal(DType::float32, "var");
   spec.op = Op::std;
   expect_refusal(DType::float32, "std");
+  spec.op = Op::quantile;
+  expect_refusal(DType::float32, "quantile");
+  spec.op = Op::median;
+  expect_refusal(DType::float32, "median");
+  spec.op = Op::mode;
+  expect_refusal(DType::float32, "mode");
   spec.op = Op::avg;
+  masks = {.weights = input};
+  expect_refusal(DType::float32, "weights");
+  masks = {.where = Layout(DType::boolean, {16})};
+  expect_refusal(DType::float32, "where");
+  masks = {};
   spec.dtype = DType::float64;
   expect_refusal(DType::float32, "dtype");
   spec.dtype.reset();
   // The refusal names the first of them that is set.
+  spec.pad_mode = PadMode::reflect;
+  expect_refusal(DType::float32, "pad_mode");
   spec.fill_value = 0;
   expect_refusal(DType::float32, "fill_value");
   spec.min_count = 1;

@@ -31,7 +31,7 @@ double setting(const char* name, double fallback) {
 
 /// Whether it has an op, types and strides that a GPU takes.
 bool suits_cuda(const Problem& problem) {
-  if (!cuda_offers(problem.spec, problem.full.dtype())) return false;
+  if (problem.has_masks() || !cuda_offers(problem.spec, problem.full.dtype())) return false;
   for (const Layout& layout : {problem.full, problem.pooled, problem.indices, problem.grad_input}) {
     for (int axis = 0; axis < layout.rank(); ++axis) {
       const auto size = static_cast<int64_t>(size_of(layout.dtype()));

@@ -1,13 +1,14 @@
 find_package(Threads REQUIRED)
 
 add_library(ndpool_harness STATIC
-  check.cpp data.cpp families.cpp generate.cpp guarded.cpp problem.cpp)
+  check.cpp data.cpp families.cpp generate.cpp guarded.cpp mask_arrays.cpp problem.cpp)
 ndpool_project_options(ndpool_harness)
 target_compile_options(ndpool_harness PRIVATE -O1)
 target_link_libraries(ndpool_harness PUBLIC ndpool_oracle)
 
 # Validation and threading, which are the same for every instruction set.
-ndpool_test_program(api_test array_test.cpp plan_test.cpp runtime_test.cpp spec_test.cpp)
+ndpool_test_program(api_test
+  array_test.cpp masks_test.cpp plan_test.cpp runtime_test.cpp spec_test.cpp)
 target_link_libraries(api_test PRIVATE ndpool_harness Threads::Threads)
 if(NDPOOL_OPENMP)
   find_package(OpenMP QUIET COMPONENTS CXX)

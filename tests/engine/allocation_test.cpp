@@ -8,6 +8,7 @@
 
 #include "engine/generate.hpp"
 #include "engine/guarded.hpp"
+#include "engine/mask_arrays.hpp"
 
 namespace {
 
@@ -52,10 +53,11 @@ long allocations_in_run(const Problem& problem, int threads) {
                         .saved_indices = indices.view().data,
                         .grad_output = output,
                         .grad_input = unpools ? input : grad_input.view().data};
+  const MaskArrays masks(problem);
   const Plan plan = problem.plan();
   std::vector<std::byte> workspace(plan.workspace_size(threads));
   const long before = allocations;
-  plan.run(buffers, workspace, {.threads = threads});
+  plan.run(masks.added_to(buffers), workspace, {.threads = threads});
   return allocations - before;
 }
 
@@ -77,20 +79,30 @@ TEST(Allocation, NeverHappensInARun) {
 }
 
 TEST(Allocation, NeverHappensInAPush) {
+  constexpr std::array kColumns{true, false, true};
   const Tensor zeros = Tensor::copy_of({std::vector<float>(9000).data(), {3000, 3}});
   for (const Op op : kOps) {
-    for (const int64_t kernel : {1, 3, 4, 500, 501}) {
+    for (const int64_t kernel : {1, 2, 3, 4, 5, 500, 501, 502}) {
       Spec spec{.op = op, .kernel = kernel, .stride = 1, .axes = {0}, .blend = 0.5};
       if (op == Op::sum || op == Op::std) spec.dtype = DType::float64;
       if (kernel == 4 || kernel == 501) spec.missing = NAN;
       const auto index_type = op == Op::min ? std::optional(DType::int64) : std::nullopt;
-      Stream stream(spec, zeros.layout(), 0, {.index_type = index_type});
+      if (kernel == 5 || kernel == 502) {
+        spec.padding = kernel / 2;
+        spec.pad_mode = kernel == 5 ? PadMode::constant : PadMode::reflect;
+      }
+      Masks masks;
+      if (kernel == 2 || kernel == 502) masks.where = ConstView(kColumns.data(), {3});
+      if (masks.where && op == Op::avg) masks.weights = masks.where;
+      const MaskTypes types{masks.where.has_value(),
+                            masks.weights ? std::optional(DType::boolean) : std::nullopt};
+      Stream stream(spec, zeros.layout(), 0, {.index_type = index_type, .masks = types});
       Tensor values(stream.output_layout(stream.max_outputs(3000)));
       Tensor indices(DType::int64, values.shape());
       const long before = allocations;
       for (const int64_t frames : {0, 1, 3000, 1, 1, 7, 3000, 600, 1}) {
         stream.push({zeros.values<float>().data(), {frames, 3}}, values,
-                    index_type ? View(indices) : View());
+                    index_type ? View(indices) : View(), masks);
       }
       stream.reset();
       ASSERT_EQ(allocations, before) << describe(spec);

@@ -7,6 +7,7 @@
 #include <stdexcept>
 
 #include "engine/guarded.hpp"
+#include "engine/mask_arrays.hpp"
 #include "oracle/oracle.hpp"
 
 namespace ndpool::test {
@@ -59,7 +60,9 @@ class Trial {
         target_(target),
         axes_(oracle::pooled_axes(problem.spec, problem.full.rank())),
         chosen_input_(chosen_input),
-        random_(problem.seed) {
+        random_(problem.seed),
+        masks_(problem),
+        buffers_(masks_.added_to({})) {
     switch (problem.pass) {
       case Pass::forward:
       case Pass::indices: prepare_forward(); break;
@@ -116,7 +119,8 @@ class Trial {
     Data data = random_.pick({Data::uniform, Data::uniform, Data::one_sign, Data::scattered});
     // These scale a gradient in ways that leave open what becomes of an infinite one.
     const Op op = problem_.spec.op;
-    const bool scales = op == Op::lp || op == Op::blend || oracle::measures_spread(op);
+    const bool scales = op == Op::lp || op == Op::blend || oracle::measures_spread(op) ||
+                        oracle::is_quantile(op) || problem_.masks.weights;
     if (!scales && random_.one_in(6)) data = Data::special;
     return add_data(buffers_.grad_output, problem_.pooled, data);
   }
@@ -154,22 +158,25 @@ class Trial {
 
   void prepare_forward() {
     const Values input = add_input(problem_.full);
-    buffers_.output = add_result("output", problem_.pooled, oracle::forward(problem_.spec, input));
+    buffers_.output = add_result("output", problem_.pooled,
+                                 oracle::forward(problem_.spec, input, masks_.values()));
     if (problem_.pass != Pass::indices) return;
     const Layout& layout = problem_.indices;
-    buffers_.indices =
-        add_result("indices", layout,
-                   Expected::exactly(oracle::indices(problem_.spec, input, layout.dtype())));
+    buffers_.indices = add_result(
+        "indices", layout,
+        Expected::exactly(oracle::indices(problem_.spec, input, layout.dtype(), masks_.values())));
   }
 
   void prepare_backward() {
     const Spec& spec = problem_.spec;
     const Values input = add_input(problem_.full);
     const bool is_linear = spec.op == Op::avg || spec.op == Op::sum;
-    if (is_linear && !oracle::counts_valid_cells(spec) && random_.one_in(2))
+    if (is_linear && !oracle::counts_valid_cells(spec) && !problem_.has_masks() &&
+        random_.one_in(2))
       buffers_.input = nullptr;
-    buffers_.grad_input = add_result("grad_input", problem_.grad_input,
-                                     oracle::backward(spec, input, add_grad_output()));
+    buffers_.grad_input =
+        add_result("grad_input", problem_.grad_input,
+                   oracle::backward(spec, input, add_grad_output(), masks_.values()));
   }
 
   void prepare_backward_from_indices() {
@@ -246,6 +253,7 @@ class Trial {
   Dims axes_;
   const Values* chosen_input_;
   Random random_;
+  MaskArrays masks_;
   Buffers buffers_;
   std::deque<GuardedArray> arrays_;
   std::vector<Result> results_;

@@ -109,6 +109,11 @@ std::string_view name_of(Holes holes) {
   return kNames.at(static_cast<std::size_t>(holes));
 }
 
+std::string_view name_of(Weighting weighting) {
+  constexpr std::array kNames{"counts", "positive", "any_sign", "with_nans"};
+  return kNames.at(static_cast<std::size_t>(weighting));
+}
+
 oracle::Values make_values(Data data, DType dtype, const Shape& shape, Random& random) {
   oracle::Values values = oracle::Values::filled(dtype, shape);
   Source source(data, dtype, std::ssize(values.cells), random);
@@ -137,6 +142,23 @@ oracle::Values with_holes(oracle::Values values, Holes holes, const Spec& spec, 
     if (is_hole) cell = has_twin && random.one_in(2) ? -*missing : *missing;
   }
   return values;
+}
+
+oracle::Values make_where(Holes skipped, const Shape& shape, Random& random) {
+  return with_holes(oracle::Values::filled(DType::boolean, shape, 1), skipped, {.missing = 0},
+                    random);
+}
+
+oracle::Values make_weights(Weighting weighting, DType dtype, const Shape& shape, Random& random) {
+  oracle::Values weights = make_values(Data::uniform, dtype, shape, random);
+  const bool has_nans = weighting == Weighting::with_nans && oracle::is_float(dtype);
+  for (Real& weight : weights.cells) {
+    if (weighting == Weighting::counts) weight = random.pick({0, 0, 1, 2, 3});
+    weight = weighting == Weighting::any_sign ? random.between(-2, 3) : std::abs(weight);
+    weight = std::clamp(weight, oracle::lowest(dtype), oracle::highest(dtype));
+    if (has_nans && random.one_in(30)) weight = oracle::kNaN;
+  }
+  return weights;
 }
 
 oracle::Values make_indices(DType dtype, const Shape& shape, int64_t plane_size, Random& random) {

@@ -21,7 +21,8 @@ enum class Data {
   distant,    ///< Close together and far from zero, so that sums of squares would cancel.
 };
 
-/// The cells that are set to the spec's `missing`. Others may equal it by chance.
+/// The cells that are set to the spec's `missing`, though others may equal it by chance, or those
+/// that are false in `where`.
 enum class Holes {
   none,
   few,   ///< One in twenty.
@@ -31,13 +32,24 @@ enum class Holes {
   all,
 };
 
+enum class Weighting {
+  counts,     ///< From 0 to 3, so that some windows weigh nothing.
+  positive,   ///< Floats in [0, 4); integers over all their range from 0.
+  any_sign,   ///< Small whole numbers that may cancel, and push an average out of its type's range.
+  with_nans,  ///< Like `positive`, with a few NaNs in floats.
+};
+
 std::string_view name_of(Data data);
 std::string_view name_of(Holes holes);
+std::string_view name_of(Weighting weighting);
 
 oracle::Values make_values(Data data, DType dtype, const Shape& shape, Random& random);
 
 /// Holes that are NaN or zero have both signs.
 oracle::Values with_holes(oracle::Values values, Holes holes, const Spec& spec, Random& random);
+
+oracle::Values make_where(Holes skipped, const Shape& shape, Random& random);
+oracle::Values make_weights(Weighting weighting, DType dtype, const Shape& shape, Random& random);
 
 /// Indices anywhere in a plane of `plane_size` cells, with duplicates and some -1.
 oracle::Values make_indices(DType dtype, const Shape& shape, int64_t plane_size, Random& random);

@@ -1,5 +1,7 @@
 #include "engine/families.hpp"
 
+#include "engine/generate.hpp"
+
 namespace ndpool::test {
 namespace {
 
@@ -325,6 +327,7 @@ constexpr std::array kFamilies{
     Family{"anything", draw_anything, 2500, 1, 30'000},
     Family{"empty_windows", draw_empty_windows, 600, 5, 30'000},
     Family{"empty_axes", draw_empty_axes, 1000, 3, 30'000},
+    Family{"pad_modes", draw_pad_modes, 1000, 4, 40'000},
     Family{"long_strides", draw_long_strides, 60, 5, 100'000},
     Family{"large_windows", draw_large_windows, 300, 5, 1'000'000},
     Family{"long_signals", draw_long_signals, 30, 5, 4'000'000},
@@ -357,6 +360,30 @@ Sketch draw_anything(Random& random, int /*number*/, DType /*dtype*/) {
     for (const int64_t axis : axes) spec.axes.push_back(random.one_in(3) ? axis - rank : axis);
   }
   return {spec, shape, any_order(random)};
+}
+
+Sketch draw_pad_modes(Random& random, int /*number*/, DType /*dtype*/) {
+  const Order order = any_order(random);
+  const int rank = random.pick({1, 1, 2, 2, 2, 3});
+  Shape shape{random.between(1, 2), any_channels(random, order)};
+  Lists lists;
+  for (int i = 0; i < rank; ++i) {
+    shape.push_back(random.one_in(25) ? 0 : random.between(1, random.pick({2, 6, 120 / rank})));
+    lists.add_sliding(random);
+    if (random.one_in(4)) lists.kernel[i] = random.between(9, 60 / rank);
+    for (Dims* side : {&lists.before, &lists.after})
+      (*side)[i] =
+          random.pick<int64_t>({(*side)[i], lists.kernel[i] / 2, random.between(0, 30 / rank)});
+  }
+  Spec spec{.kernel = lists.kernel,
+            .stride = lists.stride,
+            .padding = random.one_in(4) ? any_automatic_padding(random)
+                                        : Padding::sides(lists.before, lists.after),
+            .dilation = lists.dilation,
+            .rounding = any_rounding(random),
+            .allow_empty_windows = random.one_in(3)};
+  choose_pad_modes(random, spec, shape.size());
+  return {spec, shape, order};
 }
 
 }  // namespace ndpool::test

@@ -32,4 +32,7 @@ std::span<const Family> families();
 /// Small arrays of any rank, with every kind of window on any of their axes.
 Sketch draw_anything(Random& random, int number, DType dtype);
 
+/// Padding that holds cells, and is often several times as long as its axis.
+Sketch draw_pad_modes(Random& random, int number, DType dtype);
+
 }  // namespace ndpool::test

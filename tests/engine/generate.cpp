@@ -15,12 +15,16 @@ DType any_type(Random& random) {
 
 Op any_op(Random& random) {
   return random.pick({Op::max, Op::max, Op::max, Op::max, Op::min, Op::min, Op::avg, Op::avg,
-                      Op::avg, Op::avg, Op::sum, Op::lp, Op::blend, Op::var, Op::std});
+                      Op::avg, Op::avg, Op::sum, Op::lp, Op::blend, Op::var, Op::std, Op::quantile,
+                      Op::median, Op::mode});
 }
 
-/// Networks have the narrow types. Those who want a variance or another result type have any.
+bool ranks_cells(Op op) { return oracle::is_quantile(op) || op == Op::mode; }
+
+/// Networks have the narrow types. Those who want a statistic or another result type have any.
 DType any_type_for(Random& random, Op op, std::optional<DType> result) {
   if (result || (oracle::measures_spread(op) && random.one_in(3))) return random.among(kTypes);
+  if (ranks_cells(op) && random.one_in(2)) return random.among(kTypes);
   if (oracle::measures_spread(op)) return random.pick({DType::float32, DType::float64});
   return any_type(random);
 }
@@ -34,6 +38,7 @@ void choose_parameters(Random& random, Spec& spec) {
   if (spec.op == Op::lp) spec.p = random.pick({2.0, 2.0, 2.0, 1.0, 1.0, 3.0, 0.5, 1.5, 7.25});
   if (spec.op == Op::blend) spec.blend = random.pick({0.0, 1.0, 0.25, 0.3, 0.5, 0.9});
   if (oracle::measures_spread(spec.op)) spec.ddof = random.pick({0, 0, 0, 1, 1, 1, 2, 5});
+  choose_quantile(random, spec);
   if (spec.op != Op::avg && spec.op != Op::blend) return;
   spec.divisor = random.pick({Divisor::padded, Divisor::padded, Divisor::padded, Divisor::input,
                               Divisor::input, Divisor::kernel, Divisor::constant});
@@ -61,10 +66,13 @@ Scalar any_scalar(Random& random, DType dtype) {
 }
 
 /// Whether the rules settle the result for such data.
-bool is_specified(Data data, Pass pass, Op op, DType dtype) {
-  if (!oracle::is_float(dtype) || op == Op::max || op == Op::min) return true;
-  if (oracle::measures_spread(op)) {
-    // The squares of the largest float64 numbers overflow.
+bool is_specified(Data data, const Problem& problem) {
+  const Pass pass = problem.pass;
+  const Op op = problem.spec.op;
+  const DType dtype = problem.full.dtype();
+  if (!oracle::is_float(dtype) || op == Op::max || op == Op::min || ranks_cells(op)) return true;
+  if (oracle::measures_spread(op) || problem.masks.weights) {
+    // The squares of the largest float64 numbers overflow, and so do their products with weights.
     return dtype != DType::float64 || (data != Data::extreme && data != Data::unbeaten);
   }
   if (pass == Pass::backward) {
@@ -76,14 +84,32 @@ bool is_specified(Data data, Pass pass, Op op, DType dtype) {
   return data != Data::unbeaten;
 }
 
-Data any_data(Random& random, Pass pass, Op op, DType dtype) {
+Data any_data(Random& random, const Problem& problem) {
+  const Op op = problem.spec.op;
   if (oracle::measures_spread(op) && random.one_in(5)) return Data::distant;
+  // Where no value repeats, the mode is only the min.
+  if (op == Op::mode && random.one_in(2)) return random.pick({Data::ties, Data::special});
   while (true) {
     const Data data = random.pick({Data::uniform, Data::uniform, Data::uniform, Data::ties,
                                    Data::ties, Data::one_sign, Data::ramp, Data::scattered,
                                    Data::extreme, Data::unbeaten, Data::special, Data::special});
-    if (is_specified(data, pass, op, dtype)) return data;
+    if (is_specified(data, problem)) return data;
   }
+}
+
+/// Any constant that leaves the result settled. It may well be the `missing` one.
+void choose_pad_value(Random& random, Problem& problem) {
+  Spec& spec = problem.spec;
+  const auto constant = static_cast<int64_t>(PadMode::constant);
+  if (std::ranges::count(spec.pad_mode.codes().values(), constant) == 0 || random.one_in(5)) return;
+  const DType dtype = problem.full.dtype();
+  const bool is_missing = oracle::missing_value(spec, dtype) && random.one_in(3);
+  const Scalar scalar = is_missing ? *spec.missing : any_scalar(random, dtype);
+  const oracle::Real value = oracle::real_of(scalar);
+  const Data kind = !std::isfinite(value)                       ? Data::special
+                    : std::abs(value) == oracle::highest(dtype) ? Data::extreme
+                                                                : Data::uniform;
+  if (is_specified(kind, problem)) spec.pad_value = scalar;
 }
 
 /// The axes from the outermost in memory to the innermost.
@@ -139,9 +165,29 @@ void rearrange_arrays(Random& random, Order order, Problem& problem) {
   rearrange(problem.grad_input, true);
 }
 
+/// A mask that may lack the input's first axes, and have length 1 on others.
+Layout any_mask(Random& random, DType dtype, const Layout& input) {
+  const bool broadcasts = random.one_in(2);
+  const auto first = static_cast<int>(broadcasts ? random.between(0, input.rank()) : 0);
+  Shape shape;
+  for (int axis = random.one_in(2) ? first : 0; axis < input.rank(); ++axis)
+    shape.push_back(broadcasts && random.one_in(3) ? 1 : input.shape()[axis]);
+  const bool has_all_axes = shape.size() == input.rank();
+  const Layout dense =
+      has_all_axes && !random.one_in(4) ? Layout::like(input, dtype, shape) : Layout(dtype, shape);
+  if (!random.one_in(3)) return dense;
+  return rearranged(random, dense, memory_order(random.among(kOrders), shape.size()), false);
+}
+
+Holes any_holes(Random& random) {
+  return random.pick({Holes::none, Holes::few, Holes::few, Holes::many, Holes::many, Holes::many,
+                      Holes::most, Holes::runs, Holes::runs, Holes::all});
+}
+
 /// How many additions the oracle could do in the time that one tap takes.
 int cost_of_a_tap(const Spec& spec, Pass pass) {
   if (spec.op == Op::lp && spec.p != 2) return 16;
+  if (ranks_cells(spec.op)) return 4;
   return oracle::measures_spread(spec.op) && pass == Pass::backward ? 4 : 1;
 }
 
@@ -180,6 +226,46 @@ void choose_valid_cells(Random& random, Spec& spec, DType dtype, int64_t taps) {
   if (random.one_in(2)) spec.allow_empty_windows = false;
 }
 
+void choose_quantile(Random& random, Spec& spec) {
+  if (spec.op == Op::quantile) {
+    spec.q = random.one_in(4) ? random.fraction()
+                              : random.pick({0.0, 1.0, 0.5, 0.25, 0.75, 0.1, 0.9, 1.0 / 3, 0.99});
+  }
+  if (oracle::is_quantile(spec.op) && random.one_in(2))
+    spec.method = static_cast<QuantileMethod>(random.between(1, 4));
+}
+
+void choose_pad_modes(Random& random, Spec& spec, int rank) {
+  const auto any_mode = [&] {
+    return random.pick({PadMode::constant, PadMode::constant, PadMode::edge, PadMode::reflect,
+                        PadMode::symmetric, PadMode::wrap});
+  };
+  spec.pad_mode = any_mode();
+  if (random.one_in(2)) return;
+  std::vector<PadMode> modes(oracle::pooled_axes(spec, rank).size());
+  for (PadMode& mode : modes) mode = random.one_in(4) ? PadMode::none : any_mode();
+  spec.pad_mode = PadModes(modes);
+}
+
+void choose_masks(Random& random, Problem& problem) {
+  Spec& spec = problem.spec;
+  const bool weighs = spec.op == Op::avg && !random.one_in(3);
+  if (!weighs || random.one_in(3)) {
+    problem.masks.where = any_mask(random, DType::boolean, problem.full);
+    problem.skipped = any_holes(random);
+  }
+  if (weighs) {
+    const DType dtype = random.one_in(2) ? random.among(kFloatTypes) : random.among(kTypes);
+    problem.masks.weights = any_mask(random, dtype, problem.full);
+    // The rules do not say what a NaN becomes in an integer result.
+    const bool holds_nan = oracle::is_float(oracle::output_type(spec, problem.full.dtype()));
+    problem.weighting = random.pick({Weighting::counts, Weighting::positive, Weighting::any_sign,
+                                     holds_nan ? Weighting::with_nans : Weighting::positive});
+  }
+  if (spec.divisor == Divisor::constant) spec.divisor = Divisor::kernel;
+  if (random.one_in(2)) spec.allow_empty_windows = false;
+}
+
 std::optional<Problem> draw_problem(const Family& family, Pass pass, Random& random, int number) {
   const Op op = any_op(random);
   const std::optional<DType> result = any_result_type(random, op);
@@ -189,24 +275,24 @@ std::optional<Problem> draw_problem(const Family& family, Pass pass, Random& ran
   sketch.spec.op = op;
   sketch.spec.dtype = result;
   choose_parameters(random, sketch.spec);
+  if (random.one_in(6)) choose_pad_modes(random, sketch.spec, sketch.shape.size());
   if (!is_affordable(sketch, pass, family.max_taps)) return std::nullopt;
 
-  Problem problem = Problem::dense(pass, sketch.spec, dtype, sketch.shape, sketch.order,
-                                   any_data(random, pass, op, dtype));
+  Problem problem = Problem::dense(pass, sketch.spec, dtype, sketch.shape, sketch.order);
   if (random.one_in(3)) {
     problem.indices = dense_layout(sketch.order, DType::int32, problem.indices.shape());
   }
   if (random.one_in(family.strided_one_in)) rearrange_arrays(random, sketch.order, problem);
   problem.seed = random.bits();
-  if (random.one_in(6)) {
+  if (takes_masks(pass) && random.one_in(7)) choose_masks(random, problem);
+  problem.data = any_data(random, problem);
+  if (random.one_in(problem.has_masks() ? 2 : 6)) {
     const int64_t windows = std::max<int64_t>(problem.pooled.element_count(), 1);
     choose_valid_cells(random, problem.spec, dtype,
                        oracle::tap_count(sketch.spec, sketch.shape) / windows);
   }
-  if (problem.spec.missing) {
-    problem.holes = random.pick({Holes::none, Holes::few, Holes::few, Holes::many, Holes::many,
-                                 Holes::many, Holes::most, Holes::runs, Holes::runs, Holes::all});
-  }
+  if (problem.spec.missing) problem.holes = any_holes(random);
+  choose_pad_value(random, problem);
   return problem;
 }
 

@@ -13,6 +13,15 @@ namespace ndpool::test {
 /// in windows of about `taps` cells.
 void choose_valid_cells(Random& random, Spec& spec, DType dtype, int64_t taps);
 
+/// Sets `q` and `method`, where the spec's op takes them.
+void choose_quantile(Random& random, Spec& spec);
+
+/// Sets `pad_mode` for an input of `rank` axes: one for all the pooled axes, or any for each.
+void choose_pad_modes(Random& random, Spec& spec, int rank);
+
+/// Gives the problem `where`, `weights` or both, with any shapes that broadcast and any strides.
+void choose_masks(Random& random, Problem& problem);
+
 /// Nothing if the choices make a problem that is invalid, or too large for the oracle.
 std::optional<Problem> draw_problem(const Family& family, Pass pass, Random& random, int number);
 

@@ -94,6 +94,7 @@ TEST(Gradient, IsTheAdjointOfForward) {
     spec.blend = 0.3;
     const Tensor grad = random_tensor(DType::float64, spec.output_shape(input.shape()));
     for (const Op op : kOps) {
+      if (op == Op::mode) continue;
       spec.op = op;
       EXPECT_NEAR((op == Op::var ? 2 : 1) * dot(pool(input, spec), grad),
                   dot(input, pool_backward(input, grad, spec)), 1e-8)

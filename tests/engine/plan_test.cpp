@@ -96,6 +96,12 @@ TEST(Plan, RefusesWhatTheLibraryDoesNotOffer) {
   }
 }
 
+TEST(Plan, RefusesTheGradientOfTheModeByName) {
+  EXPECT_TRUE(
+      refuses([] { Plan::backward(halving(Op::mode), floats({8}), floats({4}), floats({8})); },
+              {"mode", "gradient"}));
+}
+
 TEST(Plan, RefusesAResultThatOverlapsItself) {
   const Layout full = floats({3, 8});
   const Layout half = floats({3, 4});

@@ -1,5 +1,6 @@
 #include "engine/problem.hpp"
 
+#include <cstdlib>
 #include <iomanip>
 #include <sstream>
 
@@ -41,6 +42,22 @@ void print(std::ostream& out, const char* name, const Layout& layout) {
   }
 }
 
+void print(std::ostream& out, const PadModes& modes) {
+  const char* separator = " pad_mode=";
+  for (int i = 0; i < modes.codes().values().size(); ++i) {
+    out << separator
+        << name_among(modes.get(i), {"none", "constant", "edge", "reflect", "symmetric", "wrap"});
+    separator = ",";
+  }
+}
+
+void print_mask(std::ostream& out, const char* name, const std::optional<Layout>& mask,
+                std::string_view contents) {
+  if (!mask) return;
+  print(out, name, *mask);
+  out << ' ' << name_of(mask->dtype()) << mask->shape() << ' ' << contents;
+}
+
 }  // namespace
 
 std::string_view name_of(Pass pass) {
@@ -49,18 +66,20 @@ std::string_view name_of(Pass pass) {
 }
 
 bool takes_result_type(Op op) {
-  return op == Op::avg || op == Op::sum || op == Op::lp || oracle::measures_spread(op);
+  return op == Op::avg || op == Op::sum || op == Op::lp || oracle::measures_spread(op) ||
+         oracle::is_quantile(op);
 }
 
 bool is_supported(Pass pass, Op op, DType dtype, std::optional<DType> result) {
   if (result && !takes_result_type(op)) return false;
   const bool selects = op == Op::max || op == Op::min;
   if (!selects && pass != Pass::forward && pass != Pass::backward) return false;
+  if (op == Op::mode) return pass == Pass::forward;
   if (oracle::is_float(dtype)) return true;
   if (pass == Pass::indices || pass == Pass::unpool) return true;
   return pass == Pass::forward &&
          (result || selects || op == Op::sum || oracle::measures_spread(op) ||
-          (op == Op::avg && dtype != DType::boolean));
+          ((op == Op::avg || oracle::is_quantile(op)) && dtype != DType::boolean));
 }
 
 Layout dense_layout(Order order, DType dtype, const Shape& shape) {
@@ -83,14 +102,14 @@ Plan Problem::plan(Device device) const {
   const Dims axes = spec.axes.empty() ? oracle::pooled_axes(spec, full.rank()) : spec.axes;
   switch (pass) {
     case Pass::forward: break;
-    case Pass::indices: return Plan::forward(spec, full, pooled, indices, device);
-    case Pass::backward: return Plan::backward(spec, full, pooled, grad_input, device);
+    case Pass::indices: return Plan::forward(spec, full, pooled, indices, device, masks);
+    case Pass::backward: return Plan::backward(spec, full, pooled, grad_input, device, masks);
     case Pass::backward_from_indices:
       return Plan::backward_from_indices(spec, indices, pooled, grad_input, device);
     case Pass::unpool: return Plan::unpool(axes, pooled, indices, full, device);
     case Pass::unpool_backward: return Plan::unpool_backward(axes, indices, full, pooled, device);
   }
-  return Plan::forward(spec, full, pooled, device);
+  return Plan::forward(spec, full, pooled, device, masks);
 }
 
 oracle::Values Problem::make_input(Random& random) const {
@@ -99,7 +118,8 @@ oracle::Values Problem::make_input(Random& random) const {
 
 std::string describe(const Spec& spec) {
   std::ostringstream out;
-  out << name_among(spec.op, {"max", "min", "avg", "sum", "lp", "blend", "var", "std"});
+  out << name_among(spec.op, {"max", "min", "avg", "sum", "lp", "blend", "var", "std", "quantile",
+                              "median", "mode"});
   print(out, "kernel", spec.kernel);
   print(out, "stride", spec.stride);
   print(out, "before", spec.padding.before);
@@ -115,11 +135,15 @@ std::string describe(const Spec& spec) {
   if (spec.divisor == Divisor::constant) out << spec.divisor_value;
   if (spec.op == Op::lp) out << " p=" << spec.p;
   if (spec.op == Op::blend) out << " blend=" << spec.blend;
+  if (spec.op == Op::quantile) out << " q=" << std::setprecision(17) << spec.q;
+  out << name_among(spec.method, {"", " lower", " higher", " nearest", " midpoint"});
   if (spec.ddof != 0) out << " ddof=" << spec.ddof;
   if (spec.dtype) out << " dtype=" << name_of(*spec.dtype);
   print(out, "missing", spec.missing);
   if (spec.min_count) out << " min_count=" << *spec.min_count;
   print(out, "fill_value", spec.fill_value);
+  print(out, spec.pad_mode);
+  print(out, "pad_value", spec.pad_value);
   if (spec.allow_empty_windows) out << " allow_empty_windows";
   return out.str();
 }
@@ -138,7 +162,22 @@ std::string describe(const Problem& problem) {
   }
   out << " data=" << name_of(problem.data);
   if (problem.holes != Holes::none) out << " holes=" << name_of(problem.holes);
+  print_mask(out, "where", problem.masks.where, name_of(problem.skipped));
+  print_mask(out, "weights", problem.masks.weights, name_of(problem.weighting));
   return out.str();
+}
+
+bool is_selected(const Problem& problem) {
+  const char* setting = std::getenv("NDPOOL_TEST_WORDS");
+  if (setting == nullptr) return true;
+  const std::string line = " " + describe(problem);
+  std::istringstream words(setting);
+  for (std::string word; words >> word;) {
+    const bool is_wanted = !word.starts_with('-');
+    const bool is_found = line.find(" " + word.substr(is_wanted ? 0 : 1)) != std::string::npos;
+    if (is_found != is_wanted) return false;
+  }
+  return true;
 }
 
 }  // namespace ndpool::test

@@ -17,8 +17,8 @@ enum class Pass { forward, indices, backward, backward_from_indices, unpool, unp
 inline constexpr std::array kPasses{Pass::forward,  Pass::indices,
                                     Pass::backward, Pass::backward_from_indices,
                                     Pass::unpool,   Pass::unpool_backward};
-inline constexpr std::array kOps{Op::max, Op::min,   Op::avg, Op::sum,
-                                 Op::lp,  Op::blend, Op::var, Op::std};
+inline constexpr std::array kOps{Op::max, Op::min, Op::avg,      Op::sum,    Op::lp,  Op::blend,
+                                 Op::var, Op::std, Op::quantile, Op::median, Op::mode};
 inline constexpr std::array kFloatTypes{DType::float32, DType::float64, DType::float16,
                                         DType::bfloat16};
 inline constexpr std::array kTypes{DType::float32, DType::float64, DType::float16, DType::bfloat16,
@@ -27,6 +27,9 @@ inline constexpr std::array kTypes{DType::float32, DType::float64, DType::float1
                                    DType::uint64};
 
 std::string_view name_of(Pass pass);
+
+/// Whether the pass takes `where` and `weights`.
+inline bool takes_masks(Pass pass) { return pass <= Pass::backward; }
 
 /// Whether `Spec::dtype` applies.
 bool takes_result_type(Op op);
@@ -54,11 +57,21 @@ struct Problem {
   Holes holes = Holes::none;
   /// Decides the contents of the arrays and where they lie between their guard pages.
   std::uint64_t seed = 0;
+  /// Only for the passes that read the input of the pooling.
+  MaskLayouts masks{};
+  /// The contents of `masks.where` and of `masks.weights`.
+  Holes skipped = Holes::many;
+  Weighting weighting = Weighting::counts;
 
   static Problem dense(Pass pass, const Spec& spec, DType dtype, const Shape& shape,
                        Order order = Order::channels_first, Data data = Data::uniform);
 
   [[nodiscard]] Plan plan(Device device = {}) const;
+  [[nodiscard]] bool has_masks() const { return masks.where || masks.weights; }
+  [[nodiscard]] MaskTypes mask_types() const {
+    return {masks.where.has_value(),
+            masks.weights ? std::optional(masks.weights->dtype()) : std::nullopt};
+  }
   /// Contents for the input of the pooling.
   [[nodiscard]] oracle::Values make_input(Random& random) const;
   /// Saved indices that are filled with this byte are valid: 0, or -1 where planes may be empty.
@@ -70,5 +83,9 @@ struct Problem {
 /// Each is one line.
 std::string describe(const Spec& spec);
 std::string describe(const Problem& problem);
+
+/// Whether each word of `NDPOOL_TEST_WORDS` starts a word of the problem's line, or with a leading
+/// minus starts none.
+bool is_selected(const Problem& problem);
 
 }  // namespace ndpool::test

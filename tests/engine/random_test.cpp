@@ -1,8 +1,9 @@
-// Seeded random problems against the oracle. Three environment variables steer them:
+// Seeded random problems against the oracle. Four environment variables steer them:
 //
 //   NDPOOL_TEST_SEED     another set of problems (default 1)
 //   NDPOOL_TEST_SCALE    a multiplier for their number, such as 0.1 or 20 (default 1)
 //   NDPOOL_TEST_PROBLEM  only the problem of this number, in each test that the filter selects
+//   NDPOOL_TEST_WORDS    only the problems with these words and without those, as in "where -max"
 //
 // A failure prints the settings and the filter that repeat it.
 #include <gtest/gtest.h>
@@ -58,10 +59,12 @@ TEST_P(RandomProblems, MatchTheOracle) {
   const int end = only >= 0 ? only + 1 : scaled(family.count * share_of(pass));
   int failures = 0;
   for (int number = std::max(only, 0); number < end && failures < kMostFailures; ++number) {
+    const Problem problem = generate(family, pass, seed(), number);
+    if (!is_selected(problem)) continue;
     std::ostringstream label;
     label << "NDPOOL_TEST_SEED=" << seed() << " NDPOOL_TEST_PROBLEM=" << number
           << " GTEST_FILTER='*/" << title_of(GetParam()) << "': ";
-    const std::string fault = fault_in(generate(family, pass, seed(), number), label.str());
+    const std::string fault = fault_in(problem, label.str());
     if (fault.empty()) continue;
     ADD_FAILURE() << fault;
     ++failures;
@@ -77,7 +80,8 @@ TEST(RandomSpecs, AreSizedOrRefusedAsByTheOracle) {
   Random random(seed());
   const int count = scaled(10'000);
   for (int number = 0; number < count; ++number) {
-    const Sketch sketch = draw_anything(random, number, DType::float32);
+    Sketch sketch = draw_anything(random, number, DType::float32);
+    if (random.one_in(3)) choose_pad_modes(random, sketch.spec, sketch.shape.size());
     std::optional<Shape> actual;
     std::string refusal;
     try {

@@ -88,6 +88,46 @@ TEST(Spec, TakesDdofOnlyForVarianceAndDeviation) {
   }
 }
 
+TEST(Spec, TakesQAndMethodOnlyWhereTheyApply) {
+  for (const double q : {-0.01, 1.01, std::nan("")})
+    EXPECT_TRUE(is_invalid({.op = Op::quantile, .kernel = 2, .q = q}, {"q is", "0 to 1"})) << q;
+  EXPECT_TRUE(is_invalid({.op = Op::median, .kernel = 2, .q = 0.25}, {"q is 0.25", "median"}));
+  EXPECT_TRUE(is_invalid({.op = Op::mode, .kernel = 2, .method = QuantileMethod::lower},
+                         {"method is lower", "mode"}));
+  EXPECT_TRUE(
+      is_invalid({.op = Op::median, .kernel = 2, .method = QuantileMethod{5}}, {"method is 5"}));
+}
+
+TEST(Spec, RefusesBadPadModes) {
+  EXPECT_TRUE(is_invalid({.kernel = 2, .pad_mode = PadMode{6}}, {"pad_mode is 6"}));
+  EXPECT_TRUE(is_invalid({.kernel = {2, 2}, .pad_mode = {PadMode::edge}},
+                         {"pad_mode is (edge)", "2 axes"}));
+  EXPECT_TRUE(is_invalid({.kernel = 2, .pad_mode = PadMode::edge, .pad_value = 1},
+                         {"pad_value is 1", "edge"}));
+  const Spec empty{
+      .kernel = {2}, .padding = 1, .allow_empty_windows = true, .pad_mode = PadMode::reflect};
+  EXPECT_TRUE(refuses(
+      [&] {
+        return empty.output_shape({3, 0});
+      },
+      {"reflect", "axis 1", "length 0"}));
+}
+
+TEST(Spec, RefusesAPadValueThatTheInputCannotHold) {
+  for (const auto& [dtype, value] : {std::pair<DType, Scalar>{DType::uint8, -1},
+                                     {DType::int8, 128},
+                                     {DType::int32, 0.5},
+                                     {DType::int64, NAN},
+                                     {DType::int64, UINT64_MAX},
+                                     {DType::boolean, 2},
+                                     {DType::float16, 1e5}}) {
+    const Layout input(dtype, {4});
+    const Spec spec{.kernel = {2}, .padding = 1, .pad_mode = PadMode::constant, .pad_value = value};
+    EXPECT_TRUE(refuses([&] { return spec.output_layout(input); },
+                        {"pad_value is", std::string(name_of(dtype)).c_str()}));
+  }
+}
+
 TEST(Spec, TakesOnlyAWideFloatAsTheResultType) {
   for (const Op op : kOps) {
     for (const DType result : kTypes) {

@@ -99,9 +99,11 @@ void announce(const Problem& problem) {
 /// What the library refuses on one axis, the oracle does too.
 void check_refusal(Random& random) {
   const Shape shape{random.between(0, 70)};
-  const Spec spec = extreme_spec(random, shape, 1);
+  Spec spec = extreme_spec(random, shape, 1);
+  if (random.one_in(3)) choose_pad_modes(random, spec, 1);
   Spec lenient = spec;
   lenient.allow_empty_windows = true;
+  lenient.pad_mode = {};
   Shape output;
   if (passes_the_limit(refusal_of([&] { output = lenient.output_shape(shape); }))) return;
   if (!has_few_windows(output)) return;
@@ -129,11 +131,17 @@ void check_planning(Random& random) {
   if (random.one_in(6)) problem.spec.dtype = random.pick({DType::float32, DType::float64});
   if (!is_supported(problem.pass, problem.spec.op, dtype, problem.spec.dtype)) return;
   if (random.one_in(6)) choose_valid_cells(random, problem.spec, dtype, any_size(random));
+  choose_quantile(random, problem.spec);
+  if (random.one_in(6)) choose_pad_modes(random, problem.spec, shape.size());
   const Order order = random.among(kOrders);
   if (refusal_of([&] {
         problem.full = problem.grad_input = dense_layout(order, dtype, shape);
         problem.pooled = problem.spec.output_layout(problem.full);
         problem.indices = dense_layout(order, DType::int64, problem.pooled.shape());
+        if (takes_masks(problem.pass) && random.one_in(6)) {
+          problem.masks.where = Layout(DType::boolean, {shape[shape.size() - 1]});
+          if (problem.spec.op == Op::avg) problem.masks.weights = problem.full;
+        }
       })) {
     return;
   }

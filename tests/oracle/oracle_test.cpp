@@ -121,6 +121,78 @@ TEST(Oracle, FillsWindowsWithTooFewValidCells) {
   EXPECT_EQ(backward(spec, input, row({8, 8, 8})).exact.cells, Cells({0, 0, 0, 0, 0, 8}));
 }
 
+TEST(Oracle, PadsAsNumPyDoes) {
+  Spec spec{.kernel = {1}, .padding = Padding::sides(5, 4), .pad_value = 9};
+  for (const auto& [mode, expected] :
+       {std::pair{PadMode::constant, Cells{9, 9, 9, 9, 9, 1, 2, 3, 9, 9, 9, 9}},
+        {PadMode::edge, {1, 1, 1, 1, 1, 1, 2, 3, 3, 3, 3, 3}},
+        {PadMode::reflect, {2, 1, 2, 3, 2, 1, 2, 3, 2, 1, 2, 3}},
+        {PadMode::symmetric, {2, 3, 3, 2, 1, 1, 2, 3, 3, 2, 1, 1}},
+        {PadMode::wrap, {2, 3, 1, 2, 3, 1, 2, 3, 1, 2, 3, 1}}}) {
+    spec.pad_mode = mode;
+    EXPECT_EQ(pooled(spec, row({1, 2, 3})), expected);
+    EXPECT_EQ(output_shape(spec, {0}).has_value(), mode == PadMode::constant);
+  }
+}
+
+TEST(Oracle, GivesPaddingsIndexAndGradientToItsSource) {
+  Spec spec{.kernel = {2}, .stride = 1, .padding = 1, .pad_mode = PadMode::wrap};
+  EXPECT_EQ(indices(spec, row({7, 0, 7}), DType::int64).cells, Cells({0, 0, 2, 0}));
+  EXPECT_EQ(indices(spec, row({kNaN, 0, kNaN}), DType::int64).cells, Cells({2, 0, 2, 2}));
+  spec.pad_mode = PadMode::constant;
+  EXPECT_EQ(indices(spec, row({0, -1}), DType::int64).cells, Cells({0, 0, -1}));
+  EXPECT_EQ(backward(spec, row({0, -1}), row({1, 2, 4})).exact.cells, Cells({3, 0}));
+  spec.op = Op::avg;
+  spec.missing = 0;
+  EXPECT_EQ(pooled(spec, row({0, 4})), Cells({0, 4, 2}));
+}
+
+TEST(Oracle, MasksAndWeighsCells) {
+  const Values input{DType::float32, {2, 3}, {1, 5, kNaN, 2, 4, 8}};
+  const Spec spec{.op = Op::avg, .kernel = {3}, .fill_value = -1};
+  const Values where = row({1, 1, 0}, DType::boolean);
+  EXPECT_EQ(forward(spec, input, {.where = where}).exact.cells, Cells({3, 3}));
+  const MaskValues both{where, row({3, 1, kNaN})};
+  EXPECT_EQ(forward(spec, input, both).exact.cells, Cells({2, 2.5}));
+  EXPECT_EQ(backward(spec, input, {DType::float32, {2, 1}, {4, 8}}, both).exact.cells,
+            Cells({3, 1, 0, 6, 2, 0}));
+  EXPECT_EQ(forward(spec, input, {where, Values{DType::int8, {2, 1}, {0, 2}}}).exact.cells,
+            Cells({-1, 3}));
+}
+
+TEST(Oracle, KnowsEachMethodOfAQuantile) {
+  Spec spec{.op = Op::quantile, .output_size = {1}, .q = 0.25};
+  for (const auto& [method, expected] : {std::pair{QuantileMethod::linear, 7},
+                                         {QuantileMethod::lower, 1},
+                                         {QuantileMethod::higher, 9},
+                                         {QuantileMethod::nearest, 9},
+                                         {QuantileMethod::midpoint, 5}}) {
+    spec.method = method;
+    EXPECT_EQ(pooled(spec, row({30, 1, 20, 9})), Cells({Real(expected)}));
+  }
+  const Spec median{.op = Op::median, .kernel = {2}};
+  EXPECT_EQ(pooled(median, row({3, kInfinity, -kInfinity, -kInfinity})),
+            Cells({kInfinity, -kInfinity}));
+  EXPECT_EQ(pooled(median, row({0x1p64L - 1, 0x1p64L - 2, 0, 0x1p64L - 1}, DType::uint64)),
+            Cells({0x1p64L - 2, 0x1p63L}));
+}
+
+TEST(Oracle, TakesTheSmallestOfTheCommonestValues) {
+  EXPECT_EQ(pooled({.op = Op::mode, .kernel = {5}}, row({7, 3, 1, 7, 3, 0, 4, -0.0, -2, 9})),
+            Cells({3, 0}));
+  EXPECT_TRUE(std::isnan(pooled({.op = Op::mode, .kernel = {3}}, row({1, 1, kNaN}))[0]));
+}
+
+TEST(Oracle, LetsAnyCellThatHoldsAQuantileHaveItsGradient) {
+  const Expected expected =
+      backward({.op = Op::median, .kernel = {4}}, row({1, 5, 1, 9}), row({8}));
+  EXPECT_EQ(difference(expected, row({4, 4, 0, 0})), "");
+  EXPECT_EQ(difference(expected, row({0, 4, 4, 0})), "");
+  EXPECT_NE(difference(expected, row({4, 4, 4, 0})), "");
+  EXPECT_NE(difference(expected, row({0, 4, 0, 0})), "");
+  EXPECT_NE(difference(expected, row({4, 0, 0, 4})), "");
+}
+
 TEST(Oracle, ConvertsHalfTypes) {
   EXPECT_EQ(round_to(DType::float16, 2049), 2048);
   EXPECT_EQ(round_to(DType::float16, 2051), 2052);

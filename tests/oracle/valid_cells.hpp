@@ -1,9 +1,18 @@
-// Which cells count: the rules of `missing`, `min_count` and `fill_value`.
+// Which cells count: the rules of `missing`, `min_count`, `fill_value`, `where` and `weights`.
 #pragma once
 
 #include "oracle/windows.hpp"
 
 namespace ndpool::oracle {
+
+/// Each has its own shape, which broadcasts to the input's.
+struct MaskValues {
+  std::optional<Values> where{};
+  std::optional<Values> weights{};
+};
+
+/// The cells of `mask`, repeated to fill `shape`.
+Values broadcast_to(const Values& mask, const Shape& shape);
 
 Real real_of(const Scalar& scalar);
 
@@ -21,7 +30,7 @@ bool scalars_fit(const Spec& spec, DType input, DType result);
 
 /// Like `for_each_window`, with only the taps that count, but for the windows that give the fill
 /// value. Those it leaves out.
-void for_each_unfilled_window(const Spec& spec, const Values& input,
+void for_each_unfilled_window(const Spec& spec, const Values& input, const MaskValues& masks,
                               const std::function<void(const Window&)>& visit);
 
 }  // namespace ndpool::oracle

@@ -10,10 +10,23 @@ namespace {
 bool is_acceptable(DType dtype, Real exact, Real tolerance, Real actual) {
   if (std::isnan(exact)) return std::isnan(actual);
   if (actual == exact) return true;
-  if (std::isinf(exact) || !is_float(dtype)) return false;
+  if (std::isinf(exact)) return false;
+  if (!is_float(dtype)) {
+    const auto rounded = [&](Real bound) {
+      return std::clamp(std::rint(bound), lowest(dtype), highest(dtype));
+    };
+    return rounded(exact - tolerance) <= actual && actual <= rounded(exact + tolerance);
+  }
   // Rounding the bounds allows half a unit in the last place, and overflow just where it is due.
   return round_to(dtype, exact - tolerance) <= actual &&
          actual <= round_to(dtype, exact + tolerance);
+}
+
+/// The most by which rounding to a float type can have moved a number that became `value`.
+Real rounding_error(DType dtype, Real value) {
+  if (dtype == DType::float16) return std::abs(value) * 0x1p-11L + 0x1p-25L;
+  if (dtype == DType::bfloat16) return std::abs(value) * 0x1p-8L + 0x1p-134L;
+  return std::abs(value) * (dtype == DType::float32 ? 0x1p-24L : 0x1p-53L);
 }
 
 Dims coordinate_of(int64_t cell, const Shape& shape) {
@@ -92,6 +105,21 @@ std::string difference(const Expected& expected, const Values& actual) {
          << expected.tolerance[i];
   }
   if (wrong > 0) text << "; " << wrong << " of " << exact.cells.size() << " cells are wrong";
+  for (std::size_t i = 0; i < expected.totals.size() && wrong == 0; ++i) {
+    const Total& total = expected.totals[i];
+    Real sum = 0;
+    Real tolerance = total.tolerance;
+    for (const int64_t cell : total.cells) {
+      sum += actual.cells[cell];
+      tolerance += rounding_error(exact.dtype, actual.cells[cell]);
+    }
+    // A cell that overflowed has been judged above.
+    if (!std::isfinite(sum) || std::abs(sum - total.exact) <= tolerance) continue;
+    ++wrong;
+    text << "the " << total.cells.size() << " cells that tie with "
+         << coordinate_of(total.cells.front(), exact.shape) << " add up to " << sum << ", expected "
+         << total.exact;
+  }
   return text.str();
 }
 

@@ -22,10 +22,18 @@ struct Values {
   static Values filled(DType dtype, const Shape& shape, Real value = 0);
 };
 
+/// What some cells must add up to, where the rules leave open how it is shared among them.
+struct Total {
+  std::vector<int64_t> cells;
+  Real exact = 0;
+  Real tolerance = 0;
+};
+
 /// The exact result, and how far each cell may stray from it before it is rounded to its type.
 struct Expected {
   Values exact;
   std::vector<Real> tolerance;
+  std::vector<Total> totals{};
 
   static Expected exactly(Values values);
 };

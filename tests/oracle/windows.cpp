@@ -3,7 +3,29 @@
 namespace ndpool::oracle {
 namespace {
 
-/// One window along one axis: `inside` input cells from `first`, `step` apart.
+/// The cell that a position copies, or -1 for a constant.
+int64_t source_of(PadMode mode, int64_t position, int64_t length) {
+  if (position >= 0 && position < length) return position;
+  const auto within = [&](int64_t period) { return (position % period + period) % period; };
+  switch (mode) {
+    case PadMode::none:
+    case PadMode::constant: break;
+    case PadMode::edge: return position < 0 ? 0 : length - 1;
+    case PadMode::reflect: {
+      if (length == 1) return 0;
+      const int64_t phase = within(2 * length - 2);
+      return phase < length ? phase : 2 * length - 2 - phase;
+    }
+    case PadMode::symmetric: {
+      const int64_t phase = within(2 * length);
+      return phase < length ? phase : 2 * length - 1 - phase;
+    }
+    case PadMode::wrap: return within(length);
+  }
+  return -1;
+}
+
+/// One window along one axis: `inside` positions that hold a cell, from `first`, `step` apart.
 struct Extent {
   int64_t first = 0;
   int64_t step = 1;
@@ -11,6 +33,8 @@ struct Extent {
   int64_t padded = 0;
   int64_t kernel = 0;
   bool is_padded_evenly = true;
+  /// `none` too where the axis has no padding.
+  PadMode mode = PadMode::none;
 
   void add(int64_t position) {
     if (inside++ == 0) first = position;
@@ -35,6 +59,7 @@ struct Sliding {
   int64_t dilation;
   int64_t before = 0;
   int64_t after = 0;
+  PadMode mode = PadMode::none;
 
   [[nodiscard]] int64_t span() const { return dilation * (kernel - 1) + 1; }
 
@@ -50,6 +75,14 @@ struct Sliding {
   [[nodiscard]] Extent window(int64_t output) const {
     const int64_t start = output * stride - before;
     Extent extent{.step = dilation, .kernel = kernel, .is_padded_evenly = before == after};
+    const int64_t padded =
+        std::clamp<int64_t>(quotient_up(length + after - start, dilation), 0, kernel);
+    if (mode != PadMode::none && before + after > 0) {
+      extent.mode = mode;
+      extent.first = start;
+      extent.inside = extent.padded = padded;
+      return extent;
+    }
     if (kernel <= length) {
       for (int64_t tap = 0; tap < kernel; ++tap) {
         const int64_t position = start + tap * dilation;
@@ -63,7 +96,7 @@ struct Sliding {
       const int64_t distance = position - start;
       if (distance >= 0 && distance < span() && distance % dilation == 0) extent.add(position);
     }
-    extent.padded = std::clamp<int64_t>(quotient_up(length + after - start, dilation), 0, kernel);
+    extent.padded = padded;
     return extent;
   }
 };
@@ -72,6 +105,7 @@ Axis sliding_axis(const Spec& spec, int entry, int64_t length) {
   if (length == 0 && spec.padding.mode != Padding::Mode::given) return {};
   const int64_t kernel = spec.kernel.get(entry, 0);
   Sliding sliding{length, kernel, spec.stride.get(entry, kernel), spec.dilation.get(entry, 1)};
+  sliding.mode = spec.pad_mode.get(entry);
   int64_t count = 0;
   if (spec.padding.mode == Padding::Mode::given) {
     sliding.before = spec.padding.before.get(entry, 0);
@@ -130,7 +164,11 @@ std::vector<Axis> all_axes(const Spec& spec, const Shape& input) {
 class Walk {
  public:
   Walk(const Spec& spec, const Shape& input, const std::function<void(const Window&)>& visit)
-      : divisor_(spec.divisor), input_(input), axes_(all_axes(spec, input)), visit_(visit) {
+      : divisor_(spec.divisor),
+        input_(input),
+        constant_{cell_count(input), -1},
+        axes_(all_axes(spec, input)),
+        visit_(visit) {
     for (const int64_t axis : pooled_axes(spec, input.size())) is_pooled_.at(axis) = true;
     taps_[0] = {Tap{0, 0}};
     if (divisor_ != Divisor::input_if_symmetric) return;
@@ -149,9 +187,11 @@ class Walk {
       auto next = taps_[axis + 1].begin();
       for (const Tap& outer : taps_[axis]) {
         for (int64_t i = 0; i < extent.inside; ++i) {
-          const int64_t position = extent.first + i * extent.step;
-          *next++ = {outer.cell * length + position,
-                     is_pooled_[axis] ? outer.index * length + position : outer.index};
+          const int64_t source = source_of(extent.mode, extent.first + i * extent.step, length);
+          *next++ = source < 0 || outer.is_constant()
+                        ? constant_
+                        : Tap{outer.cell * length + source,
+                              is_pooled_[axis] ? outer.index * length + source : outer.index};
         }
       }
       descend(axis + 1, divisor * extent.count_for(divisor_));
@@ -161,6 +201,7 @@ class Walk {
  private:
   Divisor divisor_;
   Shape input_;
+  Tap constant_;
   std::vector<Axis> axes_;
   const std::function<void(const Window&)>& visit_;
   std::array<bool, kMaxRank> is_pooled_{};
@@ -189,6 +230,8 @@ std::optional<Shape> output_shape(const Spec& spec, const Shape& input) {
     if (slides && axes[axis].empty()) return std::nullopt;
     for (const Extent& extent : axes[axis]) {
       if (extent.inside == 0 && !may_be_empty) return std::nullopt;
+      const bool copies = extent.mode != PadMode::none && extent.mode != PadMode::constant;
+      if (copies && input[static_cast<int>(axis)] == 0) return std::nullopt;
     }
   }
   Shape shape;
@@ -197,17 +240,21 @@ std::optional<Shape> output_shape(const Spec& spec, const Shape& input) {
 }
 
 int64_t tap_count(const Spec& spec, const Shape& input) {
-  int64_t product = 1;
+  constexpr Int128 kMost = Int128{1} << 62;
+  Int128 product = 1;
   for (const Axis& axis : all_axes(spec, input)) {
-    int64_t sum = 0;
+    Int128 sum = 0;
     for (const Extent& extent : axis) sum += extent.inside;
-    product *= sum;
+    product = std::min(product * std::min(sum, kMost), kMost);
   }
-  return product;
+  return static_cast<int64_t>(product);
 }
 
 void for_each_window(const Spec& spec, const Shape& input,
                      const std::function<void(const Window&)>& visit) {
+  // Without this, an empty batch would still list the taps of windows of any size.
+  if (std::ranges::any_of(all_axes(spec, input), [](const Axis& axis) { return axis.empty(); }))
+    return;
   Walk(spec, input, visit).descend(0, spec.divisor == Divisor::constant ? spec.divisor_value : 1);
 }
 

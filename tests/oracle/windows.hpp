@@ -13,15 +13,18 @@ namespace ndpool::oracle {
 
 __extension__ using Int128 = __int128;
 
-/// An input cell inside a window.
+/// An input cell inside a window, or padding that copies one. Constant padding has the index -1,
+/// and its `cell` is one past the input's last.
 struct Tap {
   int64_t cell;   ///< Its row-major offset in the whole input.
   int64_t index;  ///< Its row-major offset within the pooled axes.
+
+  [[nodiscard]] bool is_constant() const { return index < 0; }
 };
 
 struct Window {
   int64_t output;             ///< The row-major offset of its result.
-  std::span<const Tap> taps;  ///< In row-major order.
+  std::span<const Tap> taps;  ///< In the row-major order of their positions.
   Int128 divisor;
 };
 
@@ -31,10 +34,11 @@ inline bool counts_valid_cells(const Spec& spec) { return spec.missing || spec.m
 /// The axes that `spec` pools in an array of `rank` axes, in the order of the spec's lists.
 Dims pooled_axes(const Spec& spec, int rank);
 
-/// Nothing if no window fits, or if one is empty and the spec does not allow that.
+/// Nothing if no window fits, if one is empty and the spec does not allow that, or if padding
+/// would copy from an axis without cells.
 std::optional<Shape> output_shape(const Spec& spec, const Shape& input);
 
-/// The number of taps in all windows together.
+/// The number of taps in all windows together, or 2^62 if that is less.
 int64_t tap_count(const Spec& spec, const Shape& input);
 
 /// Visits the windows in the row-major order of the output.

@@ -11,11 +11,13 @@ template <class Check>
 void for_each_trial(const Family& family, int count, Check check) {
   for (int number = 0; number < count && !testing::Test::HasFailure(); ++number) {
     Trial trial(generate(family, number % 4 == 3 ? Pass::indices : Pass::forward, 6, number));
+    if (!is_selected(trial.problem)) continue;
     SCOPED_TRACE(describe(trial.problem));
     check(trial);
   }
 }
 
 inline constexpr Family kAnything{"anything", draw_anything, 0, 3, 20'000};
+inline constexpr Family kPadModes{"pad_modes", draw_pad_modes, 0, 3, 20'000};
 
 }  // namespace ndpool::test

@@ -50,6 +50,15 @@ TEST(Stream, LongWindowsInAnyChunksGiveTheWholeResult) {
   EXPECT_GT(unknown_lengths, 200);
 }
 
+TEST(Stream, PadModesOnAnyAxisGiveTheWholeResult) {
+  int unknown_lengths = 0;
+  for_each_trial(kPadModes, 600, [&](Trial& trial) {
+    const auto axis = static_cast<int>(trial.random.between(1, trial.problem.full.rank() - 1));
+    check_stream(trial, axis, unknown_lengths);
+  });
+  EXPECT_GT(unknown_lengths, 200);
+}
+
 /// Windows so long that the stream's memory grows with its frames.
 Sketch draw_long_window(Random& random, int /*number*/, DType /*dtype*/) {
   const int64_t span = random.pick<int64_t>({1'000'000'000, int64_t{1} << 50});
@@ -128,6 +137,53 @@ TEST(Stream, GivesEachOutputAsSoonAsItsWindowIsComplete) {
   EXPECT_THAT(mean.flush(), ElementsAre(8));
   EXPECT_THAT(mean.flush(), ElementsAre());
   EXPECT_TRUE(refuses([&] { mean.push({1}); }, {"flushed", "reset"}));
+}
+
+TEST(Stream, WaitsForTheFramesThatItsPaddingCopies) {
+  Spec spec{.op = Op::sum, .kernel = {3}, .stride = 1, .padding = Mode::causal};
+  spec.pad_mode = PadMode::reflect;
+  Signal reflected(spec);
+  EXPECT_THAT(reflected.push({1, 10}), ElementsAre());
+  EXPECT_THAT(reflected.push({100}), ElementsAre(111, 21, 111));
+  spec.pad_mode = PadMode::symmetric;
+  Signal mirrored(spec);
+  EXPECT_THAT(mirrored.push({1}), ElementsAre());
+  EXPECT_THAT(mirrored.push({10}), ElementsAre(12, 12));
+  spec.pad_mode = PadMode::edge;
+  EXPECT_THAT(Signal(spec).push({1}), ElementsAre(3));
+}
+
+TEST(Stream, RefusesToWrapItsOwnAxis) {
+  const Spec spec{.kernel = {3, 3}, .padding = 1, .pad_mode = {PadMode::wrap, PadMode::edge}};
+  const Layout chunk(DType::float32, {4, 4});
+  EXPECT_TRUE(refuses([&] { Stream(spec, chunk, 0); }, {"pad_mode", "wrap"}));
+  EXPECT_TRUE(refuses([&] { Stream(spec, chunk, 0, {.length = 4}); }, {"pad_mode", "wrap"}));
+  EXPECT_NO_THROW(Stream(spec, chunk, 1));
+}
+
+TEST(Stream, RefusesMasksThatItWasNotToldOfAndCarriesOn) {
+  Signal mean({.op = Op::avg, .kernel = {2}}, {.masks = {.weights = DType::float32}});
+  const std::array samples{1.0F, 3.0F};
+  const std::array flags{true, true};
+  const ConstView chunk(samples.data(), {2});
+  const ConstView bools(flags.data(), {2});
+  float result = -1;
+  const auto push = [&](const Masks& masks) {
+    return mean.stream.push(chunk, {&result, {1}}, {}, masks);
+  };
+  EXPECT_TRUE(refuses([&] { push({}); }, {"weights"}));
+  EXPECT_TRUE(refuses([&] { push({.where = bools, .weights = chunk}); }, {"where"}));
+  EXPECT_TRUE(refuses<TypeError>([&] { push({.weights = bools}); }, {"weights", "bool"}));
+  EXPECT_TRUE(refuses(
+      [&] {
+        push({.weights = ConstView(samples.data(), {2, 1})});
+      },
+      {"weights", "(2, 1)"}));
+  EXPECT_TRUE(
+      refuses([&] { push({.weights = ConstView(&result, {1})}); }, {"weights", "overlaps"}));
+  EXPECT_EQ(result, -1);
+  EXPECT_EQ(push({.weights = chunk}), 1);
+  EXPECT_EQ(result, 2.5);
 }
 
 TEST(Stream, TooShortForAWindowGivesNothing) {
@@ -216,9 +272,9 @@ TEST(Pulse, StreamsAPaddedAverageInCeilModeInPulsesOfAnyLength) {
   Tensor output(DType::float32, {7, 2});
   int64_t done = 0;
   for (int64_t at = 0; at < 12; at += 3) {
-    done += pulsed.push(slice(input, 0, at, 3), slice(output, 0, done, 7 - done));
+    done += pulsed.push(slice(View(input), 0, at, 3), slice(View(output), 0, done, 7 - done));
   }
-  EXPECT_EQ(done + pulsed.flush(slice(output, 0, done, 7 - done)), 7);
+  EXPECT_EQ(done + pulsed.flush(slice(View(output), 0, done, 7 - done)), 7);
   const Tensor whole = op.eval(input)[0];
   EXPECT_THAT(cells_of(output), testing::Pointwise(testing::DoubleNear(1e-6), cells_of(whole)));
 }

@@ -31,10 +31,24 @@ class StreamTrial {
  private:
   [[nodiscard]] int64_t length() const { return trial_.problem.full.shape()[axis_]; }
 
+  /// A stream cannot wrap along its own axis, so that one reflects instead.
+  [[nodiscard]] PadModes without_wrap(const Spec& spec, int rank) const {
+    std::vector<PadMode> modes;
+    bool wraps = false;
+    for (const int64_t axis : oracle::pooled_axes(spec, rank)) {
+      modes.push_back(spec.pad_mode.get(static_cast<int>(modes.size())));
+      if (axis != axis_ || modes.back() != PadMode::wrap) continue;
+      modes.back() = PadMode::reflect;
+      wraps = true;
+    }
+    return wraps ? PadModes(modes) : spec.pad_mode;
+  }
+
   /// Without the length where that is accepted, for the most part.
   Stream open() {
-    const Problem& problem = trial_.problem;
-    StreamOptions options{.index_type = trial_.index_type()};
+    Problem& problem = trial_.problem;
+    problem.spec.pad_mode = without_wrap(problem.spec, problem.full.rank());
+    StreamOptions options{.index_type = trial_.index_type(), .masks = problem.mask_types()};
     try {
       if (!trial_.random.one_in(4)) return {problem.spec, problem.full, axis_, options};
     } catch (const Error& error) {
@@ -55,9 +69,10 @@ class StreamTrial {
       const int64_t frames = std::min(random.between(0, most), end - at);
       const int64_t count = stream_.outputs_for(frames);
       if (count > stream_.max_outputs(frames)) miscount_ = "a push passes max_outputs";
-      if (stream_.push(slice(trial_.input(), axis_, at, frames),
-                       slice(trial_.values(), axis_, done, count),
-                       slice(trial_.indices(), axis_, done, count)) != count) {
+      if (stream_.push(
+              slice(trial_.input(), axis_, at, frames), slice(trial_.values(), axis_, done, count),
+              slice(trial_.indices(), axis_, done, count),
+              slice(trial_.masks(), trial_.problem.full.rank(), axis_, at, frames)) != count) {
         miscount_ = "a push does not give outputs_for";
       }
       at += frames;

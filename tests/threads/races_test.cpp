@@ -8,6 +8,7 @@
 #include "engine/expect.hpp"
 #include "engine/generate.hpp"
 #include "engine/guarded.hpp"
+#include "engine/mask_arrays.hpp"
 #include "ndpool/ndpool.h"
 #include "oracle/oracle.hpp"
 #include "regions/regions.hpp"
@@ -47,7 +48,7 @@ Executor thread_per_task(bool& is_shared) {
 /// The arrays of a problem. Their contents matter little, except that indices must be valid.
 class Arrays {
  public:
-  explicit Arrays(const Problem& problem) {
+  explicit Arrays(const Problem& problem) : masks_(problem), buffers_(masks_.added_to({})) {
     const Pass pass = problem.pass;
     if (pass == Pass::forward || pass == Pass::indices) {
       buffers_.input = add(problem.full);
@@ -88,12 +89,14 @@ class Arrays {
     // The problem's own numbers may be too large for float32.
     if (spec.missing) spec.missing = 0;
     spec.fill_value.reset();
+    spec.pad_value.reset();
     const Plan plan = Plan::forward(spec, input, output, indices);
     std::vector<std::byte> workspace(plan.workspace_size(1));
     plan.run({.input = add(input), .output = add(output), .indices = saved}, workspace,
              {.threads = 1});
   }
 
+  MaskArrays masks_;
   Buffers buffers_;
   std::deque<GuardedArray> arrays_;
 };
@@ -171,8 +174,12 @@ INSTANTIATE_TEST_SUITE_P(Races, EveryPass, testing::ValuesIn(kPasses),
 TEST(Regions, TasksShareNothingThatTheyWrite) {
   const Shape shape{1, 2, 201, 203};
   const Tensor input = random_tensor(DType::float32, shape);
-  for (const Op op : {Op::max, Op::var}) {
-    const Spec spec{.op = op, .kernel = 3, .stride = 2};
+  for (const Op op : {Op::max, Op::var, Op::median}) {
+    const Spec spec{.op = op,
+                    .kernel = 3,
+                    .stride = 2,
+                    .padding = 1,
+                    .pad_mode = op == Op::var ? PadMode::none : PadMode::reflect};
     const auto index_type = op == Op::max ? std::optional(DType::int64) : std::nullopt;
     const regions::RegionPooling pooling(spec, DType::float32, shape, index_type);
     Tensor values(DType::float32, spec.output_shape(shape));

@@ -9,7 +9,8 @@ set(NDPOOL_BENCH ON CACHE STRING "")
 add_subdirectory(${tests}/.. ndpool EXCLUDE_FROM_ALL)
 
 set(sources
-  cuda/device engine/check engine/data engine/families engine/generate engine/guarded engine/problem)
+  cuda/device engine/check engine/data engine/families engine/generate engine/guarded
+  engine/mask_arrays engine/problem)
 list(TRANSFORM sources REPLACE ".+" "${tests}/\\0.cpp")
 file(GLOB oracle CONFIGURE_DEPENDS ${tests}/oracle/*.cpp)
 list(FILTER oracle EXCLUDE REGEX "_test.cpp$")
