@@ -6,6 +6,7 @@
 #include "geometry/per_axis.hpp"
 #include "geometry/resolve.hpp"
 #include "ops/op_table.hpp"
+#include "ops/pad_modes.hpp"
 #include "ops/valid_cells.hpp"
 #include "porting/drawing.hpp"
 
@@ -28,7 +29,22 @@ constexpr std::array kDivisors{
     "all the window's cells", "a constant",
     "the window's cells within the input; the padding counts too if any axis is padded unevenly"};
 
-std::string value_text(int64_t value) { return concat(value); }
+constexpr std::array kPadContents{"nothing",
+                                  "a constant",
+                                  "copies of the cell at its end: a a | a b c",
+                                  "the cells mirrored about the one at its end: c b | a b c",
+                                  "the cells mirrored about their end: b a | a b c",
+                                  "the cells from the other end: b c | a b c"};
+
+template <class T>
+std::string value_text(const T& value) {
+  return concat(value);
+}
+
+std::string value_text(QuantileMethod method) {
+  return std::string(kQuantileMethodNames.at(static_cast<std::size_t>(method)));
+}
+
 std::string value_text(std::optional<DType> dtype) { return dtype ? concat(name_of(*dtype)) : ""; }
 
 template <class T>
@@ -43,27 +59,40 @@ std::string operation_text(const Spec& spec) {
     text += concat(", ", 1 - spec.blend, " max + ", spec.blend, " avg");
   std::string settings = op.parameter == Parameter::p ? concat("p = ", spec.p) : "";
   for_each_field(kFieldsWithoutLayer, [&](const auto& field) {
-    const bool is_own = op.parameter == Parameter::ddof && field.name == std::string_view("ddof");
+    const std::string_view name = field.name;
+    const bool is_own = (op.parameter == Parameter::ddof && name == "ddof") ||
+                        (op.parameter == Parameter::q && name == "q") ||
+                        (op.interpolates && name == "method");
     if (!field.is_set_in(spec) && !is_own) return;
-    settings +=
-        concat(settings.empty() ? "" : ", ", field.name, " = ", value_text(spec.*field.member));
+    settings += concat(settings.empty() ? "" : ", ", name, " = ", value_text(spec.*field.member));
   });
   return settings.empty() ? text : concat(text, ", with ", settings);
 }
 
-Attribute cells_text(const Spec& spec) {
+/// Words that extend "within the input" to the padding, if any of that holds cells.
+const char* and_padding(const Source& source) {
+  for (int position = 0; position < source.axes.size(); ++position) {
+    if (Axis::of(source, position).pad_mode != PadMode::none) return " or padding that has a mode";
+  }
+  return "";
+}
+
+Attribute cells_text(const Source& source) {
+  const Spec& spec = source.spec;
   if (!counts_valid_cells(spec)) return nullptr;
   const int64_t least = least_valid_cells(spec);
-  return concat("valid within the input",
+  return concat("valid within the input", and_padding(source),
                 spec.missing ? concat(", unless they are ", *spec.missing) : "", "; a window with ",
                 least > 1 ? concat("fewer than ", least) : "none", " is allowed, and gives ",
                 least == 0 ? "0" : "the fill value");
 }
 
-Attribute divisor_text(const Spec& spec) {
-  const char* own_cells = counts_valid_cells(spec)
-                              ? "the window's valid cells"
-                              : kDivisors.at(static_cast<std::size_t>(Divisor::input));
+Attribute divisor_text(const Source& source) {
+  const Spec& spec = source.spec;
+  const std::string own_cells =
+      counts_valid_cells(spec)
+          ? "the window's valid cells"
+          : concat(kDivisors.at(static_cast<std::size_t>(Divisor::input)), and_padding(source));
   if (info_of(spec.op).parameter == Parameter::ddof) {
     return concat(own_cells, spec.ddof > 0 ? concat(", less ", spec.ddof) : "");
   }
@@ -71,6 +100,7 @@ Attribute divisor_text(const Spec& spec) {
   if (counts_valid_cells(spec)) return own_cells;
   if (spec.divisor == Divisor::constant) return concat("always ", spec.divisor_value);
   const Divisor kind = spec.kernel.is_set() ? spec.divisor : Divisor::input;
+  if (kind == Divisor::input) return own_cells;
   return kDivisors.at(static_cast<std::size_t>(kind));
 }
 
@@ -103,11 +133,15 @@ std::vector<Geometry> examples_of(const Source& source) {
 
 Attribute::List notes_on(const Axis& axis, const Windows& windows) {
   Attribute::List notes;
-  if (const int64_t empty = windows.first_empty(); empty >= 0) {
+  if (axis.pad_mode != PadMode::none) {
+    notes.emplace_back(concat("The padding counts as input, and holds ",
+                              kPadContents.at(static_cast<std::size_t>(axis.pad_mode)), '.'));
+  } else if (const int64_t empty = windows.first_empty(); empty >= 0) {
     notes.emplace_back(concat("Window ", empty, " holds no input cell."));
   }
   const int64_t unread = windows.inputs() - windows.reach({0, windows.outputs()}).end;
-  if (unread > 0) {
+  // Padding that copies cells may bring those into a window.
+  if (unread > 0 && axis.pad_mode <= PadMode::constant) {
     notes.emplace_back(unread == 1 ? "The last cell is in no window."
                                    : concat("The last ", unread, " cells are in no window."));
   }
@@ -159,8 +193,11 @@ Attributes explain_axis(const Source& source, int position, const std::vector<Ge
     // With `missing`, a divisor depends on the data.
     const bool has_factors = info_of(source.spec.op).divides &&
                              resolved.divisor != Divisor::constant && !source.spec.missing;
+    const bool counts_padding =
+        axis.pad_mode != PadMode::none && resolved.divisor == Divisor::input;
+    const Divisor divisor = counts_padding ? Divisor::padded : resolved.divisor;
     drawn.emplace_back(example_of(axis, resolved.windows[number],
-                                  has_factors ? std::optional(resolved.divisor) : std::nullopt));
+                                  has_factors ? std::optional(divisor) : std::nullopt));
   }
   facts.emplace_back("examples", drawn);
   return facts;
@@ -180,8 +217,8 @@ Attributes explain(const Source& source) {
           {"input_shape", to_attribute(source.shape)},
           {"output_shape", to_attribute(source.output_shape())},
           {"rounding", spec.kernel.is_set() ? Attribute(rounding) : nullptr},
-          {"cells", cells_text(spec)},
-          {"divisor", divisor_text(spec)},
+          {"cells", cells_text(source)},
+          {"divisor", divisor_text(source)},
           {"axes", axes}};
 }
 

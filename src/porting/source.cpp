@@ -127,6 +127,8 @@ Axis Axis::of(const Source& source, int position) {
   if (axis.rule.kernel == 1) axis.rule.dilation = 1;
   axis.mode = spec.padding.mode;
   axis.rounding = spec.rounding;
+  if (axis.mode != Padding::Mode::given || axis.rule.before + axis.rule.after > 0)
+    axis.pad_mode = spec.pad_mode.get(position);
   return axis;
 }
 

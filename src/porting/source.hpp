@@ -72,6 +72,8 @@ struct Axis {
   /// Above 0 for adaptive windows, which have no rule.
   int64_t adaptive_outputs = 0;
   Lengths lengths;
+  /// `none` too on an axis that is never padded.
+  PadMode pad_mode = PadMode::none;
 
   static Axis of(const Source& source, int position);
 

@@ -3,9 +3,16 @@
 #include <algorithm>
 
 #include "ops/op_table.hpp"
+#include "ops/pad_modes.hpp"
 
 namespace ndpool::porting {
 namespace {
+
+std::string advice_on_padding(const Spec& spec) {
+  return concat("Pad the input first, with numpy.pad's mode ", spec.pad_mode,
+                spec.pad_value ? concat(" and the value ", *spec.pad_value) : "",
+                ", and translate the pooling without that padding.");
+}
 
 /// Why no layer of any framework computes `spec`, whatever its windows. Empty if one might.
 std::vector<std::string> parts_without_layer(const Spec& spec, const Target& target) {
@@ -14,9 +21,12 @@ std::vector<std::string> parts_without_layer(const Spec& spec, const Target& tar
   if (!op.has_layer) return {concat(title, " has no ", op.name, " pooling. Run it with ndpool.")};
   std::vector<std::string> reasons;
   for_each_field(kFieldsWithoutLayer, [&](const auto& field) {
-    if (!field.is_set_in(spec)) return;
-    reasons.push_back(concat(title, " has no pooling layer that takes ", field.name,
-                             ". Leave it out to translate the rest."));
+    const std::string_view name = field.name;
+    // The advice on `pad_mode` covers its value.
+    if (!field.is_set_in(spec) || name == "pad_value") return;
+    reasons.push_back(concat(
+        title, " has no pooling layer that takes ", name, ". ",
+        name == "pad_mode" ? advice_on_padding(spec) : "Leave it out to translate the rest."));
   });
   return reasons;
 }
