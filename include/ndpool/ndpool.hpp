@@ -4,6 +4,7 @@
 #include "ndpool/array.hpp"
 #include "ndpool/error.hpp"
 #include "ndpool/functions.hpp"
+#include "ndpool/masks.hpp"
 #include "ndpool/plan.hpp"
 #include "ndpool/runtime.hpp"
 #include "ndpool/spec.hpp"

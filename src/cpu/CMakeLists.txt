@@ -1,6 +1,7 @@
 target_sources(ndpool PRIVATE
   cancellation.cpp
   divisors.cpp
+  edges.cpp
   epilogue.cpp
   float_scope.cpp
   fork.cpp
@@ -13,7 +14,9 @@ target_sources(ndpool PRIVATE
   jobs/indexed.cpp
   jobs/scatter.cpp
   jobs/split.cpp
+  jobs/summed_gradient.cpp
   jobs/unpool.cpp
+  load.cpp
   lowering.cpp
   lowering_valid_cells.cpp
   machine.cpp

@@ -37,11 +37,15 @@ struct Axes {
     return inputs;
   }
 
-  [[nodiscard]] Axes transposed() const {
-    Axes result = *this;
-    for (geometry::Windows& axis : result.windows) axis = axis.transposed();
-    return result;
+  [[nodiscard]] bool has_edges() const {
+    return std::any_of(windows.begin(), windows.end(),
+                       [](const geometry::Windows& axis) { return axis.has_edges(); });
   }
+
+  // These apply the function of the same name to the windows of each axis.
+  [[nodiscard]] Axes transposed() const { return with_each(&geometry::Windows::transposed); }
+  [[nodiscard]] Axes padded() const { return with_each(&geometry::Windows::padded); }
+  [[nodiscard]] Axes without_edges() const { return with_each(&geometry::Windows::without_edges); }
 
   /// Whether the axes of the plane lie in memory in the caller's order, outside the channels.
   [[nodiscard]] bool has_plain_plane() const {
@@ -60,6 +64,14 @@ struct Axes {
   }
 
  private:
+  [[nodiscard]] Axes with_each(geometry::Windows (geometry::Windows::*change)() const) const {
+    Axes result = *this;
+    for (geometry::Windows& axis : result.windows) {
+      if (!axis.is_identity()) axis = (axis.*change)();
+    }
+    return result;
+  }
+
   template <class Get>
   static Extents each(Get get) {
     Extents extents;

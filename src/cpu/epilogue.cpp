@@ -3,7 +3,7 @@
 namespace ndpool::cpu {
 
 Epilogue::Epilogue(const Program& program, const Extents& largest, WorkspaceLayout& layout)
-    : load_second_input_(program.load_second_input) {
+    : load_second_input_(program.load_second_input), second_input_(program.second_input) {
   if (!program.epilogue) return;
   map_ = *program.epilogue;
   const auto reserve = [&](CellFormat format) {
@@ -14,9 +14,10 @@ Epilogue::Epilogue(const Program& program, const Extents& largest, WorkspaceLayo
   side_ = load_second_input_ ? reserve(load_second_input_->dst) : results_.back();
 }
 
-void Epilogue::join(const Block& dst, const Block& second_input, Workspace workspace) const {
+void Epilogue::join(const Block& dst, const Inputs& second_input, Workspace workspace) const {
   const Block side = side_.at(dst.box, workspace);
-  if (load_second_input_) load_second_input_->apply(second_input.part(dst.box), side);
+  if (load_second_input_)
+    load_second_input_->apply(second_input[second_input_].part(dst.box), side);
   map_.apply(results_.front().at(dst.box, workspace), dst, SideOperand::of(side));
 }
 

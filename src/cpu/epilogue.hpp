@@ -16,7 +16,7 @@ class Epilogue {
 
   /// Fills `dst`, where `compute(term, block)` fills a block with the result of one term.
   template <class Compute>
-  void run(const Block& dst, const Block& second_input, Workspace workspace,
+  void run(const Block& dst, const Inputs& second_input, Workspace workspace,
            Compute compute) const {
     if (is_absent()) return compute(0, dst);
     for (std::size_t term = 0; term < results_.size(); ++term)
@@ -34,10 +34,11 @@ class Epilogue {
     }
   };
 
-  void join(const Block& dst, const Block& second_input, Workspace workspace) const;
+  void join(const Block& dst, const Inputs& second_input, Workspace workspace) const;
 
   Map map_;
   std::optional<Map> load_second_input_;
+  Input second_input_ = Input::elements;
   std::vector<Result> results_;  ///< One for each term.
   Result side_;
 };

@@ -276,6 +276,10 @@ enum class MapKind {
   // Under float64 only: the side operand, or its share for each valid cell; 0 for too few of them.
   sum_weight,
   average_weight,
+  // These read float64, and so does their side operand.
+  product,         ///< 0 for a cell of 0, whatever the side operand is.
+  weighted_mean,   ///< The cell over the side operand, or the replacement if that is 0.
+  weighted_share,  ///< Under float64 only: the side operand over the cell, or 0 if that is 0.
 };
 
 /// dst[column][row] = src[row][column], for `rows` x `columns` cells.

@@ -45,7 +45,8 @@ class Terms {
  public:
   Terms(const Operation& operation, DType input, DType output)
       : kernels_(operation.kernels),
-        axes_(operation.axes),
+        unpadded_(operation.axes),
+        axes_(operation.axes.padded()),
         spec_(operation.spec),
         input_(input),
         output_(output) {}
@@ -70,17 +71,18 @@ class Terms {
   }
 
   [[nodiscard]] Term argmax(DType index_type, bool has_same_strides) const {
-    const bool is_narrow = bytes_of(input_) <= 4 && axes_.plane_cells() <= 1 << kKeyIndexBits;
+    const bool is_narrow = bytes_of(input_) <= 4 && unpadded_.plane_cells() < 1 << kKeyIndexBits;
     Reduction keyed = is_narrow ? reduction("keys", set(Accumulator::max_key), MapKind::to_key,
                                             MapKind::key_value)
                                 : reduction("wide keys", set(Accumulator::max_wide_key),
                                             MapKind::to_wide_key, MapKind::wide_key_value);
+    keyed.takes_indices = true;
     keyed.store_indices = map(is_narrow ? MapKind::key_index : MapKind::wide_key_index, index_type,
                               keyed.load.dst, {bytes_of(index_type)});
     keyed.store_indices->parameter = is_float(input_) ? 1 : 0;
     const auto has_empty = [](const geometry::Windows& axis) { return axis.first_empty() >= 0; };
     if (input_ != DType::float32 || !is_narrow || !has_same_strides || !axes_.has_plain_plane() ||
-        std::any_of(axes_.windows.begin(), axes_.windows.end(), has_empty)) {
+        std::any_of(unpadded_.windows.begin(), unpadded_.windows.end(), has_empty)) {
       return {keyed};
     }
     Reduction direct = keyed;
@@ -150,8 +152,27 @@ class Terms {
   [[nodiscard]] Program cell_gradients(const GradientSteps& steps) const {
     const KernelSet& weights = set(steps.weights);
     return {{{reduction(steps.name, weights, {}, {})}},
-            map(steps.finish, input_, format_of(weights), {bytes_of(input_)}),
+            map(steps.finish, output_, format_of(weights), {bytes_of(output_)}),
             widen(input_)};
+  }
+
+  /// The sum of the weights. With `of_elements`, each is multiplied by its element first.
+  [[nodiscard]] Term weighted_sum(DType weights, bool of_elements) const {
+    Reduction summed = reduction("float64", set(Accumulator::add_f64), {}, {});
+    summed.input = of_elements ? Input::elements : Input::weights;
+    summed.load = widen(of_elements ? input_ : weights);
+    if (of_elements)
+      summed.weighing = {widen(weights), of_doubles(MapKind::product, DType::float64)};
+    return {summed};
+  }
+
+  /// A map from float64, with a side operand of that type.
+  [[nodiscard]] Map of_doubles(MapKind kind, DType result) const {
+    return map(kind, result, {sizeof(double)}, {bytes_of(result)});
+  }
+
+  [[nodiscard]] Map widen(DType type) const {
+    return map(MapKind::to_f64, type, {bytes_of(type)}, {sizeof(double)});
   }
 
   /// Weighs a max and an average, or their gradients, which are held in the wide type.
@@ -173,10 +194,6 @@ class Terms {
 
   [[nodiscard]] Map map(MapKind kind, DType type, CellFormat src, CellFormat dst) const {
     return {find_map(kernels_, kind, type), src, dst, parameter_of(spec_), is_min()};
-  }
-
-  [[nodiscard]] Map widen(DType type) const {
-    return map(MapKind::to_f64, type, {bytes_of(type)}, {sizeof(double)});
   }
 
   /// Without a map to load or to store, that side holds the accumulators themselves.
@@ -236,12 +253,14 @@ class Terms {
       case Parameter::p: return std::min(spec.p, 1e200);
       case Parameter::blend: return spec.blend;
       case Parameter::ddof: return static_cast<double>(spec.ddof);
+      case Parameter::q: return spec.q;
     }
     return 0;
   }
 
   const Kernels& kernels_;
-  const Axes& axes_;
+  const Axes& unpadded_;
+  Axes axes_;
   const Spec& spec_;
   DType input_;
   DType output_;
@@ -253,23 +272,70 @@ Gradient scatter_to_argmax(const Operation& operation) {
   return {.argmax = lower_argmax(operation, index_type, true), .index_type = index_type};
 }
 
+/// The type in which `Gradient::per_cell` gives a gradient that is to be stored as `output`.
+DType per_cell_type(const Operation& operation, DType output) {
+  return operation.axes.has_edges() ? DType::float64 : output;
+}
+
+Gradient summed_gradient(const Operation& operation, std::optional<Program> per_window,
+                         Program per_cell, DType output) {
+  zero_skipped_cells(per_cell, operation);
+  Gradient gradient{.per_window = std::move(per_window), .per_cell = std::move(per_cell)};
+  if (operation.axes.has_edges())
+    gradient.store_total = Terms(operation, output, output).of_doubles(MapKind::from_f64, output);
+  return gradient;
+}
+
 /// The gradient of a sum or an average, to be stored as `output`.
 Gradient linear_gradient(const Operation& operation, bool averages, DType output) {
   const DType result = result_type(operation.spec, operation.input);
-  if (!counts_valid_cells(operation.spec))
-    return {.per_cell = Program{{Terms(operation, result, output).sum_gradient(averages)}}};
-  Program per_cell{{Terms(operation, DType::float64, output).sum_gradient(/*averages=*/false)}};
-  zero_missing_cells(per_cell, operation);
-  return {.per_window = lower_linear_weights(operation, result, averages), .per_cell = per_cell};
+  const DType type = per_cell_type(operation, output);
+  if (!counts_valid_cells(operation.spec)) {
+    return summed_gradient(operation, std::nullopt,
+                           {{Terms(operation, result, type).sum_gradient(averages)}}, output);
+  }
+  return summed_gradient(
+      operation, lower_linear_weights(operation, result, averages),
+      {{Terms(operation, DType::float64, type).sum_gradient(/*averages=*/false)}}, output);
 }
 
-Gradient weighted_gradient(const Operation& operation, const Terms::GradientSteps& steps) {
-  const Terms terms(operation, operation.input, result_type(operation.spec, operation.input));
-  Program per_window = terms.window_weights(steps);
-  Program per_cell = terms.cell_gradients(steps);
+Gradient smooth_gradient(const Operation& operation, const Terms::GradientSteps& steps) {
+  const DType input = operation.input;
+  Program per_window =
+      Terms(operation, input, result_type(operation.spec, input)).window_weights(steps);
   restrict_to_valid_cells(per_window, operation, *operation.kernels.accumulator(steps.weights));
-  zero_missing_cells(per_cell, operation);
-  return {.per_window = per_window, .per_cell = per_cell};
+  return summed_gradient(
+      operation, per_window,
+      Terms(operation, input, per_cell_type(operation, input)).cell_gradients(steps), input);
+}
+
+Program weighted_average(const Operation& operation, DType weights) {
+  const DType result = result_type(operation.spec, operation.input);
+  const Terms terms(operation, operation.input, result);
+  Map divide = terms.of_doubles(MapKind::weighted_mean, result);
+  divide.constants.replacement[0] =
+      bits_of(operation.kernels, fill_value_in(operation.spec, result), result);
+  return {{terms.weighted_sum(weights, /*of_elements=*/true),
+           terms.weighted_sum(weights, /*of_elements=*/false)},
+          divide};
+}
+
+/// A cell gets its weight times the sum, over its windows, of their gradient per unit of weight.
+Gradient weighted_average_gradient(const Operation& operation, DType weights) {
+  const DType input = operation.input;
+  const Terms terms(operation, DType::float64, DType::float64);
+  Program per_window{{terms.weighted_sum(weights, /*of_elements=*/false)},
+                     terms.of_doubles(MapKind::weighted_share, DType::float64),
+                     terms.widen(result_type(operation.spec, input))};
+  restrict_to_valid_cells(per_window, operation,
+                          *operation.kernels.accumulator(Accumulator::add_f64));
+  return summed_gradient(
+      operation, per_window,
+      {.terms = {terms.sum_gradient(/*averages=*/false)},
+       .epilogue = terms.of_doubles(MapKind::product, per_cell_type(operation, input)),
+       .load_second_input = terms.widen(weights),
+       .second_input = Input::weights},
+      input);
 }
 
 /// The program that takes every cell for valid.
@@ -279,7 +345,10 @@ Program of_all_cells(const Operation& operation) {
   switch (operation.spec.op) {
     case Op::max:
     case Op::min: return {{terms.extreme()}};
-    case Op::avg: return {{terms.sum(/*averages=*/true)}};
+    case Op::avg:
+      if (const auto weights = operation.masks.weights)
+        return weighted_average(operation, *weights);
+      return {{terms.sum(/*averages=*/true)}};
     case Op::sum: return {{terms.sum(/*averages=*/false)}};
     case Op::lp: return {{terms.lp()}};
     case Op::blend: {
@@ -288,6 +357,9 @@ Program of_all_cells(const Operation& operation) {
     }
     case Op::var: return {{terms.from_moments(MapKind::variance)}};
     case Op::std: return {{terms.from_moments(MapKind::standard_deviation)}};
+    case Op::quantile:
+    case Op::median:
+    case Op::mode: fail(name_of(operation.spec.op), " pooling is not built");
   }
   return {};
 }
@@ -321,29 +393,37 @@ Program lower_argmax(const Operation& operation, DType index_type, bool has_same
 Gradient lower_backward(const Operation& operation) {
   const DType input = operation.input;
   const auto of_moments = [&](MapKind weigh) {
-    return weighted_gradient(operation,
-                             {"moments", MapKind::to_moments, Accumulator::moments, weigh,
-                              Accumulator::weighted_deviations, MapKind::deviation_gradient});
+    return smooth_gradient(operation,
+                           {"moments", MapKind::to_moments, Accumulator::moments, weigh,
+                            Accumulator::weighted_deviations, MapKind::deviation_gradient});
   };
   switch (operation.spec.op) {
     case Op::max:
     case Op::min: return scatter_to_argmax(operation);
-    case Op::avg: return linear_gradient(operation, /*averages=*/true, input);
+    case Op::avg:
+      if (const auto weights = operation.masks.weights)
+        return weighted_average_gradient(operation, *weights);
+      return linear_gradient(operation, /*averages=*/true, input);
     case Op::sum: return linear_gradient(operation, /*averages=*/false, input);
     case Op::lp:
       // With S a window's sum of |x|^p, its weight is g * S^(1/p - 1), and a cell's gradient is
       // sign(x) |x|^(p - 1) times the sum of its weights.
-      return weighted_gradient(
+      return smooth_gradient(
           operation, {"scaled", MapKind::to_power, Accumulator::add_scaled, MapKind::power_weight,
                       Accumulator::add_scaled, MapKind::power_gradient});
     case Op::blend: {
       const Gradient of_max = scatter_to_argmax(operation);
-      const Gradient of_average = linear_gradient(operation, /*averages=*/true, wide_type(input));
-      return {of_max.argmax, of_max.index_type, of_average.per_window, of_average.per_cell,
-              Terms(operation, input, input).mix()};
+      Gradient both = linear_gradient(operation, /*averages=*/true, wide_type(input));
+      both.argmax = of_max.argmax;
+      both.index_type = of_max.index_type;
+      both.mix = Terms(operation, input, input).mix();
+      return both;
     }
     case Op::var: return of_moments(MapKind::variance_weight);
     case Op::std: return of_moments(MapKind::standard_deviation_weight);
+    case Op::quantile:
+    case Op::median:
+    case Op::mode: fail(name_of(operation.spec.op), " pooling is not built");
   }
   return {};
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "cpu/program.hpp"
+#include "ndpool/masks.hpp"
 
 namespace ndpool::cpu {
 
@@ -15,12 +16,13 @@ DType wide_type(DType dtype);
 /// Throws `std::logic_error` if this instruction set lacks the map.
 MapFn find_map(const Kernels& kernels, MapKind kind, DType type);
 
-/// What is to be lowered. The spec is simplified, and its divisor is resolved.
+/// What is to be lowered. The spec is simplified and `with_masks`, and its divisor is resolved.
 struct Operation {
   const Kernels& kernels;
   const Axes& axes;  ///< The forward windows.
   const Spec& spec;
   DType input;
+  MaskTypes masks{};
 };
 
 Program lower_forward(const Operation& operation);
@@ -48,6 +50,9 @@ struct Gradient {
   std::optional<Program> per_cell{};
   /// Joins the results of the scatter and the sum, which are in the wide type.
   Map mix{};
+  /// Set if padding holds cells. `per_cell` then gives float64 for each position of the padded
+  /// input, and this stores the total of each cell and its copies.
+  std::optional<Map> store_total{};
 };
 
 Gradient lower_backward(const Operation& operation);

@@ -11,9 +11,6 @@
 namespace ndpool::cpu {
 namespace {
 
-/// The bits of one cell, from its first byte on.
-using CellBits = std::array<std::uint64_t, kMaxCellBytes / 8>;
-
 /// The type under which the maps for cells of this size are listed.
 DType unsigned_type(int64_t bytes) {
   if (bytes <= 2) return bytes == 1 ? DType::uint8 : DType::uint16;
@@ -40,45 +37,39 @@ class ValidCells {
   explicit ValidCells(const Operation& operation)
       : operation_(operation), missing_(missing_in(operation.spec, operation.input)) {}
 
-  [[nodiscard]] bool has_missing() const { return missing_.has_value(); }
+  [[nodiscard]] bool skips_cells() const { return missing_ || operation_.masks.has_where; }
 
-  /// `scalar` as an element of a type that holds it.
-  [[nodiscard]] CellBits bits_of(const Scalar& scalar, DType type) const {
-    CellBits bits{};
-    if (!is_float(type)) {
-      const auto whole = [](auto number) { return static_cast<Int128>(number); };
-      bits[0] = static_cast<std::uint64_t>(std::visit(whole, scalar.value()));
-      return bits;
+  /// Replaces the cells of this format that stand for skipped elements. With `are_tested`, the
+  /// missing ones have been seen to.
+  [[nodiscard]] std::optional<Mask> mask(CellFormat format, const CellBits& replacement,
+                                         bool are_tested = false) const {
+    const bool tests = missing_ && !are_tested;
+    if (!tests && !operation_.masks.has_where) return std::nullopt;
+    Mask made{std::nullopt, std::nullopt, keep(format, replacement)};
+    if (tests) made.validity = test(MapKind::valid_as_bool, 1);
+    if (operation_.masks.has_where) made.where = tests ? keep({1}, {}) : Map::copy({1});
+    return made;
+  }
+
+  void apply_to(Loading& loading, const CellBits& replacement) const {
+    // Where the elements are the cells, one map tests and replaces them.
+    const bool tests_on_load = missing_ && loading.only_copies();
+    if (tests_on_load) {
+      loading.load = test(MapKind::replace_missing, loading.load.dst.bytes);
+      loading.load.constants.replacement[0] = replacement[0];
     }
-    const FloatScope scope;
-    double real = to_double(scalar);
-    if (bytes_of(type) == 2) real = round_to_half(real, info_of(type));
-    const auto cell = [](void* data) {
-      return Block{static_cast<std::byte*>(data), {{}, filled(1)}};
-    };
-    map(MapKind::from_f64, type, {sizeof real}, {bytes_of(type)})
-        .apply(cell(&real), cell(bits.data()));
-    return bits;
+    loading.mask = mask(loading.load.dst, replacement, tests_on_load);
+    set_padding(loading);
   }
 
-  /// Replaces the cells of this format that stand for missing elements.
-  [[nodiscard]] Mask mask(CellFormat format, const CellBits& replacement) const {
-    return {test(MapKind::valid_as_bool, 1), keep(format, replacement)};
-  }
-
-  /// Skips missing elements, and has an average divide by counts of this type.
-  void skip_missing(Term& term, DType count_type) const {
-    std::erase_if(term, [](const Reduction& reduction) { return reduction.needs_fused; });
+  /// Skips cells, and has an average divide by counts of this type.
+  void apply_to(Term& term, DType count_type) const {
+    if (skips_cells())
+      std::erase_if(term, [](const Reduction& reduction) { return reduction.needs_fused; });
     for (Reduction& reduction : term) {
+      apply_to(reduction, identity_of(*reduction.accumulator));
+      if (!skips_cells()) continue;
       reduction = reduction.unfused();
-      const CellFormat cell = reduction.load.dst;
-      const CellBits identity = identity_of(*reduction.accumulator);
-      if (reduction.load.function != nullptr) {
-        reduction.mask = mask(cell, identity);
-      } else {  // The elements are the accumulators, so one map does it all.
-        reduction.load = test(MapKind::replace_missing, cell.bytes);
-        reduction.load.constants.replacement[0] = identity[0];
-      }
       if (!reduction.divisors) continue;
       const DType type = reduction.divisors->type();
       const MapKind kind = type == DType::float32   ? MapKind::count_as_f32
@@ -95,7 +86,7 @@ class ValidCells {
     bool divides = false;
     bool has_wide_divisors = false;
     for (const Term& term : program.terms) {
-      if (const auto& divisors = term.front().divisors; divisors && has_missing()) {
+      if (const auto& divisors = term.front().divisors; divisors && skips_cells()) {
         divides = true;
         has_wide_divisors = divisors->type() != DType::float32;
       }
@@ -106,7 +97,7 @@ class ValidCells {
       return DType::boolean;
     // The least count is compared in the same type, and any above this limit is never reached.
     constexpr int64_t kMostInFloat32 = 1 << 23;
-    const bool is_large = volume(operation_.axes.max_taps()) > kMostInFloat32;
+    const bool is_large = volume(operation_.axes.padded().max_taps()) > kMostInFloat32;
     return has_wide_divisors || is_large ? DType::float64 : DType::float32;
   }
 
@@ -114,17 +105,24 @@ class ValidCells {
     const Kernels& kernels = operation_.kernels;
     Reduction counting;
     counting.name = name_of(type);
+    const bool is_single = type == DType::float32;
+    MapKind kind = is_single ? MapKind::valid_as_f32 : MapKind::valid_as_f64;
+    counting.accumulator =
+        kernels.accumulator(is_single ? Accumulator::add_f32 : Accumulator::add_f64);
     if (type == DType::boolean) {
+      kind = MapKind::valid_as_bool;
       counting.accumulator = kernels.extreme(type, /*is_min=*/false);
-      counting.load = test(MapKind::valid_as_bool, 1);
-    } else {
-      const bool is_single = type == DType::float32;
-      counting.accumulator =
-          kernels.accumulator(is_single ? Accumulator::add_f32 : Accumulator::add_f64);
-      counting.load =
-          test(is_single ? MapKind::valid_as_f32 : MapKind::valid_as_f64, bytes_of(type));
     }
     counting.store = Map::copy({bytes_of(type)});
+    if (operation_.masks.has_where && !missing_) {
+      // The valid cells are those of `where` itself, if its missing value is false.
+      counting.input = Input::where;
+      counting.load = map(kind, DType::uint8, {1}, counting.store.src);
+      counting.load.constants = {~std::uint64_t{0}, 0, 1, {}, 0};
+    } else {
+      counting.load = test(kind, bytes_of(type));
+      counting.mask = mask(counting.store.src, {}, /*are_tested=*/true);
+    }
     return {counting};
   }
 
@@ -135,7 +133,7 @@ class ValidCells {
     const Spec& spec = operation_.spec;
     const Reduction& plain = program.terms.front().front();
     const bool is_extreme = spec.op == Op::max || spec.op == Op::min;
-    if (!is_extreme || !has_missing() || least_valid_cells(spec) != 1 ||
+    if (!is_extreme || !skips_cells() || least_valid_cells(spec) != 1 ||
         plain.load.function != nullptr || plain.store.function != nullptr ||
         !FloatScope::flags_work()) {
       return std::nullopt;
@@ -146,7 +144,9 @@ class ValidCells {
     fast.load = test(MapKind::mark_missing, cell.bytes);
     fast.load.constants.replacement[0] = identity;
     // Valid zeros are so common that most tiles would be pooled twice.
-    if (identity == 0 && fast.load.constants.first != 0) return std::nullopt;
+    if (identity == 0 && (!missing_ || fast.load.constants.first != 0)) return std::nullopt;
+    fast.mask = mask(cell, {identity}, /*are_tested=*/true);
+    set_padding(fast);
     fast.store = map(MapKind::replace_missing, unsigned_type(cell.bytes), cell, cell);
     fast.store.constants = {~std::uint64_t{0}, identity, 1, {fill[0]}, 0};
     fast.failure_flags |= FloatScope::kInvalid;
@@ -156,10 +156,12 @@ class ValidCells {
   void apply_to(Program& program, CellFormat result, const CellBits& fill) const {
     const DType type = count_type(program);
     const std::optional<Reduction> uncounted = without_count(program, fill);
-    for (Term& term : program.terms) {
-      if (has_missing()) skip_missing(term, type);
-    }
-    if (least_valid_cells(operation_.spec) == 0) return;  // No window has too few.
+    for (Term& term : program.terms) apply_to(term, type);
+    // A window without a valid cell has no weight, which a weighted average sees for itself.
+    const int64_t needs_no_count = operation_.masks.weights ? 1 : 0;
+    if (!counts_valid_cells(operation_.spec) ||
+        least_valid_cells(operation_.spec) <= needs_no_count)
+      return;
     Counting counting{count(type), std::nullopt, keep(result, fill), std::nullopt, uncounted};
     if (type != DType::boolean) counting.has_enough = against_least(MapKind::has_enough, type, 1);
     if (const auto& indices = program.terms.front().back().store_indices)
@@ -179,6 +181,19 @@ class ValidCells {
   }
 
  private:
+  [[nodiscard]] std::uint64_t bits(const Scalar& scalar, DType type) const {
+    return bits_of(operation_.kernels, scalar, type);
+  }
+
+  void set_padding(Loading& loading) const {
+    const auto& weights = operation_.masks.weights;
+    if (weights && loading.input == Input::weights) {
+      loading.pad_bits = bits(1, *weights);
+    } else if (operation_.spec.pad_value) {
+      loading.pad_bits = bits(*operation_.spec.pad_value, operation_.input);
+    }
+  }
+
   /// A map that tests elements of the input. If none is missing, its test never holds.
   [[nodiscard]] Map test(MapKind kind, int64_t result_bytes) const {
     const DType input = operation_.input;
@@ -187,13 +202,13 @@ class ValidCells {
     if (!missing_) return testing;
     MapConstants& constants = testing.constants;
     constants.mask = ~std::uint64_t{0};
-    constants.first = bits_of(*missing_, input)[0];
+    constants.first = bits(*missing_, input);
     constants.count = 1;
     const std::uint64_t magnitude = constants.mask >> (65 - 8 * bytes);
     if (input == DType::boolean && constants.first == 1) {
       constants.count = 255;  // Any byte but 0 is true.
     } else if (std::isnan(to_double(*missing_))) {
-      const std::uint64_t infinity = bits_of(HUGE_VAL, input)[0];
+      const std::uint64_t infinity = bits(HUGE_VAL, input);
       constants = {magnitude, infinity + 1, magnitude - infinity, {}, 0};
     } else if (is_float(input) && (constants.first & magnitude) == 0) {
       constants = {magnitude, 0, 1, {}, 0};  // The two zeros are equal.
@@ -215,25 +230,47 @@ class ValidCells {
 
 }  // namespace
 
+std::uint64_t bits_of(const Kernels& kernels, const Scalar& scalar, DType type) {
+  if (!is_float(type)) {
+    const auto whole = [](auto number) { return static_cast<Int128>(number); };
+    return static_cast<std::uint64_t>(std::visit(whole, scalar.value()));
+  }
+  const FloatScope scope;
+  double real = to_double(scalar);
+  if (bytes_of(type) == 2) real = round_to_half(real, info_of(type));
+  const auto cell = [](void* data) {
+    return Block{static_cast<std::byte*>(data), {{}, filled(1)}};
+  };
+  std::uint64_t bits = 0;
+  Map{find_map(kernels, MapKind::from_f64, type), {sizeof real}, {bytes_of(type)}}.apply(
+      cell(&real), cell(&bits));
+  return bits;
+}
+
+bool skips_cells(const Operation& operation) { return ValidCells(operation).skips_cells(); }
+
+void restrict_to_valid_cells(Loading& loading, const Operation& operation,
+                             const CellBits& replacement) {
+  ValidCells(operation).apply_to(loading, replacement);
+}
+
 void restrict_to_valid_cells(Program& program, const Operation& operation) {
-  if (!counts_valid_cells(operation.spec)) return;
-  const ValidCells cells(operation);
-  const DType result = result_type(operation.spec, operation.input);
-  cells.apply_to(program, {bytes_of(result)},
-                 cells.bits_of(fill_value_in(operation.spec, result), result));
+  const Spec& spec = operation.spec;
+  if (!counts_valid_cells(spec) && !spec.pad_value) return;
+  const DType result = result_type(spec, operation.input);
+  ValidCells(operation).apply_to(program, {bytes_of(result)},
+                                 {bits_of(operation.kernels, fill_value_in(spec, result), result)});
 }
 
 void restrict_to_valid_cells(Program& per_window, const Operation& operation,
                              const KernelSet& weights) {
-  if (counts_valid_cells(operation.spec))
-    ValidCells(operation).apply_to(per_window, format_of(weights), identity_of(weights));
+  ValidCells(operation).apply_to(per_window, format_of(weights), identity_of(weights));
 }
 
-void zero_missing_cells(Program& per_cell, const Operation& operation) {
-  const ValidCells cells(operation);
+void zero_skipped_cells(Program& per_cell, const Operation& operation) {
   const CellFormat result =
       per_cell.epilogue ? per_cell.epilogue->dst : per_cell.terms.front().back().store.dst;
-  if (cells.has_missing()) per_cell.mask_result = cells.mask(result, {});
+  per_cell.mask_result = ValidCells(operation).mask(result, {});
 }
 
 Program lower_linear_weights(const Operation& operation, DType result, bool averages) {

@@ -1,4 +1,4 @@
-// The steps of a program that skip missing cells, each with its buffers.
+// The steps of a program that skip cells, each with its buffers.
 #pragma once
 
 #include "cpu/program.hpp"
@@ -12,11 +12,13 @@ class Masker {
   Masker(const Mask& mask, const Extents& largest, WorkspaceLayout& layout)
       : mask_(mask), validity_(layout.reserve(volume(largest), 1)) {}
 
-  /// `elements` holds at least the box of `cells`.
-  void run(const Block& elements, const Block& cells, Workspace workspace) const {
-    const Block validity = workspace.block(validity_, cells.box, 1);
-    mask_.validity.apply(elements.part(cells.box), validity);
-    mask_.keep.apply(cells, cells, SideOperand::of(validity));
+  /// `inputs` hold at least the box of `dst`, and `cells` may be `dst`.
+  void run(const Inputs& inputs, const Block& cells, const Block& dst, Workspace workspace) const {
+    const Block validity = workspace.block(validity_, dst.box, 1);
+    const SideOperand bools = SideOperand::of(validity);
+    if (mask_.validity) mask_.validity->apply(inputs.elements.part(dst.box), validity);
+    if (mask_.where) mask_.where->apply(inputs.where.part(dst.box), validity, bools);
+    mask_.keep.apply(cells, dst, bools);
   }
 
  private:

@@ -57,7 +57,7 @@ void PartialFormat::copy(const Partials& src, const Partials& dst, int64_t count
 
 PieceReducer::PieceReducer(const Machine& machine, const Axes& axes, const Program& program,
                            const BlockStrides& strides)
-    : axes_(axes), format_(program), load_tile_(tile_for_loads(axes.inputs())) {
+    : format_(program), load_tile_(tile_for_loads(axes.inputs())) {
   const auto is_identity = [](const geometry::Windows& axis) { return axis.is_identity(); };
   const bool only_loads = std::all_of(axes.windows.begin(), axes.windows.end(), is_identity);
   for (const Term* term : program.all_terms()) {
@@ -67,7 +67,7 @@ PieceReducer::PieceReducer(const Machine& machine, const Axes& axes, const Progr
     reduction.divisors_from_counts.reset();
     WorkspaceLayout layout;
     if (only_loads) {
-      loads_.emplace_back(reduction, load_tile_, layout);
+      loads_.emplace_back(reduction, axes, load_tile_, layout);
     } else {
       layout = WorkspaceLayout(
           routes_.emplace_back(machine, axes, reduction, strides).workspace_bytes());
@@ -76,14 +76,13 @@ PieceReducer::PieceReducer(const Machine& machine, const Axes& axes, const Progr
   }
 }
 
-void PieceReducer::run(const Block& src, const PartialBlock& dst, Workspace workspace) const {
+void PieceReducer::run(const Inputs& src, const PartialBlock& dst, Workspace workspace) const {
   for (std::size_t term = 0; term < routes_.size(); ++term)
     routes_[term].accumulate(src, format_.block(term, dst), workspace);
   for (std::size_t term = 0; term < loads_.size(); ++term) {
     const Block cells = format_.block(term, dst);
-    for_each_tile(dst.box, load_tile_, [&](const Box& box) {
-      loads_[term].run(axes_, src.part(box), cells.part(box), workspace);
-    });
+    for_each_tile(dst.box, load_tile_,
+                  [&](const Box& box) { loads_[term].run(src, cells.part(box), workspace); });
   }
 }
 

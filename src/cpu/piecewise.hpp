@@ -67,13 +67,12 @@ class PieceReducer {
                const BlockStrides& strides = {&kAnyStrides, &kAnyStrides});
 
   /// See `Route::accumulate`.
-  void run(const Block& src, const PartialBlock& dst, Workspace workspace) const;
+  void run(const Inputs& src, const PartialBlock& dst, Workspace workspace) const;
 
   [[nodiscard]] const std::vector<Route>& routes() const { return routes_; }
   [[nodiscard]] int64_t workspace_bytes() const { return workspace_bytes_; }
 
  private:
-  Axes axes_;
   PartialFormat format_;
   Extents load_tile_;
   // One of these has an entry for each term: `loads_` if no axis is pooled, and else `routes_`.

@@ -6,6 +6,7 @@
 //     average    {to float -> sum -> divide}
 //     variance   {to moments -> merge -> squares / (count - ddof)}
 //     blend      {max}, {average}; the epilogue mixes them
+//     weighted   {times weight -> sum}, {weights -> sum}; the epilogue divides
 #pragma once
 
 #include <optional>
@@ -13,28 +14,52 @@
 #include <vector>
 
 #include "cpu/divisors.hpp"
+#include "cpu/inputs.hpp"
 
 namespace ndpool::cpu {
 
-/// Replaces the cells of a block that stand for missing elements.
+/// Replaces the cells of a block that stand for skipped elements.
 struct Mask {
-  Map validity;  ///< From the elements to a bool for each.
-  Map keep;      ///< Works in place, with those bools as its side operand.
+  /// From the elements to a bool for each. Unset if none is missing.
+  std::optional<Map> validity;
+  /// From `where` to those bools, with what `validity` made of them as its side operand.
+  std::optional<Map> where;
+  Map keep;  ///< Works in place, with those bools as its side operand.
+};
+
+/// Multiplies float64 cells by their weights.
+struct Weighing {
+  Map widen;     ///< From the weights to float64.
+  Map multiply;  ///< Works in place, with those as its side operand.
+};
+
+/// How cells are made from the inputs: `load`, then `weighing`, then `mask`.
+struct Loading {
+  Input input = Input::elements;
+  Map load;
+  /// Whether `load` takes each element's index as its side operand.
+  bool takes_indices = false;
+  std::optional<Weighing> weighing;
+  std::optional<Mask> mask;
+  /// The element of `input` that constant padding holds. Only `load` applies to it, at index -1.
+  std::uint64_t pad_bits = 0;
+
+  /// Whether the cells are the elements as they are.
+  [[nodiscard]] bool only_copies() const {
+    return input == Input::elements && load.function == nullptr && !weighing && !mask;
+  }
 };
 
 /// One way to compute a term.
-struct Reduction {
+struct Reduction : Loading {
   std::string_view name;  ///< Of the accumulator, for `Plan::describe`.
-  Map load;
   const KernelSet* accumulator = nullptr;
   Map store;
-  /// Set if the accumulators are keys. `load` then takes each cell's index as its side operand.
+  /// Set if the accumulators are keys.
   std::optional<Map> store_indices;
   /// Set for averages. They are the side operand of `store`, or for a gradient that of `load`.
   std::optional<Divisors> divisors;
   bool divides_on_load = false;
-  /// Set if missing elements must become the accumulator's identity after `load`.
-  std::optional<Mask> mask;
   /// Set for an average of valid cells, in place of `divisors`. It makes those from the counts.
   std::optional<Map> divisors_from_counts;
 
@@ -81,8 +106,10 @@ struct Program {
   /// Converts the second input, which has the shape of the result, for the epilogue.
   std::optional<Map> load_second_input{};
   std::optional<Counting> counting{};
-  /// For a gradient: zeroes the results where the second input is missing.
+  /// For a gradient: zeroes the results where the second input is skipped.
   std::optional<Mask> mask_result{};
+  /// Which array of the second input `load_second_input` converts.
+  Input second_input = Input::elements;
 
   /// The terms, and after them the count if there is one.
   [[nodiscard]] std::vector<const Term*> all_terms() const {

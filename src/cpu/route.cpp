@@ -30,25 +30,30 @@ bool may_divide_in_last_pass(const Axes& axes, const Reduction& reduction) {
 
 Route::Route(const Machine& machine, const Axes& axes, const Reduction& reduction,
              const BlockStrides& strides)
-    : axes_(axes),
+    : axes_(axes.padded()),
       name_(reduction.name),
       accumulator_(reduction.accumulator),
       failure_flags_(reduction.failure_flags) {
   const FloatScope scope;  // The host's modes must not sway the costs, nor trap in them.
-  PassContext context{axes, &machine, accumulator_};
+  PassContext context{axes_, &machine, accumulator_};
   choose_steps(context, reduction, strides);
-  if (reduction.fused != nullptr) try_fused_kernels(context, reduction, strides);
-  if (reduction.may_roll) try_rolling(context, reduction, strides);
+  if (axes.has_edges()) {
+    stages_input_ = true;
+    for (int axis = 0; axis < kAxes; ++axis) has_edges_[axis] = axes.windows[axis].has_edges();
+  } else {
+    if (reduction.fused != nullptr) try_fused_kernels(context, reduction, strides);
+    if (reduction.may_roll) try_rolling(context, reduction, strides);
+  }
 
   passes_->add_needs(axes.outputs(), needs_);
   if (stages_input_) needs_.has_free_halo = {};
   tile_ = choose_tile(context, needs_, [&](const Extents& tile) {
-    return std::max(stages_output_ ? volume(tile) : 0, buffered_cells(axes.max_reach(tile), tile));
+    return std::max(stages_output_ ? volume(tile) : 0, buffered_cells(axes_.max_reach(tile), tile));
   });
   max_input_ = axes_.max_reach(tile_);
   const int halvings = is_fused_ ? 0 : choose_max_input(machine);
   stages_output_ = stages_output_ || halvings > 0;
-  lay_out(reduction, halvings);
+  lay_out(axes, reduction, halvings);
 }
 
 void Route::choose_steps(const PassContext& context, const Reduction& reduction,
@@ -56,8 +61,7 @@ void Route::choose_steps(const PassContext& context, const Reduction& reduction,
   passes_ = choose_passes(context, pooled_axes(axes_), axes_.inputs());
   // Kernels need one stride between the components of all their blocks, which only staging gives.
   const bool has_components = accumulator_->components > 1;
-  stages_input_ = has_components || reduction.mask || reduction.load.function != nullptr ||
-                  !context.is_packed(strides.src);
+  stages_input_ = has_components || !reduction.only_copies() || !context.is_packed(strides.src);
   stages_output_ =
       has_components || reduction.store.function != nullptr || !context.is_packed(strides.dst);
 }
@@ -130,7 +134,7 @@ int Route::choose_max_input(const Machine& machine) {
   for (int axis = 0; axis < kChannel; ++axis) {
     // Each half computes a full tile of outputs, so halving pays only while the input is several
     // times as long as the tile.
-    while (buffered(max_input_) > budget && can_cut(axis) &&
+    while (buffered(max_input_) > budget && !needs_.whole_windows[axis] &&
            max_input_[axis] > (tile_[axis] == 1 ? 1 : 4 * tile_[axis])) {
       Extents half = max_input_;
       half[axis] = ceil_div(half[axis], 2);
@@ -142,14 +146,14 @@ int Route::choose_max_input(const Machine& machine) {
   return halvings;
 }
 
-void Route::lay_out(const Reduction& reduction, int halvings) {
+void Route::lay_out(const Axes& axes, const Reduction& reduction, int halvings) {
   const int64_t cell = accumulator_->cell_bytes;
   WorkspaceLayout layout(passes_->lay_out(max_input_, tile_));
   if (stages_input_) staged_input_ = layout.reserve(volume(max_input_), cell);
   if (stages_output_) staged_output_ = layout.reserve(volume(tile_), cell);
   for (int i = 0; i < halvings; ++i) halves_.push_back(layout.reserve(volume(tile_), cell));
   if (!is_fused_) component_stride_ = layout.repeat_from(0, accumulator_->components);
-  if (stages_input_) load_ = Load(reduction, max_input_, layout);
+  if (stages_input_) load_.emplace(reduction, axes, max_input_, layout);
   if (stages_output_) store_ = Store(reduction, tile_, layout);
   workspace_bytes_ = layout.bytes();
 }
@@ -160,7 +164,7 @@ Block Route::cells_in(const Buffer& buffer, const Box& box, Workspace workspace)
   return block;
 }
 
-void Route::run(const Block& src, const Block& dst, const Block& indices, const Block& counts,
+void Route::run(const Inputs& src, const Block& dst, const Block& indices, const Block& counts,
                 Workspace workspace) const {
   bool is_one_tile = true;
   for (int axis = 0; axis < kAxes; ++axis)
@@ -171,60 +175,65 @@ void Route::run(const Block& src, const Block& dst, const Block& indices, const 
   });
 }
 
-void Route::run_tile(const Block& inputs, const Block& dst, const Block& indices,
-                     const Block& counts, Workspace workspace) const {
-  const Block src = inputs.part(axes_.reach(dst.box));
+void Route::run_tile(const Inputs& src, const Block& dst, const Block& indices, const Block& counts,
+                     Workspace workspace) const {
+  const Box reach = axes_.reach(dst.box);
   if (stages_output_) {
     const Block cells = cells_in(staged_output_, dst.box, workspace);
-    reduce(src, cells, workspace);
+    reduce(src, reach, cells, workspace);
     store_.run(cells, dst, indices, counts, workspace);
   } else if (index_scale_ != 0) {
     IndexArray array{dst.data, indices.part(dst.box).data, index_scale_, 0};
     Block values = dst;
     values.indices = &array;
-    reduce(src, values, workspace);
+    reduce(src, reach, values, workspace);
   } else {
-    reduce(src, dst, workspace);
+    reduce(src, reach, dst, workspace);
   }
 }
 
-void Route::accumulate(const Block& src, const Block& cells, Workspace workspace) const {
+void Route::accumulate(const Inputs& src, const Block& cells, Workspace workspace) const {
+  Box held = src.elements.box;
+  for (int axis = 0; axis < kAxes; ++axis) {
+    if (has_edges_[axis]) held.set(axis, {0, axes_.windows[axis].inputs()});
+  }
   for_each_tile(cells.box, tile_, [&](const Box& tile) {
-    const Block piece = src.part(intersection(axes_.reach(tile), src.box));
-    if (!stages_output_) return reduce(piece, cells.part(tile), workspace);
+    const Box piece = intersection(axes_.reach(tile), held);
+    if (!stages_output_) return reduce(src, piece, cells.part(tile), workspace);
     const Block staged = cells_in(staged_output_, tile, workspace);
-    reduce(piece, staged, workspace);
+    reduce(src, piece, staged, workspace);
     Map::copy(format_of(*accumulator_)).apply(staged, cells.part(tile));
   });
 }
 
-void Route::reduce(const Block& src, const Block& cells, Workspace workspace, int depth) const {
+void Route::reduce(const Inputs& src, const Box& reach, const Block& cells, Workspace workspace,
+                   int depth) const {
   const bool is_halved = !halves_.empty();
   // Dilation and padding can leave most of a huge window's reach without a tap.
   for (int axis = 0; axis < kChannel && is_halved; ++axis) {
     if (axes_.is_pooled(axis) &&
-        !geometry::may_read(axes_.windows[axis], cells.box.range(axis), src.box.range(axis))) {
+        !geometry::may_read(axes_.windows[axis], cells.box.range(axis), reach.range(axis))) {
       return accumulator_->fill_identity(cells.data, volume(cells.box.size), component_stride_);
     }
   }
   for (int axis = 0; axis < kChannel && is_halved; ++axis) {
-    if (src.box.size[axis] <= max_input_[axis]) continue;
+    if (reach.size[axis] <= max_input_[axis]) continue;
     if (depth == std::ssize(halves_)) throw WorkspaceOverrun();
-    const auto [begin, end] = src.box.range(axis);
-    Box half = src.box;
+    const auto [begin, end] = reach.range(axis);
+    Box half = reach;
     half.set(axis, {begin, begin + (end - begin) / 2});
-    reduce(src.part(half), cells, workspace, depth);
+    reduce(src, half, cells, workspace, depth);
     check_cancellation();
     const Block others = cells_in(halves_[depth], cells.box, workspace);
     half.set(axis, {half.range(axis).end, end});
-    reduce(src.part(half), others, workspace, depth + 1);
+    reduce(src, half, others, workspace, depth + 1);
     return merge_cells(*accumulator_, cells.data, others.data, cells.data, volume(cells.box.size),
                        component_stride_);
   }
 
-  if (!stages_input_) return passes_->run(src, cells, workspace);
-  const Block staged = cells_in(staged_input_, src.box, workspace);
-  load_.run(axes_, src, staged, workspace);
+  if (!load_) return passes_->run(src.elements.part(reach), cells, workspace);
+  const Block staged = cells_in(staged_input_, reach, workspace);
+  load_->run(src, staged, workspace);
   passes_->run(staged, cells, workspace);
 }
 

@@ -4,12 +4,14 @@
 //     src --load--> staged input --passes--> staged output --store--> dst
 //
 // A step that has nothing to convert is left out, and the passes then work on the caller's array.
+// Padding that holds cells is made by the load, so the passes take it for part of the input.
 #pragma once
 
 #include <string>
 
-#include "cpu/load_store.hpp"
+#include "cpu/load.hpp"
 #include "cpu/passes/pass.hpp"
+#include "cpu/store.hpp"
 
 namespace ndpool::cpu {
 
@@ -29,14 +31,16 @@ class Route {
 
   /// Computes `dst.box`, which may have any size, a tile at a time. `src` holds at least the cells
   /// that it reads. See `Store::run` for the other blocks.
-  void run(const Block& src, const Block& dst, const Block& indices, const Block& counts,
+  void run(const Inputs& src, const Block& dst, const Block& indices, const Block& counts,
            Workspace workspace) const;
 
   /// `run` without the store, for a route that is not fused. On an axis that it `can_cut`, `src`
   /// may hold only a piece of the windows.
-  void accumulate(const Block& src, const Block& cells, Workspace workspace) const;
+  void accumulate(const Inputs& src, const Block& cells, Workspace workspace) const;
 
-  [[nodiscard]] bool can_cut(int axis) const { return !needs_.whole_windows[axis]; }
+  [[nodiscard]] bool can_cut(int axis) const {
+    return !needs_.whole_windows[axis] && !has_edges_[axis];
+  }
   [[nodiscard]] const Extents& tile() const { return tile_; }
   [[nodiscard]] int64_t workspace_bytes() const { return workspace_bytes_; }
   [[nodiscard]] bool is_fused() const { return is_fused_; }
@@ -57,15 +61,17 @@ class Route {
   [[nodiscard]] int64_t buffered_cells(const Extents& src, const Extents& dst) const;
   /// Returns how many times a tile's input may be halved.
   int choose_max_input(const Machine& machine);
-  void lay_out(const Reduction& reduction, int halvings);
+  void lay_out(const Axes& axes, const Reduction& reduction, int halvings);
 
-  void run_tile(const Block& inputs, const Block& dst, const Block& indices, const Block& counts,
+  void run_tile(const Inputs& src, const Block& dst, const Block& indices, const Block& counts,
                 Workspace workspace) const;
-  /// Loads and pools one tile. The first `depth` of `halves_` are in use.
-  void reduce(const Block& src, const Block& cells, Workspace workspace, int depth = 0) const;
+  /// Loads and pools `reach` into one tile. The first `depth` of `halves_` are in use.
+  void reduce(const Inputs& src, const Box& reach, const Block& cells, Workspace workspace,
+              int depth = 0) const;
   [[nodiscard]] Block cells_in(const Buffer& buffer, const Box& box, Workspace workspace) const;
 
-  Axes axes_;
+  Axes axes_;  ///< Padded.
+  std::array<bool, kAxes> has_edges_{};
   std::string_view name_;
   const KernelSet* accumulator_;
   unsigned failure_flags_;
@@ -87,7 +93,7 @@ class Route {
   /// For the results of second halves. Empty if no tile is ever cut.
   std::vector<Buffer> halves_;
   int64_t component_stride_ = 0;
-  Load load_;
+  std::optional<Load> load_;
   Store store_;
   int64_t workspace_bytes_ = 0;
 };

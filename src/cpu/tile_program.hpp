@@ -2,6 +2,7 @@
 // through it; piecewise.hpp has the same steps apart, for windows that come in pieces.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "cpu/epilogue.hpp"
@@ -11,10 +12,10 @@ namespace ndpool::cpu {
 
 /// The blocks of one run. Each holds at least the cells that the box of `dst` needs.
 struct TileBlocks {
-  const Block& src;
+  Inputs src;
   const Block& dst;
   const Block& indices = kNoBlock;
-  const Block& second_input = kNoBlock;
+  Inputs second_input = kNoBlock;
 };
 
 class TileProgram {
@@ -25,7 +26,7 @@ class TileProgram {
   /// Computes the box of `dst`, a tile at a time. It must be called within a `FloatScope`.
   void run(const TileBlocks& blocks, Workspace workspace) const;
 
-  [[nodiscard]] const Extents& tile() const { return terms_.back().front().tile(); }
+  [[nodiscard]] const Extents& tile() const { return interior_ ? interior_->tile() : own_tile(); }
   [[nodiscard]] int64_t workspace_bytes() const { return workspace_bytes_; }
   [[nodiscard]] std::string describe() const;
 
@@ -33,6 +34,8 @@ class TileProgram {
   /// The routes to try in turn.
   using Routes = std::vector<Route>;
 
+  [[nodiscard]] const Extents& own_tile() const { return terms_.back().front().tile(); }
+  void run_routes(const TileBlocks& blocks, Workspace workspace) const;
   void run_tile(const TileBlocks& blocks, Workspace workspace) const;
 
   std::vector<Routes> terms_;
@@ -41,6 +44,10 @@ class TileProgram {
   std::optional<Route> uncounted_;
   std::optional<Counts> counts_;
   std::optional<Masker> mask_result_;
+  /// Routes stage every tile if padding holds cells. Where few windows read any, this program,
+  /// which leaves it empty, pools the input in place, and the routes redo only those windows.
+  std::unique_ptr<const TileProgram> interior_;
+  Box interior_outputs_;
   int64_t workspace_bytes_ = 0;
 };
 

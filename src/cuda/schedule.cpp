@@ -44,7 +44,10 @@ Accumulator forward_accumulator(Op op) {
     case Op::lp: return kPower;
     case Op::blend: return kBlend;
     case Op::var:
-    case Op::std: break;
+    case Op::std:
+    case Op::quantile:
+    case Op::median:
+    case Op::mode: break;
   }
   refuse_op(op);
 }
@@ -93,7 +96,10 @@ class Scheduler {
       case Op::sum: return add(gradient(kTotal, grad_output_));
       case Op::lp: return lp_backward();
       case Op::var:
-      case Op::std: break;
+      case Op::std:
+      case Op::quantile:
+      case Op::median:
+      case Op::mode: break;
     }
     refuse_op(spec_.op);
   }

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "core/arithmetic.hpp"
+#include "ops/pad_modes.hpp"
 
 namespace ndpool {
 
@@ -31,17 +32,20 @@ Field size_field(const Spec& spec) {
 }
 
 void check_list_lengths(const Spec& spec, int axis_count) {
+  const auto check = [&](std::string_view name, const PerAxis& list, const auto& shown) {
+    if (list.is_set() && !list.is_scalar() && list.values().size() != axis_count) {
+      fail(name, " is ", shown, " but ", axis_count, axis_count == 1 ? " axis is" : " axes are",
+           " pooled; give a single ", name == "pad_mode" ? "mode" : "number",
+           ", or one entry per pooled axis");
+    }
+  };
   for (const Field& field :
        {Field{"kernel", spec.kernel}, Field{"output_size", spec.output_size},
         Field{"stride", spec.stride}, Field{"dilation", spec.dilation},
         Field{"padding", spec.padding.before}, Field{"padding", spec.padding.after}}) {
-    const PerAxis& list = field.values;
-    if (list.is_set() && !list.is_scalar() && list.values().size() != axis_count) {
-      fail(field.name, " is ", list, " but ", axis_count,
-           axis_count == 1 ? " axis is" : " axes are",
-           " pooled; give a single number, or one entry per pooled axis");
-    }
+    check(field.name, field.values, field.values);
   }
+  check("pad_mode", spec.pad_mode.codes(), spec.pad_mode);
 }
 
 Sliding sliding_rule(const Spec& spec, int position) {
@@ -51,6 +55,7 @@ Sliding sliding_rule(const Spec& spec, int position) {
   rule.dilation = spec.dilation.get(position, 1);
   rule.before = spec.padding.before.get(position, 0);
   rule.after = spec.padding.after.get(position, 0);
+  rule.mode = spec.pad_mode.get(position);
   checked(Int128{rule.kernel - 1} * rule.dilation + 1, "the span of kernel ", rule.kernel,
           " with dilation ", rule.dilation);
   return rule;

@@ -1,6 +1,7 @@
 #include "geometry/region.hpp"
 
 #include "core/arithmetic.hpp"
+#include "geometry/edges.hpp"
 
 namespace ndpool::geometry {
 namespace {
@@ -24,7 +25,7 @@ Region input_region(const Geometry& geometry, const Region& outputs) {
   Region inputs = outputs;
   for (int axis = 0; axis < geometry.rank; ++axis) {
     const Windows& windows = geometry.windows[axis];
-    if (!windows.is_identity()) inputs.set(axis, windows.reach(outputs.range(axis)));
+    if (!windows.is_identity()) inputs.set(axis, sources_of(windows, outputs.range(axis)));
   }
   return inputs;
 }
@@ -36,7 +37,7 @@ int64_t windows_ending_by(const Windows& windows, int64_t received) {
   }
   const Sliding& rule = windows.rule();
   const int64_t spare = received + rule.before - rule.span();
-  if (spare < 0) return 0;
+  if (spare < 0 || received < copied_at_start(rule)) return 0;
   return std::min((rule.stride == 1 ? spare : spare / rule.stride) + 1, windows.outputs());
 }
 
@@ -70,11 +71,12 @@ int64_t overlap(const Windows& windows) {
 }
 
 bool is_sparse(const Windows& windows) {
-  return windows.step() > 1 && windows.max_reach(1) / 4 > windows.outputs() + 1024;
+  return !windows.has_edges() && windows.step() > 1 &&
+         windows.max_reach(1) / 4 > windows.outputs() + 1024;
 }
 
 bool may_read(const Windows& windows, Range outputs, Range inputs) {
-  if (inputs.size() == 0 || !windows.is_sliding()) return inputs.size() > 0;
+  if (inputs.size() == 0 || !windows.is_sliding() || windows.has_edges()) return inputs.size() > 0;
   // Tap j of all these windows lies from `first` to `last`, plus j dilations.
   const Sliding& rule = windows.rule();
   const int64_t first = outputs.begin * rule.stride - rule.before;
@@ -107,7 +109,7 @@ std::vector<int64_t> output_chunks(const Windows& windows, std::span<const int64
 }
 
 bool is_worth_splitting(const Windows& windows, int64_t chunk) {
-  return overlap(windows) <= 2 && windows.max_reach(1) > chunk + chunk / 2;
+  return !windows.has_edges() && overlap(windows) <= 2 && windows.max_reach(1) > chunk + chunk / 2;
 }
 
 }  // namespace ndpool::geometry

@@ -25,10 +25,11 @@ struct Region {
   }
 };
 
-/// The inputs that `outputs` read.
+/// The inputs that `outputs` read. See `sources_of` for padding that wraps.
 Region input_region(const Geometry& geometry, const Region& outputs);
 
-/// How many windows end within the first `received` inputs.
+/// How many windows end within the first `received` inputs; none until those are all that the
+/// padding before them copies.
 std::int64_t windows_ending_by(const Windows& windows, std::int64_t received);
 /// How many windows start before `position`.
 std::int64_t windows_starting_before(const Windows& windows, std::int64_t position);

@@ -3,6 +3,7 @@
 #include "core/arithmetic.hpp"
 #include "geometry/per_axis.hpp"
 #include "geometry/sizes.hpp"
+#include "ops/pad_modes.hpp"
 #include "ops/valid_cells.hpp"
 
 namespace ndpool::geometry {
@@ -30,14 +31,19 @@ Windows sliding_windows(const Spec& spec, int position, int axis, int64_t length
          " and the window spans ", rule.span(),
          "; use a smaller kernel or dilation, or more padding");
   }
+  if (length == 0 && padded > 0 && rule.mode != PadMode::none && rule.mode != PadMode::constant) {
+    fail("pad_mode is ", name_of(rule.mode), " but axis ", axis,
+         " has length 0, so its padding has no cell to copy; use constant, or pool other axes");
+  }
   return Windows::sliding(length, outputs, rule);
 }
 
 void refuse_empty_windows(const Windows& windows, int axis) {
-  if (windows.inputs() == 0 && windows.outputs() > 0) {
+  const Windows padded = windows.padded();
+  if (padded.inputs() == 0 && windows.outputs() > 0) {
     fail("axis ", axis, " has length 0, so its windows hold no input cell; pool other axes");
   }
-  const int64_t empty = windows.first_empty();
+  const int64_t empty = padded.first_empty();
   if (empty < 0) return;
   const Sliding& rule = windows.rule();
   fail("window ", empty, " on axis ", axis, " holds no input cell (length ", windows.inputs(),

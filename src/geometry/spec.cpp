@@ -5,6 +5,7 @@
 #include "geometry/resolve.hpp"
 #include "geometry/sizes.hpp"
 #include "ops/op_table.hpp"
+#include "ops/pad_modes.hpp"
 #include "ops/valid_cells.hpp"
 
 namespace ndpool {
@@ -61,6 +62,7 @@ void check_window_kinds(const Spec& spec, int axis_count) {
 void Spec::validate() const {
   check_op_fields(*this);
   check_valid_cell_fields(*this);
+  check_pad_fields(*this);
   check_enum("rounding", rounding, Rounding::floor_drop);
   check_enum("divisor", divisor, Divisor::input_if_symmetric);
   check_enum("padding mode", padding.mode, Padding::Mode::keep_length);

@@ -56,6 +56,7 @@ Int128 first_multiple_in(int64_t factor, int64_t modulus, int64_t low, int64_t h
 Sliding mirrored(Sliding rule) {
   rule.before = rule.span() - 1 - rule.before;
   rule.stride = 1;
+  rule.mode = PadMode::none;
   return rule;
 }
 
@@ -71,6 +72,10 @@ Windows Windows::sliding(int64_t inputs, int64_t outputs, const Sliding& rule) {
   if (outputs == 1) windows.rule_.stride = 1;
   windows.is_identity_ =
       inputs == outputs && rule.kernel == 1 && windows.rule_.stride == 1 && rule.before == 0;
+  windows.has_edges_ =
+      rule.mode != PadMode::none &&
+      (rule.before > 0 ||
+       (rule.after > 0 && Int128{outputs - 1} * rule.stride + rule.span() > inputs));
   windows.step_ = windows.rule_.dilation;
   windows.period_ = windows.step_ / std::gcd(windows.rule_.stride, windows.step_);
   return windows;
@@ -96,12 +101,29 @@ Windows Windows::transposed() const {
   if (kind_ == Kind::adaptive) return adaptive(outputs_, inputs_);
   if (kind_ == Kind::transposed_sliding) return sliding(outputs_, inputs_, rule_);
   if (rule_.stride == 1) return sliding(outputs_, inputs_, mirrored(rule_));
-  Windows windows = *this;
+  Windows windows = without_edges();
   windows.kind_ = Kind::transposed_sliding;
   std::swap(windows.inputs_, windows.outputs_);
   std::swap(windows.step_, windows.period_);
   const int64_t common = std::gcd(rule_.stride, rule_.dilation);
   windows.stride_inverse_ = modular_inverse(rule_.stride / common, windows.step_);
+  return windows;
+}
+
+Windows Windows::padded() const {
+  if (!has_edges_) return *this;
+  Windows windows =
+      sliding(rule_.before + inputs_ + rule_.after, outputs_,
+              {.kernel = rule_.kernel, .stride = rule_.stride, .dilation = rule_.dilation});
+  // The axis has its place among the pooled ones, even if its windows are single cells.
+  windows.is_identity_ = false;
+  return windows;
+}
+
+Windows Windows::without_edges() const {
+  Windows windows = *this;
+  windows.rule_.mode = PadMode::none;
+  windows.has_edges_ = false;
   return windows;
 }
 

@@ -26,6 +26,8 @@ struct Sliding {
   std::int64_t dilation = 1;
   std::int64_t before = 0;
   std::int64_t after = 0;
+  /// What the padding holds. Only `Windows::padded` and edges.hpp take notice of it.
+  PadMode mode = PadMode::none;
 
   [[nodiscard]] std::int64_t span() const { return (kernel - 1) * dilation + 1; }
 };
@@ -49,6 +51,13 @@ class Windows {
   /// The same links read the other way: for each input, the outputs whose windows hold it.
   /// Gradients fold over these. They have no divisors.
   [[nodiscard]] Windows transposed() const;
+
+  /// Whether some window reads padding that holds cells.
+  [[nodiscard]] bool has_edges() const { return has_edges_; }
+  /// The same windows over an input that includes such padding, and so starts with it.
+  [[nodiscard]] Windows padded() const;
+  /// The same windows with nothing in their padding.
+  [[nodiscard]] Windows without_edges() const;
 
   [[nodiscard]] std::int64_t inputs() const { return inputs_; }
   [[nodiscard]] std::int64_t outputs() const { return outputs_; }
@@ -108,6 +117,7 @@ class Windows {
 
   Kind kind_ = Kind::sliding;
   bool is_identity_ = true;
+  bool has_edges_ = false;
   std::int64_t inputs_ = 1;
   std::int64_t outputs_ = 1;
   Sliding rule_;

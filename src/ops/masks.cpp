@@ -21,6 +21,21 @@ MaskTypes types_of(const MaskLayouts& masks) {
           masks.weights ? std::optional(masks.weights->dtype()) : std::nullopt};
 }
 
+void check_masks_are(const MaskTypes& expected, const Masks& given) {
+  const MaskTypes types = types_of(layouts_of(given));
+  const auto check = [](std::string_view name, bool is_expected, bool is_given) {
+    if (is_given == is_expected) return;
+    fail(name, is_given ? " is given, but none was declared" : " is not given, but was declared",
+         "; give it with every chunk, or with none");
+  };
+  check("where", expected.has_where, types.has_where);
+  check("weights", expected.weights.has_value(), types.weights.has_value());
+  if (types.weights && expected.weights && types.weights != expected.weights) {
+    fail<TypeError>("weights has type ", name_of(*types.weights), "; it must be ",
+                    name_of(*expected.weights), ", as declared");
+  }
+}
+
 Spec with_masks(Spec spec, const MaskTypes& masks) {
   if (!masks.has_where && !masks.weights) return spec;
   const OpInfo& op = info_of(spec.op);

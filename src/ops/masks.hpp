@@ -12,6 +12,9 @@ MaskLayouts layouts_of(const Masks& masks);
 /// Throws `TypeError` unless `where` holds bools.
 MaskTypes types_of(const MaskLayouts& masks);
 
+/// Throws unless a call of a stream or a region has the masks that it was made for.
+void check_masks_are(const MaskTypes& expected, const Masks& given);
+
 /// The spec as it applies with these masks: it then counts its valid cells. Throws `Error` if the
 /// spec cannot take them.
 Spec with_masks(Spec spec, const MaskTypes& masks);

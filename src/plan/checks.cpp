@@ -29,6 +29,12 @@ void check_differentiable(std::string_view name, const Layout& array) {
   }
 }
 
+void check_has_gradient(const Spec& spec) {
+  if (info_of(spec.op).gradient_needs == GradientNeeds::refused) {
+    fail("op is ", name_of(spec.op), ", which has no gradient; train with another op");
+  }
+}
+
 void check_has_indices(const Spec& spec) {
   if (!info_of(spec.op).has_indices) {
     fail("op is ", name_of(spec.op), ", which has no indices; only max and min have them");

@@ -11,6 +11,7 @@ namespace ndpool {
 void check_device(Device device);
 void check_array(std::string_view name, const Layout& array, DType dtype, const Shape& shape);
 void check_differentiable(std::string_view name, const Layout& array);
+void check_has_gradient(const Spec& spec);
 void check_has_indices(const Spec& spec);
 void check_counts_within_planes(const Spec& spec);
 void check_indices(const Layout& indices, const Shape& shape);

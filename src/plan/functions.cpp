@@ -4,14 +4,22 @@
 
 #include "geometry/resolve.hpp"
 #include "ndpool/plan.hpp"
+#include "ops/masks.hpp"
 
 namespace ndpool {
 namespace {
 
-void run(const Plan& plan, const Buffers& buffers, const Executor& executor) {
+void run(const Plan& plan, Buffers buffers, const Executor& executor, const Masks& masks = {}) {
+  if (masks.where) buffers.where = masks.where->data;
+  if (masks.weights) buffers.weights = masks.weights->data;
   const std::size_t bytes = plan.workspace_size(executor.threads);
   const auto workspace = std::make_unique_for_overwrite<std::byte[]>(bytes);
   plan.run(buffers, {workspace.get(), bytes}, executor);
+}
+
+/// With masks, windows may be empty.
+Layout output_layout(const Spec& spec, const Layout& input, const Masks& masks) {
+  return with_masks(spec, types_of(layouts_of(masks))).output_layout(input);
 }
 
 /// In the memory order of `model`. If their ranks differ, the plan will say so.
@@ -35,33 +43,36 @@ Tensor gradient_at_indices(const ConstView& grad_output, const ConstView& indice
 
 }  // namespace
 
-Tensor pool(const ConstView& input, const Spec& spec, const Executor& executor) {
-  Tensor output(spec.output_layout(input.layout));
-  pool_into(input, spec, output, executor);
+Tensor pool(const ConstView& input, const Spec& spec, const Executor& executor,
+            const Masks& masks) {
+  Tensor output(output_layout(spec, input.layout, masks));
+  pool_into(input, spec, output, executor, masks);
   return output;
 }
 
 void pool_into(const ConstView& input, const Spec& spec, const View& output,
-               const Executor& executor) {
-  run(Plan::forward(spec, input.layout, output.layout),
-      {.input = input.data, .output = output.data}, executor);
+               const Executor& executor, const Masks& masks) {
+  run(Plan::forward(spec, input.layout, output.layout, Device{}, layouts_of(masks)),
+      {.input = input.data, .output = output.data}, executor, masks);
 }
 
 ValuesAndIndices pool_with_indices(const ConstView& input, const Spec& spec, DType index_type,
-                                   const Executor& executor) {
-  Tensor values(spec.output_layout(input.layout));
+                                   const Executor& executor, const Masks& masks) {
+  Tensor values(output_layout(spec, input.layout, masks));
   Tensor indices(Layout::like(input.layout, index_type, values.shape()));
-  run(Plan::forward(spec, input.layout, values.layout(), indices.layout()),
-      {.input = input.data, .output = values.data(), .indices = indices.data()}, executor);
+  run(Plan::forward(spec, input.layout, values.layout(), indices.layout(), Device{},
+                    layouts_of(masks)),
+      {.input = input.data, .output = values.data(), .indices = indices.data()}, executor, masks);
   return {std::move(values), std::move(indices)};
 }
 
 Tensor pool_backward(const ConstView& input, const ConstView& grad_output, const Spec& spec,
-                     const Executor& executor) {
+                     const Executor& executor, const Masks& masks) {
   Tensor grad_input(input.layout);
-  run(Plan::backward(spec, input.layout, grad_output.layout, grad_input.layout()),
+  run(Plan::backward(spec, input.layout, grad_output.layout, grad_input.layout(), Device{},
+                     layouts_of(masks)),
       {.input = input.data, .grad_output = grad_output.data, .grad_input = grad_input.data()},
-      executor);
+      executor, masks);
   return grad_input;
 }
 

@@ -8,6 +8,7 @@
 #include "cpu/machine.hpp"
 #include "cpu/threads.hpp"
 #include "cuda/job.hpp"
+#include "ops/masks.hpp"
 #include "ops/op_table.hpp"
 #include "ops/valid_cells.hpp"
 #include "plan/canonical.hpp"
@@ -43,6 +44,10 @@ constexpr Role kGradOutput{"grad_output", address_of<&Buffers::grad_output>,
                            &cpu::Problem::grad_output, &cuda::Problem::grad_output, false};
 constexpr Role kGradInput{"grad_input", address_of<&Buffers::grad_input>, &cpu::Problem::grad_input,
                           &cuda::Problem::grad_input, true};
+// CUDA takes no masks.
+constexpr Role kWhere{"where", address_of<&Buffers::where>, &cpu::Problem::where, nullptr, false};
+constexpr Role kWeights{"weights", address_of<&Buffers::weights>, &cpu::Problem::weights, nullptr,
+                        false};
 
 struct Array {
   const Role& role;
@@ -53,7 +58,9 @@ using cuda::Task;
 
 /// Whether the task names cells by their place in the plane, so that its axes must stay apart.
 bool uses_indices(Task task, Op op) {
-  if (task == Task::backward) return info_of(op).gradient_needs == GradientNeeds::argmax;
+  const GradientNeeds needs = info_of(op).gradient_needs;
+  if (task == Task::backward)
+    return needs == GradientNeeds::argmax || needs == GradientNeeds::ranks;
   return task != Task::forward;
 }
 
@@ -72,11 +79,23 @@ cpu::JobPtr make_cpu_job(Task task, const cpu::Problem& problem) {
 }  // namespace
 
 struct Plan::Impl {
-  /// The first array sets the order in which axes are walked.
+  /// The first array sets the order in which axes are walked, and with `masks` it has the shape
+  /// of the input.
   Impl(std::string_view title, const Spec& spec, const geometry::Geometry& geometry,
-       const std::vector<Array>& given, Task task, Device device)
+       std::vector<Array> given, Task task, Device device, MaskLayouts masks = {})
       : name(title) {
     check_device(device);
+    const auto add_mask = [&](const Role& role, std::optional<Layout>& mask) {
+      if (!mask) return;
+      if (device.kind == Device::Kind::cuda) {
+        fail(role.name,
+             " is given, but the CUDA kernels do not take it; leave it out, or pool on the CPU");
+      }
+      mask = broadcast(role.name, *mask, given.front().layout.shape());
+      given.push_back({role, *mask});
+    };
+    add_mask(kWhere, masks.where);
+    add_mask(kWeights, masks.weights);
     bool writes_something = false;
     for (const auto& [role, layout] : given) {
       if (role.is_written) check_writable(role.name, layout);
@@ -96,6 +115,7 @@ struct Plan::Impl {
     cpu::Problem problem;
     problem.machine = &cpu::current_machine();
     problem.spec = spec;
+    problem.masks = types_of(masks);
     problem.spec.divisor = geometry.divisor;
     isa = problem.machine->kernels->isa;
     if (!writes_something) return;
@@ -135,16 +155,19 @@ struct Plan::Impl {
 
 Plan::Plan(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
 
-Plan Plan::forward(const Spec& spec, const Layout& input, const Layout& output, Device device) {
+Plan Plan::forward(const Spec& given, const Layout& input, const Layout& output, Device device,
+                   const MaskLayouts& masks) {
+  const Spec spec = with_masks(given, types_of(masks));
   const geometry::Geometry geometry = geometry::resolve(spec, input.shape());
   check_array("output", output, result_type(spec, input.dtype()), geometry.output_shape());
   return Plan(std::make_shared<Impl>(name_of(spec.op), simplified(spec), geometry,
                                      std::vector<Array>{{kInput, input}, {kOutput, output}},
-                                     Task::forward, device));
+                                     Task::forward, device, masks));
 }
 
-Plan Plan::forward(const Spec& spec, const Layout& input, const Layout& output,
-                   const Layout& indices, Device device) {
+Plan Plan::forward(const Spec& given, const Layout& input, const Layout& output,
+                   const Layout& indices, Device device, const MaskLayouts& masks) {
+  const Spec spec = with_masks(given, types_of(masks));
   const geometry::Geometry geometry = geometry::resolve(spec, input.shape());
   check_has_indices(spec);
   check_array("output", output, result_type(spec, input.dtype()), geometry.output_shape());
@@ -153,12 +176,14 @@ Plan Plan::forward(const Spec& spec, const Layout& input, const Layout& output,
   return Plan(std::make_shared<Impl>(
       concat(name_of(spec.op), " with indices"), spec, geometry,
       std::vector<Array>{{kInput, input}, {kOutput, output}, {kIndices, indices}},
-      Task::forward_with_indices, device));
+      Task::forward_with_indices, device, masks));
 }
 
-Plan Plan::backward(const Spec& spec, const Layout& input, const Layout& grad_output,
-                    const Layout& grad_input, Device device) {
+Plan Plan::backward(const Spec& given, const Layout& input, const Layout& grad_output,
+                    const Layout& grad_input, Device device, const MaskLayouts& masks) {
+  const Spec spec = with_masks(given, types_of(masks));
   const geometry::Geometry geometry = geometry::resolve(spec, input.shape());
+  check_has_gradient(spec);
   check_differentiable("input", input);
   check_array("grad_output", grad_output, result_type(spec, input.dtype()),
               geometry.output_shape());
@@ -167,7 +192,7 @@ Plan Plan::backward(const Spec& spec, const Layout& input, const Layout& grad_ou
   std::vector<Array> arrays{{kGradInput, grad_input}, {kGradOutput, grad_output}};
   if (gradient_reads_input(simple)) arrays.push_back({kInput, input});
   return Plan(std::make_shared<Impl>(concat(name_of(spec.op), " backward"), simple, geometry,
-                                     arrays, Task::backward, device));
+                                     arrays, Task::backward, device, masks));
 }
 
 Plan Plan::backward_from_indices(const Spec& spec, const Layout& saved_indices,

@@ -7,6 +7,7 @@
 #include "cpu/placement.hpp"
 #include "cpu/tile_program.hpp"
 #include "cpu/workers.hpp"
+#include "ops/masks.hpp"
 #include "ops/op_table.hpp"
 #include "plan/checks.hpp"
 #include "plan/index_base.hpp"
@@ -42,7 +43,8 @@ struct RegionPooling::Setup {
       : outputs(region),
         placement(cpu::Placement::unmerged(owner.geometry_, order)),
         program(cpu::lower_for_boxes(
-            {*machine.kernels, placement.axes(), owner.spec_, owner.dtype_}, owner.index_type_)),
+            {*machine.kernels, placement.axes(), owner.spec_, owner.dtype_, owner.masks_},
+            owner.index_type_)),
         format(program),
         axes(placement.axes()) {
     // Kernels take the length of an unpooled axis for granted, but not where it starts.
@@ -72,12 +74,14 @@ struct RegionPooling::Setup {
 };
 
 RegionPooling::RegionPooling(const Spec& spec, DType dtype, const Shape& shape,
-                             std::optional<DType> index_type)
-    : spec_(simplified(spec)),
+                             std::optional<DType> index_type, const MaskTypes& masks)
+    : spec_(with_masks(spec, masks)),
       dtype_(dtype),
-      output_type_(spec.output_layout(Layout(dtype, shape)).dtype()),
+      output_type_(spec_.output_layout(Layout(dtype, shape)).dtype()),
       index_type_(index_type),
-      geometry_(geometry::resolve(spec, shape)) {
+      masks_(masks),
+      geometry_(geometry::resolve(spec_, shape)) {
+  spec_ = simplified(spec_);
   spec_.divisor = geometry_.divisor;
   if (!index_type) return;
   const Layout indices(*index_type, geometry_.output_shape());
@@ -97,7 +101,12 @@ TileShape RegionPooling::choose_tile(int64_t bytes, const Dims& order, const Sha
     }
   }
   const int64_t result_bytes = bytes_of(output_type_) + (index_type_ ? bytes_of(*index_type_) : 0);
-  TileLimits limits{bytes, bytes_of(dtype_), result_bytes, order, input_block, output_block};
+  const int64_t input_bytes = bytes_of(dtype_) + (masks_.has_where ? 1 : 0) +
+                              (masks_.weights ? bytes_of(*masks_.weights) : 0);
+  TileLimits limits{bytes, input_bytes, result_bytes, order, input_block, output_block};
+  for (int axis = 0; axis < geometry_.rank; ++axis) limits.keeps_windows[axis] = !can_cut(axis);
+  // A window that cannot be merged from pieces is also copied, and may be ranked, in the workspace.
+  if (!info_of(spec_.op).is_mergeable) limits.window_cell_bytes = 2 * sizeof(int64_t);
   const TileShape tile = regions::choose_tile(geometry_, limits);
   for (int axis = 0; axis < geometry_.rank; ++axis) {
     if (tile.inputs[axis] >= geometry_.windows[axis].max_reach(tile.outputs[axis])) continue;
@@ -115,7 +124,7 @@ Region RegionPooling::inputs_of(const Region& outputs) const {
 }
 
 void RegionPooling::pool(const ConstView& input, const Region& outputs, const View& values,
-                         const View& indices, const Executor& executor) const {
+                         const View& indices, const Executor& executor, const Masks& masks) const {
   const Region inputs = inputs_of(outputs);
   check_array("input", input.layout, dtype_, inputs.shape);
   check_results(outputs, values, indices);
@@ -123,12 +132,12 @@ void RegionPooling::pool(const ConstView& input, const Region& outputs, const Vi
 
   const Setup setup(*this, outputs, memory_order(input.layout));
   const int64_t input_bytes = cell_count(inputs) * bytes_of(dtype_);
-  Block src = setup.placement.block(input, inputs);
-  src.is_cold = input_bytes > cpu::kCachedBytes;
+  cpu::InputBlocks src = bind(setup.placement, input, masks, inputs);
+  src.elements.is_cold = input_bytes > cpu::kCachedBytes;
   const Block dst = setup.placement.block(values, outputs);
   const Block positions = setup.placement.block(indices, outputs);
   const cpu::TileProgram program(setup.machine, setup.axes, setup.program,
-                                 {&src.stride, &dst.stride});
+                                 {&src.elements.stride, &dst.stride});
 
   const cpu::Tiling tiling(dst.box.size, program.tile(), input_bytes);
   const int threads = std::min(executor.threads == 0 ? get_num_threads() : executor.threads,
@@ -143,14 +152,21 @@ void RegionPooling::pool(const ConstView& input, const Region& outputs, const Vi
   rebase(outputs, indices);
 }
 
+bool RegionPooling::can_cut(int axis) const {
+  return info_of(spec_.op).is_mergeable && !geometry_.windows[axis].has_edges();
+}
+
 int64_t RegionPooling::partial_bytes(const Region& outputs) const {
+  if (!info_of(spec_.op).is_mergeable) {
+    fail("op is ", name_of(spec_.op), ", which has no partial results; pool whole windows");
+  }
   check_within(outputs, geometry_.output_shape());
   const Setup setup(*this, outputs);
   return checked(Int128{cell_count(outputs)} * setup.format.bytes_per_window(), "a partial result");
 }
 
 void RegionPooling::reduce(const ConstView& input, const Region& piece, const Region& outputs,
-                           std::span<std::byte> partial) const {
+                           std::span<std::byte> partial, const Masks& masks) const {
   const Region inputs = inputs_of(outputs);
   check_array("input", input.layout, dtype_, piece.shape);
   check_partial(outputs, partial.size());
@@ -162,6 +178,10 @@ void RegionPooling::reduce(const ConstView& input, const Region& piece, const Re
   for (int axis = 0; axis < geometry_.rank; ++axis) {
     const Range cut = piece.range(axis);
     if (cut == inputs.range(axis)) continue;
+    if (!can_cut(axis)) {
+      fail("a piece of shape ", piece.shape, " at ", piece.begin, " cuts axis ", axis,
+           ", whose padding holds cells; give whole windows on that axis");
+    }
     if (outputs.shape[axis] != 1 || cut.size() == 0 || cut.begin < inputs.begin[axis] ||
         cut.end > inputs.range(axis).end) {
       fail("a piece of shape ", piece.shape, " at ", piece.begin,
@@ -178,7 +198,7 @@ void RegionPooling::reduce(const ConstView& input, const Region& piece, const Re
   if (!has_taps) return setup.format.clear(setup.partials(partial).first, cell_count(outputs));
   const cpu::PieceReducer reducer(setup.machine, setup.axes, setup.program);
   cpu::AlignedBytes workspace(reducer.workspace_bytes());
-  reducer.run(setup.placement.block(input, piece), setup.partials(partial),
+  reducer.run(bind(setup.placement, input, masks, piece), setup.partials(partial),
               cpu::Workspace(workspace.data()));
 }
 
@@ -205,6 +225,17 @@ void RegionPooling::finish(const Region& outputs, std::span<const std::byte> par
   store.run(setup.partials(partial), dst, setup.placement.block(indices, outputs),
             cpu::Workspace(workspace.data()));
   rebase(outputs, indices);
+}
+
+cpu::InputBlocks RegionPooling::bind(const cpu::Placement& placement, const ConstView& input,
+                                     const Masks& masks, const Region& region) const {
+  check_masks_are(masks_, masks);
+  const auto block = [&](std::string_view name, const std::optional<ConstView>& mask) {
+    if (!mask) return Block{};
+    return placement.block({mask->data, broadcast(name, mask->layout, region.shape)}, region);
+  };
+  return {placement.block(input, region), block("where", masks.where),
+          block("weights", masks.weights)};
 }
 
 void RegionPooling::check_results(const Region& outputs, const View& values,

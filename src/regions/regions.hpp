@@ -9,6 +9,11 @@
 #include "ndpool/runtime.hpp"
 #include "regions/tile_choice.hpp"
 
+namespace ndpool::cpu {
+struct InputBlocks;
+class Placement;
+}  // namespace ndpool::cpu
+
 namespace ndpool::regions {
 
 /// Immutable. Views hold exactly the regions that are named with them. Each method throws `Error`
@@ -56,6 +61,9 @@ class RegionPooling {
  private:
   struct Setup;
 
+  /// The blocks of an input that holds `region`, and of its masks.
+  [[nodiscard]] cpu::InputBlocks bind(const cpu::Placement& placement, const ConstView& input,
+                                      const Masks& masks, const Region& region) const;
   void check_results(const Region& outputs, const View& values, const View& indices) const;
   void check_partial(const Region& outputs, std::size_t bytes) const;
   void rebase(const Region& outputs, const View& indices) const;

@@ -40,6 +40,10 @@ class TileChooser {
         if (!fits()) shrink(static_cast<int>(axis), keep);
       }
     }
+    if (!fits() && keeps_a_window()) {
+      fail("the memory limit is ", limits_.bytes, " bytes, but one window needs ", bytes(),
+           " and cannot be pooled in parts; raise the limit, or use a smaller window");
+    }
     return tile_;
   }
 
@@ -51,14 +55,25 @@ class TileChooser {
     nothing,
   };
 
-  [[nodiscard]] bool fits() const {
+  [[nodiscard]] bool keeps_a_window() const {
+    for (int axis = 0; axis < geometry_.rank; ++axis) {
+      if (limits_.keeps_windows[axis] && tile_.inputs[axis] > 1) return true;
+    }
+    return false;
+  }
+
+  [[nodiscard]] bool fits() const { return bytes() <= budget_; }
+
+  [[nodiscard]] int64_t bytes() const {
+    int64_t window_bytes = limits_.window_cell_bytes;
     int64_t input_bytes = limits_.input_cell_bytes;
     int64_t output_bytes = limits_.output_cell_bytes;
     for (int axis = 0; axis < geometry_.rank; ++axis) {
       input_bytes = saturating_product(input_bytes, tile_.inputs[axis]);
       output_bytes = saturating_product(output_bytes, tile_.outputs[axis]);
+      window_bytes = saturating_product(window_bytes, geometry_.windows[axis].padded().max_taps());
     }
-    return input_bytes + output_bytes <= budget_;
+    return input_bytes + output_bytes + window_bytes;
   }
 
   void set_outputs(int axis, int64_t count) {
@@ -78,7 +93,7 @@ class TileChooser {
       });
       set_outputs(axis, count == most || count < block ? count : count / block * block);
     }
-    if (tile_.outputs[axis] > 1 || fits()) return;
+    if (tile_.outputs[axis] > 1 || limits_.keeps_windows[axis] || fits()) return;
     const int64_t most = tile_.inputs[axis];
     const int64_t block = limits_.input_block[axis];
     const int64_t count =

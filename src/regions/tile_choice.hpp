@@ -15,6 +15,10 @@ struct TileLimits {
   /// Storage is read and written in blocks of these shapes.
   Shape input_block;
   Shape output_block;
+  /// On these axes a tile must hold whole windows.
+  std::array<bool, kMaxRank> keeps_windows{};
+  /// What the pooling itself needs for each cell of one window.
+  std::int64_t window_cell_bytes = 0;
 };
 
 struct TileShape {
@@ -23,7 +27,8 @@ struct TileShape {
   Shape inputs;
 };
 
-/// A large tile within the limits, or else a single cell.
+/// A large tile within the limits, or else a single cell. Throws `Error` if what must be kept of
+/// one window is beyond them.
 TileShape choose_tile(const geometry::Geometry& geometry, const TileLimits& limits);
 
 }  // namespace ndpool::regions

@@ -21,7 +21,8 @@ Spec one_axis(const Spec& spec, int position) {
           .padding = is_given ? Padding::sides(rule.before, rule.after) : spec.padding,
           .dilation = rule.dilation,
           .rounding = spec.rounding,
-          .allow_empty_windows = allows_empty_windows(spec)};
+          .allow_empty_windows = allows_empty_windows(spec),
+          .pad_mode = rule.mode};
 }
 
 }  // namespace

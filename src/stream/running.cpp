@@ -62,7 +62,7 @@ cpu::PartialBlock RunningFold::rows(const Partials& first, Range positions) cons
   return block;
 }
 
-void RunningFold::run(const Block& src, const Block& dst, const Block& indices,
+void RunningFold::run(const cpu::Inputs& src, const Block& dst, const Block& indices,
                       Workspace workspace) {
   const Partials results = row_number(capacity_);
   const Range all = dst.box.range(slot_);
@@ -78,7 +78,7 @@ void RunningFold::run(const Block& src, const Block& dst, const Block& indices,
   }
 }
 
-void RunningFold::fold_window(const Block& src, int64_t output, int64_t horizon,
+void RunningFold::fold_window(const cpu::Inputs& src, int64_t output, int64_t horizon,
                               const Partials& result, Workspace workspace) {
   const auto [first, count] = windows_.taps(output);
   if (count == 0) return format_.clear(result, row_cells_);
@@ -94,7 +94,7 @@ void RunningFold::fold_window(const Block& src, int64_t output, int64_t horizon,
   }
 }
 
-void RunningFold::restart(const Block& src, Range window, Workspace workspace) {
+void RunningFold::restart(const cpu::Inputs& src, Range window, Workspace workspace) {
   begin_ = window.begin;
   pivot_ = end_ = window.end;
   reducer_.run(src, rows(row(begin_), window), workspace);
@@ -105,7 +105,7 @@ void RunningFold::restart(const Block& src, Range window, Workspace workspace) {
   }
 }
 
-void RunningFold::extend(const Block& src, int64_t end, Workspace workspace) {
+void RunningFold::extend(const cpu::Inputs& src, int64_t end, Workspace workspace) {
   reducer_.run(src, rows(row(end_), {end_, end}), workspace);
   const int64_t step = windows_.step();
   for (int64_t at = std::max(end_, pivot_ + step); at < end; ++at) {

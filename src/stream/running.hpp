@@ -22,7 +22,9 @@ class RunningFold {
               int slot);
 
   /// As `cpu::TileProgram::run`. Outputs may be skipped, but must not go back without a `reset`.
-  void run(const Block& src, const Block& dst, const Block& indices, cpu::Workspace workspace);
+  /// On the stream's axis they must read no padding that holds cells.
+  void run(const cpu::Inputs& src, const Block& dst, const Block& indices,
+           cpu::Workspace workspace);
   void reset() { pivot_ = 0; }
 
   /// Up to this many outputs, a call costs less than one of the ordinary kernels.
@@ -33,10 +35,10 @@ class RunningFold {
 
  private:
   /// `horizon` is the end of the inputs that this call reads.
-  void fold_window(const Block& src, int64_t output, int64_t horizon, const cpu::Partials& result,
-                   cpu::Workspace workspace);
-  void restart(const Block& src, geometry::Range window, cpu::Workspace workspace);
-  void extend(const Block& src, int64_t end, cpu::Workspace workspace);
+  void fold_window(const cpu::Inputs& src, int64_t output, int64_t horizon,
+                   const cpu::Partials& result, cpu::Workspace workspace);
+  void restart(const cpu::Inputs& src, geometry::Range window, cpu::Workspace workspace);
+  void extend(const cpu::Inputs& src, int64_t end, cpu::Workspace workspace);
 
   /// The rows of the scans come first in memory, and then those of a tile of results.
   [[nodiscard]] cpu::Partials row_number(int64_t number) {

@@ -4,6 +4,8 @@
 #include "core/dtype.hpp"
 #include "core/layout.hpp"
 #include "cpu/lowering.hpp"
+#include "geometry/edges.hpp"
+#include "ops/masks.hpp"
 #include "ops/op_table.hpp"
 #include "plan/checks.hpp"
 #include "plan/index_base.hpp"
@@ -37,6 +39,7 @@ class Stream::Impl {
       : timeline_(spec, chunk, axis, options),
         spec_(simplified(spec)),
         index_type_(options.index_type),
+        masks_(options.masks),
         axis_(timeline_.axis()),
         chunk_("chunk", ordering_model(chunk, axis_), axis_, false),
         output_("output", result_model(result_type(spec, chunk.dtype())), axis_, true),
@@ -49,7 +52,8 @@ class Stream::Impl {
     if (output_.model().element_count() > 0) pipeline_ = pipeline_for(0);
   }
 
-  int64_t push(const ConstView& chunk, const View& output, const View& indices) {
+  int64_t push(const ConstView& chunk, const View& output, const View& indices,
+               const Masks& masks) {
     if (has_ended_) fail("the stream has been flushed; reset it to start another");
     const Block& frames = chunk_.bind(chunk, placement_, received_);
     const int64_t end = received_ + chunk_.length();
@@ -57,10 +61,12 @@ class Stream::Impl {
     const Results results = bind_results(output, indices, outputs.size());
     output_.array().check_apart_from(chunk_.array());
     if (index_type_) indices_.array().check_apart_from(chunk_.array());
+    if (masks.where || masks.weights || masks_.has_where || masks_.weights)
+      bind_masks(masks, chunk.layout.shape());
 
     if (pipeline_) {
       if (end > pipeline_->horizon()) grow(end);
-      pipeline_->push(frames, chunk_.is_packed(), results, outputs);
+      pipeline_->push({frames, where_, weights_}, chunk_.is_packed(), results, outputs);
     }
     received_ = end;
     return finish(indices, outputs.size());
@@ -101,11 +107,14 @@ class Stream::Impl {
     check_count("frames", frames);
     const int64_t most = std::min(frames, windows().inputs());
     // The first push has the most, but for a remainder that earlier frames may have left.
-    const int64_t start = windows().is_sliding() ? geometry::lookahead(windows()) : 0;
-    const int64_t pushed = geometry::windows_ending_by(windows(), start + most) + 1;
     const geometry::Sliding& rule = windows().rule();
+    const int64_t awaited = geometry::copied_at_start(rule);
+    const int64_t start =
+        windows().is_sliding() ? std::max(geometry::lookahead(windows()), awaited) : 0;
+    const int64_t pushed = geometry::windows_ending_by(windows(), start + most) + 1;
+    // A stream that ends while the first outputs wait gives those too.
     const int64_t flushed =
-        geometry::windows_ending_by(windows(), 0) + ceil_div(rule.after, rule.stride) + 1;
+        geometry::windows_ending_by(windows(), awaited) + ceil_div(rule.after, rule.stride) + 1;
     return std::min(std::max(pushed, flushed), windows().outputs());
   }
 
@@ -127,14 +136,17 @@ class Stream::Impl {
   }
   [[nodiscard]] cpu::Program program(const cpu::Axes& axes) const {
     return cpu::lower_for_boxes(
-        {*cpu::current_machine().kernels, axes, spec_, chunk_.model().dtype()}, index_type_);
+        {*cpu::current_machine().kernels, axes, spec_, chunk_.model().dtype(), masks_},
+        index_type_);
   }
   [[nodiscard]] bool rebases() const { return index_type_ && spec_.index_base != IndexBase::plane; }
 
   [[nodiscard]] std::unique_ptr<Pipeline> pipeline_for(int64_t frames) const {
     const cpu::Axes& axes = placement_.axes();
-    return std::make_unique<Pipeline>(program(axes), axes, slot_, bytes_of(chunk_.model().dtype()),
-                                      timeline_.endless(), frames);
+    const InputBytes bytes{bytes_of(chunk_.model().dtype()), masks_.has_where ? 1 : 0,
+                           masks_.weights ? bytes_of(*masks_.weights) : 0};
+    return std::make_unique<Pipeline>(program(axes), axes, slot_, bytes, timeline_.endless(),
+                                      frames);
   }
 
   /// If memory runs out, the stream is as it was.
@@ -142,6 +154,24 @@ class Stream::Impl {
     std::unique_ptr<Pipeline> larger = pipeline_for(frames);
     larger->take_over(*pipeline_);
     pipeline_ = std::move(larger);
+  }
+
+  /// The results must have been bound.
+  void bind_masks(const Masks& masks, const Shape& shape) {
+    check_masks_are(masks_, masks);
+    Region frames = Region::at_origin(shape);
+    frames.begin[axis_] = received_;
+    const auto bind = [&](std::string_view name, const ConstView& mask) {
+      const Layout layout = broadcast(name, mask.layout, shape);
+      const Footprint footprint(layout);
+      const NamedArray array{name, mask.data, footprint};
+      array.check_not_null();
+      output_.array().check_apart_from(array);
+      if (index_type_) indices_.array().check_apart_from(array);
+      return placement_.block({mask.data, layout}, frames);
+    };
+    if (masks.where) where_ = bind("where", *masks.where);
+    if (masks.weights) weights_ = bind("weights", *masks.weights);
   }
 
   const Block& bind_result(Port& port, const View& view, int64_t count) {
@@ -181,10 +211,13 @@ class Stream::Impl {
   Timeline timeline_;
   Spec spec_;
   std::optional<DType> index_type_;
+  MaskTypes masks_;
   int axis_;
   Port chunk_;
   Port output_;
   Port indices_;
+  Block where_;
+  Block weights_;
   cpu::Placement placement_;
   int slot_;
   std::unique_ptr<Pipeline> pipeline_;  ///< Null if a frame of the output is empty.
@@ -195,13 +228,14 @@ class Stream::Impl {
 };
 
 Stream::Stream(const Spec& spec, const Layout& chunk, int axis, const StreamOptions& options)
-    : impl_(std::make_unique<Impl>(spec, chunk, axis, options)) {}
+    : impl_(std::make_unique<Impl>(with_masks(spec, options.masks), chunk, axis, options)) {}
 Stream::Stream(Stream&&) noexcept = default;
 Stream& Stream::operator=(Stream&&) noexcept = default;
 Stream::~Stream() = default;
 
-int64_t Stream::push(const ConstView& chunk, const View& output, const View& indices) {
-  return impl_->push(chunk, output, indices);
+int64_t Stream::push(const ConstView& chunk, const View& output, const View& indices,
+                     const Masks& masks) {
+  return impl_->push(chunk, output, indices, masks);
 }
 int64_t Stream::flush(const View& output, const View& indices) {
   return impl_->flush(output, indices);

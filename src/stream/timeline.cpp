@@ -44,7 +44,12 @@ Timeline::Timeline(const Spec& spec, const Layout& chunk, int axis, const Stream
     const auto pooled = static_cast<int>(axes[position]);
     if (pooled != axis_) geometry::resolve_axis(spec, position, pooled, shape_[pooled]);
   }
-  if (!allows_empty_windows(spec) && windows().taps(0).count == 0 && position_ >= 0) {
+  if (const geometry::Sliding& rule = windows().rule();
+      rule.mode == PadMode::wrap && rule.before + rule.after > 0) {
+    fail("pad_mode is wrap on axis ", axis_, ", the stream's own, whose first outputs would need ",
+         "its last frames and its last outputs the first; use another mode on that axis");
+  }
+  if (!allows_empty_windows(spec) && windows().padded().taps(0).count == 0 && position_ >= 0) {
     fail("window 0 on axis ", axis_, " holds no input cell (padding ", windows().rule().before,
          " before a span of ", windows().rule().span(),
          "); use less padding, or set allow_empty_windows");
@@ -95,7 +100,11 @@ void Timeline::refuse_growth(int64_t received, int64_t frames) const {
 int64_t Timeline::outputs_ending_at(int64_t received) const {
   if (options_.length) return received == limit_ ? windows().outputs() : 0;
   if (position_ < 0 || spec_.kernel.get(position_, 0) == 0) return received;
-  if (received == 0 && !allows_empty_windows(spec_)) return 0;
+  // Without a frame, only constant padding can fill a window, and no other mode has a cell to copy.
+  const PadMode mode = spec_.pad_mode.get(position_);
+  const bool may_be_empty =
+      mode == PadMode::constant || (mode == PadMode::none && allows_empty_windows(spec_));
+  if (received == 0 && !may_be_empty) return 0;
   const auto sizes = geometry::sliding_sizes(geometry::sliding_rule(spec_, position_),
                                              spec_.padding.mode, spec_.rounding, received);
   return std::max<int64_t>(sizes.outputs, 0);

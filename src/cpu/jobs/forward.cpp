@@ -17,7 +17,7 @@ class Forward final : public Job {
   }
 
   void run(const Buffers& buffers, const Workers& workers) const override {
-    const Block input = problem_.input.at(buffers.input);
+    const InputBlocks input = problem_.inputs(buffers);
     const Block output = problem_.output.at(buffers.output);
     workers.for_each(tiling_, [&](const Box& tile, Workspace workspace) {
       if (!has_indices_) return program_.run({input, output.part(tile)}, workspace);

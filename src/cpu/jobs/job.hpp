@@ -44,10 +44,17 @@ struct Problem {
   Operand indices;  ///< Written, or saved.
   Operand grad_output;
   Operand grad_input;
+  MaskTypes masks;
+  Operand where;
+  Operand weights;
 
   [[nodiscard]] const Kernels& kernels() const { return *machine->kernels; }
   [[nodiscard]] Operation operation(DType input_type) const {
-    return {kernels(), axes, spec, input_type};
+    return {kernels(), axes, spec, input_type, masks};
+  }
+  [[nodiscard]] InputBlocks inputs(const Buffers& buffers) const {
+    return {input.at(buffers.input), where.at(masks.has_where ? buffers.where : nullptr),
+            weights.at(masks.weights ? buffers.weights : nullptr)};
   }
   [[nodiscard]] int64_t bytes() const {
     return input.bytes() + output.bytes() + indices.bytes() + grad_output.bytes() +

@@ -123,9 +123,10 @@ void clear(std::byte* cells, int64_t total, int64_t cell_bytes) {
 }
 
 /// The type of a band's cells. One that many windows can add to is a double.
-DType cell_type(const Axes& transposed, Scatter::Mode mode, DType value) {
+DType cell_type(const Axes& axes, Scatter::Mode mode, DType value) {
   if (mode == Scatter::Mode::assign) return value;
-  return volume(transposed.max_taps()) > kMaxRoundings ? DType::float64 : wide_type(value);
+  const bool has_many = axes.has_edges() || volume(axes.transposed().max_taps()) > kMaxRoundings;
+  return has_many ? DType::float64 : wide_type(value);
 }
 
 /// From a band in the workspace to the destination.
@@ -148,7 +149,7 @@ int64_t band_budget(const Problem& problem, Scatter::Search search, bool is_in_p
   const Axes& axes = problem.axes;
   const int64_t cached_cells = problem.machine->cache.first_level / bytes_of(DType::float32);
   constexpr int64_t kBufferCells = 1 << 20;
-  if (search == Scatter::Search::windows) return cached_cells;
+  if (search != Scatter::Search::planes) return cached_cells;
   // Every band of a plane reads all of its indices, so planes are kept whole where possible.
   const int64_t planes = saturating_product(axes.plane_cells(), axes.windows[kChannel].inputs());
   return std::max(cached_cells, is_in_place ? planes : std::min(planes, kBufferCells));
@@ -159,36 +160,40 @@ int64_t band_budget(const Problem& problem, Scatter::Search search, bool is_in_p
 Scatter::Scatter(const Problem& problem, Mode mode, Search search, DType value_type,
                  DType index_type, const Operand* destination)
     : transposed_(problem.axes.transposed()),
-      search_(search),
-      cell_type_(cell_type(transposed_, mode, value_type)),
+      cell_type_(cell_type(problem.axes, mode, value_type)),
       kernel_((index_type == DType::int32 ? find_kernel<std::int32_t>
                                           : find_kernel<int64_t>)(mode, value_type, cell_type_)),
       write_(write_map(problem.kernels(), cell_type_,
                        destination != nullptr ? value_type : wide_type(value_type))),
       is_in_place_(can_work_in_place(problem.axes, write_, destination)),
       bands_(problem.axes, band_budget(problem, search, is_in_place_)) {
+  for (int axis = 0; axis < kAxes; ++axis) {
+    searches_whole_[axis] = search == Search::planes ? problem.axes.index_pitch[axis] != 0
+                                                     : search == Search::readers &&
+                                                           problem.axes.windows[axis].has_edges();
+  }
   WorkspaceLayout layout;
   if (!is_in_place_) sums_ = layout.reserve(volume(band()), write_.src);
   workspace_bytes_ = layout.bytes();
 }
 
-int64_t Scatter::run(const Block& values, const Block& indices, const Block& dst,
+int64_t Scatter::run(std::initializer_list<Source> sources, const Block& dst,
                      Workspace workspace) const {
   int64_t matched = 0;
   for_each_tile(dst.box, band(), [&](const Box& box) {
     if (is_in_place_) {
-      matched += fill(values, indices, dst.part(box));
+      matched += fill(sources, dst.part(box));
       return;
     }
     const Block sums{workspace.bytes(sums_, volume(box.size) * write_.src.bytes), box,
                      bands_.dense_strides(box.size, write_.src.bytes)};
-    matched += fill(values, indices, sums);
+    matched += fill(sources, sums);
     write_.apply(sums, dst.part(box));
   });
   return matched;
 }
 
-int64_t Scatter::fill(const Block& values, const Block& indices, const Block& band) const {
+int64_t Scatter::fill(std::initializer_list<Source> sources, const Block& band) const {
   const int64_t cell = write_.src.bytes;
   if (is_in_place_) {
     Nest<2> runs = nest_of(band, band, 0, kAxes);
@@ -197,10 +202,15 @@ int64_t Scatter::fill(const Block& values, const Block& indices, const Block& ba
   } else {
     clear(band.data, volume(band.box.size), cell);
   }
+  int64_t matched = 0;
+  for (const auto& [values, indices] : sources) matched += send(values, indices, band);
+  return matched;
+}
 
-  Box sources = search_ == Search::windows ? transposed_.reach(band.box) : band.box;
-  for (int axis = 0; axis < kAxes && search_ == Search::planes; ++axis) {
-    if (transposed_.index_pitch[axis] != 0) sources.set(axis, values.box.range(axis));
+int64_t Scatter::send(const Block& values, const Block& indices, const Block& band) const {
+  Box sources = transposed_.reach(band.box);
+  for (int axis = 0; axis < kAxes; ++axis) {
+    if (searches_whole_[axis]) sources.set(axis, values.box.range(axis));
   }
   const int64_t total = volume(sources.size);
   if (total == 0) return 0;

@@ -11,8 +11,16 @@ namespace ndpool::cpu {
 class Scatter {
  public:
   enum class Mode { add, assign };
-  /// Which values a band looks at: those whose windows meet it, or all those of its planes.
-  enum class Search { windows, planes };
+  /// Which values a band looks at.
+  enum class Search {
+    windows,  ///< Those whose windows meet it.
+    readers,  ///< Likewise, but all of them on the axes whose padding holds cells: see `Readers`.
+    planes,   ///< All those of its planes.
+  };
+  struct Source {
+    const Block& values;
+    const Block& indices;
+  };
 
   /// `destination` gives the type and strides of the result; null means a dense buffer in
   /// the wide type.
@@ -20,8 +28,11 @@ class Scatter {
           const Operand* destination);
 
   /// Fills `dst.box`, which must be made of whole bands. Returns how many values it placed.
+  int64_t run(std::initializer_list<Source> sources, const Block& dst, Workspace workspace) const;
   int64_t run(const Block& values, const Block& indices, const Block& dst,
-              Workspace workspace) const;
+              Workspace workspace) const {
+    return run({{values, indices}}, dst, workspace);
+  }
 
   [[nodiscard]] const Extents& band() const { return bands_.size(); }
   [[nodiscard]] int64_t workspace_bytes() const { return workspace_bytes_; }
@@ -29,10 +40,12 @@ class Scatter {
   struct Args;
 
  private:
-  int64_t fill(const Block& values, const Block& indices, const Block& band) const;
+  int64_t fill(std::initializer_list<Source> sources, const Block& band) const;
+  int64_t send(const Block& values, const Block& indices, const Block& band) const;
 
   Axes transposed_;
-  Search search_;
+  /// The axes on which a band looks at all the values.
+  std::array<bool, kAxes> searches_whole_{};
   DType cell_type_;
   int64_t (*kernel_)(const Args&);
   Map write_;

@@ -44,7 +44,7 @@ class SplitForward final : public Job {
   }
 
   void run(const Buffers& buffers, const Workers& workers) const override {
-    const Block input = problem_.input.at(buffers.input);
+    const InputBlocks input = problem_.inputs(buffers);
     const Block output = problem_.output.at(buffers.output);
     const Block indices = problem_.indices.at(buffers.indices);
     // All threads leave their accumulators in the first thread's workspace.
@@ -58,7 +58,8 @@ class SplitForward final : public Job {
     std::atomic<bool> has_failed = false;
     workers.for_each(tiling_, [&](const Box& piece, Workspace workspace) {
       FloatScope::clear(flags);
-      reducer_.run(input.part(piece), partial(piece.begin[axis_] / piece_length_), workspace);
+      reducer_.run({input.elements.part(piece), input.where, input.weights},
+                   partial(piece.begin[axis_] / piece_length_), workspace);
       if (FloatScope::raised(flags)) has_failed = true;
     });
 

@@ -1,6 +1,7 @@
 // Keys turn "the max and where it is" into a plain max, which every pooling kernel can take in any
 // order. A key is the value's rank, then a tie-breaker: the index inverted, so that the first of
-// equal values wins, or for NaN, which ranks highest, the index itself, so that the last wins.
+// equal values wins, or for NaN, which ranks highest, the index plus 1, so that the last wins.
+// Constant padding has the index -1, whose tie-breaker is the lowest of either kind.
 #pragma once
 
 #include "cpu/kernels/maps/loop.hpp"
@@ -64,11 +65,11 @@ void to_key(const MapArgs& args) {
   map_cells<StoredVec<T, kLanes<Keys>>>(
       args, [=, is_min = args.is_min](auto stored, const Side& side) NDPOOL_INLINE_LAMBDA {
         const Ranks rank = Ranking<T, std::int32_t>::rank(stored, is_min);
-        Keys tie_breaker = index_steps + side.offset;
+        // The inverted index is the negative of the index plus 1.
+        Keys tie_breaker = ~(index_steps + side.offset);
         if constexpr (kIsFloat<T>) {
-          tie_breaker ^= convert<int64_t>(rank != Ranking<T, std::int32_t>::kNan);
-        } else {
-          tie_breaker = ~tie_breaker;
+          const Keys is_nan = convert<int64_t>(rank == Ranking<T, std::int32_t>::kNan);
+          tie_breaker = (tie_breaker ^ is_nan) - is_nan;
         }
         return convert<int64_t>(rank) * (kKeyIndexMask + 1) + (tie_breaker & kKeyIndexMask) +
                kKeyBias;
@@ -93,11 +94,14 @@ void key_index(const MapArgs& args) {
                                 ? kKeyBias + (int64_t{kHighest<std::int32_t>} << kKeyIndexBits)
                                 : kHighest<int64_t>;
   map_cells<Keys>(args, [=](Keys keys, const Side&) NDPOOL_INLINE_LAMBDA {
-    return convert<Index>(((keys ^ (keys < least_nan)) & kKeyIndexMask) | (keys < 0));
+    // The low bits of the identity are 0, so it too gives -1.
+    return convert<Index>(((keys < least_nan ? -keys : keys) & kKeyIndexMask) - 1);
   });
 }
 
-// A wide key is the pair [rank, tie-breaker]. The identity has the lowest int64 in both.
+// A wide key is the pair [rank, tie-breaker]. The identity has the lowest int64 in both. The
+// tie-breaker of a number has its two top bits set, and that of a NaN has neither.
+inline constexpr int64_t kWideKeyIndexMask = (int64_t{1} << 62) - 1;
 
 template <class T>
 void to_wide_key(const MapArgs& args) {
@@ -106,10 +110,11 @@ void to_wide_key(const MapArgs& args) {
   map_cells<StoredVec<T, kPairs>>(
       args, [=, is_min = args.is_min](auto stored, const Side& side) NDPOOL_INLINE_LAMBDA {
         const Half rank = Ranking<T, int64_t>::rank(stored, is_min);
-        const Half inverts =
-            kIsFloat<T> ? bits_as<Half>(rank != Ranking<T, int64_t>::kNan) : splat<Half>(-1);
-        return make_pairs(duplicate_lanes(rank),
-                          duplicate_lanes((index_steps + side.offset) ^ inverts));
+        const Half index = index_steps + side.offset;
+        Half tie_breaker = ~index | ~kWideKeyIndexMask;
+        if constexpr (kIsFloat<T>)
+          tie_breaker = rank == Ranking<T, int64_t>::kNan ? index + 1 : tie_breaker;
+        return make_pairs(duplicate_lanes(rank), duplicate_lanes(tie_breaker));
       });
 }
 
@@ -126,7 +131,8 @@ template <class Index>
 void wide_key_index(const MapArgs& args) {
   map_cells<Keys, kPairs>(args, [](Keys keys, const Side&) NDPOOL_INLINE_LAMBDA {
     const Keys tie_breaker = pair_seconds(keys);
-    const Keys index = (tie_breaker ^ (tie_breaker < 0)) | (tie_breaker == kLowest<int64_t>);
+    const Keys low_bits = tie_breaker & kWideKeyIndexMask;
+    const Keys index = ((tie_breaker < 0 ? -low_bits : low_bits) & kWideKeyIndexMask) - 1;
     return convert<Index>(gather_firsts(index));
   });
 }

@@ -4,6 +4,7 @@
 #include "cpu/kernels/maps/numbers.hpp"
 #include "cpu/kernels/maps/powers.hpp"
 #include "cpu/kernels/maps/valid_cells.hpp"
+#include "cpu/kernels/maps/weights.hpp"
 #include "cpu/kernels/tables/exports.hpp"
 
 namespace ndpool::cpu::NDPOOL_ISA {
@@ -26,9 +27,7 @@ MapFn map_of(MapKind kind) {
       if constexpr ((kFitsFloat32 && !kIsBool) || std::is_same_v<T, int64_t>)
         return from_wide<T, float>;
       break;
-    case MapKind::to_f64:
-      if constexpr (kIsFloat<T> || !kIsWide) return to_wide<T, double>;
-      break;
+    case MapKind::to_f64: return to_wide<T, double>;
     case MapKind::from_f64:
       if constexpr (!kIsBool && !std::is_same_v<T, std::uint64_t>) return from_wide<T, double>;
       break;
@@ -148,6 +147,15 @@ MapFn map_of(MapKind kind) {
       break;
     case MapKind::average_weight:
       if constexpr (kIsDouble) return linear_weight<true>;
+      break;
+    case MapKind::product:
+      if constexpr (kIsFloat<T>) return product<T>;
+      break;
+    case MapKind::weighted_mean:
+      if constexpr (!kIsBool) return weighted_mean<T>;
+      break;
+    case MapKind::weighted_share:
+      if constexpr (kIsDouble) return weighted_share;
       break;
   }
   return nullptr;

@@ -1,36 +1,9 @@
-// The first and the last step of a reduction: its maps, each with the side operand that it takes.
+// The last step of a reduction: its maps, each with the side operand that it takes.
 #pragma once
 
-#include "cpu/masking.hpp"
+#include "cpu/program.hpp"
 
 namespace ndpool::cpu {
-
-/// Turns elements into accumulators.
-class Load {
- public:
-  Load() = default;
-  /// For blocks of up to the size `largest`.
-  Load(const Reduction& reduction, const Extents& largest, WorkspaceLayout& layout)
-      : map_(reduction.load), makes_keys_(reduction.store_indices.has_value()) {
-    if (reduction.divides_on_load) divisors_ = reduction.divisors;
-    if (divisors_) divisors_->lay_out(largest, layout);
-    if (reduction.mask) masker_.emplace(*reduction.mask, largest, layout);
-  }
-
-  void run(const Axes& axes, const Block& src, const Block& cells, Workspace workspace) const {
-    map_.apply(src, cells,
-               makes_keys_ ? SideOperand::indices(axes, src.box)
-               : divisors_ ? divisors_->tabulate(src.box, workspace)
-                           : SideOperand{});
-    if (masker_) masker_->run(src, cells, workspace);
-  }
-
- private:
-  Map map_;
-  std::optional<Masker> masker_;
-  bool makes_keys_ = false;
-  std::optional<Divisors> divisors_;
-};
 
 /// Turns the accumulators of whole windows into results.
 class Store {

@@ -1,0 +1,63 @@
+#include "cpu/load.hpp"
+
+namespace ndpool::cpu {
+
+Load::Load(const Loading& loading, const Axes& axes, const Extents& largest,
+           WorkspaceLayout& layout)
+    : loading_(loading), axes_(axes), has_edges_(axes.has_edges()) {
+  if (loading.weighing) weights_ = layout.reserve(volume(largest), sizeof(double));
+  if (loading.mask) masker_.emplace(*loading.mask, largest, layout);
+}
+
+Load::Load(const Reduction& reduction, const Axes& axes, const Extents& largest,
+           WorkspaceLayout& layout)
+    : Load(static_cast<const Loading&>(reduction), axes, largest, layout) {
+  if (reduction.divides_on_load) divisors_ = reduction.divisors;
+  if (divisors_) divisors_->lay_out(largest, layout);
+}
+
+void Load::run(const Inputs& inputs, const Block& cells, Workspace workspace) const {
+  if (!has_edges_) {
+    const SideOperand side = loading_.takes_indices ? SideOperand::indices(axes_, cells.box)
+                             : divisors_            ? divisors_->tabulate(cells.box, workspace)
+                                                    : SideOperand{};
+    return load_elements(inputs, side, cells, workspace);
+  }
+  for_each_patch(axes_, cells.box, [&](const Patch& patch) {
+    if (patch.is_constant) return load_constant(cells.part(patch.box));
+    load_elements(patch.view(axes_, inputs),
+                  loading_.takes_indices ? patch.indices(axes_) : SideOperand{},
+                  cells.part(patch.box), workspace);
+  });
+}
+
+void Load::load_elements(const Inputs& inputs, const SideOperand& side, const Block& cells,
+                         Workspace workspace) const {
+  if (volume(cells.box.size) == 0) return;
+  const Block src = inputs[loading_.input].part(cells.box);
+  const auto& weighing = loading_.weighing;
+  // A mask copies the cells that it keeps, which saves a step.
+  if (masker_ && !weighing && loading_.load.function == nullptr)
+    return masker_->run(inputs, src, cells, workspace);
+  loading_.load.apply(src, cells, side);
+  if (weighing) {
+    const Block weights = workspace.block(weights_, cells.box, sizeof(double));
+    weighing->widen.apply(inputs.weights.part(cells.box), weights);
+    weighing->multiply.apply(cells, cells, SideOperand::of(weights));
+  }
+  if (masker_) masker_->run(inputs, cells, cells, workspace);
+}
+
+void Load::load_constant(const Block& cells) const {
+  Map load = loading_.load;
+  load.constants.count = 0;  // The constant is never missing.
+  std::uint64_t element = loading_.pad_bits;
+  alignas(kWorkspaceAlignment) std::array<std::byte, kMaxCellBytes * kMaxComponents> bytes{};
+  Block cell{.data = bytes.data(), .box = {{}, filled(1)}, .component_stride = kMaxCellBytes};
+  load.apply({reinterpret_cast<std::byte*>(&element), cell.box}, cell,
+             {.offset = loading_.takes_indices ? -1 : 0});
+  cell.box = cells.box;  // With its strides of 0, the one cell stands for them all.
+  Map::copy(load.dst).apply(cell, cells);
+}
+
+}  // namespace ndpool::cpu
