@@ -9,6 +9,7 @@ nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS
   src/dlpack_array.cpp
   src/field_values.cpp
   src/gil.cpp
+  src/masks.cpp
   src/module.cpp
   src/numpy_array.cpp
   src/operations.cpp

@@ -9,6 +9,7 @@
 
 from ._adaptive import adaptive_avg_pool, adaptive_max_pool, global_avg_pool, global_max_pool
 from ._core import Spec, Stream, __version__
+from ._order_statistics import median_pool, mode_pool, quantile_pool
 from ._pool import max_unpool, max_unpool_backward, pool, pool_backward
 from ._porting import Translation, translate
 from ._runtime import build_info, get_num_threads, set_num_threads
@@ -40,9 +41,12 @@ __all__ = [
     "max_pool",
     "max_unpool",
     "max_unpool_backward",
+    "median_pool",
     "min_pool",
+    "mode_pool",
     "pool",
     "pool_backward",
+    "quantile_pool",
     "set_num_threads",
     "std_pool",
     "sum_pool",

@@ -4,7 +4,7 @@ from typing import Any
 
 from ._core import Spec
 from ._pool import pool_valid_cells
-from ._types import Array, PerAxis, ResultType, Scalar, Sizes
+from ._types import Array, PerAxis, ResultType, Scalar, Sizes, SupportsDLPack
 
 
 def adaptive_avg_pool(
@@ -17,18 +17,22 @@ def adaptive_avg_pool(
     missing: Scalar | None = None,
     min_count: int | None = None,
     fill_value: Scalar | None = None,
+    where: SupportsDLPack | None = None,
+    weights: SupportsDLPack | None = None,
 ) -> Array:
     """Averages over windows that cut each pooled axis into `output_size` parts.
 
     Window i of m on an axis of length n covers floor(i * n / m) up to ceil((i + 1) * n / m).
     `output_size` chooses the axes as the kernel of `max_pool` does; None keeps an axis's length.
-    See `avg_pool` for `dtype`, and `max_pool` for `missing`, `min_count` and `fill_value`.
+    See `avg_pool` for `dtype` and `weights`, and `max_pool` for the other arguments.
 
     >>> adaptive_avg_pool(np.array([1.0, 2.0, 3.0, 4.0, 5.0]), (2,))
     array([2., 4.])
     """
     spec = Spec("avg", output_size=output_size, axes=axes, dtype=dtype)
-    result: Array = pool_valid_cells(x, spec, out, missing, min_count, fill_value)
+    result: Array = pool_valid_cells(
+        x, spec, out, missing, min_count, fill_value, None, None, where, weights
+    )
     return result
 
 
@@ -42,6 +46,7 @@ def adaptive_max_pool(
     missing: Scalar | None = None,
     min_count: int | None = None,
     fill_value: Scalar | None = None,
+    where: SupportsDLPack | None = None,
 ) -> Any:
     """The largest value in each window of `adaptive_avg_pool`. Indices are those of `max_pool`.
 
@@ -49,7 +54,7 @@ def adaptive_max_pool(
     (array([9, 9]), array([2, 2]))
     """
     spec = Spec("max", output_size=output_size, axes=axes, return_indices=return_indices)
-    return pool_valid_cells(x, spec, out, missing, min_count, fill_value)
+    return pool_valid_cells(x, spec, out, missing, min_count, fill_value, None, None, where)
 
 
 def global_avg_pool(
@@ -61,6 +66,8 @@ def global_avg_pool(
     missing: Scalar | None = None,
     min_count: int | None = None,
     fill_value: Scalar | None = None,
+    where: SupportsDLPack | None = None,
+    weights: SupportsDLPack | None = None,
 ) -> Array:
     """The average over `axes`, by default all after the first two. They stay, with length 1.
 
@@ -77,6 +84,8 @@ def global_avg_pool(
         missing=missing,
         min_count=min_count,
         fill_value=fill_value,
+        where=where,
+        weights=weights,
     )
 
 
@@ -89,6 +98,7 @@ def global_max_pool(
     missing: Scalar | None = None,
     min_count: int | None = None,
     fill_value: Scalar | None = None,
+    where: SupportsDLPack | None = None,
 ) -> Any:
     """The largest value over `axes`, by default all after the first two. They stay, with length 1.
 
@@ -104,4 +114,5 @@ def global_max_pool(
         missing=missing,
         min_count=min_count,
         fill_value=fill_value,
+        where=where,
     )

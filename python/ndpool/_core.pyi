@@ -5,7 +5,17 @@ from numpy.typing import NDArray
 
 from ._porting import Layer, PartialShape
 from ._regions import Region
-from ._types import Array, BuildInfo, Padding, PerAxis, ResultType, Scalar, Sizes, SupportsDLPack
+from ._types import (
+    Array,
+    BuildInfo,
+    Padding,
+    PadMode,
+    PerAxis,
+    ResultType,
+    Scalar,
+    Sizes,
+    SupportsDLPack,
+)
 
 __version__: str
 op_names: tuple[str, ...]
@@ -40,6 +50,10 @@ class Spec:
         missing: Scalar | None = None,
         min_count: int | None = None,
         fill_value: Scalar | None = None,
+        pad_mode: PadMode = None,
+        pad_value: Scalar | None = None,
+        q: float = 0.5,
+        method: str = "linear",
     ) -> None: ...
     @staticmethod
     def from_dialect(
@@ -102,11 +116,25 @@ class Spec:
     def min_count(self) -> int | None: ...
     @property
     def fill_value(self) -> float | None: ...
+    @property
+    def pad_mode(self) -> str | tuple[str | None, ...] | None: ...
+    @property
+    def pad_value(self) -> float | None: ...
+    @property
+    def q(self) -> float: ...
+    @property
+    def method(self) -> str: ...
 
 @final
 class Stream:
     def __init__(self, spec: Spec, axis: int, *, length: int | None = None) -> None: ...
-    def push(self, chunk: SupportsDLPack) -> Any: ...
+    def push(
+        self,
+        chunk: SupportsDLPack,
+        *,
+        where: SupportsDLPack | None = None,
+        weights: SupportsDLPack | None = None,
+    ) -> Any: ...
     def flush(self) -> Any: ...
     def reset(self) -> None: ...
     def outputs_for(self, frames: int) -> int: ...
@@ -115,7 +143,14 @@ class Stream:
 
 @final
 class Regions:
-    def __init__(self, spec: Spec, example: NDArray[Any], shape: Sequence[int]) -> None: ...
+    def __init__(
+        self,
+        spec: Spec,
+        example: NDArray[Any],
+        shape: Sequence[int],
+        where: SupportsDLPack | None = None,
+        weights: SupportsDLPack | None = None,
+    ) -> None: ...
     @property
     def output_shape(self) -> tuple[int, ...]: ...
     def empty_results(self) -> tuple[NDArray[Any], ...]: ...
@@ -129,13 +164,32 @@ class Regions:
         input_block: Sequence[int],
         output_block: Sequence[int],
     ) -> tuple[tuple[int, ...], tuple[int, ...]]: ...
-    def pool(self, x: NDArray[Any], outputs: Region, threads: int) -> tuple[NDArray[Any], ...]: ...
-    def reduce(self, x: NDArray[Any], piece: Region, outputs: Region) -> NDArray[Any]: ...
+    def pool(
+        self,
+        x: NDArray[Any],
+        where: NDArray[Any] | None,
+        weights: NDArray[Any] | None,
+        outputs: Region,
+        threads: int,
+    ) -> tuple[NDArray[Any], ...]: ...
+    def reduce(
+        self,
+        x: NDArray[Any],
+        where: NDArray[Any] | None,
+        weights: NDArray[Any] | None,
+        piece: Region,
+        outputs: Region,
+    ) -> NDArray[Any]: ...
     def merge(self, total: NDArray[Any], other: NDArray[Any], outputs: Region) -> None: ...
     def finish(self, total: NDArray[Any], outputs: Region) -> tuple[NDArray[Any], ...]: ...
 
 def pool(
-    x: Array, spec: Spec, out: Array | tuple[Array, Array] | None, threads: int = 0
+    x: Array,
+    spec: Spec,
+    out: Array | tuple[Array, Array] | None,
+    threads: int = 0,
+    where: SupportsDLPack | None = None,
+    weights: SupportsDLPack | None = None,
 ) -> Any: ...
 def pool_backward(
     x: Array | tuple[int, ...],
@@ -144,6 +198,8 @@ def pool_backward(
     indices: SupportsDLPack | None,
     out: Array | None,
     threads: int = 0,
+    where: SupportsDLPack | None = None,
+    weights: SupportsDLPack | None = None,
 ) -> Array: ...
 def max_unpool(
     values: Array,
@@ -156,11 +212,19 @@ def max_unpool(
 def max_unpool_backward(
     grad_output: Array, indices: SupportsDLPack, axes: PerAxis | None, out: Array | None
 ) -> Array: ...
+def check_masks(
+    spec: Spec, shape: Sequence[int], where: SupportsDLPack | None, weights: SupportsDLPack | None
+) -> None: ...
 def with_valid_cells(
-    spec: Spec, missing: Scalar | None, min_count: int | None, fill_value: Scalar | None
+    spec: Spec,
+    missing: Scalar | None,
+    min_count: int | None,
+    fill_value: Scalar | None,
+    pad_mode: PadMode,
+    pad_value: Scalar | None,
 ) -> Spec: ...
 def preserves_constants(spec: Spec) -> bool: ...
-def fill_value_of(spec: Spec, dtype: object) -> float | None: ...
+def fill_value_of(spec: Spec, dtype: object, has_masks: bool = False) -> float | None: ...
 def burn_file_keywords(layer: str, document: object, version: str | None) -> dict[str, Any]: ...
 def spec_of_layer(layer: Layer) -> Spec: ...
 def explain(layer: Layer | Spec, shape: PartialShape) -> dict[str, Any]: ...

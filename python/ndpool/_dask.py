@@ -7,7 +7,7 @@ from functools import partial
 from itertools import accumulate, pairwise, product
 from math import isnan, prod
 from operator import getitem
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import dask.array as da
 import numpy as np
@@ -17,14 +17,18 @@ from dask.core import flatten
 from dask.highlevelgraph import HighLevelGraph
 from numpy.typing import NDArray
 
-from ._core import Regions, Spec
+from . import _masked
+from ._core import Regions, Spec, check_masks
 from ._regions import Region, shape_of
+from ._tiles import Operands, stand_in
 
 Key: TypeAlias = tuple[Any, ...]
 Tasks: TypeAlias = dict[Key, Any]
 Chunks: TypeAlias = tuple[tuple[int, ...], ...]
 # For each chunk, a part of it and the place of that part in a region.
 Moves: TypeAlias = Sequence[tuple[Region, Region]]
+# The shape of a region of one array, and the moves that fill it.
+_Read: TypeAlias = tuple[tuple[int, ...], Moves]
 Results: TypeAlias = tuple[NDArray[Any], ...]
 
 # Partial results are merged in a tree with this many branches, in an order that never changes.
@@ -36,17 +40,22 @@ class _Work:
     """What the tasks run. It travels to the workers, so it holds only what pickles."""
 
     spec: Spec
-    dtype: np.dtype[Any]
     shape: tuple[int, ...]
+    # Of the input, `where` and `weights`.
+    dtypes: tuple[np.dtype[Any] | None, ...]
 
     def regions(self) -> Regions:
-        return Regions(self.spec, np.empty(0, self.dtype), self.shape)
+        x, where, weights = (None if each is None else np.zeros((), each) for each in self.dtypes)
+        assert x is not None
+        return Regions(self.spec, x, self.shape, where, weights)
 
-    def pool(self, outputs: Region, inputs: Region, moves: Moves, *chunks: Any) -> Results:
-        return self.regions().pool(self._assemble(inputs, moves, chunks), outputs, threads=1)
+    def pool(self, outputs: Region, _: Region, reads: Sequence[_Read], *chunks: Any) -> Results:
+        return self.regions().pool(*self._assemble(reads, chunks), outputs, threads=1)
 
-    def reduce(self, outputs: Region, piece: Region, moves: Moves, *chunks: Any) -> NDArray[Any]:
-        return self.regions().reduce(self._assemble(piece, moves, chunks), piece, outputs)
+    def reduce(
+        self, outputs: Region, piece: Region, reads: Sequence[_Read], *chunks: Any
+    ) -> NDArray[Any]:
+        return self.regions().reduce(*self._assemble(reads, chunks), piece, outputs)
 
     def merge(self, outputs: Region, first: Any, *others: Any) -> NDArray[np.uint8]:
         regions, total = self.regions(), np.array(first)
@@ -57,21 +66,28 @@ class _Work:
     def finish(self, outputs: Region, *partials: Any) -> Results:
         return self.regions().finish(self.merge(outputs, *partials), outputs)
 
-    def _assemble(self, region: Region, moves: Moves, chunks: Sequence[Any]) -> NDArray[Any]:
-        parts = [_plain(chunk)[part] for chunk, (part, _) in zip(chunks, moves, strict=True)]
-        if len(parts) == 1:
-            return parts[0]
-        whole = np.empty(shape_of(region), self.dtype)
-        for part, (_, place) in zip(parts, moves, strict=True):
-            whole[place] = part
-        return whole
+    def _assemble(self, reads: Sequence[_Read], chunks: Sequence[Any]) -> Operands:
+        """`reads` has an entry for each array that is given, and `chunks` one for each move."""
+        next_read, next_chunk = iter(reads).__next__, iter(chunks).__next__
+
+        def assemble(dtype: np.dtype[Any]) -> NDArray[Any]:
+            shape, moves = next_read()
+            parts = [_plain(next_chunk())[part] for part, _ in moves]
+            if len(parts) == 1:
+                return parts[0]
+            whole = np.empty(shape, dtype)
+            for part, (_, place) in zip(parts, moves, strict=True):
+                whole[place] = part
+            return whole
+
+        return cast(Operands, [None if each is None else assemble(each) for each in self.dtypes])
 
 
 def _plain(chunk: Any) -> NDArray[Any]:
     if isinstance(chunk, np.ma.MaskedArray):
         raise TypeError(
-            "x has masked chunks, whose mask pooling would ignore; pass dask.array.ma.filled(x, v) "
-            "with missing=v, for a v that no valid cell has"
+            "a chunk is masked but its Dask array does not say so, and pooling would ignore the "
+            "mask; make the array with dask.array.ma.masked_array, or fill its chunks"
         )
     return np.asarray(chunk)
 
@@ -99,6 +115,10 @@ class _Inputs(NamedTuple):
     crossings: list[_Crossing]
 
 
+# What is read along an axis of length 1 that broadcasts.
+_BROADCAST = _Inputs(slice(0, 1), [_Crossing(0, slice(0, 1), slice(0, 1), 1.0)])
+
+
 class _Outputs(NamedTuple):
     """A chunk of the result along an axis."""
 
@@ -111,8 +131,10 @@ class _Outputs(NamedTuple):
 def _inputs(edges: Sequence[int], cut: slice) -> _Inputs:
     crossings, start = [], cut.start
     while start < cut.stop:
-        chunk = bisect_right(edges, start) - 1
-        low, high = edges[chunk : chunk + 2]
+        # Where padding wraps, `cut` may reach past either end of the axis.
+        turns, position = divmod(start, edges[-1])
+        chunk = bisect_right(edges, position) - 1
+        low, high = (edge + turns * edges[-1] for edge in edges[chunk : chunk + 2])
         stop = min(high, cut.stop)
         part, place = slice(start - low, stop - low), slice(start - cut.start, stop - cut.start)
         crossings.append(_Crossing(chunk, part, place, (stop - start) / (high - low)))
@@ -135,10 +157,12 @@ def _axis(regions: Regions, axis: int, lengths: Sequence[int]) -> Iterator[_Outp
 
 
 class _Graph:
-    def __init__(self, x: Any, work: _Work, name: str) -> None:
+    def __init__(self, arrays: Sequence[Any], work: _Work, name: str) -> None:
+        """`arrays` are the input and any masks, which have its chunks or else length 1."""
         self.work, self.name = work, name
+        x = arrays[0]
         # With query planning, the chunks' keys need not begin with the array's own name.
-        self.source = next(flatten(x.__dask_keys__()))[0]
+        self.sources = [(next(flatten(each.__dask_keys__()))[0], each.shape) for each in arrays]
         self.regions = work.regions()
         self.axes = [list(_axis(self.regions, *each)) for each in enumerate(x.chunks)]
         self.chunks = tuple(shape_of(tuple(each.cut for each in axis)) for axis in self.axes)
@@ -167,18 +191,25 @@ class _Graph:
         return key
 
     def _reading(self, inputs: Sequence[_Inputs], function: Any, outputs: Region) -> Any:
-        region, crossings = zip(*inputs, strict=True)
-        keys, moves = [], []
-        for crossed in product(*crossings):
-            index, part, place, shares = zip(*crossed, strict=True)
-            key = (self.source, *index)
-            if prod(shares) < 0.5:
-                # A halo is cut off where its chunk lies, so that the rest need not move or stay.
-                key = self._add((partial(_copy_part, part), key))
-                part = (slice(None),) * len(part)
-            keys.append(key)
-            moves.append((part, place))
-        return (partial(function, outputs, region, moves), *keys)
+        keys, reads = [], []
+        for source, shape in self.sources:
+            axes = zip(inputs, shape, self.work.shape, strict=True)
+            region, crossings = zip(
+                *(each if length == full else _BROADCAST for each, length, full in axes),
+                strict=True,
+            )
+            moves = []
+            for crossed in product(*crossings):
+                index, part, place, shares = zip(*crossed, strict=True)
+                key = (source, *index)
+                if prod(shares) < 0.5:
+                    # A halo is cut off where its chunk lies, so the rest need not move or stay.
+                    key = self._add((partial(_copy_part, part), key))
+                    part = (slice(None),) * len(part)
+                keys.append(key)
+                moves.append((part, place))
+            reads.append((shape_of(region), moves))
+        return (partial(function, outputs, tuple(each.cut for each in inputs), reads), *keys)
 
 
 def _first(function: Any, *chunks: Any) -> NDArray[Any]:
@@ -186,14 +217,84 @@ def _first(function: Any, *chunks: Any) -> NDArray[Any]:
     return values
 
 
-def pool(x: Any, spec: Spec, out: object) -> Any:
+def _is_lazy(array: object) -> bool:
+    return isinstance(array, Array | da.Array)
+
+
+def _is_masked(array: Any) -> bool:
+    return isinstance(getattr(array, "_meta", array), np.ma.MaskedArray)
+
+
+def _check_arguments(spec: Spec, out: object, **arrays: Any) -> None:
     if out is not None:
         raise TypeError("out is given, but a Dask result is lazy; use its store or to_zarr")
-    if any(isnan(length) for length in x.shape):
-        raise ValueError("x has chunks of unknown length; call x.compute_chunk_sizes() first")
-    work = _Work(spec, x.dtype, x.shape)
-    name = f"ndpool-{tokenize(x, repr(spec))}"
-    graph = _Graph(x, work, name)
+    for name, array in arrays.items():
+        if _is_lazy(array) and any(isnan(length) for length in array.shape):
+            raise ValueError(
+                f"{name} has chunks of unknown length; call {name}.compute_chunk_sizes() first"
+            )
+        if name != "x" and _is_lazy(array) and _is_masked(array):
+            raise TypeError(
+                f"{name} has masked chunks, whose mask would be ignored; "
+                f"pass dask.array.ma.filled({name}, 0)"
+            )
+    x, where, weights = (stand_in(each) if _is_lazy(each) else each for each in arrays.values())
+    if not isinstance(x, np.ndarray):
+        raise TypeError(
+            f"x is a {type(x).__name__}, but with a Dask array for where or weights it must be a "
+            "NumPy or Dask array"
+        )
+    check_masks(spec, x.shape, where, weights)
+
+
+def _chunked_like(x: Any, mask: Any) -> Any:
+    """`mask` with the rank of `x`, and with its chunks on the axes that do not broadcast."""
+    if mask is None:
+        return None
+    mask = (mask if _is_lazy(mask) else _masked.as_numpy(mask))[(None,) * (x.ndim - mask.ndim)]
+    axes = zip(x.chunks, x.shape, mask.shape, strict=True)
+    chunks = tuple(own if length == full else (1,) for own, full, length in axes)
+    return mask.rechunk(chunks) if _is_lazy(mask) else da.from_array(mask, chunks=chunks)
+
+
+def pool(x: Any, spec: Spec, out: object, where: Any, weights: Any) -> Any:
+    """At least one of the arrays is a Dask array."""
+    _check_arguments(spec, out, x=x, where=where, weights=weights)
+    if not _is_lazy(x):
+        x = da.from_array(x, asarray=False)
+    where, weights = _chunked_like(x, where), _chunked_like(x, weights)
+    results = (_pool_masked if _is_masked(x) else _pool)(spec, x, where, weights)
+    return results if spec.return_indices else results[0]
+
+
+def _pool_masked(spec: Spec, x: Any, where: Any, weights: Any) -> tuple[Any, ...]:
+    empty = np.empty((0,) * x.ndim, x.dtype)
+    data = x.map_blocks(np.ma.getdata, meta=empty)
+    valid = ~x.map_blocks(np.ma.getmaskarray, dtype=bool, meta=empty.astype(bool))
+    if where is not None:
+        valid = _chunked_like(x, valid & where)
+    values, *indices = _pool(spec, data, valid, weights)
+    (coverage,) = _pool(
+        _masked.coverage_spec(spec, weights is not None),
+        *_masked.coverage_operands(spec, data, valid, weights),
+    )
+    masked = da.map_blocks(
+        partial(_masked.with_mask, spec, None),
+        values,
+        coverage.rechunk(values.chunks),
+        dtype=values.dtype,
+        meta=np.ma.asarray(empty.astype(values.dtype)),
+    )
+    return masked, *indices
+
+
+def _pool(spec: Spec, x: Any, where: Any, weights: Any) -> tuple[Any, ...]:
+    """The values and any indices."""
+    operands = x, where, weights
+    arrays = [each for each in operands if each is not None]
+    work = _Work(spec, x.shape, tuple(None if each is None else each.dtype for each in operands))
+    name = f"ndpool-{tokenize(*operands, repr(spec))}"
+    graph = _Graph(arrays, work, name)
     metas = graph.regions.empty_results()
     for index, (function, *keys) in graph.blocks():
         graph.tasks[(name, *index)] = (
@@ -201,25 +302,27 @@ def pool(x: Any, spec: Spec, out: object) -> Any:
             *keys,
         )
     if len(metas) == 1:
-        return _array_of(x, {name: graph.tasks}, graph.chunks, metas[0])
+        return (_array_of(arrays, {name: graph.tasks}, graph.chunks, metas[0]),)
 
     def select(position: int) -> Any:
         own = f"{name}-{('values', 'indices')[position]}"
         indices = product(*(range(len(axis)) for axis in graph.axes))
         tasks = {(own, *index): (getitem, (name, *index), position) for index in indices}
-        return _array_of(x, {name: graph.tasks, own: tasks}, graph.chunks, metas[position])
+        return _array_of(arrays, {name: graph.tasks, own: tasks}, graph.chunks, metas[position])
 
     return select(0), select(1)
 
 
-def _array_of(x: Any, layers: dict[str, Tasks], chunks: Chunks, meta: NDArray[Any]) -> Any:
-    """An array of the same kind as `x`. Each layer reads the one before, and the first reads `x`.
+def _array_of(
+    arrays: Sequence[Any], layers: dict[str, Tasks], chunks: Chunks, meta: NDArray[Any]
+) -> Any:
+    """An array of the kind of `arrays`. The first layer reads them, and each other the one before.
 
     The last layer holds the chunks, under its own name.
     """
     names = list(layers)
-    if isinstance(x, Array):
-        below = HighLevelGraph.from_collections(names[0], layers[names[0]], dependencies=[x])
+    if isinstance(arrays[0], Array):
+        below = HighLevelGraph.from_collections(names[0], layers[names[0]], dependencies=arrays)
         needs = {name: {before} for before, name in pairwise(names)}
         graph = HighLevelGraph({**below.layers, **layers}, {**below.dependencies, **needs})
         return Array(graph, names[-1], chunks, meta=meta)
@@ -227,7 +330,7 @@ def _array_of(x: Any, layers: dict[str, Tasks], chunks: Chunks, meta: NDArray[An
     # be rebuilt around a graph that has its keys, as `persist` does.
     empty = da.empty(tuple(map(sum, chunks)), chunks=chunks, dtype=meta.dtype)
     model = empty.map_blocks(np.asarray, name=f"{names[-1]}-chunks", meta=meta)
-    tasks = dict(x.__dask_graph__())
+    tasks = {key: task for each in arrays for key, task in each.__dask_graph__().items()}
     tasks |= {key: (names[-1], *key[1:]) for key in flatten(model.__dask_keys__())}
     for layer in layers.values():
         tasks |= layer

@@ -1,30 +1,43 @@
 """Pooling by a `Spec`, unpooling, and their gradients."""
 
 import sys
+from collections.abc import Callable
 from typing import Any
 
 from . import _core
 from ._core import Spec
-from ._types import Array, PerAxis, Scalar, Sizes, SupportsDLPack
+from ._types import Array, PadMode, PerAxis, Scalar, Sizes, SupportsDLPack
 
 
-def pool(x: Array, spec: Spec, *, out: Array | tuple[Array, Array] | None = None) -> Any:
+def pool(
+    x: Array,
+    spec: Spec,
+    *,
+    out: Array | tuple[Array, Array] | None = None,
+    where: SupportsDLPack | None = None,
+    weights: SupportsDLPack | None = None,
+) -> Any:
     """Pools `x` as `spec` says. Every other pooling function is a short way to write it.
 
     Returns an array of the same kind and memory order as `x`, or (values, indices) if the spec has
-    `return_indices`. `out` receives the values, or is a pair that receives both. The result for a
-    Dask array is a lazy Dask array.
+    `return_indices`. `out` receives the values, or is a pair that receives both. See `max_pool` for
+    `where` and `avg_pool` for `weights`.
+
+    The result for a Dask array is a lazy Dask array. That for a masked array is masked where a
+    window has too few valid cells.
 
     >>> pool(np.array([1, 5, 2, 4]), Spec("max", kernel=(2,)))
     array([5, 4])
+    >>> pool(np.ma.masked_greater([1, 5, 6, 4], 3), Spec("max", kernel=(2,))).tolist()
+    [1, None]
     """
     try:
-        return _core.pool(x, spec, out)
+        return _core.pool(x, spec, out, 0, where, weights)
     except TypeError:
-        # Asking only now keeps the test off the path of small calls.
-        if not _is_dask_array(x):
+        # Asking only now keeps the tests off the path of small calls.
+        if (other := _other_pool(x, where, weights)) is None:
             raise
-    return _pool_lazily(x, spec, out)
+    return other(x, spec, out, where, weights)
 
 
 def pool_valid_cells(
@@ -34,25 +47,40 @@ def pool_valid_cells(
     missing: Scalar | None,
     min_count: int | None,
     fill_value: Scalar | None,
+    pad_mode: PadMode,
+    pad_value: Scalar | None,
+    where: SupportsDLPack | None,
+    weights: SupportsDLPack | None = None,
 ) -> Any:
-    """`pool`, with the three keywords that every pooling function takes.
+    """`pool`, with the keywords that say which cells count.
 
     Passing them to `Spec` when they are None, or calling `pool` first, would slow small calls.
     """
-    if missing is not None or min_count is not None or fill_value is not None:
-        spec = _core.with_valid_cells(spec, missing, min_count, fill_value)
+    if not (missing is min_count is fill_value is pad_mode is pad_value is None):
+        spec = _core.with_valid_cells(spec, missing, min_count, fill_value, pad_mode, pad_value)
     try:
-        return _core.pool(x, spec, out)
+        return _core.pool(x, spec, out, 0, where, weights)
     except TypeError:
-        if not _is_dask_array(x):
+        if (other := _other_pool(x, where, weights)) is None:
             raise
-    return _pool_lazily(x, spec, out)
+    return other(x, spec, out, where, weights)
 
 
-def _pool_lazily(x: Array, spec: Spec, out: object) -> Any:
-    from . import _dask
+def _other_pool(x: object, where: object, weights: object) -> Callable[..., Any] | None:
+    """The function that pools these arrays, if they are of a kind that the engine refuses."""
+    if any(map(_is_dask_array, (x, where, weights))):
+        from . import _dask
 
-    return _dask.pool(x, spec, out)
+        return _dask.pool
+    if _is_masked_array(x):
+        from . import _masked
+
+        return _masked.pool
+    return None
+
+
+def _is_masked_array(x: object) -> bool:
+    return isinstance(x, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ()))
 
 
 def _is_dask_array(x: object) -> bool:
@@ -68,12 +96,14 @@ def pool_backward(
     *,
     indices: SupportsDLPack | None = None,
     out: Array | None = None,
+    where: SupportsDLPack | None = None,
+    weights: SupportsDLPack | None = None,
 ) -> Array:
     """The gradient with respect to `x`, given the gradient with respect to `pool(x, spec)`.
 
     For max and min, the `indices` of the forward pass save searching the windows again. With them,
-    and for avg and sum without `missing` or `min_count`, the values of `x` are not read and its
-    shape will do in its place.
+    and for avg and sum that skip no cells and have no weights, the values of `x` are not read and
+    its shape will do in its place. `where` and `weights` are those of the forward pass.
 
     `grad_output` has the type of the result, and the gradient that of `x`. Where `x` is a shape,
     the gradient has the type of `grad_output`, or that of `out` if the spec has a `dtype`.
@@ -84,7 +114,15 @@ def pool_backward(
     >>> pool_backward(x.shape, np.array([10.0, 20.0]), Spec("avg", kernel=(2,)))
     array([ 5.,  5., 10., 10.])
     """
-    return _core.pool_backward(x, grad_output, spec, indices, out)
+    try:
+        return _core.pool_backward(x, grad_output, spec, indices, out, 0, where, weights)
+    except TypeError:
+        if not _is_masked_array(x):
+            raise
+    from . import _masked
+
+    gradient: Array = _masked.pool_backward(x, grad_output, spec, indices, out, where, weights)
+    return gradient
 
 
 def max_unpool(

@@ -28,3 +28,16 @@ def tiles(region: Region, tile: Sequence[int], order: Sequence[int]) -> Iterator
         yield tuple(
             slice(start[i], min(start[i] + tile[i], cut.stop)) for i, cut in enumerate(region)
         )
+
+
+def runs(cut: slice, length: int) -> Iterator[tuple[slice, slice]]:
+    """The parts of an axis that `cut` holds, each with its place in `cut`.
+
+    Where padding wraps, `cut` may reach past either end of the axis.
+    """
+    start = cut.start
+    while start < cut.stop:
+        first = start % length
+        count = min(length - first, cut.stop - start)
+        yield slice(first, first + count), slice(start - cut.start, start - cut.start + count)
+        start += count

@@ -4,7 +4,7 @@ from typing import Any
 
 from ._core import Spec
 from ._pool import pool_valid_cells
-from ._types import Array, Padding, PerAxis, ResultType, Scalar, Sizes
+from ._types import Array, Padding, PadMode, PerAxis, ResultType, Scalar, Sizes, SupportsDLPack
 
 
 def max_pool(
@@ -21,8 +21,11 @@ def max_pool(
     missing: Scalar | None = None,
     min_count: int | None = None,
     fill_value: Scalar | None = None,
+    pad_mode: PadMode = None,
+    pad_value: Scalar | None = None,
+    where: SupportsDLPack | None = None,
 ) -> Any:
-    """The largest value in each window. NaN propagates, and padding never wins.
+    """The largest value in each window. NaN propagates.
 
     x: any NumPy or DLPack array. The result has its kind, type and memory order.
     kernel: the window's taps: an int for every pooled axis, or one for each.
@@ -37,9 +40,14 @@ def max_pool(
         pooled axes; the first of equal values wins.
     out: an array to fill and return, or with `return_indices` a pair of them.
     missing: cells that equal it are skipped. NaN skips every NaN.
-    min_count: a window with fewer valid cells gives `fill_value`, at index -1. With `missing`, None
-        means 1.
+    min_count: a window with fewer valid cells gives `fill_value`, at index -1. With `missing` or
+        `where`, None means 1.
     fill_value: None means `missing` if that is given, and otherwise NaN, or 0 for integers.
+    pad_mode: what the padding holds, by the names of `numpy.pad`: "constant", "edge", "reflect",
+        "symmetric" or "wrap", or one for each pooled axis. With None it holds no cells.
+    pad_value: for "constant". None means 0.
+    where: a bool array that broadcasts to `x`. The cells where it is false are skipped, as are the
+        masked cells of a masked array.
 
     >>> x = np.array([[1, 2, 5, 3], [4, 0, 1, 5]])
     >>> max_pool(x, (2, 2))
@@ -48,6 +56,10 @@ def max_pool(
     (array([[4, 5]]), array([[4, 2]]))
     >>> max_pool(x, (2, 2), missing=5)
     array([[4, 3]])
+    >>> max_pool(x, (2, 2), where=np.array([False, True, False, True]))
+    array([[2, 5]])
+    >>> max_pool(x[0], (3,), stride=1, padding="same", pad_mode="wrap")
+    array([3, 5, 5, 5])
     """
     spec = Spec(
         "max",
@@ -59,7 +71,9 @@ def max_pool(
         axes=axes,
         return_indices=return_indices,
     )
-    return pool_valid_cells(x, spec, out, missing, min_count, fill_value)
+    return pool_valid_cells(
+        x, spec, out, missing, min_count, fill_value, pad_mode, pad_value, where
+    )
 
 
 def min_pool(
@@ -76,6 +90,9 @@ def min_pool(
     missing: Scalar | None = None,
     min_count: int | None = None,
     fill_value: Scalar | None = None,
+    pad_mode: PadMode = None,
+    pad_value: Scalar | None = None,
+    where: SupportsDLPack | None = None,
 ) -> Any:
     """The smallest value in each window. The arguments are those of `max_pool`.
 
@@ -92,7 +109,9 @@ def min_pool(
         axes=axes,
         return_indices=return_indices,
     )
-    return pool_valid_cells(x, spec, out, missing, min_count, fill_value)
+    return pool_valid_cells(
+        x, spec, out, missing, min_count, fill_value, pad_mode, pad_value, where
+    )
 
 
 def avg_pool(
@@ -111,15 +130,21 @@ def avg_pool(
     missing: Scalar | None = None,
     min_count: int | None = None,
     fill_value: Scalar | None = None,
+    pad_mode: PadMode = None,
+    pad_value: Scalar | None = None,
+    where: SupportsDLPack | None = None,
+    weights: SupportsDLPack | None = None,
 ) -> Array:
     """The sum of each window over its number of cells. See `max_pool` for the shared arguments.
 
     Padding counts as zeros, unless `count_include_pad` is False. `divisor_override` replaces the
-    count. With `missing` or `min_count`, only valid cells count. An integer average is exact, and
-    rounds half to even.
+    count. With `missing`, `min_count`, `where` or `weights`, only valid cells count. An integer
+    average is exact, and rounds half to even.
 
     dtype: float32 or float64, by name or as a type, for a result of that type with no rounding on
         the way. With it, `x` may have any type.
+    weights: an array that broadcasts to `x`. The result is then sum(weights * x) / sum(weights)
+        over the valid cells, or `fill_value` if their weights sum to 0.
 
     >>> x = np.array([2.0, 4.0, 6.0, 8.0])
     >>> avg_pool(x, (2,), padding=1)
@@ -128,6 +153,8 @@ def avg_pool(
     array([2., 5., 8.])
     >>> avg_pool(np.array([2.0, np.nan, np.nan, np.nan]), (2,), missing=np.nan)
     array([ 2., nan])
+    >>> avg_pool(x, (2,), weights=np.array([3, 1, 0, 1]))
+    array([2.5, 8. ])
     >>> avg_pool(np.array([True, False, True, True]), (2,), dtype="float32")
     array([0.5, 1. ], dtype=float32)
     """
@@ -143,7 +170,9 @@ def avg_pool(
         divisor_override=divisor_override,
         dtype=dtype,
     )
-    result: Array = pool_valid_cells(x, spec, out, missing, min_count, fill_value)
+    result: Array = pool_valid_cells(
+        x, spec, out, missing, min_count, fill_value, pad_mode, pad_value, where, weights
+    )
     return result
 
 
@@ -161,6 +190,9 @@ def sum_pool(
     missing: Scalar | None = None,
     min_count: int | None = None,
     fill_value: Scalar | None = None,
+    pad_mode: PadMode = None,
+    pad_value: Scalar | None = None,
+    where: SupportsDLPack | None = None,
 ) -> Array:
     """The sum of each window. It is int64 for integers and bools, but uint64 for uint64.
 
@@ -172,7 +204,9 @@ def sum_pool(
     spec = Spec(
         "sum", kernel, stride, padding, dilation, ceil_mode=ceil_mode, axes=axes, dtype=dtype
     )
-    result: Array = pool_valid_cells(x, spec, out, missing, min_count, fill_value)
+    result: Array = pool_valid_cells(
+        x, spec, out, missing, min_count, fill_value, pad_mode, pad_value, where
+    )
     return result
 
 
@@ -191,6 +225,9 @@ def lp_pool(
     missing: Scalar | None = None,
     min_count: int | None = None,
     fill_value: Scalar | None = None,
+    pad_mode: PadMode = None,
+    pad_value: Scalar | None = None,
+    where: SupportsDLPack | None = None,
 ) -> Array:
     """sum(abs(x) ** p) ** (1 / p) over each window, for any finite p above 0.
 
@@ -202,7 +239,9 @@ def lp_pool(
     spec = Spec(
         "lp", kernel, stride, padding, dilation, ceil_mode=ceil_mode, axes=axes, p=p, dtype=dtype
     )
-    result: Array = pool_valid_cells(x, spec, out, missing, min_count, fill_value)
+    result: Array = pool_valid_cells(
+        x, spec, out, missing, min_count, fill_value, pad_mode, pad_value, where
+    )
     return result
 
 
@@ -221,6 +260,9 @@ def blend_pool(
     missing: Scalar | None = None,
     min_count: int | None = None,
     fill_value: Scalar | None = None,
+    pad_mode: PadMode = None,
+    pad_value: Scalar | None = None,
+    where: SupportsDLPack | None = None,
 ) -> Array:
     """(1 - blend) * max + blend * average over each window, for floats and a blend from 0 to 1.
 
@@ -240,7 +282,9 @@ def blend_pool(
         blend=blend,
         count_include_pad=count_include_pad,
     )
-    result: Array = pool_valid_cells(x, spec, out, missing, min_count, fill_value)
+    result: Array = pool_valid_cells(
+        x, spec, out, missing, min_count, fill_value, pad_mode, pad_value, where
+    )
     return result
 
 
@@ -259,8 +303,11 @@ def var_pool(
     missing: Scalar | None = None,
     min_count: int | None = None,
     fill_value: Scalar | None = None,
+    pad_mode: PadMode = None,
+    pad_value: Scalar | None = None,
+    where: SupportsDLPack | None = None,
 ) -> Array:
-    """sum((x - mean) ** 2) / (n - ddof) over the n cells of each window. Padding holds no cells.
+    """sum((x - mean) ** 2) / (n - ddof) over the n cells of each window.
 
     The result has the type of a float `x`, and is otherwise float64. It is NaN where n is no more
     than `ddof`. See `max_pool` for the shared arguments and `avg_pool` for `dtype`.
@@ -282,7 +329,9 @@ def var_pool(
         ddof=ddof,
         dtype=dtype,
     )
-    result: Array = pool_valid_cells(x, spec, out, missing, min_count, fill_value)
+    result: Array = pool_valid_cells(
+        x, spec, out, missing, min_count, fill_value, pad_mode, pad_value, where
+    )
     return result
 
 
@@ -301,6 +350,9 @@ def std_pool(
     missing: Scalar | None = None,
     min_count: int | None = None,
     fill_value: Scalar | None = None,
+    pad_mode: PadMode = None,
+    pad_value: Scalar | None = None,
+    where: SupportsDLPack | None = None,
 ) -> Array:
     """The standard deviation of each window: the square root of `var_pool`, with its arguments.
 
@@ -318,5 +370,7 @@ def std_pool(
         ddof=ddof,
         dtype=dtype,
     )
-    result: Array = pool_valid_cells(x, spec, out, missing, min_count, fill_value)
+    result: Array = pool_valid_cells(
+        x, spec, out, missing, min_count, fill_value, pad_mode, pad_value, where
+    )
     return result

@@ -73,6 +73,7 @@ namespace numpy {
 
 void import_api();
 bool is_array(nb::handle object);
+bool is_masked_array(nb::handle object);
 Array borrow(std::string_view name, nb::handle object, Access access);
 Array make(const Layout& layout);
 void swap_bytes(nb::handle object);

@@ -6,6 +6,8 @@
 #include <variant>
 
 #include "core/fail.hpp"
+#include "ops/op_table.hpp"
+#include "ops/pad_modes.hpp"
 #include "ops/valid_cells.hpp"
 
 namespace ndpool::python {
@@ -36,6 +38,16 @@ Scalar to_scalar(std::string_view name, nb::handle value) {
   }
   PyErr_Clear();
   fail<TypeError>(name, " is ", shown(value), "; use one real number, such as 0 or float('nan')");
+}
+
+/// Python writes `PadMode::none` as `None`, not by name.
+PadMode to_pad_mode(std::string_view name, nb::handle value) {
+  if (value.is_none()) return PadMode::none;
+  return static_cast<PadMode>(1 + to_choice(name, value, std::span(kPadModeNames).subspan(1)));
+}
+
+nb::object pad_mode_name(PadMode mode) {
+  return mode == PadMode::none ? nb::none() : to_python(name_of(mode));
 }
 
 }  // namespace
@@ -70,7 +82,46 @@ void read_field(std::string_view name, nb::handle value, std::optional<Scalar>& 
   if (!value.is_none()) field = to_scalar(name, value);
 }
 
+void read_field(std::string_view name, nb::handle value, PadModes& field) {
+  if (value.is_none()) return;
+  if (!PyTuple_Check(value.ptr()) && !PyList_Check(value.ptr())) {
+    field = to_pad_mode(name, value);
+    return;
+  }
+  const std::size_t count = nb::len(value);
+  std::array<PadMode, kMaxRank> modes{};
+  if (count == 0 || count > modes.size()) {
+    fail(name, " has ", count, " entries; give one mode, or one for each pooled axis");
+  }
+  for (std::size_t i = 0; i < count; ++i) modes[i] = to_pad_mode(name, nb::object(value[i]));
+  field = PadModes(std::span<const PadMode>(modes.data(), count));
+}
+
+void read_field(std::string_view name, nb::handle value, double& field) {
+  field = to_real(name, value);
+}
+
+void read_field(std::string_view name, nb::handle value, QuantileMethod& field) {
+  field = static_cast<QuantileMethod>(to_choice(name, value, kQuantileMethodNames));
+}
+
 nb::object field_to_python(std::int64_t field) { return nb::int_(field); }
+
+nb::object field_to_python(int field) { return nb::int_(field); }
+
+nb::object field_to_python(double field) { return nb::float_(field); }
+
+nb::object field_to_python(const PadModes& field) {
+  const PerAxis& codes = field.codes();
+  if (!codes.is_set() || codes.is_scalar()) return pad_mode_name(field.get(0));
+  nb::list names;
+  for (int i = 0; i < codes.values().size(); ++i) names.append(pad_mode_name(field.get(i)));
+  return nb::tuple(names);
+}
+
+nb::object field_to_python(QuantileMethod field) {
+  return to_python(kQuantileMethodNames.at(static_cast<std::size_t>(field)));
+}
 
 nb::object field_to_python(IndexBase field) {
   return to_python(kIndexBases.at(static_cast<std::size_t>(field)));

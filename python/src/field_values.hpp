@@ -14,8 +14,15 @@ void read_field(std::string_view name, nb::handle value, IndexBase& field);
 void read_field(std::string_view name, nb::handle value, std::optional<DType>& field);
 void read_field(std::string_view name, nb::handle value, std::optional<std::int64_t>& field);
 void read_field(std::string_view name, nb::handle value, std::optional<Scalar>& field);
+void read_field(std::string_view name, nb::handle value, PadModes& field);
+void read_field(std::string_view name, nb::handle value, double& field);
+void read_field(std::string_view name, nb::handle value, QuantileMethod& field);
 
 nb::object field_to_python(std::int64_t field);
+nb::object field_to_python(int field);
+nb::object field_to_python(double field);
+nb::object field_to_python(const PadModes& field);
+nb::object field_to_python(QuantileMethod field);
 nb::object field_to_python(IndexBase field);
 nb::object field_to_python(std::optional<DType> field);
 nb::object field_to_python(std::optional<std::int64_t> field);

@@ -83,10 +83,11 @@ PyArray_Descr* descriptor(DType dtype) {
 }
 
 void refuse_masked(std::string_view name, nb::handle object) {
-  if (PyArray_CheckExact(object.ptr()) || !nb::hasattr(object, "_mask")) return;
-  fail<TypeError>(name, " is a masked array, whose mask pooling would ignore; pass ", name,
-                  ".filled(v)",
-                  name == "x" ? " with missing=v, for a v that no valid cell has" : "");
+  if (!is_masked_array(object)) return;
+  fail<TypeError>(name, " is a masked array, whose mask would be ignored here; pass ", name,
+                  name == "where" ? ".filled(False)"
+                  : name == "out" ? ".data"
+                                  : ".filled(0)");
 }
 
 }  // namespace
@@ -99,6 +100,10 @@ void import_api() {
 }
 
 bool is_array(nb::handle object) { return PyArray_Check(object.ptr()); }
+
+bool is_masked_array(nb::handle object) {
+  return !PyArray_CheckExact(object.ptr()) && is_array(object) && nb::hasattr(object, "_mask");
+}
 
 Array borrow(std::string_view name, nb::handle object, Access access) {
   refuse_masked(name, object);

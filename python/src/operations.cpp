@@ -5,6 +5,8 @@
 #include "core/fail.hpp"
 #include "cuda.hpp"
 #include "geometry/resolve.hpp"
+#include "masks.hpp"
+#include "ops/masks.hpp"
 #include "ops/valid_cells.hpp"
 #include "plans.hpp"
 
@@ -73,14 +75,16 @@ Layout result_layout(const Problem& problem, const Layout& dense) {
 
 /// Reads the input.
 Prepared prepare_forward(const Problem& problem) {
-  const Layout dense = problem.spec.output_layout(problem.first);
+  const MaskLayouts masks = problem.masks();
+  // A mask allows windows that hold no cell.
+  const Layout dense = with_masks(problem.spec, types_of(masks)).output_layout(problem.first);
   const Layout result = result_layout(problem, dense);
   if (!problem.index_type)
-    return {Plan::forward(problem.spec, problem.first, result, problem.device), result};
+    return {Plan::forward(problem.spec, problem.first, result, problem.device, masks), result};
   const Layout indices =
       problem.indices.value_or(Layout::like(problem.first, *problem.index_type, dense.shape()));
-  return {Plan::forward(problem.spec, problem.first, result, indices, problem.device), result,
-          indices};
+  return {Plan::forward(problem.spec, problem.first, result, indices, problem.device, masks),
+          result, indices};
 }
 
 /// Reads the input, the output's gradient and perhaps saved indices.
@@ -88,9 +92,13 @@ Prepared prepare_backward(const Problem& problem) {
   const Layout& input = problem.first;
   const Layout& grad_output = problem.second.value();
   const Layout result = result_layout(problem, Layout::like(input, input.dtype(), input.shape()));
-  return {problem.third ? Plan::backward_from_indices(problem.spec, *problem.third, grad_output,
-                                                      result, problem.device)
-                        : Plan::backward(problem.spec, input, grad_output, result, problem.device),
+  const MaskLayouts masks = problem.masks();
+  if (!problem.third)
+    return {Plan::backward(problem.spec, input, grad_output, result, problem.device, masks),
+            result};
+  // Saved indices already pass over the cells that the masks skip.
+  const Spec spec = with_masks(problem.spec, check_masks(problem.spec, masks, input.shape()));
+  return {Plan::backward_from_indices(spec, *problem.third, grad_output, result, problem.device),
           result};
 }
 
@@ -112,16 +120,20 @@ Prepared prepare_unpool_backward(const Problem& problem) {
   return {Plan::unpool_backward(axes, indices, grad_output, result, problem.device), result};
 }
 
-nb::object pool(nb::handle x, nb::handle spec_object, nb::handle out, int threads) {
+nb::object pool(nb::handle x, nb::handle spec_object, nb::handle out, int threads, nb::handle where,
+                nb::handle weights) {
   const auto& [spec, index_type] = to_spec(spec_object);
   const Array input = borrow_on_any_device("x", x, Access::read_untracked);
   const bool is_pair = index_type && PyTuple_Check(out.ptr()) && nb::len(out) == 2;
   Destination values("out", is_pair ? nb::object(out[0]) : out);
   Destination indices("out[1]", is_pair ? nb::object(out[1]) : nb::none());
-  const Operands operands{&input, &values.array(), &indices.array()};
+  const MaskArrays masks(where, weights, borrow_on_any_device);
+  const Operands operands{&input, &values.array(), &indices.array(), &masks.where, &masks.weights};
   const auto ready = prepared({.prepare = prepare_forward,
                                .spec = spec,
                                .first = input.view.layout,
+                               .where = masks.where_layout(),
+                               .weights = masks.weights_layout(),
                                .result = values.given_layout(),
                                .indices = indices.given_layout(),
                                .index_type = index_type,
@@ -129,7 +141,9 @@ nb::object pool(nb::handle x, nb::handle spec_object, nb::handle out, int thread
   run_on(operands, {&values, &indices}, ready->plan,
          {.input = input.view.data,
           .output = values.data(input, ready->result),
-          .indices = ready->indices ? indices.data(input, *ready->indices) : nullptr},
+          .indices = ready->indices ? indices.data(input, *ready->indices) : nullptr,
+          .where = masks.where.view.data,
+          .weights = masks.weights.view.data},
          threads);
   return index_type ? nb::make_tuple(values.result(), indices.result()) : values.result();
 }
@@ -151,30 +165,37 @@ Array input_of_shape(nb::handle shape, const Array& grad_output, const Spec& spe
 }
 
 nb::object pool_backward(nb::handle x, nb::handle grad_output, nb::handle spec_object,
-                         nb::handle indices, nb::handle out, int threads) {
+                         nb::handle indices, nb::handle out, int threads, nb::handle where,
+                         nb::handle weights) {
   const Spec& spec = to_spec(spec_object).spec;
   const bool has_indices = !indices.is_none();
   const Array gradient = borrow_on_any_device("grad_output", grad_output, Access::read);
   const Array saved =
       has_indices ? borrow_on_any_device("indices", indices, Access::read) : Array{};
   Destination result("out", out);
+  const MaskArrays masks(where, weights, borrow_on_any_device);
   const Array input = PyTuple_Check(x.ptr())
-                          ? input_of_shape(x, gradient, spec, has_indices, result)
+                          ? input_of_shape(x, gradient, with_masks(spec, types_of(masks.layouts())),
+                                           has_indices, result)
                           : borrow_on_any_device("x", x, Access::read);
-  const Operands operands{&input, &gradient, &saved, &result.array()};
+  const Operands operands{&input, &gradient, &saved, &result.array(), &masks.where, &masks.weights};
   const auto ready =
       prepared({.prepare = prepare_backward,
                 .spec = spec,
                 .first = input.view.layout,
                 .second = gradient.view.layout,
                 .third = has_indices ? std::optional(saved.view.layout) : std::nullopt,
+                .where = masks.where_layout(),
+                .weights = masks.weights_layout(),
                 .result = result.given_layout(),
                 .device = device_of(operands)});
   run_on(operands, {&result}, ready->plan,
          {.input = input.view.data,
           .saved_indices = saved.view.data,
           .grad_output = gradient.view.data,
-          .grad_input = result.data(input, ready->result)},
+          .grad_input = result.data(input, ready->result),
+          .where = masks.where.view.data,
+          .weights = masks.weights.view.data},
          threads);
   return result.result();
 }
@@ -218,6 +239,10 @@ nb::object max_unpool_backward(nb::handle grad_output, nb::handle indices, nb::h
                      axes, out, 0);
 }
 
+void check_mask_arguments(nb::handle spec, nb::handle shape, nb::handle where, nb::handle weights) {
+  check_masks(to_spec(spec).spec, MaskArrays(where, weights).layouts(), to_shape("shape", shape));
+}
+
 nb::object describe(const PythonSpec& self, nb::handle x) {
   const Array input = borrow_on_any_device("x", x, Access::inspect);
   const Problem problem{.prepare = prepare_forward,
@@ -231,13 +256,17 @@ nb::object describe(const PythonSpec& self, nb::handle x) {
 }  // namespace
 
 void bind_operations(nb::module_& module, nb::class_<PythonSpec>& spec_type) {
-  module.def("pool", pool, "x"_a.none(), "spec"_a.none(), "out"_a.none(), "threads"_a = 0);
+  module.def("pool", pool, "x"_a.none(), "spec"_a.none(), "out"_a.none(), "threads"_a = 0,
+             "where"_a = nb::none(), "weights"_a = nb::none());
   module.def("pool_backward", pool_backward, "x"_a.none(), "grad_output"_a.none(), "spec"_a.none(),
-             "indices"_a.none(), "out"_a.none(), "threads"_a = 0);
+             "indices"_a.none(), "out"_a.none(), "threads"_a = 0, "where"_a = nb::none(),
+             "weights"_a = nb::none());
   module.def("max_unpool", max_unpool, "values"_a.none(), "indices"_a.none(),
              "output_size"_a.none(), "axes"_a.none(), "out"_a.none(), "threads"_a = 0);
   module.def("max_unpool_backward", max_unpool_backward, "grad_output"_a.none(), "indices"_a.none(),
              "axes"_a.none(), "out"_a.none());
+  module.def("check_masks", check_mask_arguments, "spec"_a.none(), "shape"_a, "where"_a.none(),
+             "weights"_a.none());
   spec_type.def("describe", describe, "x"_a,
                 "One line that names the kernels and the instruction set that `pool` uses for `x`."
                 "\n\nIt is for people, and its form may change.");

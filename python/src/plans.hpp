@@ -25,11 +25,15 @@ struct Problem {
   Layout first;
   std::optional<Layout> second{};
   std::optional<Layout> third{};
+  std::optional<Layout> where{};
+  std::optional<Layout> weights{};
   /// The arrays that it writes, where the caller supplied them.
   std::optional<Layout> result{};
   std::optional<Layout> indices{};
   std::optional<DType> index_type{};
   Device device{};
+
+  [[nodiscard]] MaskLayouts masks() const { return {where, weights}; }
 
   friend bool operator==(const Problem&, const Problem&) = default;
 };

@@ -7,6 +7,7 @@
 #include "array.hpp"
 #include "core/fail.hpp"
 #include "gil.hpp"
+#include "masks.hpp"
 #include "regions/regions.hpp"
 #include "spec.hpp"
 
@@ -52,10 +53,14 @@ nb::tuple results(const RegionPooling& self, const Layout& model, const Shape& s
   return index_type ? nb::make_tuple(values.object, indices.object) : nb::make_tuple(values.object);
 }
 
-void construct_regions(RegionPooling* self, nb::handle spec, nb::handle example, nb::handle shape) {
+/// Only the type of `example` is used, and only the types and shapes of the masks.
+void construct_regions(RegionPooling* self, nb::handle spec, nb::handle example, nb::handle shape,
+                       nb::handle where, nb::handle weights) {
   const PythonSpec& given = to_spec(spec);
   const DType dtype = borrow_array("x", example, Access::inspect).view.layout.dtype();
-  new (self) RegionPooling(given.spec, dtype, to_shape("shape", shape), given.index_type);
+  const Shape whole = to_shape("shape", shape);
+  const MaskTypes masks = check_masks(given.spec, MaskArrays(where, weights).layouts(), whole);
+  new (self) RegionPooling(given.spec, dtype, whole, given.index_type, masks);
 }
 
 nb::tuple empty_results(const RegionPooling& self) {
@@ -81,21 +86,26 @@ nb::tuple choose_tile(const RegionPooling& self, int64_t bytes, nb::handle order
   return nb::make_tuple(to_python(tile.outputs), to_python(tile.inputs));
 }
 
-nb::tuple pool_region(const RegionPooling& self, nb::handle x, nb::handle outputs, int threads) {
+nb::tuple pool_region(const RegionPooling& self, nb::handle x, nb::handle where, nb::handle weights,
+                      nb::handle outputs, int threads) {
+  const MaskArrays masks(where, weights);
   const Array input = borrow_array("x", x, Access::read);
   const Region region = to_region(outputs);
-  return results(self, input.view.layout, region.shape,
-                 [&](const View& values, const View& indices) {
-                   self.pool(input.view, region, values, indices, {.threads = threads});
-                 });
+  return results(
+      self, input.view.layout, region.shape, [&](const View& values, const View& indices) {
+        self.pool(input.view, region, values, indices, {.threads = threads}, masks.views());
+      });
 }
 
-nb::object reduce(const RegionPooling& self, nb::handle x, nb::handle piece, nb::handle outputs) {
+nb::object reduce(const RegionPooling& self, nb::handle x, nb::handle where, nb::handle weights,
+                  nb::handle piece, nb::handle outputs) {
+  const MaskArrays masks(where, weights);
   const Array input = borrow_array("x", x, Access::read);
   const Region part = to_region(piece);
   const Region region = to_region(outputs);
   const Array partial = numpy::make(Layout(DType::uint8, {self.partial_bytes(region)}));
-  run_interruptibly([&] { self.reduce(input.view, part, region, bytes_in(partial)); });
+  run_interruptibly(
+      [&] { self.reduce(input.view, part, region, bytes_in(partial), masks.views()); });
   return partial.object;
 }
 
@@ -117,7 +127,8 @@ nb::tuple finish_partial(const RegionPooling& self, nb::handle total, nb::handle
 
 void bind_regions(nb::module_& module) {
   nb::class_<RegionPooling> type(module, "Regions", nb::is_final());
-  type.def("__init__", construct_regions, "spec"_a.none(), "example"_a, "shape"_a);
+  type.def("__init__", construct_regions, "spec"_a.none(), "example"_a, "shape"_a,
+           "where"_a = nb::none(), "weights"_a = nb::none());
   type.def_prop_ro("output_shape", [](const RegionPooling& self) {
     return to_python(self.geometry().output_shape());
   });
@@ -132,12 +143,13 @@ void bind_regions(nb::module_& module) {
   type.def(
       "is_worth_splitting",
       [](const RegionPooling& self, int axis, int64_t chunk) {
-        return geometry::is_worth_splitting(windows_of(self, axis), chunk);
+        return geometry::is_worth_splitting(windows_of(self, axis), chunk) && self.can_cut(axis);
       },
       "axis"_a, "chunk"_a);
   type.def("choose_tile", choose_tile, "budget"_a, "order"_a, "input_block"_a, "output_block"_a);
-  type.def("pool", pool_region, "x"_a, "outputs"_a, "threads"_a);
-  type.def("reduce", reduce, "x"_a, "piece"_a, "outputs"_a);
+  type.def("pool", pool_region, "x"_a, "where"_a.none(), "weights"_a.none(), "outputs"_a,
+           "threads"_a);
+  type.def("reduce", reduce, "x"_a, "where"_a.none(), "weights"_a.none(), "piece"_a, "outputs"_a);
   type.def("merge", merge, "total"_a, "other"_a, "outputs"_a);
   type.def("finish", finish_partial, "total"_a, "outputs"_a);
 }

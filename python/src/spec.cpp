@@ -8,6 +8,7 @@
 #include "core/fail.hpp"
 #include "field_values.hpp"
 #include "geometry/per_axis.hpp"
+#include "ops/masks.hpp"
 #include "ops/op_table.hpp"
 #include "ops/spec_fields.hpp"
 #include "ops/valid_cells.hpp"
@@ -32,10 +33,11 @@ constexpr const char* kSpecDoc = R"(Any pooling of any axes, apart from any arra
 
 A spec is immutable and hashable, and it pickles. Each keyword is also an attribute.
 
-op: "max", "min", "avg", "sum", "lp", "blend", "var" or "std".
+op: "max", "min", "avg", "sum", "lp", "blend", "var", "std", "median", "quantile" or "mode".
 kernel, stride, padding, dilation, ceil_mode, axes, return_indices: see `max_pool`.
 count_include_pad, divisor_override: see `avg_pool`. p: see `lp_pool`. blend: see `blend_pool`.
-ddof: see `var_pool`. dtype: see `avg_pool`. missing, min_count, fill_value: see `max_pool`.
+ddof: see `var_pool`. dtype: see `avg_pool`. q, method: see `quantile_pool`.
+missing, min_count, fill_value, pad_mode, pad_value: see `max_pool`.
 output_size: adaptive windows in place of `kernel`. To mix the two, give both as sequences
     with None in one of them for each axis. None in both leaves that axis as it is.
 rounding: in place of `ceil_mode`: "floor", "ceil", or "ceil_keep", which also keeps a last
@@ -179,23 +181,26 @@ nb::object represent(const PythonSpec& self) {
   return to_python(text + ')');
 }
 
-/// For a spec that has none of the three.
+/// For a spec that has none of the five.
 PythonSpec with_valid_cells(const PythonSpec& self, nb::handle missing, nb::handle min_count,
-                            nb::handle fill_value) {
+                            nb::handle fill_value, nb::handle pad_mode, nb::handle pad_value) {
   PythonSpec result = self;
   read_field("missing", missing, result.spec.missing);
   read_field("min_count", min_count, result.spec.min_count);
   read_field("fill_value", fill_value, result.spec.fill_value);
-  check_valid_cell_fields(result.spec);
+  read_field("pad_mode", pad_mode, result.spec.pad_mode);
+  read_field("pad_value", pad_value, result.spec.pad_value);
+  result.spec.validate();
   return result;
 }
 
 /// What windows with too few valid cells give in a result of `dtype`. `None` if there can be none.
-nb::object fill_value_of(const PythonSpec& self, nb::handle dtype) {
+nb::object fill_value_of(const PythonSpec& self, nb::handle dtype, bool has_masks) {
   const std::optional<DType> type = to_dtype("dtype", dtype);
   if (!type) fail<TypeError>("dtype is ", shown(dtype), "; use the type of the result");
-  if (!counts_valid_cells(self.spec) || least_valid_cells(self.spec) == 0) return nb::none();
-  return field_to_python(std::optional(fill_value_in(self.spec, *type)));
+  const Spec spec = with_masks(self.spec, {.has_where = has_masks});
+  if (!counts_valid_cells(spec) || least_valid_cells(spec) == 0) return nb::none();
+  return field_to_python(std::optional(fill_value_in(spec, *type)));
 }
 
 template <class Default>
@@ -297,7 +302,8 @@ nb::class_<PythonSpec> bind_spec(nb::module_& module) {
   });
   add_attributes(type);
   module.def("with_valid_cells", with_valid_cells, "spec"_a, "missing"_a.none(),
-             "min_count"_a.none(), "fill_value"_a.none());
+             "min_count"_a.none(), "fill_value"_a.none(), "pad_mode"_a.none(),
+             "pad_value"_a.none());
 
   // For the command line.
   nb::list names;
@@ -306,7 +312,7 @@ nb::class_<PythonSpec> bind_spec(nb::module_& module) {
   module.def(
       "preserves_constants",
       [](const PythonSpec& self) { return info_of(self.spec.op).preserves_constants; }, "spec"_a);
-  module.def("fill_value_of", fill_value_of, "spec"_a, "dtype"_a);
+  module.def("fill_value_of", fill_value_of, "spec"_a, "dtype"_a, "has_masks"_a = false);
   return type;
 }
 

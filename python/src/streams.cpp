@@ -8,7 +8,9 @@
 #include "array.hpp"
 #include "core/fail.hpp"
 #include "gil.hpp"
+#include "masks.hpp"
 #include "ndpool/stream.hpp"
+#include "ops/masks.hpp"
 #include "spec.hpp"
 #include "stream/readings.hpp"
 
@@ -21,7 +23,8 @@ using std::int64_t;
 constexpr const char* kStreamDoc = R"(Pools an array that arrives in chunks along `axis`.
 
 The results of every `push` and of `flush`, joined along `axis`, are those of `pool` on all the
-chunks joined. The first chunk sets the type and the lengths of the other axes.
+chunks joined. The first chunk sets the type, the lengths of the other axes, which of `where` and
+`weights` come with every chunk, and whether the results are masked arrays.
 
 length: the total along `axis`. Adaptive windows and strided "same" padding need it.
 
@@ -47,21 +50,27 @@ class PythonStream {
     readings_ = stream::readings_of_axis(spec_.spec, axis_, length_);
   }
 
-  nb::object push(nb::handle chunk) {
+  nb::object push(nb::handle chunk, nb::handle where, nb::handle weights) {
+    if (masked_.is_valid() || numpy::is_masked_array(chunk))
+      return push_masked(chunk, where, weights);
     const Array input = borrow_array("chunk", chunk, Access::read_untracked);
+    const MaskArrays masks(where, weights);
     const Turn turn(is_busy_);
     const Layout& layout = input.view.layout;
     std::optional<Stream> opened;
-    if (!stream_)
-      opened.emplace(spec_.spec, layout, axis_, StreamOptions{length_, spec_.index_type});
+    if (!stream_) {
+      opened.emplace(spec_.spec, layout, axis_,
+                     StreamOptions{length_, spec_.index_type, types_of(masks.layouts())});
+    }
     Stream& stream = opened ? *opened : *stream_;
 
     // A chunk of the wrong rank is refused by the push.
     const int axis = axis_ < 0 ? axis_ + layout.rank() : axis_;
     const int64_t frames = axis >= 0 && axis < layout.rank() ? layout.shape()[axis] : 0;
-    nb::object result = collect(
-        stream, input, stream.outputs_for(frames),
-        [&](const View& values, const View& indices) { stream.push(input.view, values, indices); });
+    nb::object result = collect(stream, input, stream.outputs_for(frames),
+                                [&](const View& values, const View& indices) {
+                                  stream.push(input.view, values, indices, masks.views());
+                                });
     if (opened) {
       model_ = {finish(make_array_like(input, stream.output_layout(0))), {}};
       stream_ = std::move(opened);
@@ -71,6 +80,7 @@ class PythonStream {
 
   nb::object flush() {
     const Turn turn(is_busy_);
+    if (masked_.is_valid()) return masked_.attr("flush")();
     if (stream_) {
       return collect(
           *stream_, model_, stream_->outputs_left(),
@@ -85,6 +95,7 @@ class PythonStream {
   void reset() {
     const Turn turn(is_busy_);
     stream_.reset();
+    masked_.reset();
   }
 
   int64_t outputs_for(nb::handle frames) {
@@ -111,6 +122,24 @@ class PythonStream {
     bool& is_busy_;
   };
 
+  nb::object push_masked(nb::handle chunk, nb::handle where, nb::handle weights) {
+    const Turn turn(is_busy_);
+    if (stream_) {
+      fail<TypeError>(
+          "chunk is a masked array, but the stream's first chunk was not; make that one with "
+          "numpy.ma.asarray");
+    }
+    nb::object masked = masked_;
+    if (!masked.is_valid()) {
+      const nb::object type = nb::module_::import_("ndpool._masked").attr("MaskedStream");
+      masked = type(nb::cast(spec_, nb::rv_policy::copy), axis_,
+                    length_ ? nb::cast(*length_) : nb::none());
+    }
+    nb::object result = masked.attr("push")(chunk, where, weights);
+    masked_ = masked;
+    return result;
+  }
+
   template <class Fill>
   [[nodiscard]] nb::object collect(const Stream& stream, const Array& model, int64_t count,
                                    Fill fill) const {
@@ -129,6 +158,7 @@ class PythonStream {
   template <class Question>
   int64_t ask(Question question) {
     const Turn turn(is_busy_);
+    if (masked_.is_valid()) return nb::cast<PythonStream&>(masked_.attr("values")).ask(question);
     if (stream_) return question(*stream_);
     if (readings_.size() > 1) {
       fail("which window lies along axis ", axis_, " depends on the chunks' rank; push one first, ",
@@ -142,6 +172,8 @@ class PythonStream {
   std::optional<int64_t> length_;
   std::vector<Spec> readings_;
   std::optional<Stream> stream_;
+  /// Does the work in place of `stream_` if the first chunk was a masked array.
+  nb::object masked_;
   /// An empty array of the chunks' kind.
   Array model_;
   bool is_busy_ = false;
@@ -154,8 +186,10 @@ void bind_streams(nb::module_& module) {
   type.attr("__module__") = "ndpool";
   type.def(nb::init<nb::handle, nb::handle, nb::handle>(), "spec"_a.none(), "axis"_a.none(),
            nb::kw_only(), "length"_a = nb::none());
-  type.def("push", &PythonStream::push, "chunk"_a.none(),
-           "The outputs that `chunk` completes, or (values, indices) with `return_indices`.");
+  type.def("push", &PythonStream::push, "chunk"_a.none(), nb::kw_only(), "where"_a = nb::none(),
+           "weights"_a = nb::none(),
+           "The outputs that `chunk` completes, or (values, indices) with `return_indices`."
+           "\n\n`where` and `weights` are those of `pool`, and broadcast to the chunk.");
   type.def("flush", &PythonStream::flush,
            "Ends the stream, and gives the outputs whose windows reach past its end.");
   type.def("reset", &PythonStream::reset, "Forgets all chunks and starts again.");

@@ -67,7 +67,7 @@ def test_refusals():
     with pytest.raises(TypeError, match="complex"):
         ndpool.max_pool(x * 1j, (2,))
     with pytest.raises(TypeError, match="masked"):
-        ndpool.max_pool(da.ma.masked_less(x, 2), (2,)).compute()
+        ndpool.max_pool(x.map_blocks(np.ma.asarray, meta=x._meta), (2,)).compute()
 
 
 @pytest.mark.slow
@@ -114,6 +114,11 @@ def test_query_planning():
         both = (ndpool.max_pool(each, (3,), return_indices=True) for each in (lazy, x))
         for actual, expected in zip(*both):
             np.testing.assert_array_equal(actual.compute(), expected, strict=True)
+        weighted = ndpool.avg_pool(lazy, (3, 3), where=lazy > 0.1, weights=x[0, :, :1])
+        expected = ndpool.avg_pool(x, (3, 3), where=x > 0.1, weights=x[0, :, :1])
+        np.testing.assert_allclose(weighted.compute(), expected)
+        masked = ndpool.max_pool(lazy.map_blocks(np.ma.masked_less, 0.5), (2,)).compute()
+        assert masked.tolist() == ndpool.max_pool(np.ma.masked_less(x, 0.5), (2,)).tolist()
     """
     finished = run_python("-c", code, env=os.environ | {"DASK_ARRAY__QUERY_PLANNING": "True"})
     assert finished.returncode == 0, finished.stderr

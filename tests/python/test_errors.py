@@ -96,7 +96,6 @@ def test_a_bad_spec_is_refused(keywords, kind, text):
         (np.zeros((1,) * 9), {}, ValueError, "the limit is 8"),
         ([[[1, 2]]], {}, TypeError, "x is a list, not a NumPy or DLPack array"),
         (None, {}, TypeError, "x is a NoneType"),
-        (np.ma.masked_equal(X, 0), {}, TypeError, "masked"),
         *[
             (X.astype(name), {}, TypeError, "x has the type")
             for name in ("complex64", "M8[s]", "m8[s]", "longdouble", "object", "U2", "V2")

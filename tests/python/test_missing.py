@@ -250,11 +250,6 @@ def test_bad_input_is_refused_and_nothing_is_written(dtype, keywords, kind, text
     assert out.tolist() == [7, 7]
 
 
-def test_a_masked_array_is_pointed_to_missing():
-    with pytest.raises(TypeError, match=r"x\.filled\(v\) with missing=v"):
-        ndpool.max_pool(np.ma.masked_equal([1, 2], 1), (2,))
-
-
 @pytest.mark.parametrize("memory", ["1G", "16K"])
 @pytest.mark.parametrize("missing", ["nan", "-inf", "-9999", "-.5", "-1e30"])
 @pytest.mark.parametrize(("side", "min_count"), [(3, 3), (60, 1700)])

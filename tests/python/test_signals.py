@@ -62,8 +62,12 @@ CALLS = {
     "one tile": lambda: ndpool.pool(ones(4 * LONG), Spec("blend", output_size=(1,), blend=0.5)),
     "gradient": lambda: ndpool.pool_backward(ones(LONG // 8), ones(1), NORM),
     "unpooling": lambda: ndpool.max_unpool(ones(4 * LONG), np.broadcast_to(0, 4 * LONG), (1,)),
-    "region": lambda: Regions(NORM, ones(0), (LONG,)).pool(ones(LONG), (slice(0, 1),), 0),
-    "piece": lambda: Regions(NORM, ones(0), (LONG,)).reduce(ones(LONG), WHOLE, (slice(0, 1),)),
+    "region": lambda: Regions(NORM, ones(0), (LONG,)).pool(
+        ones(LONG), None, None, (slice(0, 1),), 0
+    ),
+    "piece": lambda: Regions(NORM, ones(0), (LONG,)).reduce(
+        ones(LONG), None, None, WHOLE, (slice(0, 1),)
+    ),
 }
 
 

@@ -54,6 +54,19 @@ SPECS = [
     Spec("max", 3, missing=2**64 - 2),
     Spec("max", 3, min_count=0),
     Spec("max", 3, fill_value=float("nan")),
+    Spec("max", 3, pad_mode="wrap"),
+    Spec("max", 3, pad_mode=("wrap",)),
+    Spec("max", 3, pad_mode=(None, "wrap")),
+    Spec("max", 3, pad_mode=("wrap", None)),
+    Spec("max", 3, pad_mode="constant"),
+    Spec("max", 3, pad_mode="constant", pad_value=float("nan")),
+    Spec("max", 3, pad_mode=("edge", "constant"), pad_value=2**64 - 1),
+    Spec("median", 3),
+    Spec("median", 3, method="lower"),
+    Spec("quantile", 3, q=0),
+    Spec("quantile", 3, q=0.1),
+    Spec("quantile", 3, q=0.1, method="nearest"),
+    Spec("mode", 3),
 ]
 KEYWORDS = [
     name for name, member in vars(Spec).items() if isinstance(member, property) and name[0] != "_"
@@ -73,6 +86,8 @@ def test_a_spec_survives_printing_pickling_and_copying(spec):
     "text",
     [
         "Spec('var', kernel=3)",
+        "Spec('quantile', kernel=3, pad_mode=(None, 'constant'), pad_value=2, q=0.9)",
+        "Spec('median', kernel=3, pad_mode='edge', method='higher')",
         "Spec('avg', kernel=3, missing=float('nan'), min_count=2, fill_value=-1)",
         "Spec('std', kernel=3, max_rank=4, ddof=1, dtype='float32')",
         "Spec('max', kernel=3, return_indices=True, index_base='tensor', min_rank=3)",
@@ -98,6 +113,7 @@ def test_specs_that_differ_are_unequal():
         ({"stride": 2}, {"stride": np.array(2)}),
         ({"axes": (1, 2)}, {"axes": range(1, 3)}),
         ({"axes": (1,)}, {"axes": 1}),
+        ({"pad_mode": ("edge", None)}, {"pad_mode": ["edge", None]}),
         ({"ceil_mode": True}, {"rounding": "ceil"}),
         ({"ceil_mode": True}, {"ceil_mode": np.True_}),
         ({"ceil_mode": True}, {"ceil_mode": 1}),

@@ -14,6 +14,7 @@ from .._core import fill_value_of
 from . import files, tiled
 from .atomic import check_apart, replace_files
 from .burn_config import add_config_options, config_keywords
+from .masks import Masks, add_mask_options, read_masks
 from .messages import CommandError, discard_output, printable
 from .spec_options import add_spec_options, spec_keywords
 
@@ -28,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     tiled.add_memory_option(parser)
     add_spec_options(parser)
+    add_mask_options(parser, "Each is a .npy file, a Zarr array or an image that broadcasts to IN.")
     add_config_options(parser)
 
 
@@ -37,18 +39,19 @@ def execute(arguments: argparse.Namespace) -> None:
     for path in destinations:
         files.check_destination(path)
     source = files.read(arguments.input)
+    masks = read_masks(arguments, source)
     keywords = _keywords(arguments, source)
     spec = Spec(**keywords)
     shown = _summary(arguments.input, source.array)
     is_integer_image = source.is_image and source.array.dtype.kind != "f"
     if is_integer_image and spec.op in ("lp", "blend") and spec.dtype is None:
         # What is left is to store the result, which a window of one cell does in any format.
-        source = replace(source, array=_pool_as_floats(source.array, keywords))
-        spec = Spec("max", 1, axes=IMAGE_AXES)
-    if tiled.is_needed(source, spec, destinations, arguments.memory):
-        values = tiled.run(source, spec, destinations, arguments.memory)
+        source = replace(source, array=_pool_as_floats(source.array, keywords, masks))
+        spec, masks = Spec("max", 1, axes=IMAGE_AXES), Masks(None, None)
+    if tiled.is_needed(source, masks, spec, destinations, arguments.memory):
+        values = tiled.run(source, masks, spec, destinations, arguments.memory)
     else:
-        pooled = pool(source.array, spec)
+        pooled = pool(source.array, spec, **masks._asdict())
         results = pooled if spec.return_indices else (pooled,)
         values = results[0]
         replace_files(
@@ -87,15 +90,19 @@ def _default_axes(source: files.Contents, size: object) -> tuple[int, ...] | Non
     return None
 
 
-def _pool_as_floats(pixels: NDArray[Any], keywords: dict[str, Any]) -> NDArray[Any]:
+def _pool_as_floats(pixels: NDArray[Any], keywords: dict[str, Any], masks: Masks) -> NDArray[Any]:
     """For the ops that take no integers. A blend stays within their range, and a norm does not."""
     spec = Spec(**keywords)
+    arrays: dict[str, Any] = {
+        name: each if each is None else np.asarray(each) for name, each in masks._asdict().items()
+    }
     float_type = np.promote_types(pixels.dtype, np.float32)
     if spec.op == "lp":
-        norms: NDArray[Any] = pool(pixels, Spec(**keywords, dtype=float_type))
+        norms: NDArray[Any] = pool(pixels, Spec(**keywords, dtype=float_type), **arrays)
         return norms
     # This refuses values that the pixels' own type cannot hold.
-    pool(pixels[:1, :1], Spec("max", (1,), missing=spec.missing, fill_value=spec.fill_value))
+    scalars = {name: getattr(spec, name) for name in ("missing", "fill_value", "pad_value")}
+    pool(pixels[:1, :1], Spec("max", (1,), pad_mode="constant", **scalars))
     # Floats cannot tell all 64-bit integers apart, so NaN stands for both values in between.
     floats = pixels.astype(float_type)
     stand_ins: dict[str, Any] = {"fill_value": math.nan}
@@ -103,10 +110,10 @@ def _pool_as_floats(pixels: NDArray[Any], keywords: dict[str, Any]) -> NDArray[A
         stand_ins["missing"] = math.nan
         if not math.isnan(spec.missing):
             floats[pixels == int(spec.missing)] = math.nan
-    blended = pool(floats, Spec(**keywords | stand_ins))
+    blended = pool(floats, Spec(**keywords | stand_ins), **arrays)
     limits = np.iinfo(pixels.dtype)
     result = np.asarray(np.rint(np.nan_to_num(blended)).clip(limits.min, limits.max), pixels.dtype)
-    if (fill_value := fill_value_of(spec, pixels.dtype)) is not None:
+    if (fill_value := fill_value_of(spec, pixels.dtype, bool(masks.given()))) is not None:
         result[np.isnan(blended)] = int(fill_value)
     return result
 

@@ -50,6 +50,12 @@ def padding(text: str) -> int | str | tuple[tuple[int, int], ...]:
         ) from None
 
 
+def pad_mode(text: str) -> str | tuple[str | None, ...] | None:
+    names = [name.strip(" '\"") for name in text.strip().strip("()[]").lower().split(",")]
+    modes = tuple(None if name == "none" else name for name in names)
+    return modes if len(modes) > 1 else modes[0]
+
+
 def number(text: str) -> float:
     """A whole number stays an int, since a float cannot hold all 64 bits."""
     plain = text.strip().replace("\N{MINUS SIGN}", "-")
@@ -81,6 +87,14 @@ def add_spec_options(parser: argparse.ArgumentParser, *, has_input_dtype: bool =
         type=padding,
         help="SIZES, BEFORE:AFTER per axis, valid, same, same_upper, same_lower or causal",
     )
+    add(
+        "--pad-mode",
+        type=pad_mode,
+        metavar="MODE",
+        help="what padding holds: constant, edge, reflect, symmetric or wrap, as in numpy.pad; "
+        "or one per axis, as in none,wrap (default: nothing)",
+    )
+    add("--pad-value", type=number, metavar="V", help="for --pad-mode constant (default: 0)")
     add("--dilation", type=sizes, metavar="SIZES", help="the step between a window's taps")
     add("--axes", type=sizes, help="the pooled axes, such as 1,2 or -1")
     add("--ceil-mode", action="store_const", const=True, help="keep a last window that overhangs")
@@ -95,20 +109,28 @@ def add_spec_options(parser: argparse.ArgumentParser, *, has_input_dtype: bool =
     add("--p", type=float, help="the exponent of --op lp (default: 2)")
     add("--blend", type=float, metavar="F", help="for --op blend: from 0 (max) to 1 (average)")
     add("--ddof", type=int, metavar="N", help="for var and std: divide by N fewer than the cells")
+    add("--q", type=float, help="for --op quantile: from 0 to 1 (default: 0.5)")
+    add(
+        "--method",
+        type=str.lower,
+        help="for a quantile or median between two cells: linear (the default), lower, higher, "
+        "nearest or midpoint",
+    )
     add(
         *([] if has_input_dtype else ["--dtype"]),
         "--result-dtype",
         dest="dtype",
         type=str.lower,
         metavar="TYPE",
-        help="the result's type, float32 or float64, for avg, sum, lp, var and std",
+        help="the result's type, float32 or float64; not for max, min, blend and mode",
     )
     add("--missing", type=number, metavar="V", help="skip cells that equal V, such as nan or -9999")
     add(
         "--min-count",
         type=int,
         metavar="N",
-        help="a window with fewer valid cells gives the fill value (default: 1 with --missing)",
+        help="a window with fewer valid cells gives the fill value "
+        "(default: 1 with --missing, --where or --weights)",
     )
     add(
         "--fill-value",

@@ -102,7 +102,7 @@ class _InMemory:
 
 def open_reader(array: Any) -> AbstractContextManager[Reader]:
     """`array` is that of `files.read`."""
-    if isinstance(array, np.memmap):
+    if isinstance(array, np.memmap) and array.ndim > 0:
         return _read_npy(array)
     if isinstance(array, np.ndarray):
         return nullcontext(_InMemory(array))

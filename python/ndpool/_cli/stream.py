@@ -8,10 +8,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import Spec, Stream
+from .masks import Masks, add_mask_options, read_masks
 from .messages import CommandError
 from .spec_options import add_spec_options, spec_keywords
 
 READ_BYTES = 1 << 18
+MASK_SHAPES = "(frames,), (frames, channels) or (1, channels)"
+ONE_PER_FRAME = "give one entry for each frame"
 
 
 def _sample_type(text: str) -> np.dtype[Any]:
@@ -39,6 +42,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--channels", type=int, default=1, metavar="N", help="interleaved samples in a frame")
     add("--length", type=int, metavar="N", help="the number of frames, for what depends on it")
     add_spec_options(parser, has_input_dtype=True)
+    add_mask_options(parser, f"Each is a file of shape {MASK_SHAPES}.")
 
 
 def execute(arguments: argparse.Namespace) -> None:
@@ -48,9 +52,10 @@ def execute(arguments: argparse.Namespace) -> None:
     keywords = {"op": "max", "axes": 0, **spec_keywords(arguments)}
     if "kernel" not in keywords and "output_size" not in keywords:
         raise CommandError("no window is given; add --kernel 100")
+    masks = read_masks(arguments)
     try:
         stream = Stream(Spec(**keywords), 0, length=arguments.length)
-        stream.push(np.empty((0, channels), dtype))
+        stream.push(np.empty((0, channels), dtype), **_frames_of(masks, 0, 0))
     except ValueError as error:
         hint = " with --length" if "length is not given" in str(error) else ""
         raise CommandError(f"{error}{hint}") from error
@@ -59,7 +64,7 @@ def execute(arguments: argparse.Namespace) -> None:
 
     source: Any = sys.stdin.buffer
     frame_bytes = channels * dtype.itemsize
-    pending, start = b"", b""
+    pending, start, position = b"", b"", 0
     # `read1` returns what has arrived, so a live source is not kept waiting for a full block.
     while data := source.read1(READ_BYTES):
         if len(start) < 12:
@@ -68,14 +73,38 @@ def execute(arguments: argparse.Namespace) -> None:
         pending += data
         frames = len(pending) // frame_bytes
         samples = np.frombuffer(pending, dtype, frames * channels)
-        _write(stream.push(samples.reshape(frames, channels)), dtype)
+        parts = _frames_of(masks, position, position + frames)
+        _write(stream.push(samples.reshape(frames, channels), **parts), dtype)
+        position += frames
         pending = pending[frames * frame_bytes :]
     if pending:
         raise CommandError(
             f"the input ends {len(pending)} bytes into a frame of {frame_bytes}; "
             "check --dtype and --channels"
         )
+    for name, mask in masks._asdict().items():
+        if mask is not None and mask.shape[0] not in (1, position):
+            raise CommandError(
+                f"--{name} has {mask.shape[0]} frames but the input has {position}; {ONE_PER_FRAME}"
+            )
     _write(stream.flush(), dtype)
+
+
+def _frames_of(masks: Masks, start: int, stop: int) -> dict[str, Any]:
+    """The keywords of `Stream.push` for these frames."""
+    keywords = {}
+    for name, mask in masks._asdict().items():
+        if mask is None:
+            continue
+        if mask.ndim not in (1, 2):
+            raise CommandError(f"--{name} has shape {mask.shape}; give {MASK_SHAPES}")
+        if mask.shape[0] != 1 and mask.shape[0] < stop:
+            raise CommandError(
+                f"--{name} has {mask.shape[0]} frames but the input has more; {ONE_PER_FRAME}"
+            )
+        part = mask[:] if mask.shape[0] == 1 else mask[start:stop]
+        keywords[name] = part[:, None] if mask.ndim == 1 else part
+    return keywords
 
 
 def _refuse_headers(start: bytes) -> None:

@@ -3,12 +3,12 @@
 import argparse
 import re
 import shutil
-from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
 from functools import partial
 from math import prod
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,9 @@ from numpy.typing import NDArray
 from .. import Spec, pool
 from .._core import Regions, fill_value_of, preserves_constants
 from .._regions import Region, shape_of, tiles, whole
+from .._tiles import Operands, gather, pool_tile, stand_in
 from . import atomic, files, stores, zarr_store
+from .masks import Masks
 from .messages import CommandError, reason
 from .progress import progress_bar
 
@@ -48,31 +50,41 @@ def add_memory_option(parser: argparse.ArgumentParser) -> None:
 
 
 def is_needed(
-    source: files.Contents, spec: Spec, destinations: Sequence[Path], memory: int
+    source: files.Contents, masks: Masks, spec: Spec, destinations: Sequence[Path], memory: int
 ) -> bool:
-    if not isinstance(source.array, np.ndarray) or any(map(zarr_store.names_zarr, destinations)):
+    arrays = [source.array, *masks.given()]
+    reads_zarr = not all(isinstance(each, np.ndarray) for each in arrays)
+    if reads_zarr or any(map(zarr_store.names_zarr, destinations)):
         return True
     if source.is_image:
         return False
-    regions = _regions(source.array, spec)
+    regions = _regions(source.array, masks, spec)
     results = prod(regions.output_shape) * sum(each.itemsize for each in regions.empty_results())
     # An array in the other byte order is copied.
-    inputs = source.array.nbytes * (1 if source.array.dtype.isnative else 2)
+    inputs = sum(each.nbytes * (1 if each.dtype.isnative else 2) for each in arrays)
     return inputs + results > _working_bytes(memory, BASE_BYTES)
 
 
 def run(
-    source: files.Contents, spec: Spec, destinations: Sequence[Path], memory: int
+    source: files.Contents, masks: Masks, spec: Spec, destinations: Sequence[Path], memory: int
 ) -> NDArray[Any]:
     """Writes the values, then the indices. Returns a stand-in with the values' type and shape."""
-    regions = _regions(source.array, spec)
+    regions = _regions(source.array, masks, spec)
     shape = regions.output_shape
     models = [np.broadcast_to(np.zeros((), each.dtype), shape) for each in regions.empty_results()]
     for path, model in zip(destinations, models, strict=True):
         _check_room(path, model)
     with ExitStack() as stack:
         reader = stack.enter_context(stores.open_reader(source.array))
-        tile, piece, chunks = _plan(regions, reader, destinations, memory)
+        readers: dict[str, stores.Reader | None] = {"IN": reader}
+        for name, mask in masks._asdict().items():
+            readers[f"--{name}"] = (
+                None if mask is None else stack.enter_context(stores.open_reader(mask))
+            )
+        tile, piece, chunks = _plan(
+            regions, reader, _decoding_bytes(readers, memory), destinations, memory
+        )
+        read = partial(_read, readers)
         drafts = stack.enter_context(atomic.replacing(destinations))
         writers = []
         for path, model in zip(destinations, models, strict=True):
@@ -89,9 +101,15 @@ def run(
             )
             writers.append(stack.enter_context(opened))
         advance = stack.enter_context(progress_bar())
+
+        def advance_by(share_of_all: float, share_of_tile: float) -> None:
+            advance(share_of_all * share_of_tile)
+
         for outputs in tiles(whole(shape), tile, reader.order):
             share = prod(shape_of(outputs)) / prod(shape)
-            results = _pool_tile(regions, reader, outputs, piece, advance, share)
+            results = pool_tile(
+                regions, read, outputs, piece, reader.order, partial(advance_by, share)
+            )
             for path, writer, result in zip(destinations, writers, results, strict=True):
                 with atomic.writing(path):
                     writer.write(outputs, result)
@@ -109,8 +127,8 @@ def _pooled_fill_value(spec: Spec, source: np.dtype[Any], result: np.dtype[Any],
     return value if result.name == source.name and preserves_constants(spec) else None
 
 
-def _regions(array: Any, spec: Spec) -> Regions:
-    return Regions(spec, np.empty(0, array.dtype), array.shape)
+def _regions(array: Any, masks: Masks, spec: Spec) -> Regions:
+    return Regions(spec, np.empty(0, array.dtype), array.shape, *map(stand_in, masks))
 
 
 def _check_room(path: Path, model: NDArray[Any]) -> None:
@@ -128,64 +146,57 @@ def _working_bytes(memory: int, reserved: int) -> int:
     return max(memory - reserved, memory // 8)
 
 
+def _decoding_bytes(readers: dict[str, stores.Reader | None], memory: int) -> int:
+    """The arrays are read in turn, so the one with the largest chunks decides."""
+    size, name = max((each.decoding_bytes, name) for name, each in readers.items() if each)
+    if 2 * size > memory:
+        raise CommandError(
+            f"a chunk of {name} holds {size / 2**20:.3g} MiB, and reading one takes twice that; "
+            "raise --memory"
+        )
+    return size
+
+
 def _plan(
-    regions: Regions, reader: stores.Reader, destinations: Sequence[Path], memory: int
+    regions: Regions,
+    reader: stores.Reader,
+    decoding_bytes: int,
+    destinations: Sequence[Path],
+    memory: int,
 ) -> tuple[tuple[int, ...], ...]:
     """The shape of a tile of outputs, of the most inputs to hold, and of OUT's chunks."""
-    if 2 * reader.decoding_bytes > memory:
-        raise CommandError(
-            f"a chunk of IN holds {reader.decoding_bytes / 2**20:.3g} MiB, and reading one takes "
-            "twice that; raise --memory"
-        )
     writes_zarr = any(map(zarr_store.names_zarr, destinations))
-    reserved = BASE_BYTES + 6 * reader.decoding_bytes
-    if writes_zarr or reader.decoding_bytes:
+    reserved = BASE_BYTES + 6 * decoding_bytes
+    if writes_zarr or decoding_bytes:
         reserved += ZARR_BYTES
     budget = _working_bytes(memory, reserved)
+    reach = zip(regions.inputs_of(whole(regions.output_shape)), reader.shape, strict=True)
+    if any(cut.start < 0 or cut.stop > length for cut, length in reach):
+        budget //= 2  # A region that wraps is read in parts, which are then copied into place.
     block = tuple(
         max(regions.output_chunks(axis, (min(step, length), max(length - step, 0)))[0], 1)
         for axis, (step, length) in enumerate(zip(reader.block, reader.shape, strict=True))
     )
     if writes_zarr and not reader.decoding_bytes:
-        block = regions.choose_tile(
-            min(CHUNK_BYTES, budget // 4), reader.order, reader.block, block
-        )[0]
+        with suppress(ValueError):  # One window may need more than a chunk's bytes.
+            block = regions.choose_tile(
+                min(CHUNK_BYTES, budget // 4), reader.order, reader.block, block
+            )[0]
         budget -= 2 * min(CHUNK_BYTES, budget // 4)
-    tile, piece = regions.choose_tile(budget, reader.order, reader.block, block)
+    try:
+        tile, piece = regions.choose_tile(budget, reader.order, reader.block, block)
+    except ValueError as error:
+        raise CommandError(f"{error} (see --memory)") from error
     return tile, piece, tuple(map(min, tile, block))
 
 
-def _pool_tile(
-    regions: Regions,
-    reader: stores.Reader,
-    outputs: Region,
-    piece: Sequence[int],
-    advance: Callable[[float], None],
-    share: float,
-) -> tuple[NDArray[Any], ...]:
-    """`advance` is told of each part of `share` as it is done."""
-
-    def read(region: Region) -> NDArray[Any]:
+def _read(readers: dict[str, stores.Reader | None], region: Region) -> Operands:
+    def read(name: str, reader: stores.Reader) -> NDArray[Any]:
         try:
-            return reader.read(region)
+            return gather(reader.read, reader.shape, region)
         except MemoryError:
             raise
         except Exception as error:  # Each of Zarr's codecs fails in its own way.
-            raise CommandError(f"cannot read IN: it is damaged ({reason(error)})") from error
+            raise CommandError(f"cannot read {name}: it is damaged ({reason(error)})") from error
 
-    inputs = regions.inputs_of(outputs)
-    shape = shape_of(inputs)
-    if 0 in shape or all(length <= most for length, most in zip(shape, piece, strict=True)):
-        results = regions.pool(read(inputs), outputs, 0)
-        advance(share)
-        return results
-    total = None
-    for part in tiles(inputs, piece, reader.order):
-        reduced = regions.reduce(read(part), part, outputs)
-        if total is None:
-            total = reduced
-        else:
-            regions.merge(total, reduced, outputs)
-        advance(share * prod(shape_of(part)) / prod(shape))
-    assert total is not None
-    return regions.finish(total, outputs)
+    return cast(Operands, [reader and read(name, reader) for name, reader in readers.items()])

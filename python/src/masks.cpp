@@ -1,0 +1,15 @@
+#include "masks.hpp"
+
+#include "ops/masks.hpp"
+
+namespace ndpool::python {
+
+MaskTypes check_masks(const Spec& spec, const MaskLayouts& masks, const Shape& shape) {
+  const MaskTypes types = types_of(masks);
+  with_masks(spec, types);
+  if (masks.where) broadcast("where", *masks.where, shape);
+  if (masks.weights) broadcast("weights", *masks.weights, shape);
+  return types;
+}
+
+}  // namespace ndpool::python
