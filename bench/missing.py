@@ -57,6 +57,27 @@ def _grid_jobs() -> Iterator[Job]:
             partial(theirs, blocks, axis=(2, 4)),
             tolerance=1e-3,
         )
+    yield Job(
+        "4x4 mean of the same, by `where`",
+        partial(ndpool.avg_pool, clean, (4, 4), where=~np.isnan(holed)),
+        partial(ndpool.avg_pool, clean, (4, 4)),
+        f"numbagg {numbagg.__version__}",
+        partial(numbagg.nanmean, blocks, axis=(2, 4)),
+        tolerance=1e-3,
+    )
+    area = np.cos(np.linspace(-1.5, 1.5, 720, dtype=np.float32))[:, None]
+    area_blocks = area.reshape(180, 4, 1, 1)
+    yield Job(
+        "4x4 mean of the same, with a weight for each row",
+        partial(ndpool.avg_pool, holed, (4, 4), missing=np.nan, weights=area),
+        partial(ndpool.avg_pool, clean, (4, 4)),
+        f"numbagg {numbagg.__version__}",
+        lambda: (
+            numbagg.nansum(blocks * area_blocks, axis=(2, 4))
+            / numbagg.nansum((blocks == blocks) * area_blocks, axis=(2, 4))
+        ),
+        tolerance=1e-3,
+    )
     rolling = partial(ndpool.avg_pool, kernel=(7,), stride=1, padding="causal", axes=0)
     yield Job(
         "Rolling mean of 7 down its first axis, at least 4 valid",

@@ -91,3 +91,18 @@ install_ndpool() {
   say "Building and installing ndpool"
   SKBUILD_BUILD_DIR="$ROOT/build/${WHEEL_BUILD:-wheel}-{wheel_tag}" pip_install_checkout "$@"
 }
+
+# run_benchmark MODULE "PEERS" [ARGUMENT...]: installs the peers and ndpool, and runs bench.MODULE.
+# The second line of the calling script is its help.
+run_benchmark() {
+  if [[ ${*:3} == -h || ${*:3} == --help ]]; then
+    sed -n '2s/^# //p' "$0"
+    exit
+  fi
+  cd "$ROOT" || exit
+  use_venv bench
+  # shellcheck disable=SC2086
+  python -m pip install --quiet $2
+  SKBUILD_CMAKE_DEFINE=NDPOOL_CUDA=OFF install_ndpool
+  exec python -m "bench.$1" "${@:3}"
+}

@@ -103,11 +103,11 @@ def _pool_in_tiles(x: Any, spec: Spec, where: Any, weights: Any) -> tuple[Any, .
     arrays = np.asarray(x.data), np.asarray(x.mask), as_numpy(where), as_numpy(weights)
 
     def read(region: Region) -> Operands:
-        data, mask, where, weights = (
+        parts: list[Any] = [
             each if each is None else gather(each.__getitem__, each.shape, region)
             for each in arrays
-        )
-        return _operands(np.ma.MaskedArray(data, mask), spec, where, weights)
+        ]
+        return _operands(np.ma.MaskedArray(*parts[:2]), spec, *parts[2:])
 
     def read_coverage(region: Region) -> Operands:
         return coverage_operands(spec, *read(region))
@@ -124,7 +124,7 @@ def _pool_in_tiles(x: Any, spec: Spec, where: Any, weights: Any) -> tuple[Any, .
     except ValueError:  # A window that cannot be cut is larger than a tile.
         return _pool_whole(x, spec, None, where, weights)
     shape = regions.output_shape
-    types = [bool, *(each.dtype for each in regions.empty_results())]
+    types = [np.dtype(bool), *(each.dtype for each in regions.empty_results())]
     results = tuple(np.empty_like(arrays[0], each, shape=shape) for each in types)
     for outputs in tiles(whole(shape), tile, order):
         parts = pool_tile(coverage_regions, read_coverage, outputs, piece, order)

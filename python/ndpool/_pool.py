@@ -56,7 +56,7 @@ def pool_valid_cells(
 
     Passing them to `Spec` when they are None, or calling `pool` first, would slow small calls.
     """
-    if not (missing is min_count is fill_value is pad_mode is pad_value is None):
+    if not (missing is min_count is fill_value is pad_value is None and pad_mode is None):
         spec = _core.with_valid_cells(spec, missing, min_count, fill_value, pad_mode, pad_value)
     try:
         return _core.pool(x, spec, out, 0, where, weights)
