@@ -153,6 +153,12 @@ def test_bad_lines(command, line, text):
         ),
         ("--op lp --p 3 --dtype float64", "lp, with p = 3, dtype = float64", None),
         ("--op sum", "sum", None),
+        ("--op quantile --q 0.25", "quantile, with q = 0.25, method = linear", None),
+        (
+            "--op std --pad-mode wrap",
+            "std, with ddof = 0, pad_mode = wrap",
+            "the window's cells within the input or padding that has a mode",
+        ),
     ],
 )
 def test_an_op_is_shown_with_its_settings(command, options, op, divisor):

@@ -427,6 +427,10 @@ def test_a_burn_file(command):
         ("--missing nan", "has no pooling layer that takes missing"),
         ("--min-count 0", "has no pooling layer that takes min_count"),
         ("--fill-value 0", "has no pooling layer that takes fill_value"),
+        ("--op median", "has no median pooling"),
+        ("--op mode", "has no mode pooling"),
+        ("--padding 1 --pad-mode reflect", "numpy.pad's mode reflect"),
+        ("--padding 1 --pad-mode constant --pad-value 3", "mode constant and the value 3"),
     ],
 )
 def test_what_no_framework_has_is_not_dropped(command, target, options, reason):
