@@ -1,11 +1,9 @@
 #include "engine/check.hpp"
 
-#include <unistd.h>
-
-#include <csignal>
 #include <deque>
 #include <stdexcept>
 
+#include "engine/crash_report.hpp"
 #include "engine/guarded.hpp"
 #include "engine/mask_arrays.hpp"
 #include "oracle/oracle.hpp"
@@ -15,35 +13,6 @@ namespace {
 
 using oracle::Expected;
 using oracle::Values;
-
-/// Names the problem that is running if a signal ends the program, as a guard page does.
-class CrashReport {
- public:
-  explicit CrashReport(const std::string& line) {
-    text = "\nCrashed in " + line + "\n";
-    struct sigaction action {};
-    action.sa_handler = report;
-    for (std::size_t i = 0; i < kSignals.size(); ++i) sigaction(kSignals[i], &action, &previous[i]);
-  }
-  CrashReport(const CrashReport&) = delete;
-  CrashReport& operator=(const CrashReport&) = delete;
-  ~CrashReport() { restore(); }
-
- private:
-  static void restore() {
-    for (std::size_t i = 0; i < kSignals.size(); ++i) sigaction(kSignals[i], &previous[i], nullptr);
-  }
-
-  // Returning repeats the fault for the previous handler, which may be a sanitizer's.
-  static void report(int /*signal*/) {
-    [[maybe_unused]] const auto written = ::write(STDERR_FILENO, text.data(), text.size());
-    restore();
-  }
-
-  static constexpr std::array kSignals{SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
-  static inline std::array<struct sigaction, kSignals.size()> previous;
-  static inline std::string text;
-};
 
 /// Runs the tasks last to first, and notes the most that it was given.
 void run_reversed(void* most_tasks, int count, Executor::Task task, void* job) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "engine/crash_report.hpp"
 #include "engine/expect.hpp"
 #include "engine/generate.hpp"
 #include "stream/trial.hpp"
@@ -12,7 +13,9 @@ void for_each_trial(const Family& family, int count, Check check) {
   for (int number = 0; number < count && !testing::Test::HasFailure(); ++number) {
     Trial trial(generate(family, number % 4 == 3 ? Pass::indices : Pass::forward, 6, number));
     if (!is_selected(trial.problem)) continue;
-    SCOPED_TRACE(describe(trial.problem));
+    const std::string line = describe(trial.problem);
+    const CrashReport crash_report(line);
+    SCOPED_TRACE(line);
     check(trial);
   }
 }

@@ -157,8 +157,8 @@ TEST(Regions, RefuseAWindowThatCannotBeCutAndDoesNotFit) {
     return pooling.choose_tile(1 << 16, {0}, {1}, {1});
   };
   EXPECT_LE(choose(Op::avg).inputs[0], 1 << 14);
-  EXPECT_TRUE(refuses([&] { choose(Op::median); }, {"median"}));
-  EXPECT_TRUE(refuses([&] { choose(Op::mode); }, {"mode"}));
+  EXPECT_TRUE(refuses([&] { choose(Op::median); }, {"65536", "one window"}));
+  EXPECT_TRUE(refuses([&] { choose(Op::mode); }, {"65536", "one window"}));
 }
 
 TEST(Regions, RefuseArraysThatAreNotTheirRegion) {
