@@ -102,8 +102,10 @@ void Pipeline::push(const cpu::Inputs& chunk, bool is_packed, const Results& res
   int64_t done = outputs.begin;
   try {
     if (seam > done) {
-      const auto& history = histories_.front();
-      done = history && frames.size() <= history->longest_append() ? outputs.end : seam;
+      const auto has_room = [&](const std::optional<History>& history) {
+        return !history || frames.size() <= history->longest_append();
+      };
+      done = std::ranges::all_of(histories_, has_room) ? outputs.end : seam;
       const int64_t read = std::max(windows_.reach({done - 1, done}).end,
                                     geometry::copied_at_start(windows_.rule()));
       remember(chunk, outputs.begin, frames.begin, std::max(read, frames.begin));
