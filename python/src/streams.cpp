@@ -47,7 +47,14 @@ class PythonStream {
     }
     axis_ = static_cast<int>(given);
     if (!length.is_none()) length_ = to_integer("length", length);
-    readings_ = stream::readings_of_axis(spec_.spec, axis_, length_);
+    try {
+      readings_ = stream::readings_of_axis(spec_.spec, axis_, length_);
+    } catch (const Error&) {
+      // Masks allow windows that hold no cell, and only the first chunk shows whether they come.
+      Spec lenient = spec_.spec;
+      lenient.allow_empty_windows = true;
+      readings_ = stream::readings_of_axis(lenient, axis_, length_);
+    }
   }
 
   nb::object push(nb::handle chunk, nb::handle where, nb::handle weights) {
