@@ -8,28 +8,15 @@
 // A failure prints the settings and the filter that repeat it.
 #include <gtest/gtest.h>
 
-#include <cmath>
-#include <cstdlib>
-
 #include "engine/check.hpp"
 #include "engine/generate.hpp"
+#include "engine/settings.hpp"
 #include "oracle/windows.hpp"
 
 namespace ndpool::test {
 namespace {
 
 constexpr int kMostFailures = 3;
-
-std::string setting(const char* name, const char* fallback) {
-  const char* value = std::getenv(name);
-  return value != nullptr && *value != '\0' ? value : fallback;
-}
-
-std::uint64_t seed() { return std::stoull(setting("NDPOOL_TEST_SEED", "1")); }
-
-int scaled(double count) {
-  return static_cast<int>(std::ceil(count * std::stod(setting("NDPOOL_TEST_SCALE", "1"))));
-}
 
 double share_of(Pass pass) {
   switch (pass) {

@@ -146,6 +146,7 @@ void check_planning(Random& random) {
     return;
   }
   announce(problem);
+  if (!is_selected(problem)) return;
   const auto refusal = refusal_of([&] { static_cast<void>(problem.plan().workspace_size(2)); });
   require(!refusal || passes_the_limit(refusal), "a valid problem has a plan", describe(problem));
 }
@@ -168,6 +169,7 @@ void check_run(Random& random, Family family) {
   if (!problem) return;
   if (random.one_in(8)) problem->spec.divisor = Divisor::input_if_symmetric;
   announce(*problem);
+  if (!is_selected(*problem)) return;
   const int rank = problem->full.rank();
   if (pass <= Pass::indices && random.one_in(2)) {
     return check_stream(*problem, static_cast<int>(random.between(0, rank - 1)));

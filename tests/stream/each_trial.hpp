@@ -3,6 +3,7 @@
 #include "engine/crash_report.hpp"
 #include "engine/expect.hpp"
 #include "engine/generate.hpp"
+#include "engine/settings.hpp"
 #include "stream/trial.hpp"
 
 namespace ndpool::test {
@@ -11,7 +12,8 @@ namespace ndpool::test {
 template <class Check>
 void for_each_trial(const Family& family, int count, Check check) {
   for (int number = 0; number < count && !testing::Test::HasFailure(); ++number) {
-    Trial trial(generate(family, number % 4 == 3 ? Pass::indices : Pass::forward, 6, number));
+    Trial trial(
+        generate(family, number % 4 == 3 ? Pass::indices : Pass::forward, 5 + seed(), number));
     if (!is_selected(trial.problem)) continue;
     const std::string line = describe(trial.problem);
     const CrashReport crash_report(line);

@@ -1,7 +1,6 @@
 // Work for ThreadSanitizer, on std::thread, as it cannot see how OpenMP synchronises.
 // NDPOOL_TEST_SCALE acts as in the engine's tests.
 #include <atomic>
-#include <cstdlib>
 #include <deque>
 #include <thread>
 
@@ -9,6 +8,7 @@
 #include "engine/generate.hpp"
 #include "engine/guarded.hpp"
 #include "engine/mask_arrays.hpp"
+#include "engine/settings.hpp"
 #include "ndpool/ndpool.h"
 #include "oracle/oracle.hpp"
 #include "regions/regions.hpp"
@@ -116,11 +116,6 @@ Sketch draw_stretched(Random& random, int number, DType dtype) {
     length += length / 8 + 1;
   }
   return sketch;
-}
-
-int scaled(int count) {
-  const char* scale = std::getenv("NDPOOL_TEST_SCALE");
-  return static_cast<int>(count * (scale != nullptr && *scale != '\0' ? std::stod(scale) : 1)) + 1;
 }
 
 // This comes first, so that the threads also race to choose the instruction set.
