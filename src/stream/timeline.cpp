@@ -49,7 +49,8 @@ Timeline::Timeline(const Spec& spec, const Layout& chunk, int axis, const Stream
     fail("pad_mode is wrap on axis ", axis_, ", the stream's own, whose first outputs would need ",
          "its last frames and its last outputs the first; use another mode on that axis");
   }
-  if (!allows_empty_windows(spec) && windows().padded().taps(0).count == 0 && position_ >= 0) {
+  if (!allows_empty_windows(spec) && position_ >= 0 && windows().outputs() > 0 &&
+      windows().padded().taps(0).count == 0) {
     fail("window 0 on axis ", axis_, " holds no input cell (padding ", windows().rule().before,
          " before a span of ", windows().rule().span(),
          "); use less padding, or set allow_empty_windows");

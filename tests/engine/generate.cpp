@@ -191,9 +191,27 @@ int cost_of_a_tap(const Spec& spec, Pass pass) {
   return oracle::measures_spread(spec.op) && pass == Pass::backward ? 4 : 1;
 }
 
+/// The cells of the input once it has been padded by the spec's modes, as far as windows reach.
+double padded_cells(const Sketch& sketch, const Shape& output) {
+  const Spec& spec = sketch.spec;
+  auto cells = static_cast<double>(oracle::cell_count(sketch.shape));
+  const Dims axes = oracle::pooled_axes(spec, sketch.shape.size());
+  for (int i = 0; i < axes.size(); ++i) {
+    const auto axis = static_cast<int>(axes[i]);
+    const int64_t kernel = spec.kernel.get(i, 0);
+    if (spec.pad_mode.get(i) == PadMode::none || kernel == 0 || sketch.shape[axis] == 0) continue;
+    const double reach = static_cast<double>(output[axis] - 1) * spec.stride.get(i, kernel) +
+                         static_cast<double>(kernel - 1) * spec.dilation.get(i, 1);
+    cells *= std::max(reach / sketch.shape[axis], 1.0);
+  }
+  return cells;
+}
+
 bool is_affordable(const Sketch& sketch, Pass pass, int64_t max_taps) {
   const auto output = oracle::output_shape(sketch.spec, sketch.shape);
   if (!output) return false;
+  // With a pad mode the engine's time may follow the padding, however few of its cells are taps.
+  if (padded_cells(sketch, *output) > 20.0 * max_taps) return false;
   return oracle::tap_count(sketch.spec, sketch.shape) <=
              max_taps / cost_of_a_tap(sketch.spec, pass) &&
          std::max(oracle::cell_count(*output), oracle::cell_count(sketch.shape)) <=

@@ -186,6 +186,11 @@ TEST(Stream, RefusesMasksThatItWasNotToldOfAndCarriesOn) {
   EXPECT_EQ(result, 2.5);
 }
 
+TEST(Stream, TakesAnEmptyAxisThatItKeepsAsItIs) {
+  Signal kept({.output_size = {PerAxis::kNone}}, {.length = 0});
+  EXPECT_THAT(kept.flush(), ElementsAre());
+}
+
 TEST(Stream, TooShortForAWindowGivesNothing) {
   Signal peak({.kernel = {3}});
   EXPECT_THAT(peak.push({1, 2}), ElementsAre());
