@@ -1,4 +1,5 @@
 target_sources(ndpool PRIVATE
+  borders.cpp
   cancellation.cpp
   divisors.cpp
   edges.cpp
@@ -31,6 +32,7 @@ target_sources(ndpool PRIVATE
   passes/transposed_pass.cpp
   piecewise.cpp
   placement.cpp
+  program_routes.cpp
   route.cpp
   threads.cpp
   tile_program.cpp

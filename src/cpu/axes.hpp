@@ -47,6 +47,12 @@ struct Axes {
   [[nodiscard]] Axes padded() const { return with_each(&geometry::Windows::padded); }
   [[nodiscard]] Axes without_edges() const { return with_each(&geometry::Windows::without_edges); }
 
+  void exchange(int first, int second) {
+    std::swap(windows[first], windows[second]);
+    std::swap(index_pitch[first], index_pitch[second]);
+    std::swap(plane_depth[first], plane_depth[second]);
+  }
+
   /// Whether the axes of the plane lie in memory in the caller's order, outside the channels.
   [[nodiscard]] bool has_plain_plane() const {
     int64_t depth = kAxes;

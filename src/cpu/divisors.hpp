@@ -19,6 +19,8 @@ class Divisors {
   [[nodiscard]] bool is_uniform() const { return volume(table_size({{}, axes_.outputs()})) == 1; }
   [[nodiscard]] float of_first_window() const;
 
+  void exchange(int first_axis, int second_axis) { axes_.exchange(first_axis, second_axis); }
+
   /// Reserves the table for boxes of up to this size.
   void lay_out(const Extents& outputs, WorkspaceLayout& layout);
   /// The table has entries only along axes on which the divisor varies within `outputs`.

@@ -29,6 +29,10 @@ enum class Accumulator {
   add_scaled,           ///< mantissa * 2^exponent, both doubles: powers that would overflow.
   moments,              ///< The count, the mean and the sum of squared deviations.
   weighted_deviations,  ///< For the gradient of the variance.
+  // These skip NaN, and give it only for a window without a number.
+  max_number_f32,
+  min_number_f32,
+  mean_of_numbers_f32,  ///< Fused, and for short windows only.
 };
 
 /// An accumulator that is too wide for a cell has several components. Each is a separate array of

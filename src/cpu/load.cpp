@@ -41,8 +41,16 @@ void Load::load_elements(const Inputs& inputs, const SideOperand& side, const Bl
     return masker_->run(inputs, src, cells, workspace);
   loading_.load.apply(src, cells, side);
   if (weighing) {
-    const Block weights = workspace.block(weights_, cells.box, sizeof(double));
-    weighing->widen.apply(inputs.weights.part(cells.box), weights);
+    // Weights that are broadcast along an axis are converted once, and stay so.
+    Box distinct = cells.box;
+    for (int axis = 0; axis < kAxes; ++axis) {
+      if (inputs.weights.stride[axis] == 0) distinct.size[axis] = 1;
+    }
+    Block weights = workspace.block(weights_, distinct, sizeof(double));
+    weighing->widen.apply(inputs.weights.part(distinct), weights);
+    for (int axis = 0; axis < kAxes; ++axis) {
+      if (distinct.size[axis] == 1) weights.stride[axis] = 0;
+    }
     weighing->multiply.apply(cells, cells, SideOperand::of(weights));
   }
   if (masker_) masker_->run(inputs, cells, cells, workspace);

@@ -153,10 +153,56 @@ class ValidCells {
     return fast;
   }
 
+  /// Whether the kernels that skip NaN themselves skip the right cells, and fill the right windows.
+  [[nodiscard]] bool skips_float32_nan(const Program& program) const {
+    const Spec& spec = operation_.spec;
+    const auto is_nan = [](const Scalar& scalar) { return std::isnan(to_double(scalar)); };
+    return operation_.input == DType::float32 && !program.epilogue &&
+           result_type(spec, operation_.input) == DType::float32 && missing_ && is_nan(*missing_) &&
+           !is_nan(spec.pad_value.value_or(0)) && least_valid_cells(spec) == 1 &&
+           !program.terms.front().back().store_indices;
+  }
+
+  /// A max or min that needs no count, since it gives NaN just where no cell is valid.
+  [[nodiscard]] Reduction extreme_number(const CellBits& fill) const {
+    const bool is_min = operation_.spec.op == Op::min;
+    const CellFormat cell{sizeof(float)};
+    Reduction made;
+    made.name = "float32 numbers";
+    made.accumulator = operation_.kernels.accumulator(is_min ? Accumulator::min_number_f32
+                                                             : Accumulator::max_number_f32);
+    made.load = made.store = Map::copy(cell);
+    made.mask = mask(cell, identity_of(*made.accumulator), /*are_tested=*/true);
+    set_padding(made);
+    if (std::isnan(to_double(fill_value_in(operation_.spec, DType::float32)))) return made;
+    made.store = test(MapKind::replace_missing, cell.bytes);
+    made.store.constants.replacement[0] = fill[0];
+    return made;
+  }
+
+  /// A fast path for an average, made from its first reduction once that skips cells.
+  [[nodiscard]] std::optional<Reduction> mean_of_numbers(Reduction summed) const {
+    if (operation_.masks.has_where || summed.failure_flags == 0 ||
+        !std::isnan(to_double(fill_value_in(operation_.spec, DType::float32)))) {
+      return std::nullopt;
+    }
+    summed.name = "float32 numbers";
+    summed.fused = operation_.kernels.accumulator(Accumulator::mean_of_numbers_f32);
+    summed.needs_fused = true;
+    return summed;
+  }
+
   void apply_to(Program& program, CellFormat result, const CellBits& fill) const {
+    const Op op = operation_.spec.op;
+    const bool skips_nan = skips_float32_nan(program);
+    if (skips_nan && (op == Op::max || op == Op::min)) {
+      program.terms = {{extreme_number(fill)}};
+      return;
+    }
     const DType type = count_type(program);
-    const std::optional<Reduction> uncounted = without_count(program, fill);
+    std::optional<Reduction> uncounted = without_count(program, fill);
     for (Term& term : program.terms) apply_to(term, type);
+    if (skips_nan && op == Op::avg) uncounted = mean_of_numbers(program.terms.front().front());
     // A window without a valid cell has no weight, which a weighted average sees for itself.
     const int64_t needs_no_count = operation_.masks.weights ? 1 : 0;
     if (!counts_valid_cells(operation_.spec) ||

@@ -9,7 +9,12 @@ namespace ndpool::cpu {
 namespace {
 
 template <int kCellBytes>
-void copy_sized(const std::byte* src, std::byte* dst, const Loop& cells) {
+void copy_sized(const std::byte* src, std::byte* dst, const Loop cells) {
+  if (cells.src == 0 && cells.dst == kCellBytes) {  // The compiler makes vectors of this loop.
+    const auto cell = read<std::array<std::byte, kCellBytes>>(src);
+    for (int64_t i = 0; i < cells.count; ++i) std::memcpy(dst + i * kCellBytes, &cell, kCellBytes);
+    return;
+  }
   for (int64_t i = 0; i < cells.count; ++i)
     std::memcpy(dst + i * cells.dst, src + i * cells.src, kCellBytes);
 }
@@ -47,6 +52,12 @@ void apply_packed(const Map& map, MapArgs args, const Loop& cells) {
                      kPieceBytes};
   const Loop unpacking{map.dst.components, kPieceBytes,
                        std::exchange(args.dst_component_stride, kPieceBytes)};
+  if (cells.src == 0 && args.side_cell == 0) {  // A broadcast cell is converted once.
+    args.cells = 1;
+    copy_components(src, in.data(), packing, {1, 0, 0}, map.src.bytes);
+    map.function(args);
+    return copy_components(out.data(), dst, unpacking, {cells.count, 0, cells.dst}, map.dst.bytes);
+  }
   for (int64_t done = 0; done < cells.count; done += kPiece) {
     args.cells = std::min(kPiece, cells.count - done);
     copy_components(src + done * cells.src, in.data(), packing,

@@ -56,6 +56,7 @@ std::vector<Variant> all_variants() {
   // A least count of 1 needs only to know whether any cell is valid.
   specs.push_back({.op = Op::max, .missing = 1, .min_count = 1});
   specs.push_back({.op = Op::avg, .dtype = DType::float64, .missing = 1, .min_count = 1});
+  for (const Op op : {Op::max, Op::min, Op::avg}) specs.push_back({.op = op, .missing = NAN});
   std::vector<Variant> all;
   for (const Pass pass :
        {Pass::forward, Pass::indices, Pass::backward, Pass::backward_from_indices}) {

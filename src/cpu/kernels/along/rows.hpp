@@ -32,7 +32,7 @@ class RowPooler {
     spare_inputs_ = inputs - (whole_steps_ + kLead) * S * kCells;
     for (int i = 0; i < S; ++i) {
       input_tail_[i] = Reducer::part(spare_inputs_ - i * kCells);
-      input_tail_lanes_[i] = Part<V>(spare_inputs_ - i * kCells);
+      input_tail_lanes_[i] = Access<V>::part(spare_inputs_ - i * kCells, 0);
     }
     const int64_t steps = (args.width.count + kCells - 1) / kCells;
     const int64_t skipped = greater<int64_t>(0, steps - kRowDivisorVectors);
@@ -212,7 +212,7 @@ class RowPooler {
   int64_t spare_inputs_;   // After the groups of the whole steps.
   int64_t tail_divisors_;  // The offset of those that follow the whole steps.
   Part<Raw> input_tail_[S];
-  Part<V> input_tail_lanes_[S];
+  PartOf<V> input_tail_lanes_[S];
 };
 
 /// With `kUnrolls`, a single row has a loop of its own.

@@ -31,6 +31,21 @@ struct FastExtreme : Extreme<T, kMax> {
   NDPOOL_INLINE static V combine(V a, V b) { return fast_extreme<kMax>(a, b); }
 };
 
+/// The max or the min of the cells that are not NaN.
+template <bool kMax>
+struct ExtremeNumber : Cells<float> {
+  NDPOOL_INLINE static V identity() { return splat<V>(kNaN); }
+  NDPOOL_INLINE static V combine(V a, V b) { return extreme_number<kMax>(a, b); }
+};
+
+struct SumAndCount : Cells<float> {
+  using V = Components<Floats, 2>;
+  NDPOOL_INLINE static V identity() { return V{}; }
+  NDPOOL_INLINE static V combine(const V& a, const V& b) {
+    return {{a.v[0] + b.v[0], a.v[1] + b.v[1]}};
+  }
+};
+
 template <class T>
 struct Add : Cells<T> {
   using V = Native<T>;

@@ -51,6 +51,20 @@ struct HalfExtreme : ReducerBase<Extreme<std::int16_t, true>, Native<std::uint16
   NDPOOL_INLINE static Raw encode(V v) { return HalfOrder<T>::to_bits(v, !kMax); }
 };
 
+/// The average of the float32 cells that are not NaN.
+struct MeanOfNumbers : ReducerBase<SumAndCount, Floats> {
+  using Bits = Native<std::int32_t>;
+  NDPOOL_INLINE static V decode(Raw raw) {
+    const auto is_valid = bits_as<Bits>(is_number(raw));
+    return {{bits_as<Floats>(bits_as<Bits>(raw) & is_valid),
+             bits_as<Floats>(bits_as<Bits>(splat<Floats>(1)) & is_valid)}};
+  }
+  NDPOOL_INLINE static Raw encode(const V& v) {
+    // Every sum starts from +0, so that kernels agree on the sign of a zero.
+    return v.v[1] > 0 ? (v.v[0] + 0) / v.v[1] : splat<Floats>(kNaN);
+  }
+};
+
 /// A result ready to store. A true division, not a reciprocal, so that exact averages come out
 /// exact and ties round as they should.
 template <class Reducer, class Divisor>

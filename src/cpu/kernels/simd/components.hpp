@@ -81,6 +81,22 @@ using WholeOf = decltype(Access<V>::whole(0));
 template <class V>
 using PartOf = decltype(Access<V>::part(0, 0));
 
+template <int kShift, class V, int N>
+NDPOOL_INLINE Components<V, N> shift(const Components<V, N>& a, const Components<V, N>& b) {
+  return Components<V, N>::each([&](int i)
+                                    NDPOOL_INLINE_LAMBDA { return shift<kShift>(a.v[i], b.v[i]); });
+}
+
+template <int S, int P, class V, int N>
+NDPOOL_INLINE Components<V, N> phase(const Components<V, N>* values) {
+  return Components<V, N>::each([&](int i) NDPOOL_INLINE_LAMBDA {
+    V component[S];
+    NDPOOL_UNROLL
+    for (int j = 0; j < S; ++j) component[j] = values[j].v[i];
+    return phase<S, P>(component);
+  });
+}
+
 template <int G, class V, int N, class Combine>
 NDPOOL_INLINE Components<V, N> combine_pairs(Components<V, N> a, Components<V, N> b,
                                              Combine combine) {

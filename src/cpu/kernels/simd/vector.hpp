@@ -201,6 +201,16 @@ NDPOOL_INLINE V exact_extreme(V a, V b) {
   return fast_extreme<kMax>(a, b);
 }
 
+/// Max or min of floats that gives NaN only if both are. It may raise the "invalid" flag.
+template <bool kMax>
+NDPOOL_INLINE Native<float> extreme_number(Native<float> a, Native<float> b) {
+#if defined(__SSE2__)
+  return is_number(b) ? fast_extreme<kMax>(a, b) : a;
+#else
+  return (is_number(b) & ~(kMax ? a > b : a < b)) ? b : a;
+#endif
+}
+
 /// Adds floats in the lanes where two integers are equal, and remembers which lanes ever were.
 class Matcher {
  public:

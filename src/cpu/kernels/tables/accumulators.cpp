@@ -16,6 +16,9 @@ const KernelSet* accumulator_kernels(Accumulator accumulator) {
     case Accumulator::add_scaled: return &kPlainSet<AddScaled>;
     case Accumulator::moments: return &kPlainSet<Moments>;
     case Accumulator::weighted_deviations: return &kPlainSet<WeightedDeviations>;
+    case Accumulator::max_number_f32: return extreme_number_kernels(/*is_min=*/false);
+    case Accumulator::min_number_f32: return extreme_number_kernels(/*is_min=*/true);
+    case Accumulator::mean_of_numbers_f32: return mean_of_numbers_kernels();
   }
   return nullptr;
 }

@@ -7,6 +7,8 @@ namespace ndpool::cpu::NDPOOL_ISA {
 
 const KernelSet* accumulator_kernels(Accumulator accumulator);
 const KernelSet* fast_extreme_kernels(bool is_min);
+const KernelSet* extreme_number_kernels(bool is_min);
+const KernelSet* mean_of_numbers_kernels();
 const KernelSet* float32_sum_kernels();
 const KernelSet* extreme_kernels(DType dtype, bool is_min);
 const KernelSet* fused_sum_kernels(DType dtype);

@@ -59,6 +59,17 @@ constexpr KernelSet empty_set() {
   return set;
 }
 
+/// `rows` for the first `kCount` patterns.
+template <class Reducer, int kCount, bool kUnrolls>
+constexpr void add_rows(KernelSet& set) {
+  for_each_constant<kCount>([&]<int I>() {
+    constexpr Pattern kRow = kRowPatterns[I];
+    constexpr bool kUnrollsThis = kUnrolls && kRow.dilation == 1;
+    add(set, Algorithm::rows,
+        rows<Reducer, kRow.taps, kRow.stride, kRow.before, kRow.dilation, kUnrollsThis>, kRow);
+  });
+}
+
 template <class Reducer, bool kHasAll>
 constexpr void add_specialised(KernelSet& set) {
   for_each_constant<kHasAll ? count_of(kUnrolledTaps) : kCommonUnrolledTaps>([&]<int I>() {
@@ -68,12 +79,7 @@ constexpr void add_specialised(KernelSet& set) {
       add(set, Algorithm::sweep, sweep<Reducer, kWindow.taps>, kWindow);
   });
   add(set, Algorithm::sweep, sweep<Reducer, 0>);
-  for_each_constant<kHasAll ? count_of(kRowPatterns) : kCommonRowPatterns>([&]<int I>() {
-    constexpr Pattern kRow = kRowPatterns[I];
-    constexpr bool kUnrolls = kHasAll && kRow.dilation == 1;
-    add(set, Algorithm::rows,
-        rows<Reducer, kRow.taps, kRow.stride, kRow.before, kRow.dilation, kUnrolls>, kRow);
-  });
+  add_rows<Reducer, kHasAll ? count_of(kRowPatterns) : kCommonRowPatterns, kHasAll>(set);
   if constexpr (kHasMaskedLoad<typename Reducer::Raw>) {
     for_each_constant<kCommonSquarePatterns>([&]<int I>() {
       constexpr Pattern kSquare = kSquarePatterns[I];
