@@ -29,7 +29,8 @@ LAYERS = {
     "bench/native/alternatives.cpp": ["bench/native", "src/cpu"],
     "examples": [PUBLIC],
     # Kernels are compiled apart from the rest, so what they share with it must be plain data.
-    "src/cpu/kernels": ["src/cpu/assert.hpp", "src/cpu/kernel_api.hpp"],
+    "src/cpu/kernels": ["src/cpu/assert.hpp", "src/cpu/kernel_api.hpp", "src/cpu/select_api.hpp"],
+    "src/cpu/select_api.hpp": ["src/cpu/kernel_api.hpp"],
     "src/cpu/kernel_api.hpp": [f"{PUBLIC}/enums.hpp", "src/geometry/taps.hpp"],
     "src/geometry/taps.hpp": [],
     f"{PUBLIC}/enums.hpp": [],

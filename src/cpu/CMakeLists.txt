@@ -13,6 +13,7 @@ target_sources(ndpool PRIVATE
   jobs/forward.cpp
   jobs/gather.cpp
   jobs/indexed.cpp
+  jobs/quantile_backward.cpp
   jobs/scatter.cpp
   jobs/split.cpp
   jobs/summed_gradient.cpp
@@ -34,6 +35,17 @@ target_sources(ndpool PRIVATE
   placement.cpp
   program_routes.cpp
   route.cpp
+  select/key_load.cpp
+  select/key_store.cpp
+  select/method.cpp
+  select/network.cpp
+  select/network_method.cpp
+  select/per_window.cpp
+  select/quantile_sources.cpp
+  select/selection.cpp
+  select/selector.cpp
+  select/sliding.cpp
+  select/window_reader.cpp
   threads.cpp
   tile_program.cpp
   tiles.cpp

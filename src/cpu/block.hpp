@@ -136,4 +136,19 @@ void for_each_tile(const Box& box, const Extents& tile, Visit visit) {
   }
 }
 
+/// Calls `visit(border)` for boxes that make up the rest of `box` around a part of it.
+template <class Visit>
+void for_each_border(Box box, const Box& inside, Visit visit) {
+  for (int axis = 0; axis < kAxes; ++axis) {
+    const geometry::Range all = box.range(axis);
+    const geometry::Range kept = inside.range(axis);
+    for (const geometry::Range side :
+         {geometry::Range{all.begin, kept.begin}, {kept.end, all.end}}) {
+      box.set(axis, side);
+      if (side.size() > 0) visit(box);
+    }
+    box.set(axis, kept);
+  }
+}
+
 }  // namespace ndpool::cpu

@@ -315,6 +315,8 @@ struct IndexSurvey {
   int64_t offender;  ///< Another that is outside [0, limit), or -1 if there is none.
 };
 
+struct SelectKernels;
+
 /// All that is compiled for one instruction set. The lookups give null for what does not exist,
 /// which includes any number past the end of an enum, so tests can list everything.
 struct Kernels {
@@ -334,6 +336,7 @@ struct Kernels {
   void (*permute_bytes)(const PermuteArgs&);
   IndexSurvey (*survey_indices)(DType, const std::byte*, int64_t count, int64_t step,
                                 int64_t limit);
+  const SelectKernels* select;  ///< See select_api.hpp.
 };
 
 }  // namespace ndpool::cpu

@@ -6,6 +6,7 @@
 #include "cpu/float_scope.hpp"
 #include "cpu/lowering_valid_cells.hpp"
 #include "cpu/passes/pass.hpp"
+#include "cpu/select/selection.hpp"
 #include "ops/op_table.hpp"
 #include "ops/valid_cells.hpp"
 
@@ -338,7 +339,7 @@ Gradient weighted_average_gradient(const Operation& operation, DType weights) {
       input);
 }
 
-/// The program that takes every cell for valid.
+/// The program that takes every cell for valid, unless it is a selection, which is complete.
 Program of_all_cells(const Operation& operation) {
   const DType input = operation.input;
   const Terms terms(operation, input, result_type(operation.spec, input));
@@ -359,7 +360,7 @@ Program of_all_cells(const Operation& operation) {
     case Op::std: return {{terms.from_moments(MapKind::standard_deviation)}};
     case Op::quantile:
     case Op::median:
-    case Op::mode: fail(name_of(operation.spec.op), " pooling is not built");
+    case Op::mode: return {.terms = {}, .selection = lower_selection(operation)};
   }
   return {};
 }
@@ -379,7 +380,7 @@ MapFn find_map(const Kernels& kernels, MapKind kind, DType type) {
 
 Program lower_forward(const Operation& operation) {
   Program program = of_all_cells(operation);
-  restrict_to_valid_cells(program, operation);
+  if (!program.selection) restrict_to_valid_cells(program, operation);
   return program;
 }
 
@@ -422,8 +423,8 @@ Gradient lower_backward(const Operation& operation) {
     case Op::var: return of_moments(MapKind::variance_weight);
     case Op::std: return of_moments(MapKind::standard_deviation_weight);
     case Op::quantile:
-    case Op::median:
-    case Op::mode: fail(name_of(operation.spec.op), " pooling is not built");
+    case Op::median: return {.selection = lower_selection(operation)};
+    case Op::mode: break;  // It has no gradient.
   }
   return {};
 }

@@ -53,6 +53,8 @@ struct Gradient {
   /// Set if padding holds cells. `per_cell` then gives float64 for each position of the padded
   /// input, and this stores the total of each cell and its copies.
   std::optional<Map> store_total{};
+  /// A quantile has this alone, and scatters to the cells that it selects.
+  std::shared_ptr<const Selection> selection{};
 };
 
 Gradient lower_backward(const Operation& operation);

@@ -11,12 +11,6 @@
 namespace ndpool::cpu {
 namespace {
 
-/// The type under which the maps for cells of this size are listed.
-DType unsigned_type(int64_t bytes) {
-  if (bytes <= 2) return bytes == 1 ? DType::uint8 : DType::uint16;
-  return bytes == 4 ? DType::uint32 : DType::uint64;
-}
-
 CellBits identity_of(const KernelSet& accumulator) {
   // With no stride the components overwrite each other, and their identities are all the same.
   CellBits bits{};
@@ -263,11 +257,7 @@ class ValidCells {
   }
 
   [[nodiscard]] Map keep(CellFormat format, const CellBits& replacement) const {
-    const MapKind kind = format.bytes > 8 ? MapKind::keep_valid_pairs : MapKind::keep_valid;
-    Map keeping = map(kind, unsigned_type(format.bytes), format, format);
-    std::copy(replacement.begin(), replacement.end(), keeping.constants.replacement);
-    keeping.constants.components = format.components;
-    return keeping;
+    return keep_valid(operation_.kernels, format, replacement);
   }
 
   const Operation& operation_;
@@ -291,6 +281,19 @@ std::uint64_t bits_of(const Kernels& kernels, const Scalar& scalar, DType type) 
   Map{find_map(kernels, MapKind::from_f64, type), {sizeof real}, {bytes_of(type)}}.apply(
       cell(&real), cell(&bits));
   return bits;
+}
+
+DType unsigned_type(int64_t bytes) {
+  if (bytes <= 2) return bytes == 1 ? DType::uint8 : DType::uint16;
+  return bytes == 4 ? DType::uint32 : DType::uint64;
+}
+
+Map keep_valid(const Kernels& kernels, CellFormat format, const CellBits& replacement) {
+  const MapKind kind = format.bytes > 8 ? MapKind::keep_valid_pairs : MapKind::keep_valid;
+  Map keeping{find_map(kernels, kind, unsigned_type(format.bytes)), format, format};
+  std::copy(replacement.begin(), replacement.end(), keeping.constants.replacement);
+  keeping.constants.components = format.components;
+  return keeping;
 }
 
 bool skips_cells(const Operation& operation) { return ValidCells(operation).skips_cells(); }

@@ -13,6 +13,12 @@ using CellBits = std::array<std::uint64_t, kMaxCellBytes / 8>;
 /// `scalar` as an element of a type that holds it.
 std::uint64_t bits_of(const Kernels& kernels, const Scalar& scalar, DType type);
 
+/// The type under which the maps for cells of this size are listed.
+DType unsigned_type(int64_t bytes);
+
+/// Replaces the cells whose side operand, a bool, is false.
+Map keep_valid(const Kernels& kernels, CellFormat format, const CellBits& replacement);
+
 /// Whether any cell may be skipped, because of `missing` or `where`.
 bool skips_cells(const Operation& operation);
 

@@ -5,7 +5,9 @@
 // matter. `scripts/bench --alternatives` shows the layers for which they choose badly.
 #pragma once
 
+#include <array>
 #include <optional>
+#include <string_view>
 
 #include "cpu/kernel_api.hpp"
 
@@ -105,6 +107,20 @@ struct Costs {
   struct {
     double per_frame = 20, per_vector = 4, per_vector_of_tap = 2;
   } running;
+
+  /// The quantile and the mode. The methods under select/ have the formulas.
+  struct {
+    double per_tile = 1500, per_staged_byte = 0.05, per_staged_run = 40;
+    // Networks.
+    double per_stored_vector = 1.3, per_transposed_vector = 2, per_network_row = 30;
+    double stores_per_window = 3, stores_per_counted_tap = 2;
+    // The sliding method. The cost of ranking a cell depends on its key's size.
+    std::array<double, 4> per_ranked_cell{6, 9, 12, 12};
+    double per_lattice = 1500, per_line = 100, per_slid_window = 30;
+    double per_tracked_rank = 8, per_tracked_value = 30;
+    // One window at a time.
+    double per_window = 100, per_selected_key = 12, per_sorted_key = 25;
+  } selection;
 };
 
 /// Bytes that a step aims to keep in a cache.
@@ -127,6 +143,8 @@ struct Machine {
   int masked_cell_bytes = kMaxCellBytes + 1;
   /// Tests and the benchmark set this. The planner then takes it wherever it applies.
   std::optional<Algorithm> favoured{};
+  /// Likewise for the quantile and the mode, by the name that a plan's description gives.
+  std::string_view favoured_selection{};
 
   /// The cost by which the planner compares a pass that takes `estimate` cycles.
   [[nodiscard]] double weigh(std::optional<Algorithm> algorithm, double estimate) const {

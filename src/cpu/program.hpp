@@ -9,6 +9,7 @@
 //     weighted   {times weight -> sum}, {weights -> sum}; the epilogue divides
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -98,6 +99,8 @@ struct Counting {
   std::optional<Reduction> uncounted{};
 };
 
+struct Selection;
+
 struct Program {
   std::vector<Term> terms;
   /// Makes the result from the first term's. Its side operand is the second term's result, or else
@@ -110,6 +113,8 @@ struct Program {
   std::optional<Mask> mask_result{};
   /// Which array of the second input `load_second_input` converts.
   Input second_input = Input::elements;
+  /// A quantile or a mode has this and nothing else: see select/selection.hpp.
+  std::shared_ptr<const Selection> selection{};
 
   /// The terms, and after them the count if there is one.
   [[nodiscard]] std::vector<const Term*> all_terms() const {

@@ -202,6 +202,7 @@ TEST(Registry, EveryCompiledKernelMatchesTheOracle) {
   check_maps_of_huge_windows();
 
   for (const Watched& kernel : kernels) {
+    if (kernel.selects) continue;  // See selection_test.cpp.
     // Each pooling kernel gets a layer of its own, even if it has already run as part of another.
     const long earlier = kernel.set != nullptr ? kernel.calls : 0;
     const bool is_gradient = kernel.algorithm == Algorithm::repeat ||

@@ -6,6 +6,7 @@
 #include "core/dtype.hpp"
 #include "cpu/isa.hpp"
 #include "cpu/passes/registry.hpp"
+#include "cpu/select_api.hpp"
 
 namespace ndpool::test {
 namespace {
@@ -19,10 +20,10 @@ constexpr int kMostEnumerators = 100;
 std::vector<Watched> all_watched;
 
 /// Plain function pointers have no context, so each watched function gets one of its own.
-template <class Args, std::size_t kCapacity>
+template <std::size_t kCapacity, class... Args>
 class Trampolines {
  public:
-  using Function = void (*)(const Args&);
+  using Function = void (*)(const Args&...);
 
   static Function watch(Function real, Watched watched) {
     static constexpr auto kAll = []<std::size_t... I>(std::index_sequence<I...>) {
@@ -36,12 +37,12 @@ class Trampolines {
 
  private:
   template <std::size_t I>
-  static void call(const Args& args) {
-    forward(I, args);
+  static void call(const Args&... args) {
+    forward(I, args...);
   }
-  static void forward(std::size_t number, const Args& args) {
+  static void forward(std::size_t number, const Args&... args) {
     ++all_watched[targets[number].second].calls;
-    targets[number].first(args);
+    targets[number].first(args...);
   }
 
   static inline std::vector<std::pair<Function, std::size_t>> targets;
@@ -58,11 +59,11 @@ const KernelSet* watched_set(const KernelSet* real, const std::string& name = ""
     const auto [taps, stride, before, dilation] = kernel.pattern;
     const std::string title = concat(name, ": ", info_of(kernel.algorithm).name, " {", +taps, ", ",
                                      +stride, ", ", +before, ", ", +dilation, '}');
-    kernel.function = Trampolines<cpu::PoolArgs, 512>::watch(
+    kernel.function = Trampolines<512, cpu::PoolArgs>::watch(
         kernel.function, {title, &copy, kernel.algorithm, kernel.pattern});
   }
   if (copy.slide != nullptr) {
-    copy.slide = Trampolines<cpu::SlideArgs, 64>::watch(
+    copy.slide = Trampolines<64, cpu::SlideArgs>::watch(
         copy.slide, {name + ": slide", &copy, cpu::Algorithm::slide});
   }
   return &copy;
@@ -73,9 +74,49 @@ cpu::MapFn watched_map(cpu::MapKind kind, DType dtype) {
   const cpu::MapFn real = cpu::best_kernels().map(kind, dtype);
   cpu::MapFn& copy = copies[{kind, dtype}];
   if (real != nullptr && copy == nullptr) {
-    copy = Trampolines<cpu::MapArgs, 448>::watch(
+    copy = Trampolines<512, cpu::MapArgs>::watch(
         real, {concat("map ", static_cast<int>(kind), " of ", name_of(dtype))});
   }
+  return copy;
+}
+
+cpu::MapFn watched_key_map(cpu::KeyMap kind, DType dtype) {
+  static std::map<std::pair<cpu::KeyMap, DType>, cpu::MapFn> copies;
+  const cpu::MapFn real = cpu::best_kernels().select->map(kind, dtype);
+  cpu::MapFn& copy = copies[{kind, dtype}];
+  if (real != nullptr && copy == nullptr) {
+    copy = Trampolines<512, cpu::MapArgs>::watch(
+        real, {.name = concat("key map ", static_cast<int>(kind), " of ", name_of(dtype)),
+               .selects = true});
+  }
+  return copy;
+}
+
+cpu::SelectKernels watch_selection() {
+  cpu::SelectKernels copy = *cpu::best_kernels().select;
+  for (int size = 0; size < 4; ++size) {
+    cpu::NetworkKernels& kernels = copy.networks[size];
+    const auto named = [&](const std::string& name) {
+      return Watched{.name = concat(name, " of ", 8 << size, "-bit keys"), .selects = true};
+    };
+    const auto watch = [&](cpu::InstructionFn& run, const std::string& name) {
+      run = Trampolines<192, cpu::Instruction, cpu::NetworkFrame>::watch(run, named(name));
+    };
+    for (int m = 0; m < cpu::kMaxShortList; ++m) {
+      watch(kernels.sort[m], concat("sort ", m + 1));
+      for (int n = 0; n <= m; ++n) watch(kernels.merge[m][n], concat("merge ", m + 1, '+', n + 1));
+    }
+    watch(kernels.zip, "zip");
+    watch(kernels.select, "select");
+    watch(kernels.pick, "pick");
+    watch(kernels.mode, "mode");
+    kernels.survey = Trampolines<4, cpu::SurveyArgs>::watch(kernels.survey, named("survey"));
+  }
+  for (int code = 0; code < kDTypeCount; ++code) {
+    for (int number = 0; number < kMostEnumerators; ++number)
+      watched_key_map(static_cast<cpu::KeyMap>(number), static_cast<DType>(code));
+  }
+  copy.map = watched_key_map;
   return copy;
 }
 
@@ -108,6 +149,8 @@ Kernels watch_all() {
   copy.argmax = [](bool is_min) { return watched_set(cpu::best_kernels().argmax(is_min)); };
   copy.argmax_gradient = [] { return watched_set(cpu::best_kernels().argmax_gradient()); };
   copy.map = watched_map;
+  static const cpu::SelectKernels selection = watch_selection();
+  copy.select = &selection;
   return copy;
 }
 

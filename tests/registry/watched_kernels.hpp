@@ -16,6 +16,8 @@ struct Watched {
   cpu::Algorithm algorithm{};
   cpu::Pattern pattern{};
   long calls = 0;
+  /// Whether it is one of `cpu::SelectKernels`.
+  bool selects = false;
 };
 
 /// The usual machine, with kernels that count their calls. It must be used on one thread.

@@ -127,6 +127,7 @@ class ArgmaxBackward final : public Job {
 
 JobPtr make_backward(const Problem& problem) {
   const Gradient gradient = lower_backward(problem.operation(problem.grad_input.dtype));
+  if (gradient.selection) return make_quantile_backward(problem, gradient.selection);
   if (gradient.argmax) return std::make_unique<ArgmaxBackward>(problem, *gradient.argmax, gradient);
   if (!gradient.per_cell) return nullptr;
   return std::make_unique<SummedBackward>(problem, gradient, *gradient.per_cell);

@@ -11,8 +11,11 @@ class Forward final : public Job {
       : Job(problem),
         program_(*problem.machine, problem.axes, program,
                  {&problem.input.stride, &problem.output.stride}) {
+    const Selector* const selector = program_.selector();
     tiling_ = {problem.output.size, program_.tile(),
-               std::ssize(program.all_terms()) * problem.bytes()};
+               selector != nullptr
+                   ? work_bytes_of(selector->cycles_per_output(), problem.output.size)
+                   : std::ssize(program.all_terms()) * problem.bytes()};
     workspace_bytes_ = program_.workspace_bytes();
   }
 

@@ -87,6 +87,7 @@ JobPtr make_forward(const Problem& problem, bool with_indices);
 /// Null if the problem cannot be split, or is too small to gain.
 JobPtr make_split_forward(const Problem& problem, const Program& program);
 JobPtr make_backward(const Problem& problem);
+JobPtr make_quantile_backward(const Problem& problem, std::shared_ptr<const Selection> selection);
 JobPtr make_backward_from_indices(const Problem& problem);
 /// For these two, the windows only give sizes: their inputs are the unpooled array's.
 JobPtr make_unpool(const Problem& problem);

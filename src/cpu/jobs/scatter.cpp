@@ -164,7 +164,7 @@ Scatter::Scatter(const Problem& problem, Mode mode, Search search, DType value_t
       kernel_((index_type == DType::int32 ? find_kernel<std::int32_t>
                                           : find_kernel<int64_t>)(mode, value_type, cell_type_)),
       write_(write_map(problem.kernels(), cell_type_,
-                       destination != nullptr ? value_type : wide_type(value_type))),
+                       destination != nullptr ? destination->dtype : wide_type(value_type))),
       is_in_place_(can_work_in_place(problem.axes, write_, destination)),
       bands_(problem.axes, band_budget(problem, search, is_in_place_)) {
   for (int axis = 0; axis < kAxes; ++axis) {

@@ -95,7 +95,7 @@ class SplitForward final : public Job {
 
 JobPtr make_split_forward(const Problem& problem, const Program& program) {
   // Pieces report one set of failure flags, so they run one term.
-  if (program.all_terms().size() > 1) return nullptr;
+  if (program.all_terms().size() != 1) return nullptr;
   const Term& term = program.terms.front();
   // Kernels that convert as they go are faster on one thread than separate steps are on two.
   if (term.front().fused != nullptr && term.front().load.function != nullptr) return nullptr;

@@ -20,6 +20,7 @@ extern constinit const Kernels kKernels{
     .permute_words = permute_words,
     .permute_bytes = permute_bytes,
     .survey_indices = survey_indices,
+    .select = &kSelectKernels,
 };
 
 }  // namespace ndpool::cpu::NDPOOL_ISA

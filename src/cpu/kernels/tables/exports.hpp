@@ -20,5 +20,6 @@ void permute_words(const PermuteArgs& args);
 void permute_bytes(const PermuteArgs& args);
 IndexSurvey survey_indices(DType dtype, const std::byte* first, int64_t count, int64_t step,
                            int64_t limit);
+extern const SelectKernels kSelectKernels;
 
 }  // namespace ndpool::cpu::NDPOOL_ISA
