@@ -16,7 +16,7 @@ std::string place_of(const Array& array) {
 Device device_of(Operands operands) {
   const Array& first = **operands.begin();
   for (const Array* other : operands) {
-    if (other->device == first.device || !other->object.is_valid()) continue;
+    if (other == nullptr || other->device == first.device || !other->object.is_valid()) continue;
     fail(other->name, " is on ", place_of(*other), " but ", first.name, " is on ", place_of(first),
          "; move them to one device");
   }

@@ -42,7 +42,7 @@ struct Array {
   std::string_view name{};
 };
 
-/// The arrays that a caller gave to one call. Those without an object are left out.
+/// The arrays that a caller gave to one call. Those that are null or have no object are left out.
 using Operands = std::initializer_list<const Array*>;
 
 /// Throws `Error` unless all lie on one device.

@@ -53,7 +53,8 @@ inline void run(const Plan& plan, const Buffers& buffers, Operands operands) {
   // Another library has another current stream. Each waits for the other, before and after.
   const auto order = [&](bool is_before) {
     for (const Array* other : operands) {
-      if (!other->object.is_valid() || other->object.type().is(first.object.type())) continue;
+      if (other == nullptr || !other->object.is_valid()) continue;
+      if (other->object.type().is(first.object.type())) continue;
       const Array& producer = is_before ? *other : first;
       const Array& consumer = is_before ? first : *other;
       helper("order")(to_python(producer.name), producer.object, to_python(consumer.name),

@@ -1,41 +1,40 @@
 // The arguments `where` and `weights`.
 #pragma once
 
+#include <memory>
+
 #include "array.hpp"
 #include "ndpool/masks.hpp"
 #include "ndpool/spec.hpp"
 
 namespace ndpool::python {
 
-/// An argument that is `None` has no object and no address.
-struct MaskArrays {
+/// Most calls have neither, and small ones would notice the making of two empty `Array`s.
+class MaskArrays {
+ public:
   using Borrow = Array (*)(std::string_view, nb::handle, Access);
 
-  /// Weights get no gradient, so a tensor that autograd is following is refused.
-  MaskArrays(nb::handle where_object, nb::handle weights_object, Borrow borrow = borrow_array) {
-    if (!where_object.is_none()) where = borrow("where", where_object, Access::read);
-    if (!weights_object.is_none())
-      weights = borrow("weights", weights_object, Access::read_untracked);
+  MaskArrays(nb::handle where, nb::handle weights, Borrow borrow = borrow_array) {
+    if (!where.is_none()) where_ = std::make_unique<Array>(borrow("where", where, Access::read));
+    // Weights get no gradient, so a tensor that autograd is following is refused.
+    if (!weights.is_none())
+      weights_ = std::make_unique<Array>(borrow("weights", weights, Access::read_untracked));
   }
 
-  [[nodiscard]] Masks views() const {
-    Masks masks;
-    if (where.object.is_valid()) masks.where = where.view;
-    if (weights.object.is_valid()) masks.weights = weights.view;
-    return masks;
+  /// Each is null if its argument is `None`.
+  [[nodiscard]] const Array* where() const { return where_.get(); }
+  [[nodiscard]] const Array* weights() const { return weights_.get(); }
+  [[nodiscard]] const void* where_data() const { return where_ ? where_->view.data : nullptr; }
+  [[nodiscard]] const void* weights_data() const {
+    return weights_ ? weights_->view.data : nullptr;
   }
 
-  [[nodiscard]] std::optional<Layout> where_layout() const { return layout_of(where); }
-  [[nodiscard]] std::optional<Layout> weights_layout() const { return layout_of(weights); }
-  [[nodiscard]] MaskLayouts layouts() const { return {where_layout(), weights_layout()}; }
-
-  Array where;
-  Array weights;
+  [[nodiscard]] Masks views() const;
+  [[nodiscard]] MaskLayouts layouts() const;
 
  private:
-  static std::optional<Layout> layout_of(const Array& array) {
-    return array.object.is_valid() ? std::optional(array.view.layout) : std::nullopt;
-  }
+  std::unique_ptr<Array> where_;
+  std::unique_ptr<Array> weights_;
 };
 
 /// Throws unless the spec can take these masks on an input of `shape`, and gives their types. For

@@ -73,6 +73,12 @@ Layout result_layout(const Problem& problem, const Layout& dense) {
   return given;
 }
 
+std::vector<std::optional<Layout>> layouts_for_problem(const MaskArrays& masks) {
+  if (masks.where() == nullptr && masks.weights() == nullptr) return {};
+  const MaskLayouts layouts = masks.layouts();
+  return {layouts.where, layouts.weights};
+}
+
 /// Reads the input.
 Prepared prepare_forward(const Problem& problem) {
   const MaskLayouts masks = problem.masks();
@@ -128,12 +134,12 @@ nb::object pool(nb::handle x, nb::handle spec_object, nb::handle out, int thread
   Destination values("out", is_pair ? nb::object(out[0]) : out);
   Destination indices("out[1]", is_pair ? nb::object(out[1]) : nb::none());
   const MaskArrays masks(where, weights, borrow_on_any_device);
-  const Operands operands{&input, &values.array(), &indices.array(), &masks.where, &masks.weights};
+  const Operands operands{&input, &values.array(), &indices.array(), masks.where(),
+                          masks.weights()};
   const auto ready = prepared({.prepare = prepare_forward,
                                .spec = spec,
                                .first = input.view.layout,
-                               .where = masks.where_layout(),
-                               .weights = masks.weights_layout(),
+                               .mask_layouts = layouts_for_problem(masks),
                                .result = values.given_layout(),
                                .indices = indices.given_layout(),
                                .index_type = index_type,
@@ -142,8 +148,8 @@ nb::object pool(nb::handle x, nb::handle spec_object, nb::handle out, int thread
          {.input = input.view.data,
           .output = values.data(input, ready->result),
           .indices = ready->indices ? indices.data(input, *ready->indices) : nullptr,
-          .where = masks.where.view.data,
-          .weights = masks.weights.view.data},
+          .where = masks.where_data(),
+          .weights = masks.weights_data()},
          threads);
   return index_type ? nb::make_tuple(values.result(), indices.result()) : values.result();
 }
@@ -178,15 +184,15 @@ nb::object pool_backward(nb::handle x, nb::handle grad_output, nb::handle spec_o
                           ? input_of_shape(x, gradient, with_masks(spec, types_of(masks.layouts())),
                                            has_indices, result)
                           : borrow_on_any_device("x", x, Access::read);
-  const Operands operands{&input, &gradient, &saved, &result.array(), &masks.where, &masks.weights};
+  const Operands operands{&input,          &gradient,     &saved,
+                          &result.array(), masks.where(), masks.weights()};
   const auto ready =
       prepared({.prepare = prepare_backward,
                 .spec = spec,
                 .first = input.view.layout,
                 .second = gradient.view.layout,
                 .third = has_indices ? std::optional(saved.view.layout) : std::nullopt,
-                .where = masks.where_layout(),
-                .weights = masks.weights_layout(),
+                .mask_layouts = layouts_for_problem(masks),
                 .result = result.given_layout(),
                 .device = device_of(operands)});
   run_on(operands, {&result}, ready->plan,
@@ -194,8 +200,8 @@ nb::object pool_backward(nb::handle x, nb::handle grad_output, nb::handle spec_o
           .saved_indices = saved.view.data,
           .grad_output = gradient.view.data,
           .grad_input = result.data(input, ready->result),
-          .where = masks.where.view.data,
-          .weights = masks.weights.view.data},
+          .where = masks.where_data(),
+          .weights = masks.weights_data()},
          threads);
   return result.result();
 }

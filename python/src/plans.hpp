@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "gil.hpp"
 #include "ndpool/plan.hpp"
@@ -25,15 +26,17 @@ struct Problem {
   Layout first;
   std::optional<Layout> second{};
   std::optional<Layout> third{};
-  std::optional<Layout> where{};
-  std::optional<Layout> weights{};
+  /// `where` and `weights`, or no entry at all without either, which keeps small calls quick.
+  std::vector<std::optional<Layout>> mask_layouts{};
   /// The arrays that it writes, where the caller supplied them.
   std::optional<Layout> result{};
   std::optional<Layout> indices{};
   std::optional<DType> index_type{};
   Device device{};
 
-  [[nodiscard]] MaskLayouts masks() const { return {where, weights}; }
+  [[nodiscard]] MaskLayouts masks() const {
+    return mask_layouts.empty() ? MaskLayouts{} : MaskLayouts{mask_layouts[0], mask_layouts[1]};
+  }
 
   friend bool operator==(const Problem&, const Problem&) = default;
 };
