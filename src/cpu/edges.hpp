@@ -7,6 +7,7 @@
 #include "cpu/inputs.hpp"
 #include "cpu/map.hpp"
 #include "geometry/edges.hpp"
+#include "geometry/region.hpp"
 
 namespace ndpool::cpu {
 
@@ -57,7 +58,30 @@ void for_each_patch(const Axes& axes, const Box& box, Visit visit) {
   if (volume(box.size) > 0) cut_into_patches(axes, {box, box.begin}, 0, visit);
 }
 
+/// `for_each_patch`, but it may leave out what no window reads. Strides and dilation can make that
+/// nearly all of a padding that is far longer than its axis.
+template <class Visit>
+void for_each_patch_read(const Axes& axes, Box box, const Visit& visit) {
+  for (int axis = 0; axis < kAxes; ++axis) {
+    const geometry::Windows& windows = axes.windows[axis];
+    if (!windows.has_edges() || box.size[axis] <= 4 * windows.inputs() + 64) continue;
+    const geometry::Windows padded = windows.padded();
+    const auto [begin, end] = box.range(axis);
+    const int64_t middle = begin + (end - begin) / 2;
+    for (const auto half : {geometry::Range{begin, middle}, {middle, end}}) {
+      const geometry::Range readers = padded.transposed().reach(half);
+      box.set(axis, half);
+      check_cancellation();
+      if (readers.size() > 0 && geometry::may_read(padded, readers, half))
+        for_each_patch_read(axes, box, visit);
+    }
+    return;
+  }
+  for_each_patch(axes, box, visit);
+}
+
 /// Calls `visit(patch)` for the patches of the padded input that are `cells`, or copy some of them.
+/// It may leave out those that no window reads.
 template <class Visit>
 void for_each_copy(const Axes& axes, const Box& cells, Visit visit) {
   Box box = cells;
@@ -65,7 +89,7 @@ void for_each_copy(const Axes& axes, const Box& cells, Visit visit) {
     const geometry::Windows& windows = axes.windows[axis];
     if (windows.has_edges()) box.set(axis, windows.padded().reach({0, windows.outputs()}));
   }
-  for_each_patch(axes, box, [&](const Patch& patch) {
+  for_each_patch_read(axes, box, [&](const Patch& patch) {
     if (const std::optional<Patch> part = patch.copying(cells)) visit(*part);
   });
 }
