@@ -65,8 +65,8 @@ def _operands(x: Any, spec: Spec, where: Any, weights: Any) -> Operands:
 
 
 def _fill_value(x: Any) -> Any:
-    # NumPy has no default for a type that it does not know, such as bfloat16.
-    return getattr(x, "fill_value", None) if x.dtype.kind != "V" else None
+    # The public attribute would store a default in `x`, and there is none for bfloat16.
+    return getattr(x, "_fill_value", None)
 
 
 def _data_of(out: Any) -> Any:

@@ -118,6 +118,13 @@ def test_streams(rng, op):
     assert_close(result, ndpool.pool(x, spec, **masks), scale=1)
 
 
+def test_a_stream_has_empty_windows_only_with_a_mask():
+    stream, x = ndpool.Stream(Spec("max", (2,), padding=2), 0), np.ones(2)
+    with pytest.raises(ValueError, match="holds no input cell"):
+        stream.push(x)
+    assert_same(stream.push(x, where=x > 0), np.array([np.nan, 1]))
+
+
 def test_a_streams_first_chunk_says_which_masks_come():
     x, where = np.ones(2), np.ones(2, bool)
     for first, second in [({}, {"where": where}), ({"where": where}, {})]:
