@@ -100,6 +100,27 @@ TEST(Extremes, WorkspaceIsSmallBesideAHundredMegabyteInput) {
   }
 }
 
+TEST(Extremes, MasksAndPadModesCopyNoArray) {
+  for (const Shape& shape : {Shape{1, 1, 5'000, 5'000}, {32, 64, 112, 112}, {1, 1, 25'000'000}}) {
+    for (const Op op : kOps) {
+      for (const Pass pass : {Pass::forward, Pass::indices, Pass::backward}) {
+        if (!is_supported(pass, op, DType::float32)) continue;
+        Problem problem;
+        problem.pass = pass;
+        problem.spec = {.op = op, .kernel = 15, .stride = 1, .padding = 7, .blend = 0.25};
+        problem.full = problem.pooled = problem.grad_input = Layout(DType::float32, shape);
+        problem.indices = Layout(DType::int64, shape);
+        problem.masks.where = Layout(DType::boolean, shape);
+        if (op == Op::avg) problem.masks.weights = problem.full;
+        for (const PadMode mode : {PadMode::none, PadMode::reflect, PadMode::wrap}) {
+          problem.spec.pad_mode = mode;
+          ASSERT_LE(problem.plan().workspace_size(1), 16 * kMegabyte) << describe(problem);
+        }
+      }
+    }
+  }
+}
+
 TEST(Extremes, AnEmptyBatchNeedsNoMemory) {
   for (const Shape& shape : {Shape{0, 2, 4, 6}, Shape{3, 0, 4, 6}}) {
     for_each_problem({.kernel = 2}, DType::float32, shape, [](const Problem& problem) {

@@ -1,4 +1,4 @@
-// Missing cells, least counts and fill values.
+// Missing cells, masks, weights, least counts and fill values.
 #include <cmath>
 
 #include "engine/expect.hpp"
@@ -30,6 +30,54 @@ TEST(ValidCells, EveryOpSkipsThemInEveryTypeAndPass) {
         }
       }
     }
+  }
+}
+
+TEST(ValidCells, EveryOpTakesWhereInEveryTypeAndPass) {
+  for (const Op op : kOps) {
+    for (const DType dtype : kTypes) {
+      for (const Pass pass : {Pass::forward, Pass::indices, Pass::backward}) {
+        if (!is_supported(pass, op, dtype)) continue;
+        const Spec spec{.op = op, .kernel = 3, .stride = 2, .padding = 1, .blend = 0.5};
+        Problem problem = Problem::dense(pass, spec, dtype, {1, 2, 5, 37});
+        problem.masks.where = Layout(DType::boolean, {5, 37});
+        problem.skipped = Holes::most;
+        EXPECT_TRUE(matches_oracle(problem));
+      }
+    }
+  }
+}
+
+TEST(ValidCells, WeightsOfEveryTypeWeighEveryType) {
+  for (const DType dtype : kTypes) {
+    for (const DType weights : kTypes) {
+      Spec spec{
+          .op = Op::avg, .kernel = 2, .padding = 1, .pad_mode = PadMode::constant, .pad_value = 1};
+      if (dtype == DType::boolean) spec.dtype = DType::float32;
+      for (const Pass pass : {Pass::forward, Pass::backward}) {
+        if (!is_supported(pass, spec.op, dtype, spec.dtype)) continue;
+        Problem problem = Problem::dense(pass, spec, dtype, {1, 2, 5, 37});
+        problem.masks.weights = Layout(weights, {5, 37});
+        problem.weighting = Weighting::any_sign;
+        EXPECT_TRUE(matches_oracle(problem));
+      }
+    }
+  }
+}
+
+// Such a window is reduced in halves, or by several threads.
+TEST(ValidCells, MasksCoverAWindowLargerThanTheCache) {
+  const Shape shape{1, 1, 600, 500};
+  for (const Op op : kOps) {
+    const Pass pass = op == Op::max   ? Pass::indices
+                      : op == Op::std ? Pass::backward
+                                      : Pass::forward;
+    Problem problem =
+        Problem::dense(pass, {.op = op, .output_size = 1, .blend = 0.5}, DType::float32, shape);
+    problem.masks.where = Layout(DType::boolean, shape);
+    problem.skipped = Holes::runs;
+    if (op == Op::avg) problem.masks.weights = Layout(DType::float64, {600, 1});
+    EXPECT_TRUE(matches_oracle(problem));
   }
 }
 
