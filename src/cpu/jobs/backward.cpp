@@ -55,14 +55,15 @@ class ArgmaxBackward final : public Job {
     piece_values_ = finding.reserve(volume(argmax_.tile()), element_bytes_);
     piece_indices_ = finding.reserve(volume(argmax_.tile()), index_bytes_);
     if (gradient.per_cell) summed_.emplace(problem, gradient, *gradient.per_cell, nullptr);
-    WorkspaceLayout layout(std::max(
-        {finding.bytes(), scatter_.workspace_bytes(), summed_ ? summed_->lay_out(tile) : 0}));
+    const int64_t shared_bytes = std::max(finding.bytes(), scatter_.workspace_bytes());
+    WorkspaceLayout layout(summed_ ? summed_->lay_out(tile, shared_bytes) : shared_bytes);
     const int64_t windows = volume(Readers::max_size(problem.axes, tile));
     indices_ = layout.reserve(windows, index_bytes_);
     if (has_edges_) gradients_ = layout.reserve(windows, element_bytes_);
     if (summed_) {
-      of_max_ = layout.reserve(volume(tile), mix_.src);
-      of_average_ = layout.reserve(volume(tile), mix_.src);
+      mixed_ = has_edges_ ? tile : scatter_.band();
+      of_max_ = layout.reserve(volume(mixed_), mix_.src);
+      of_average_ = layout.reserve(volume(mixed_), mix_.src);
     }
     workspace_bytes_ = layout.bytes();
   }
@@ -85,11 +86,14 @@ class ArgmaxBackward final : public Job {
         scatter_.run(gradients, indices, grad_input.part(tile), workspace);
         return;
       }
-      const Block of_max = workspace.block(of_max_, tile, mix_.src.bytes);
-      const Block of_average = workspace.block(of_average_, tile, mix_.src.bytes);
-      scatter_.run(gradients, indices, of_max, workspace);
-      summed_->run(inputs, grad_output, of_average, workspace);
-      mix_.apply(of_max, grad_input.part(tile), SideOperand::of(of_average));
+      summed_->prepare(inputs, grad_output, tile, workspace);
+      for_each_tile(tile, mixed_, [&](const Box& box) {
+        const Block of_max = workspace.block(of_max_, box, mix_.src.bytes);
+        const Block of_average = workspace.block(of_average_, box, mix_.src.bytes);
+        scatter_.run(gradients, indices, of_max, workspace);
+        summed_->run_part(inputs, grad_output, tile, of_average, workspace);
+        mix_.apply(of_max, grad_input.part(box), SideOperand::of(of_average));
+      });
     });
   }
 
@@ -115,6 +119,9 @@ class ArgmaxBackward final : public Job {
   Scatter scatter_;
   std::optional<SummedGradient> summed_;
   Map mix_;
+  /// How much of a blend's tile is mixed at a time, since a global window's tile is its whole
+  /// plane. With edges it is all of it, as the indices are packed for the tile.
+  Extents mixed_{};
   Buffer piece_values_;
   Buffer piece_indices_;
   Buffer indices_;

@@ -49,10 +49,10 @@ Extents SummedGradient::tile() const {
   return per_window_ ? tile_for_recomputing(axes_, per_cell_.tile()) : per_cell_.tile();
 }
 
-int64_t SummedGradient::lay_out(const Extents& largest) {
+int64_t SummedGradient::lay_out(const Extents& largest, int64_t shared_bytes) {
   largest_ = largest;
-  WorkspaceLayout layout(
-      std::max(per_cell_.workspace_bytes(), per_window_ ? per_window_->workspace_bytes() : 0));
+  WorkspaceLayout layout(std::max({shared_bytes, per_cell_.workspace_bytes(),
+                                   per_window_ ? per_window_->workspace_bytes() : 0}));
   if (per_window_) weights_ = layout.reserve(volume(transposed_.max_reach(largest)), weight_);
   if (store_total_) {
     copy_ = layout.reserve(volume(largest), sizeof(double));
@@ -61,30 +61,45 @@ int64_t SummedGradient::lay_out(const Extents& largest) {
   return layout.bytes();
 }
 
-void SummedGradient::run(const Inputs& inputs, const Block& grad_output, const Block& dst,
-                         Workspace workspace) const {
-  if (!store_total_) return sum_over_windows(inputs, inputs, grad_output, dst, workspace);
+void SummedGradient::prepare(const Inputs& inputs, const Block& grad_output, const Box& box,
+                             Workspace workspace) const {
+  if (!store_total_) weigh_windows(inputs, grad_output, box, workspace);
+}
+
+void SummedGradient::run_part(const Inputs& inputs, const Block& grad_output, const Box& box,
+                              const Block& dst, Workspace workspace) const {
+  if (!store_total_) return sum_over_windows(inputs, grad_output, box, dst, workspace);
   const Block total = workspace.block(total_, dst.box, sizeof(double));
   std::memset(total.data, 0, volume(dst.box.size) * sizeof(double));
   for_each_copy(axes_, dst.box, [&](const Patch& patch) {
     const InputBlocks own = patch.view(axes_, inputs);
     const Block sources = patch.view(axes_, total);
     // A repeated cell's patch is as long as the padding, and so may be longer than a tile.
-    for_each_tile(patch.box, largest_, [&](const Box& box) {
-      const Block copy = workspace.block(copy_, box, sizeof(double));
-      sum_over_windows(inputs, own, grad_output, copy, workspace);
-      add_to(sources.part(box), copy);
+    for_each_tile(patch.box, largest_, [&](const Box& part) {
+      const Block copy = workspace.block(copy_, part, sizeof(double));
+      weigh_windows(inputs, grad_output, part, workspace);
+      sum_over_windows(own, grad_output, part, copy, workspace);
+      add_to(sources.part(part), copy);
     });
   });
   store_total_->apply(total, dst);
 }
 
-void SummedGradient::sum_over_windows(const Inputs& inputs, const Inputs& own,
-                                      const Block& grad_output, const Block& dst,
-                                      Workspace workspace) const {
+Block SummedGradient::weights_for(const Box& box, Workspace workspace) const {
+  return workspace.block(weights_, transposed_.reach(box), weight_.bytes);
+}
+
+void SummedGradient::weigh_windows(const Inputs& inputs, const Block& grad_output, const Box& box,
+                                   Workspace workspace) const {
+  if (!per_window_) return;
+  per_window_->run({.src = inputs, .dst = weights_for(box, workspace), .second_input = grad_output},
+                   workspace);
+}
+
+void SummedGradient::sum_over_windows(const Inputs& own, const Block& grad_output, const Box& box,
+                                      const Block& dst, Workspace workspace) const {
   if (!per_window_) return per_cell_.run({grad_output, dst}, workspace);
-  const Block weights = workspace.block(weights_, transposed_.reach(dst.box), weight_.bytes);
-  per_window_->run({.src = inputs, .dst = weights, .second_input = grad_output}, workspace);
+  const Block weights = weights_for(box, workspace);
   per_cell_.run({.src = weights, .dst = dst, .second_input = own}, workspace);
 }
 
