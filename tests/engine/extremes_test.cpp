@@ -89,10 +89,17 @@ TEST(Extremes, WorkspaceIsSmallBesideAHundredMegabyteInput) {
           problem.full = problem.grad_input = dense_layout(order, DType::float32, shape);
           problem.pooled = problem.spec.output_layout(problem.full);
           problem.indices = dense_layout(order, DType::int64, problem.pooled.shape());
+          // A quantile and a mode hold a whole window.
+          const bool holds_window =
+              (oracle::is_quantile(op) || op == Op::mode) && window.output_size.is_set();
+          const std::size_t window_bytes = holds_window
+                                               ? 2 * sizeof(float) * problem.full.element_count() /
+                                                     problem.pooled.element_count()
+                                               : 0;
           for (const Pass pass : {Pass::forward, Pass::indices, Pass::backward}) {
             if (!is_supported(pass, op, DType::float32)) continue;
             problem.pass = pass;
-            ASSERT_LE(problem.plan().workspace_size(1), most) << describe(problem);
+            ASSERT_LE(problem.plan().workspace_size(1), most + window_bytes) << describe(problem);
           }
         }
       }

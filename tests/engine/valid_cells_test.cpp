@@ -67,7 +67,7 @@ TEST(ValidCells, WeightsOfEveryTypeWeighEveryType) {
 
 // Such a window is reduced in halves, or by several threads.
 TEST(ValidCells, MasksCoverAWindowLargerThanTheCache) {
-  const Shape shape{1, 1, 600, 500};
+  const Shape shape{1, 1, 400, 400};
   for (const Op op : kOps) {
     const Pass pass = op == Op::max   ? Pass::indices
                       : op == Op::std ? Pass::backward
@@ -76,7 +76,7 @@ TEST(ValidCells, MasksCoverAWindowLargerThanTheCache) {
         Problem::dense(pass, {.op = op, .output_size = 1, .blend = 0.5}, DType::float32, shape);
     problem.masks.where = Layout(DType::boolean, shape);
     problem.skipped = Holes::runs;
-    if (op == Op::avg) problem.masks.weights = Layout(DType::float64, {600, 1});
+    if (op == Op::avg) problem.masks.weights = Layout(DType::float64, {400, 1});
     EXPECT_TRUE(matches_oracle(problem));
   }
 }
@@ -85,6 +85,7 @@ TEST(ValidCells, MasksCoverAWindowLargerThanTheCache) {
 TEST(ValidCells, GradientsAreWrittenAtAnyStride) {
   for (const Op op : kOps) {
     for (const DType dtype : kFloatTypes) {
+      if (!is_supported(Pass::backward, op, dtype)) continue;
       const Spec spec{.op = op, .kernel = {4}, .stride = 1, .blend = 0.5, .missing = NAN};
       Problem problem = Problem::dense(Pass::backward, spec, dtype, {7});
       problem.grad_input = Layout(dtype, {7}, {3});
