@@ -312,6 +312,9 @@ nb::class_<PythonSpec> bind_spec(nb::module_& module) {
   module.def(
       "preserves_constants",
       [](const PythonSpec& self) { return info_of(self.spec.op).preserves_constants; }, "spec"_a);
+  module.def(
+      "is_mergeable", [](const PythonSpec& self) { return info_of(self.spec.op).is_mergeable; },
+      "spec"_a);
   module.def("fill_value_of", fill_value_of, "spec"_a, "dtype"_a, "has_masks"_a = false);
   return type;
 }

@@ -137,8 +137,9 @@ def test_a_median_filter_of_an_image(command, rng):
 
 @each_op
 @pytest.mark.parametrize("out", ["out.npy", "out.zarr"])
-def test_a_window_larger_than_the_memory_limit_is_refused(command, op, out):
-    np.save("in.npy", np.ones(100_000))
+@pytest.mark.parametrize("length", [100_000, 5000], ids=["the input", "the workspace"])
+def test_a_window_larger_than_the_memory_limit_is_refused(command, op, out, length):
+    np.save("in.npy", np.ones(length, np.uint8))
     command.fails(f"run in.npy {out} --op {op} --global --memory 64K", "--memory")
 
 

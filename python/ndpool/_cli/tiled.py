@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .. import Spec, pool
-from .._core import Regions, fill_value_of, preserves_constants
+from .._core import Regions, fill_value_of, is_mergeable, preserves_constants
 from .._regions import Region, shape_of, tiles, whole
 from .._tiles import Operands, gather, pool_tile, stand_in
 from . import atomic, files, stores, zarr_store
@@ -62,7 +62,12 @@ def is_needed(
     results = prod(regions.output_shape) * sum(each.itemsize for each in regions.empty_results())
     # An array in the other byte order is copied.
     inputs = sum(each.nbytes * (1 if each.dtype.isnative else 2) for each in arrays)
-    return inputs + results > _working_bytes(memory, BASE_BYTES)
+    budget = _working_bytes(memory, BASE_BYTES)
+    if not is_mergeable(spec):
+        # The arrays may fit although the workspace for one of these windows does not.
+        cell = (1,) * source.array.ndim
+        _choose_tile(regions, budget, range(len(cell)), cell, cell)
+    return inputs + results > budget
 
 
 def run(
@@ -146,6 +151,15 @@ def _working_bytes(memory: int, reserved: int) -> int:
     return max(memory - reserved, memory // 8)
 
 
+def _choose_tile(
+    regions: Regions, budget: int, *order_and_blocks: Sequence[int]
+) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    try:
+        return regions.choose_tile(budget, *order_and_blocks)
+    except ValueError as error:
+        raise CommandError(f"{error} (the limit is what --memory leaves for tiles)") from error
+
+
 def _decoding_bytes(readers: dict[str, stores.Reader | None], memory: int) -> int:
     """The arrays are read in turn, so the one with the largest chunks decides."""
     size, name = max((each.decoding_bytes, name) for name, each in readers.items() if each)
@@ -183,10 +197,7 @@ def _plan(
                 min(CHUNK_BYTES, budget // 4), reader.order, reader.block, block
             )[0]
         budget -= 2 * min(CHUNK_BYTES, budget // 4)
-    try:
-        tile, piece = regions.choose_tile(budget, reader.order, reader.block, block)
-    except ValueError as error:
-        raise CommandError(f"{error} (see --memory)") from error
+    tile, piece = _choose_tile(regions, budget, reader.order, reader.block, block)
     return tile, piece, tuple(map(min, tile, block))
 
 
