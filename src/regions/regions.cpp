@@ -132,9 +132,17 @@ void RegionPooling::pool(const ConstView& input, const Region& outputs, const Vi
 
   const Setup setup(*this, outputs, memory_order(input.layout));
   const int64_t input_bytes = cell_count(inputs) * bytes_of(dtype_);
-  cpu::InputBlocks src = bind(setup.placement, input, masks, inputs);
+  // `Setup` shortens an unpooled axis to the region. A selection skips the cells past the end of
+  // any axis, so for it the region must start at 0 there.
+  const auto placed = [&](Region region) {
+    for (int axis = 0; axis < geometry_.rank && !info_of(spec_.op).is_mergeable; ++axis) {
+      if (geometry_.windows[axis].is_identity()) region.begin[axis] = 0;
+    }
+    return region;
+  };
+  cpu::InputBlocks src = bind(setup.placement, input, masks, placed(inputs));
   src.elements.is_cold = input_bytes > cpu::kCachedBytes;
-  const Block dst = setup.placement.block(values, outputs);
+  const Block dst = setup.placement.block(values, placed(outputs));
   const Block positions = setup.placement.block(indices, outputs);
   const cpu::TileProgram program(setup.machine, setup.axes, setup.program,
                                  {&src.elements.stride, &dst.stride});
