@@ -80,8 +80,10 @@ TEST(Extremes, WorkspaceIsSmallBesideAHundredMegabyteInput) {
   for (const Shape& shape : shapes) {
     for (const Spec& window : windows) {
       for (const Op op : kOps) {
-        // A variance's accumulator is four float64 numbers, where a sum's is one.
-        const std::size_t most = (oracle::measures_spread(op) ? 32 : 8) * kMegabyte;
+        // A variance's accumulator is four float64 numbers, where a sum's is one. A quantile's
+        // gradient has two indices and two float64 shares for each window.
+        const std::size_t most =
+            (oracle::measures_spread(op) || oracle::is_quantile(op) ? 32 : 8) * kMegabyte;
         Problem problem;
         problem.spec = with_op(op, window);
         problem.spec.blend = 0.25;
@@ -89,13 +91,10 @@ TEST(Extremes, WorkspaceIsSmallBesideAHundredMegabyteInput) {
           problem.full = problem.grad_input = dense_layout(order, DType::float32, shape);
           problem.pooled = problem.spec.output_layout(problem.full);
           problem.indices = dense_layout(order, DType::int64, problem.pooled.shape());
-          // A quantile and a mode hold a whole window.
-          const bool holds_window =
-              (oracle::is_quantile(op) || op == Op::mode) && window.output_size.is_set();
-          const std::size_t window_bytes = holds_window
-                                               ? 2 * sizeof(float) * problem.full.element_count() /
-                                                     problem.pooled.element_count()
-                                               : 0;
+          // A quantile and a mode hold a whole window: its keys twice over, and their indices.
+          const bool holds_window = oracle::is_quantile(op) || op == Op::mode;
+          const int64_t cells = problem.full.element_count() / problem.pooled.element_count();
+          const std::size_t window_bytes = holds_window ? 16 * cells : 0;
           for (const Pass pass : {Pass::forward, Pass::indices, Pass::backward}) {
             if (!is_supported(pass, op, DType::float32)) continue;
             problem.pass = pass;

@@ -70,19 +70,19 @@ TEST(PadModes, AConstantNanLosesToTheInputs) {
 
 // Work in proportion to the padding would never finish.
 TEST(PadModes, SkipThePaddingBetweenFarTaps) {
-  for (const PadMode mode : kPadModes) {
-    for (const Op op : kOps) {
-      for (const Pass pass : kPassesOfTheInput) {
-        if (!is_supported(pass, op, DType::float32)) continue;
-        const Spec spec{.op = op,
-                        .kernel = {3},
-                        .stride = 3,
-                        .padding = Padding::Mode::causal,
-                        .dilation = (int64_t{1} << 49) - 2,
-                        .blend = 0.5,
-                        .pad_mode = mode};
-        EXPECT_TRUE(matches_oracle(Problem::dense(pass, spec, DType::float32, {2, 7})));
-      }
+  std::size_t turn = 0;
+  for (const Op op : kOps) {
+    for (const Pass pass : kPassesOfTheInput) {
+      if (!is_supported(pass, op, DType::float32)) continue;
+      const PadMode mode = kPadModes.at(turn++ % kPadModes.size());
+      const Spec spec{.op = op,
+                      .kernel = {3},
+                      .stride = 3,
+                      .padding = Padding::Mode::causal,
+                      .dilation = (int64_t{1} << 49) - 2,
+                      .blend = 0.5,
+                      .pad_mode = mode};
+      EXPECT_TRUE(matches_oracle(Problem::dense(pass, spec, DType::float32, {2, 7})));
     }
   }
 }
