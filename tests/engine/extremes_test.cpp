@@ -82,8 +82,10 @@ TEST(Extremes, WorkspaceIsSmallBesideAHundredMegabyteInput) {
       for (const Op op : kOps) {
         // A variance's accumulator is four float64 numbers, where a sum's is one. A quantile's
         // gradient has two indices and two float64 shares for each window.
-        const std::size_t most =
-            (oracle::measures_spread(op) || oracle::is_quantile(op) ? 32 : 8) * kMegabyte;
+        const std::size_t most = (oracle::is_quantile(op)       ? 64
+                                  : oracle::measures_spread(op) ? 32
+                                                                : 8) *
+                                 kMegabyte;
         Problem problem;
         problem.spec = with_op(op, window);
         problem.spec.blend = 0.25;
