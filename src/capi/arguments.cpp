@@ -27,7 +27,7 @@ constexpr std::size_t kFirstExecutor = NDPOOL_SIZE_THROUGH(ndpool_executor, cuda
 constexpr std::size_t kFirstBuffers = NDPOOL_SIZE_THROUGH(ndpool_buffers, grad_input);
 constexpr std::size_t kFirstPlanOptions = NDPOOL_SIZE_THROUGH(ndpool_plan_options, device_index);
 constexpr std::size_t kFirstStreamOptions = NDPOOL_SIZE_THROUGH(ndpool_stream_options, index_type);
-constexpr std::size_t kFirstMasks = NDPOOL_SIZE_THROUGH(ndpool_masks, weights_layout);
+constexpr std::size_t kFirstMasks = offsetof(ndpool_masks, weights_layout) + sizeof(void*);
 
 template <class Values>
 bool all_zero(const Values& values) {
