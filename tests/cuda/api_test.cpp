@@ -166,7 +166,7 @@ TEST_F(CudaPlan, RunsOnItsDeviceAndTheCallersStreamWithoutAllocating) {
 }
 
 TEST_F(CudaPlan, TakesItsDeviceAndStreamFromC) {
-  const ndpool_plan_options options{sizeof options, NDPOOL_DEVICE_CUDA, 1};
+  const ndpool_plan_options options{sizeof options, NDPOOL_DEVICE_CUDA, 1, nullptr, nullptr};
   ndpool_plan* made = nullptr;
   const CProblem problem(Problem::dense(Pass::forward, spec, input.dtype(), input.shape()));
   ASSERT_EQ(problem.plan(&made, &options), NDPOOL_OK);
