@@ -129,7 +129,7 @@ def test_a_link_and_its_targets_permissions_survive(command):
         (f"{RUN} --kernel 3 --padding 1:2:3", "BEFORE:AFTER"),
         (f"{RUN} --kernel 3 --padding full", "padding is 'full'"),
         (f"{RUN} --kernel 3 --global", "not allowed with"),
-        (f"{RUN} --kernel 3 --op median", "op is 'median'"),
+        (f"{RUN} --kernel 3 --op middle", "op is 'middle'"),
         (f"{RUN} --kernel 3 --op blend", "blend is not given"),
         (f"{RUN} --kernel 3 --indices ./out.npy", "give two names"),
         (f"{RUN} --kernel 3 --indices winners.png", "cannot write winners.png"),

@@ -19,6 +19,9 @@ class Masks(NamedTuple):
         return [each for each in self if each is not None]
 
 
+NO_MASKS = Masks(None, None)
+
+
 def add_mask_options(parser: argparse.ArgumentParser, description: str) -> None:
     add = parser.add_argument_group("masks", description).add_argument
     add("--where", type=Path, metavar="FILE", help="bools: skip the cells where it is false")

@@ -14,7 +14,7 @@ from .._core import fill_value_of
 from . import files, tiled
 from .atomic import check_apart, replace_files
 from .burn_config import add_config_options, config_keywords
-from .masks import Masks, add_mask_options, read_masks
+from .masks import NO_MASKS, Masks, add_mask_options, read_masks
 from .messages import CommandError, discard_output, printable
 from .spec_options import add_spec_options, spec_keywords
 
@@ -47,9 +47,9 @@ def execute(arguments: argparse.Namespace) -> None:
     if is_integer_image and spec.op in ("lp", "blend") and spec.dtype is None:
         # What is left is to store the result, which a window of one cell does in any format.
         source = replace(source, array=_pool_as_floats(source.array, keywords, masks))
-        spec, masks = Spec("max", 1, axes=IMAGE_AXES), Masks(None, None)
-    if tiled.is_needed(source, masks, spec, destinations, arguments.memory):
-        values = tiled.run(source, masks, spec, destinations, arguments.memory)
+        spec, masks = Spec("max", 1, axes=IMAGE_AXES), NO_MASKS
+    if tiled.is_needed(source, spec, destinations, arguments.memory, masks):
+        values = tiled.run(source, spec, destinations, arguments.memory, masks)
     else:
         pooled = pool(source.array, spec, **masks._asdict())
         results = pooled if spec.return_indices else (pooled,)

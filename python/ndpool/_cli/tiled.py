@@ -3,7 +3,7 @@
 import argparse
 import re
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from functools import partial
 from math import prod
@@ -18,7 +18,7 @@ from .._core import Regions, fill_value_of, is_mergeable, preserves_constants
 from .._regions import Region, shape_of, tiles, whole
 from .._tiles import Operands, gather, pool_tile, stand_in
 from . import atomic, files, stores, zarr_store
-from .masks import Masks
+from .masks import NO_MASKS, Masks
 from .messages import CommandError, reason
 from .progress import progress_bar
 
@@ -50,7 +50,11 @@ def add_memory_option(parser: argparse.ArgumentParser) -> None:
 
 
 def is_needed(
-    source: files.Contents, masks: Masks, spec: Spec, destinations: Sequence[Path], memory: int
+    source: files.Contents,
+    spec: Spec,
+    destinations: Sequence[Path],
+    memory: int,
+    masks: Masks = NO_MASKS,
 ) -> bool:
     arrays = [source.array, *masks.given()]
     reads_zarr = not all(isinstance(each, np.ndarray) for each in arrays)
@@ -71,7 +75,11 @@ def is_needed(
 
 
 def run(
-    source: files.Contents, masks: Masks, spec: Spec, destinations: Sequence[Path], memory: int
+    source: files.Contents,
+    spec: Spec,
+    destinations: Sequence[Path],
+    memory: int,
+    masks: Masks = NO_MASKS,
 ) -> NDArray[Any]:
     """Writes the values, then the indices. Returns a stand-in with the values' type and shape."""
     regions = _regions(source.array, masks, spec)
@@ -89,7 +97,6 @@ def run(
         tile, piece, chunks = _plan(
             regions, reader, _decoding_bytes(readers, memory), destinations, memory
         )
-        read = partial(_read, readers)
         drafts = stack.enter_context(atomic.replacing(destinations))
         writers = []
         for path, model in zip(destinations, models, strict=True):
@@ -106,15 +113,9 @@ def run(
             )
             writers.append(stack.enter_context(opened))
         advance = stack.enter_context(progress_bar())
-
-        def advance_by(share_of_all: float, share_of_tile: float) -> None:
-            advance(share_of_all * share_of_tile)
-
         for outputs in tiles(whole(shape), tile, reader.order):
             share = prod(shape_of(outputs)) / prod(shape)
-            results = pool_tile(
-                regions, read, outputs, piece, reader.order, partial(advance_by, share)
-            )
+            results = _pool_tile(regions, readers, outputs, piece, reader.order, advance, share)
             for path, writer, result in zip(destinations, writers, results, strict=True):
                 with atomic.writing(path):
                     writer.write(outputs, result)
@@ -199,6 +200,20 @@ def _plan(
         budget -= 2 * min(CHUNK_BYTES, budget // 4)
     tile, piece = _choose_tile(regions, budget, reader.order, reader.block, block)
     return tile, piece, tuple(map(min, tile, block))
+
+
+def _pool_tile(
+    regions: Regions,
+    readers: dict[str, stores.Reader | None],
+    outputs: Region,
+    piece: Sequence[int],
+    order: Sequence[int],
+    advance: Callable[[float], None],
+    share: float,
+) -> tuple[NDArray[Any], ...]:
+    """`advance` is told of each part of `share` as it is done."""
+    read = partial(_read, readers)
+    return pool_tile(regions, read, outputs, piece, order, lambda part: advance(share * part))
 
 
 def _read(readers: dict[str, stores.Reader | None], region: Region) -> Operands:
