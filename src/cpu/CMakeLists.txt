@@ -40,8 +40,11 @@ target_sources(ndpool PRIVATE
   select/method.cpp
   select/network.cpp
   select/network_method.cpp
+  select/networks.cpp
   select/per_window.cpp
+  select/pivot.cpp
   select/quantile_sources.cpp
+  select/ranking.cpp
   select/selection.cpp
   select/selector.cpp
   select/sliding.cpp

@@ -110,14 +110,17 @@ struct Costs {
 
   /// The quantile and the mode. The methods under select/ have the formulas.
   struct {
-    double per_tile = 1500, per_staged_byte = 0.05, per_staged_run = 40;
+    double per_tile = 2500, per_staged_byte = 0.08, per_staged_run = 40;
     // Networks.
-    double per_stored_vector = 1.3, per_transposed_vector = 2, per_network_row = 30;
-    double stores_per_window = 3, stores_per_counted_tap = 2;
-    // The sliding method. The cost of ranking a cell depends on its key's size.
-    std::array<double, 4> per_ranked_cell{6, 9, 12, 12};
+    std::array<double, 4> per_stored_vector{1.2, 1.2, 1.2, 1.5};
+    double per_generated_store = 8, outputs_per_plan = 1 << 22;
+    double per_transposed_vector = 2, per_network_row = 30;
+    double stores_per_window = 3;
+    // The methods that rank a tile. The cost for each cell depends on its key's size.
+    std::array<double, 4> per_ranked_cell{20, 35, 60, 60};
     double per_lattice = 1500, per_line = 100, per_slid_window = 30;
-    double per_tracked_rank = 8, per_tracked_value = 30;
+    double per_tracked_rank = 14, per_tracked_value = 50;
+    double per_pivot_window = 50, per_counted_vector = 2, per_tested_vector = 3;
     // One window at a time.
     double per_window = 100, per_selected_key = 12, per_sorted_key = 25;
   } selection;

@@ -11,8 +11,8 @@
 namespace ndpool::test {
 namespace {
 
-constexpr std::array<std::string_view, 4> kSelectionMethods{"network", "transposed network",
-                                                            "sliding", "per window"};
+constexpr std::array<std::string_view, 5> kSelectionMethods{"network", "transposed network",
+                                                            "pivot", "sliding", "per window"};
 
 /// Returns whether the method took the problem.
 bool check_selection(const Problem& problem, std::string_view method) {
@@ -111,6 +111,32 @@ void check_short_lists() {
   }
 }
 
+/// Squares of 3 and 5 have kernels of their own, and larger medians balance their holes.
+void check_usual_filters() {
+  for (const DType dtype : kTypes) {
+    for (const int64_t side : {3, 5, 6}) {
+      Spec spec{.op = Op::median, .kernel = {side, side}, .stride = 1, .padding = side / 2};
+      if (dtype == DType::boolean) spec.dtype = DType::float32;
+      Problem problem = Problem::dense(Pass::forward, spec, dtype, {1, 1, 9 + side, 40},
+                                       Order::channels_first, Data::special);
+      problem.spec.missing = 1;
+      problem.holes = Holes::many;
+      EXPECT_TRUE(check_selection(problem, "network"));
+      problem.spec = spec;
+      problem.spec.pad_mode = PadMode::edge;
+      problem.data = Data::uniform;
+      EXPECT_TRUE(check_selection(problem, "network"));
+      if (side != 3) continue;
+      problem.spec.op = Op::quantile;
+      problem.spec.q = 0.3;
+      problem.spec.pad_mode = {};
+      problem.spec.dtype = DType::float64;
+      problem.pooled = Layout(DType::float64, problem.pooled.shape());
+      EXPECT_TRUE(check_selection(problem, "network"));
+    }
+  }
+}
+
 TEST(Selection, EveryMethodAndEveryCompiledKernelMatchesTheOracle) {
   check_short_lists<std::int8_t>();
   check_short_lists<std::int16_t>();
@@ -122,12 +148,19 @@ TEST(Selection, EveryMethodAndEveryCompiledKernelMatchesTheOracle) {
   Random random(1);
   for (const std::string_view method : kSelectionMethods) {
     for (const DType dtype : kTypes) {
+      if (method == "pivot" && dtype == DType::boolean) continue;  // It takes no mode.
       int taken = 0;
-      for (int round = 0; round < rounds && !HasFailure(); ++round)
+      for (int round = 0; (round < rounds || taken < 2) && round < 10 * rounds && !HasFailure();
+           ++round)
         taken += check_selection(draw_selection(random, dtype), method) ? 1 : 0;
-      EXPECT_GT(taken, 0) << method << " never ran on " << name_of(dtype);
+      ASSERT_GT(taken, 0) << method << " never ran on " << name_of(dtype);
     }
   }
+  check_usual_filters();
+  // Its coordinates do not fit a byte.
+  const Spec wide{.op = Op::median, .kernel = {2, 260}, .stride = 1, .padding = 1, .missing = 0};
+  EXPECT_TRUE(
+      check_selection(Problem::dense(Pass::forward, wide, DType::int8, {1, 1, 4, 263}), "pivot"));
   const Spec gradient{.op = Op::quantile, .kernel = 5, .stride = 1, .q = 0.3};
   check_selection(Problem::dense(Pass::backward, gradient, DType::float32, {1, 2, 30}), "");
 

@@ -100,7 +100,7 @@ cpu::SelectKernels watch_selection() {
       return Watched{.name = concat(name, " of ", 8 << size, "-bit keys"), .selects = true};
     };
     const auto watch = [&](cpu::InstructionFn& run, const std::string& name) {
-      run = Trampolines<192, cpu::Instruction, cpu::NetworkFrame>::watch(run, named(name));
+      run = Trampolines<224, cpu::Instruction, cpu::NetworkFrame>::watch(run, named(name));
     };
     for (int m = 0; m < cpu::kMaxShortList; ++m) {
       watch(kernels.sort[m], concat("sort ", m + 1));
@@ -110,8 +110,15 @@ cpu::SelectKernels watch_selection() {
     watch(kernels.select, "select");
     watch(kernels.pick, "pick");
     watch(kernels.mode, "mode");
+    watch(kernels.pick_balanced, "pick_balanced");
+    for (auto& side : kernels.square) {
+      for (cpu::InstructionFn& run : side) watch(run, "a square's median");
+    }
+    kernels.balance = Trampolines<4, cpu::BalanceArgs>::watch(kernels.balance, named("balance"));
     kernels.survey = Trampolines<4, cpu::SurveyArgs>::watch(kernels.survey, named("survey"));
   }
+  for (auto& pivot : copy.pivot)
+    pivot = Trampolines<2, cpu::PivotArgs>::watch(pivot, {.name = "pivot", .selects = true});
   for (int code = 0; code < kDTypeCount; ++code) {
     for (int number = 0; number < kMostEnumerators; ++number)
       watched_key_map(static_cast<cpu::KeyMap>(number), static_cast<DType>(code));

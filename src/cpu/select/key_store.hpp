@@ -41,20 +41,22 @@ struct PickedKeys {
   std::byte* lower;
   std::byte* upper;
   int64_t* counts;
-  int64_t key_bytes;
+  int key_size;
 
+  /// Takes `find(i)` for `count` windows, `pitch` apart.
+  template <class Find>
+  void put(int64_t first, int64_t pitch, int64_t count, Find find) const {
+    with_key_type(key_size, [=, to = *this]<class Key>() {
+      for (int64_t i = 0, window = first; i < count; ++i, window += pitch) {
+        const Picked picked = find(i);
+        reinterpret_cast<Key*>(to.lower)[window] = static_cast<Key>(picked.lower);
+        reinterpret_cast<Key*>(to.upper)[window] = static_cast<Key>(picked.upper);
+        to.counts[window] = picked.count;
+      }
+    });
+  }
   void put(int64_t window, const Picked& picked) const {
-    counts[window] = picked.count;
-    const auto put_as = [&]<class Key>(Key) {
-      reinterpret_cast<Key*>(lower)[window] = static_cast<Key>(picked.lower);
-      reinterpret_cast<Key*>(upper)[window] = static_cast<Key>(picked.upper);
-    };
-    switch (key_bytes) {
-      case 1: return put_as(std::int8_t{});
-      case 2: return put_as(std::int16_t{});
-      case 4: return put_as(std::int32_t{});
-      default: return put_as(int64_t{});
-    }
+    put(window, 0, 1, [=](int64_t) { return picked; });
   }
 };
 
@@ -62,7 +64,8 @@ struct PickedKeys {
 class PickedStore {
  public:
   PickedStore(const SelectionProblem& problem, const Extents& largest, WorkspaceLayout& layout)
-      : key_bytes_(problem.selection->key_bytes()),
+      : key_size_(problem.selection->key_size),
+        key_bytes_(problem.selection->key_bytes()),
         keys_(layout.reserve(volume(largest), CellFormat{key_bytes_, 2})),
         counts_(layout.reserve(volume(largest), sizeof(int64_t))),
         store_(problem, problem.selection->int64_counts, largest, layout) {}
@@ -70,7 +73,7 @@ class PickedStore {
   [[nodiscard]] PickedKeys keys(const Box& box, Workspace workspace) const {
     std::byte* const lower = workspace.bytes(keys_, volume(box.size) * key_bytes_);
     return {lower, lower + keys_.component_stride,
-            workspace.items<int64_t>(counts_, volume(box.size)), key_bytes_};
+            workspace.items<int64_t>(counts_, volume(box.size)), key_size_};
   }
 
   /// `keys(dst.box)` must have been given every window.
@@ -80,6 +83,7 @@ class PickedStore {
   }
 
  private:
+  int key_size_;
   int64_t key_bytes_;
   Buffer keys_;
   Buffer counts_;

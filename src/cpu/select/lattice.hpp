@@ -32,6 +32,17 @@ struct Lattice {
     int64_t slice_cells = 1;
     int64_t first_cell = 0;
     int64_t first_output = 0;
+
+    /// The numbers of the cells at which the loops of `slice` stop.
+    [[nodiscard]] std::span<const std::int32_t> list_slice(const Buffer& buffer,
+                                                           Workspace workspace) const {
+      auto* const cells = workspace.items<std::int32_t>(buffer, slice_cells);
+      std::int32_t* next = cells;
+      slice.each([&](const Nest<1>::Offsets& at) {
+        *next++ = static_cast<std::int32_t>(first_cell + at[0]);
+      });
+      return {cells, next};
+    }
   };
 
   template <class Visit>

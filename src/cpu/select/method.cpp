@@ -27,8 +27,8 @@ double SelectionProblem::cache_factor(double bytes) const {
     return std::max(1 - static_cast<double>(budget) / bytes, 0.0);
   };
   const CacheBudgets& cache = machine.cache;
-  return 1 + exceeds(cache.first_level / 2) / 2 + exceeds(cache.second_level) +
-         2 * exceeds(cache.third_level);
+  return 1 + exceeds(cache.second_level) / 2 + exceeds(cache.whole_second_level) / 2 +
+         exceeds(cache.third_level);
 }
 
 CostedTile grow_tile(Extents tile, const Extents& outputs,

@@ -1,8 +1,9 @@
 // What the methods of selection have in common. Each offers the planner candidates with a cost:
 //
-//     networks     sorting networks, a window in each lane          small and medium windows
-//     sliding      ranks a tile once, and slides a set of ranks     large windows that overlap
-//     per window   a radix selection or sort of each window         all the rest
+//     network      sorting networks, with a window in each lane     small and medium windows
+//     pivot        ranks a tile, and searches from the last result  large windows that overlap
+//     sliding      ranks a tile, and updates a tree of its cells    long rolling windows; large
+//     modes per window   a radix selection or sort of each window         all the rest
 #pragma once
 
 #include <cmath>
@@ -40,6 +41,8 @@ class Method {
   virtual void run(const Inputs& inputs, const Block& dst, Workspace workspace) const = 0;
 };
 
+using MethodPtr = std::unique_ptr<const Method>;
+
 struct CostedTile {
   Extents size;
   double cycles_per_output;
@@ -48,7 +51,7 @@ struct CostedTile {
 struct Candidate {
   std::string_view name;
   CostedTile tile;
-  std::function<std::unique_ptr<const Method>(WorkspaceLayout&)> make;
+  std::function<MethodPtr(WorkspaceLayout&)> make;
 };
 
 /// Doubles the extents of `tile` for as long as that pays. `cycles` gives the cost of a whole tile,
@@ -58,6 +61,7 @@ CostedTile grow_tile(Extents tile, const Extents& outputs,
 
 // The problem must outlive the candidates, but not the methods that they make.
 void offer_networks(const SelectionProblem& problem, std::vector<Candidate>& candidates);
+void offer_pivot(const SelectionProblem& problem, std::vector<Candidate>& candidates);
 void offer_sliding(const SelectionProblem& problem, std::vector<Candidate>& candidates);
 void offer_per_window(const SelectionProblem& problem, std::vector<Candidate>& candidates);
 

@@ -185,7 +185,10 @@ class Network::Builder {
 
   void finish_window(int window, const List& a, const List& b, int dropped) {
     if (finish_ != nullptr) {
-      emit({.run = finish_, .a = merge(a, b, wanted_), .count = wanted_.end, .position = window});
+      emit({.run = finish_,
+            .a = merge(a, b, wanted_.less(dropped)),
+            .count = wanted_.size(),
+            .position = window});
     } else {
       for (int rank = wanted_.begin; rank < wanted_.end; ++rank)
         select(a, b, rank - dropped, window, rank - wanted_.begin);
@@ -242,17 +245,26 @@ Network Network::for_ranks(const NetworkKernels& kernels, const WindowRow& row,
   return Builder(kernels, row, wanted, nullptr).build();
 }
 
-Network Network::for_lowest(const NetworkKernels& kernels, const WindowRow& row, int count,
-                            InstructionFn finish) {
-  return Builder(kernels, row, {0, count}, finish).build();
+Network Network::for_list(const NetworkKernels& kernels, const WindowRow& row, int64_t first,
+                          int64_t last, InstructionFn finish) {
+  return Builder(kernels, row, {static_cast<int>(first), static_cast<int>(last) + 1}, finish)
+      .build();
 }
 
-double Network::estimate_stores(const WindowRow& row) {
-  const double alone = stores_to_sort(row.taps());
+Network Network::compiled(const NetworkKernels& kernels, const WindowRow& row, bool picks) {
+  Network network;
+  network.instructions_.emplace_back().run = kernels.square[row.slices == 3 ? 0 : 1][picks ? 1 : 0];
+  network.ends_.assign(row.windows, 1);
+  return network;
+}
+
+double Network::estimate_stores(const WindowRow& row, int64_t ranks) {
+  const double listed = ranks > 2 ? 2 * static_cast<double>(ranks) : 0;
+  const double alone = stores_to_sort(row.taps()) + listed;
   if (row.stride >= row.slices) return alone;
   // Each halving merges two lists of about the length that it adds, and sorts the added one.
   const int added = row.stride * row.slice_taps;
-  double shared = stores_to_sort(added) + added;
+  double shared = stores_to_sort(added) + added + listed * (1 + stores_per_key(ranks + added));
   for (int64_t count = 2; count * row.stride < row.slices; count *= 2)
     shared += added * (stores_per_key(2 * count * added) + 1.5 * stores_per_key(count * added));
   return (alone + (row.windows - 1) * std::min(shared, alone)) / row.windows;

@@ -31,21 +31,29 @@ class Network {
  public:
   /// For windows with no hole and no NaN. It gives the upper key only if its rank is another.
   static Network for_ranks(const NetworkKernels& kernels, const WindowRow& row, const Ranks& ranks);
-  /// Runs `finish` on the `count` lowest keys of each window.
-  static Network for_lowest(const NetworkKernels& kernels, const WindowRow& row, int count,
-                            InstructionFn finish);
+  /// Runs `finish` on the keys of each window from rank `first` to rank `last`.
+  static Network for_list(const NetworkKernels& kernels, const WindowRow& row, int64_t first,
+                          int64_t last, InstructionFn finish);
 
-  /// Computes the first `windows` of the row, and reads no slice beyond theirs.
-  void run(const NetworkFrame& frame, int64_t windows) const {
-    const Instruction* const end = instructions_.data() + ends_[windows - 1];
+  /// Whether one instruction does all the work for these ranks.
+  static bool is_compiled(const WindowRow& row, const Ranks& ranks) {
+    return (row.slices == 3 || row.slices == 5) && row.slice_taps == row.slices &&
+           row.stride == 1 && ranks.lower == row.taps() / 2 && ranks.upper == ranks.lower;
+  }
+  /// With `picks` it stands for `for_list` with `pick`, and otherwise for `for_ranks`.
+  static Network compiled(const NetworkKernels& kernels, const WindowRow& row, bool picks);
+
+  /// Computes the first `frame.windows` of the row, and reads no slice beyond theirs.
+  void run(const NetworkFrame& frame) const {
+    const Instruction* const end = instructions_.data() + ends_[frame.windows - 1];
     for (const Instruction* step = instructions_.data(); step != end; ++step)
       step->run(*step, frame);
   }
 
   [[nodiscard]] int64_t slots() const { return slots_; }
 
-  /// About how many slots the network for one rank stores for each window.
-  static double estimate_stores(const WindowRow& row);
+  /// About how many slots the network for this many ranks stores for each window.
+  static double estimate_stores(const WindowRow& row, int64_t ranks);
 
  private:
   class Builder;

@@ -7,7 +7,7 @@
 #include "cpu/nest.hpp"
 #include "cpu/select/key_load.hpp"
 #include "cpu/select/key_store.hpp"
-#include "cpu/select/network.hpp"
+#include "cpu/select/networks.hpp"
 
 namespace ndpool::cpu {
 namespace {
@@ -15,8 +15,6 @@ namespace {
 /// Beyond these a network's slots and a tile's keys miss the caches so often that it never wins.
 constexpr int64_t kMostNetworkTaps = 2048;
 constexpr double kMostNetworkTileBytes = 4 << 20;
-/// Counts of valid cells and of equal keys have a key's size.
-constexpr int64_t kMostCountedInBytes = 255;
 
 /// How a network lies on the axes.
 class Arrangement {
@@ -85,27 +83,27 @@ class NetworkMethod final : public Method {
         plan_(arrangement),
         transpose_(problem.machine.kernels->transpose),
         vector_lanes_(problem.machine.kernels->vector_bytes / plan_.key_bytes),
-        load_(problem, plan_.reach(tile), layout, spare_cells(tile)),
+        balance_(problem.kernels().balance),
+        networks_(problem, plan_.row(tile)),
+        load_(problem, plan_.reach(tile), layout, spare_cells(tile), plan_.lane_axis),
         store_(problem, selection_->key_sized_counts, tile, layout) {
     for (int axis = 0; axis < kAxes; ++axis)
       interior_.set(axis, problem.padded.windows[axis].interior());
-    make_networks(problem, plan_.row(tile));
-    slots_ = layout.reserve(std::max(whole_ ? whole_->slots() : 0, any_ ? any_->slots() : 0),
-                            kSlotBytes);
+    slots_ = layout.reserve(networks_.slots(), kSlotBytes);
     taps_ = layout.reserve(plan_.taps, sizeof(int64_t));
-    results_ = layout.reserve(result_bytes(tile), CellFormat{1, 3});
+    results_ = layout.reserve(result_bytes(tile), CellFormat{1, kResultComponents});
     if (!plan_.is_transposed) return;
     const Extents own = plan_.per_lane(tile);
     const int64_t planes = selection_->is_float || !problem.may_have_holes() ? 1 : 2;
     for (int64_t i = 0; i < planes; ++i)
       lane_keys_[i] = layout.reserve(volume(plan_.reach(own)) + vector_lanes_, kSlotBytes);
-    lane_results_ = layout.reserve(volume(own), CellFormat{kSlotBytes, 3});
+    lane_results_ = layout.reserve(volume(own), CellFormat{kSlotBytes, kResultComponents});
   }
 
   /// Windows that reach into empty padding need the slower network, so they are done apart.
   void run(const Inputs& inputs, const Block& dst, Workspace workspace) const override {
     const Box inside = inner_part(dst.box);
-    if (!whole_ || 2 * volume(inside.size) < volume(dst.box.size))
+    if (!selection_->quantile || 2 * volume(inside.size) < volume(dst.box.size))
       return run_box(inputs, dst, workspace);
     run_box(inputs, dst.part(inside), workspace);
     for_each_border(dst.box, inside,
@@ -113,24 +111,6 @@ class NetworkMethod final : public Method {
   }
 
  private:
-  void make_networks(const SelectionProblem& problem, const WindowRow& row) {
-    const NetworkKernels& kernels = problem.kernels();
-    if (!selection_->quantile) {
-      any_ = Network::for_lowest(kernels, row, row.taps(), kernels.mode);
-      return;
-    }
-    ranks_ = selection_->quantile->ranks(row.taps());
-    whole_ = Network::for_ranks(kernels, row, ranks_);
-    if (!selection_->is_float && !problem.may_have_holes()) return;
-    any_ = Network::for_lowest(kernels, row, static_cast<int>(ranks_.upper) + 1, kernels.pick);
-    // A rank that no count reaches keeps the least count that is too large.
-    least_counts_.assign(2 * (ranks_.upper + 1), row.taps() + 1);
-    for (int count = row.taps(); count > 0; --count) {
-      const Ranks ranks = selection_->quantile->ranks(count);
-      least_counts_[2 * ranks.lower] = least_counts_[2 * ranks.upper + 1] = count;
-    }
-  }
-
   /// Spare lanes read on past the keys.
   [[nodiscard]] int64_t spare_cells(Extents tile) const {
     if (!plan_.is_transposed) return plan_.lanes;
@@ -139,18 +119,11 @@ class NetworkMethod final : public Method {
   }
 
   /// Each run of results has room for its spare lanes.
-  [[nodiscard]] Extents result_strides(const Extents& outputs) const {
-    const int lane_axis = plan_.lane_axis;
-    Extents strides = dense_strides(outputs, plan_.key_bytes);
-    int64_t pitch = volume(plan_.per_lane(outputs), lane_axis) * kSlotBytes;
-    for (int axis = lane_axis - 1; axis >= 0; --axis) {
-      strides[axis] = pitch;
-      pitch *= outputs[axis];
-    }
-    return strides;
+  [[nodiscard]] int64_t result_pitch(const Extents& outputs) const {
+    return skewed_pitch(volume(plan_.per_lane(outputs), plan_.lane_axis) * kSlotBytes);
   }
   [[nodiscard]] int64_t result_bytes(const Extents& outputs) const {
-    return volume(plan_.per_lane(outputs)) * kSlotBytes;
+    return volume(outputs, 0, plan_.lane_axis) * result_pitch(outputs);
   }
 
   /// The windows that need no padding, less those that would fill a border's spare lanes anyway.
@@ -174,34 +147,45 @@ class NetworkMethod final : public Method {
     StagedKeys staged = load_.run(inputs, reach, workspace);
     const bool counts = staged.marks != nullptr || (staged.has_nan && selection_->quantile);
     if (counts && staged.marks == nullptr) staged.marks = staged.keys.data;
-    const Network& network = counts || !whole_ ? *any_ : *whole_;
-    const Block results{.data = workspace.bytes(results_, result_bytes(outputs)),
-                        .box = dst.box,
-                        .stride = result_strides(outputs),
-                        .component_stride = results_.component_stride};
+    const WindowNetwork& network = networks_.choose(counts, staged.has_nan);
+    const Ranks& ranks = networks_.ranks();
+    const Block results{
+        .data = workspace.bytes(results_, result_bytes(outputs)),
+        .box = dst.box,
+        .stride = pitched_strides(outputs, plan_.key_bytes, plan_.lane_axis, result_pitch(outputs)),
+        .component_stride = results_.component_stride};
 
     if (plan_.is_transposed) {
-      const bool has_upper = counts ? selection_->interpolates() : ranks_.upper != ranks_.lower;
+      const bool has_upper = counts ? selection_->interpolates() : ranks.upper != ranks.lower;
       run_transposed(network, staged, results, {true, has_upper, counts}, workspace);
     } else {
-      run_in_place(network, staged, results, workspace);
+      run_in_place(network, staged, results, upcoming(inputs.elements, dst), workspace);
     }
 
-    if (!counts) return store_.run(results, ranks_, dst, workspace);
+    if (!counts) return store_.run(results, ranks, dst, workspace);
     Block valid = results;
     valid.data += 2 * results.component_stride;
     store_.run(results, valid, dst, workspace);
   }
 
-  void run_in_place(const Network& network, const StagedKeys& staged, Block results,
-                    Workspace workspace) const {
+  /// The input of the tile that follows along the row, roughly, and the output of this one.
+  /// Fetching them while a network runs keeps the memory busy.
+  using Upcoming = std::array<Block, 2>;
+  [[nodiscard]] Upcoming upcoming(const Block& input, const Block& dst) const {
+    Box next = dst.box;
+    next.begin[plan_.row_axis] += next.size[plan_.row_axis];
+    return {input.part(intersection(next, input.box)), dst};
+  }
+
+  void run_in_place(const WindowNetwork& network, const StagedKeys& staged, Block results,
+                    const Upcoming& next, Workspace workspace) const {
     results.box.size = plan_.per_lane(results.box.size);
     results.stride[kChannel] = kSlotBytes;
-    compute(network, staged, results, workspace);
+    compute(network, staged, results, next, workspace);
   }
 
   /// `is_used` says which components of the results the store reads.
-  void run_transposed(const Network& network, const StagedKeys& staged, const Block& results,
+  void run_transposed(const WindowNetwork& network, const StagedKeys& staged, const Block& results,
                       const std::array<bool, 3>& is_used, Workspace workspace) const {
     const int axis = plan_.lane_axis;
     const int bytes = static_cast<int>(plan_.key_bytes);
@@ -209,7 +193,7 @@ class NetworkMethod final : public Method {
     const Box reach{{}, plan_.reach(own.size)};
     const int64_t outer = volume(reach.size, 0, axis);
     const int64_t cells = volume(reach.size, axis);
-    const int64_t run_bytes = volume(staged.keys.box.size, axis) * bytes;
+    const int64_t run_bytes = axis > 0 ? staged.keys.stride[axis - 1] : 0;
     const int64_t segment = own.size[axis] * plan_.rules[axis].stride * staged.keys.stride[axis];
     const auto to_lanes = [&](const std::byte* src, const Buffer& buffer) {
       const Block lanes = workspace.block(buffer, reach, kSlotBytes);
@@ -227,53 +211,80 @@ class NetworkMethod final : public Method {
     }
 
     const Block picked = workspace.block(lane_results_, own, kSlotBytes);
-    compute(network, lanes, picked, workspace);
+    compute(network, lanes, picked, {}, workspace);
 
     const int64_t windows = volume(own.size, axis);
+    const int64_t pitch = result_pitch(results.box.size);
     for (int component = 0; component < 3; ++component) {
+      const std::byte* const src = picked.data + component * picked.component_stride;
+      std::byte* const dst = results.data + component * results.component_stride;
       for (int64_t i = 0; is_used[component] && i < volume(own.size, 0, axis); ++i) {
-        const int64_t offset = i * windows * kSlotBytes;
-        transpose_(bytes, {picked.data + component * picked.component_stride + offset,
-                           results.data + component * results.component_stride + offset, windows,
-                           plan_.lanes, kSlotBytes, windows * bytes});
+        transpose_(bytes, {src + i * windows * kSlotBytes, dst + i * pitch, windows, plan_.lanes,
+                           kSlotBytes, windows * bytes});
       }
     }
   }
 
   /// Runs the network for each slot of `results`.
-  void compute(const Network& network, const StagedKeys& staged, const Block& results,
-               Workspace workspace) const {
+  void compute(const WindowNetwork& network, const StagedKeys& staged, const Block& results,
+               const Upcoming& next, Workspace workspace) const {
     const int row_axis = plan_.row_axis;
     const Extents& pitch = staged.keys.stride;
     const int64_t window_pitch = plan_.rules[row_axis].stride * pitch[row_axis];
     const int64_t tap_pitch = plan_.rules[row_axis].dilation * pitch[row_axis];
+    if (network.is_balanced) balance(staged);
+    const WindowRow row = plan_.row(filled(1));
     NetworkFrame frame{.keys = nullptr,
                        .marks = nullptr,
+                       .windows = 0,
                        .taps = list_taps(pitch, workspace),
                        .tap_count = plan_.taps,
+                       .moving_taps = 2 * row.stride < row.slices ? row.stride * row.slice_taps : 0,
                        .slice_pitch = plan_.shares ? tap_pitch : window_pitch,
                        .window_pitch = window_pitch * plan_.period,
-                       .slots = workspace.bytes(slots_, network.slots() * kSlotBytes),
+                       .slots = workspace.bytes(slots_, network.steps.slots() * kSlotBytes),
                        .results = nullptr,
                        .result_pitch = results.stride[row_axis] * plan_.period,
                        .component_stride = results.component_stride,
-                       .least_counts = least_counts_.data(),
-                       .has_nan = staged.has_nan};
-    Nest<2> nest;
+                       .least_counts = network.least_counts.data(),
+                       .has_nan = staged.has_nan,
+                       .upcoming = {},
+                       .upcoming_pitch = {next[0].stride[row_axis], next[1].stride[row_axis]}};
+    Nest<4> nest;
     for (int axis = 0; axis < kAxes; ++axis) {
-      const int64_t step = axis == kChannel ? kSlotBytes : plan_.rules[axis].stride * pitch[axis];
-      if (axis != row_axis) nest.push(results.box.size[axis], {step, results.stride[axis]});
+      Nest<4>::Offsets steps{plan_.rules[axis].stride * pitch[axis], results.stride[axis],
+                             next[0].stride[axis], next[1].stride[axis]};
+      if (axis == kChannel) steps.fill(kSlotBytes);
+      if (axis != row_axis) nest.push(results.box.size[axis], steps);
     }
     const int64_t length = results.box.size[row_axis];
     for (int64_t first = 0; first < std::min(plan_.period, length); ++first) {
-      const int64_t windows = ceil_div(length - first, plan_.period);
-      nest.each([&](const Nest<2>::Offsets& at) {
+      frame.windows = ceil_div(length - first, plan_.period);
+      nest.each([&](const Nest<4>::Offsets& at) {
         const int64_t offset = at[0] + first * window_pitch;
         frame.keys = staged.keys.data + offset;
         frame.marks = staged.marks != nullptr ? staged.marks + offset : nullptr;
         frame.results = results.data + at[1] + first * results.stride[row_axis];
-        network.run(frame, windows);
+        // These addresses are only hints, and may lie outside any array.
+        for (int i = 0; i < 2; ++i)
+          frame.upcoming[i] = reinterpret_cast<std::uintptr_t>(next[i].data) + at[2 + i];
+        network.steps.run(frame);
       });
+    }
+  }
+
+  /// The columns run along the row axis, through the taps of its windows.
+  void balance(const StagedKeys& staged) const {
+    const Extents& size = staged.keys.box.size;
+    const int axis = plan_.row_axis;
+    const int64_t pitch = staged.keys.stride[axis];
+    const int64_t dilation = plan_.rules[axis].dilation;
+    for (int64_t outer = 0; outer < volume(size, 0, axis); ++outer) {
+      for (int64_t first = 0; first < dilation; ++first) {
+        const int64_t offset = (outer * size[axis] + first) * pitch;
+        balance_({staged.keys.data + offset, staged.marks + offset,
+                  ceil_div(size[axis] - first, dilation), dilation * pitch, pitch});
+      }
     }
   }
 
@@ -296,15 +307,11 @@ class NetworkMethod final : public Method {
   Arrangement plan_;
   void (*transpose_)(int, const TransposeArgs&);
   int64_t vector_lanes_;
+  void (*balance_)(const BalanceArgs&);
+  Networks networks_;
   KeyLoad load_;
   KeyStore store_;
   Box interior_;
-  /// For the quantile of a tile without holes or NaN, with its ranks.
-  std::optional<Network> whole_;
-  Ranks ranks_;
-  /// For every other tile, with `NetworkFrame::least_counts`.
-  std::optional<Network> any_;
-  std::vector<std::int32_t> least_counts_;
   Buffer slots_;
   Buffer taps_;
   Buffer results_;
@@ -341,20 +348,18 @@ double network_cycles(const SelectionProblem& problem, const Arrangement& plan,
 
   const WindowRow row = plan.row(tile);
   const auto taps = static_cast<double>(plan.taps);
-  double stores = Network::estimate_stores(row);
-  // A list of all ranks is merged anew for each window.
-  if (!problem.selection->quantile || problem.selection->skips_cells)
-    stores += cycles.stores_per_counted_tap * taps;
-  const double per_row = cycles.per_network_row * slots / row.windows;
-  return total + per_row +
-         slots * (stores + cycles.stores_per_window) * vectors * cycles.per_stored_vector *
-             problem.cache_factor(taps * kSlotBytes);
+  const auto [stores, generated] = Networks::estimate_stores(problem, row);
+  // Generating instructions takes time too, which the tiles share.
+  const double outputs = std::min(cells_in(problem.padded.outputs()), cycles.outputs_per_plan);
+  return total + cycles.per_network_row * slots / row.windows +
+         generated * row.windows * cycles.per_generated_store * cells_in(tile) / outputs +
+         slots * stores * vectors * cycles.per_stored_vector[problem.selection->key_size] *
+             problem.cache_factor(4 * taps * kSlotBytes);
 }
 
 }  // namespace
 
 void offer_networks(const SelectionProblem& problem, std::vector<Candidate>& candidates) {
-  const Selection& selection = *problem.selection;
   const Extents outputs = problem.padded.outputs();
   int64_t taps = 1;
   for (const geometry::Windows& axis : problem.padded.windows) {
@@ -363,9 +368,7 @@ void offer_networks(const SelectionProblem& problem, std::vector<Candidate>& can
     if (static_cast<double>(std::max(rule.span(), rule.stride)) > kMostNetworkTileBytes) return;
     taps = saturating_product(taps, rule.kernel);
   }
-  const bool counts = !selection.quantile || problem.may_have_holes();
-  const int64_t most = counts && selection.key_size == 0 ? kMostCountedInBytes : kMostNetworkTaps;
-  if (taps > most || taps < selection.least_count) return;
+  if (taps > kMostNetworkTaps || !Networks::can_count(problem, taps)) return;
 
   const auto offer = [&](int lane_axis, bool is_transposed) {
     // Axis 0 is a spare one unless the array has the most axes, and serves if no other is long.

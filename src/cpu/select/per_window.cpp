@@ -70,8 +70,8 @@ void offer_per_window(const SelectionProblem& problem, std::vector<Candidate>& c
   const CostedTile tile = WindowReader::choose_tile(
       problem, problem.selection->quantile ? cycles.per_selected_key : cycles.per_sorted_key);
   candidates.push_back({"per window", tile, [&problem, tile](WorkspaceLayout& layout) {
-                          return with_key_type(*problem.selection, [&]<class Key>() {
-                            return std::unique_ptr<const Method>(
+                          return with_key_type(problem.selection->key_size, [&]<class Key>() {
+                            return MethodPtr(
                                 std::make_unique<PerWindow<Key>>(problem, tile.size, layout));
                           });
                         }});

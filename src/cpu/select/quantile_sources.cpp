@@ -34,7 +34,7 @@ QuantileSources::QuantileSources(const SelectionProblem& problem, WorkspaceLayou
 void QuantileSources::run(const Inputs& inputs, const SourceBlocks& blocks,
                           Workspace workspace) const {
   for_each_tile(blocks.indices[0].box, tile_.size, [&](const Box& tile) {
-    with_key_type(*selection_, [&]<class Key>() {
+    with_key_type(selection_->key_size, [&]<class Key>() {
       // No float has one byte.
       if constexpr (sizeof(Key) > 1) run_tile<Key>(inputs, blocks, tile, workspace);
     });

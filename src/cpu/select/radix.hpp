@@ -26,9 +26,11 @@ int64_t key_of(const Item& item) {
 
 template <class Item, class Visit>
 void for_each_item(std::span<Item> items, Visit visit) {
-  for_each_piece(std::ssize(items), 1, [&](int64_t first, int64_t count) {
-    for (const Item& item : items.subspan(first, count)) visit(item);
-  });
+  for (std::size_t first = 0; first < items.size(); first += kCellsBetweenChecks) {
+    if (first > 0) check_cancellation();
+    const std::size_t end = std::min<std::size_t>(first + kCellsBetweenChecks, items.size());
+    for (std::size_t i = first; i < end; ++i) visit(items[i]);
+  }
 }
 
 /// Up to a given number of the leading bits of each key's distance from the lowest.
@@ -80,7 +82,7 @@ template <class Item>
     std::array<std::size_t, 256> places{};
     for_each_item(from, [&](const Item& item) { ++places[bits(item) >> shift & 255]; });
     std::exclusive_scan(places.begin(), places.end(), places.begin(), std::size_t{0});
-    for_each_item(from, [&](const Item& item) { to[places[bits(item) >> shift & 255]++] = item; });
+    for_each_item(from, [&](const Item item) { to[places[bits(item) >> shift & 255]++] = item; });
     std::swap(from, to);
   }
   if (from.data() != items.data()) std::copy(from.begin(), from.end(), items.begin());

@@ -18,6 +18,14 @@ Map key_map(const Operation& operation, KeyMap kind, DType type, CellFormat src,
   return {operation.kernels.select->map(kind, type), src, dst, parameter};
 }
 
+/// Where only `missing` skips cells, one map that tests them too saves the two steps of a mask.
+void test_on_load(Loading& loading, MapFn testing) {
+  if (!loading.mask || loading.mask->where || testing == nullptr) return;
+  loading.load.function = testing;
+  loading.load.constants = loading.mask->validity->constants;
+  loading.mask.reset();
+}
+
 void add_loads(Selection& selection, const Operation& operation) {
   const DType input = operation.input;
   const CellFormat key{selection.key_bytes()};
@@ -29,6 +37,8 @@ void add_loads(Selection& selection, const Operation& operation) {
     restrict_to_valid_cells(*loading, operation,
                             {static_cast<std::uint64_t>(selection.highest_key())});
   }
+  test_on_load(selection.keys, operation.kernels.select->map(KeyMap::to_valid_key, input));
+  test_on_load(selection.marks, selection.marks.load.function);
   selection.indices.load =
       key_map(operation, KeyMap::to_index, DType::int64, key, {sizeof(int64_t)});
   selection.indices.takes_indices = true;

@@ -81,10 +81,10 @@ struct Selection {
 
 std::shared_ptr<const Selection> lower_selection(const Operation& operation);
 
-/// `use.operator()<Key>()` for the type of the selection's keys.
+/// `use.operator()<Key>()` for the type of keys: see `Selection::key_size`.
 template <class Use>
-auto with_key_type(const Selection& selection, Use use) {
-  switch (selection.key_size) {
+auto with_key_type(int key_size, Use use) {
+  switch (key_size) {
     case 0: return use.template operator()<std::int8_t>();
     case 1: return use.template operator()<std::int16_t>();
     case 2: return use.template operator()<std::int32_t>();

@@ -11,6 +11,7 @@ Selector::Selector(const Machine& machine, const Axes& axes,
   std::vector<Candidate> candidates;
   offer_per_window(problem, candidates);
   offer_sliding(problem, candidates);
+  offer_pivot(problem, candidates);
   offer_networks(problem, candidates);
   const auto order = [&](const Candidate& candidate) {
     return std::pair(candidate.name != machine.favoured_selection,

@@ -24,7 +24,7 @@ class Selector {
   [[nodiscard]] const std::string& describe() const { return description_; }
 
  private:
-  std::unique_ptr<const Method> method_;
+  MethodPtr method_;
   CostedTile tile_{};
   int64_t workspace_bytes_ = 0;
   std::string description_;

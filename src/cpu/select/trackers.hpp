@@ -13,8 +13,7 @@ namespace ndpool::cpu {
 /// is set at least if that word is not zero. Searches clear the bits that they find out of date.
 class RankSet {
  public:
-  static int64_t words_for(int64_t size) { return size / 32 + 2 * kMostLevels; }
-
+  /// It takes fewer than `size / 32 + 12` words.
   /// `size` itself is always a member, so that a search upwards ends.
   RankSet(std::uint64_t* words, int64_t size) {
     for (int64_t bits = size + 1; depth_ < 2 || bits > 1; ++depth_) {
@@ -85,8 +84,7 @@ class RankSet {
 /// inverted value, so the greatest is that of the commonest value, and among those of the lowest.
 class ValueCounts {
  public:
-  static int64_t words_for(int64_t size) { return 2 * size + 2; }
-
+  /// It takes two words for each value.
   ValueCounts(std::uint64_t* words, int64_t size)
       : tree_(words), size_(std::max<int64_t>(size, 1)) {
     for (int64_t value = 0; value < size_; ++value)

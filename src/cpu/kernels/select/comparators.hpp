@@ -2,15 +2,17 @@
 // cpu/select/network.cpp applies the same rule to longer lists.
 #pragma once
 
-#include "cpu/kernels/simd/vector.hpp"
+#include "cpu/kernels/simd/bits.hpp"
 #include "cpu/select_api.hpp"
 
 namespace ndpool::cpu::NDPOOL_ISA {
 
+inline constexpr int kMostWires = 25;
+
 /// Numbers of registers, in the order of the keys that they hold.
 struct Wires {
   int count = 0;
-  int at[2 * kMaxShortList] = {};
+  int at[kMostWires] = {};
 
   static constexpr Wires range(int first, int end) {
     Wires wires;
@@ -27,8 +29,8 @@ struct Wires {
 
 struct Comparators {
   int count = 0;
-  int low[4 * kMaxShortList] = {};
-  int high[4 * kMaxShortList] = {};
+  int low[2 * kMostWires] = {};
+  int high[2 * kMostWires] = {};
   /// Where the sorted keys end up.
   Wires result;
 
@@ -87,13 +89,23 @@ NDPOOL_INLINE void exchange(V& low, V& high) {
   }
 }
 
-/// Runs the network on `v`, and stores the sorted keys in consecutive slots.
+template <class V, int N>
+NDPOOL_INLINE void sort_by(const Comparators& network, V (&v)[N]) {
+  V wires[N];
+  NDPOOL_UNROLL
+  for (int i = 0; i < N; ++i) wires[i] = v[i];
+  NDPOOL_UNROLL
+  for (int i = 0; i < network.count; ++i) exchange(wires[network.low[i]], wires[network.high[i]]);
+  NDPOOL_UNROLL
+  for (int i = 0; i < N; ++i) v[i] = wires[network.result.at[i]];
+}
+
+/// Sorts `v`, and stores it in consecutive slots.
 template <class V, int N>
 NDPOOL_INLINE void sort_into(const Comparators& network, V (&v)[N], std::byte* out) {
+  sort_by(network, v);
   NDPOOL_UNROLL
-  for (int i = 0; i < network.count; ++i) exchange(v[network.low[i]], v[network.high[i]]);
-  NDPOOL_UNROLL
-  for (int i = 0; i < N; ++i) store(out + i * kSlotBytes, v[network.result.at[i]]);
+  for (int i = 0; i < N; ++i) store(out + i * kSlotBytes, v[i]);
 }
 
 }  // namespace ndpool::cpu::NDPOOL_ISA

@@ -4,6 +4,7 @@
 
 #include "cpu/kernels/common/elements.hpp"
 #include "cpu/kernels/select/comparators.hpp"
+#include "cpu/kernels/simd/partial.hpp"
 
 namespace ndpool::cpu::NDPOOL_ISA {
 
@@ -24,7 +25,7 @@ struct Instructions {
     for (int64_t at = 0; at < kSlotBytes; at += kVectorBytes) {
       V v[N];
       NDPOOL_UNROLL
-      for (int i = 0; i < N; ++i) v[i] = load<V>(taps[i] + at);
+      for (int i = 0; i < N; ++i) v[i] = load_once<V>(taps[i] + at);
       sort_into(kNetwork, v, out + at);
     }
   }
@@ -39,9 +40,9 @@ struct Instructions {
       const std::byte* a = slots + step.a;
       const std::byte* b = slots + step.b;
       NDPOOL_UNROLL
-      for (int i = 0; i < M; ++i, a = opaque(displaced(a, step.a_step))) v[i] = load<V>(a);
+      for (int i = 0; i < M; ++i, a = opaque(displaced(a, step.a_step))) v[i] = load_once<V>(a);
       NDPOOL_UNROLL
-      for (int i = 0; i < N; ++i, b = opaque(displaced(b, step.b_step))) v[M + i] = load<V>(b);
+      for (int i = 0; i < N; ++i, b = opaque(displaced(b, step.b_step))) v[M + i] = load_once<V>(b);
       sort_into(kNetwork, v, slots + step.out);
     }
   }
@@ -57,8 +58,8 @@ struct Instructions {
     for (int64_t i = 0; i < step.count; ++i, out += 2 * kSlotBytes) {
       NDPOOL_UNROLL
       for (int at = 0; at < kSlotBytes; at += kVectorBytes) {
-        V low = load<V>(slots + step.a + i * step.a_step + at);
-        V high = load<V>(slots + step.b + i * step.b_step + at);
+        V low = load_once<V>(slots + step.a + i * step.a_step + at);
+        V high = load_once<V>(slots + step.b + i * step.b_step + at);
         exchange(low, high);
         store(out + at, low);
         store(out + kSlotBytes + at, high);
@@ -87,11 +88,12 @@ struct Instructions {
     }
   }
 
+  template <bool kIsBalanced>
   static void pick(const Instruction& step, const NetworkFrame& frame) {
     std::byte* const out = result(step, frame);
     for (int group = 0; group < kSlotBytes; group += kGroup * kVectorBytes) {
       V counts[kGroup];
-      count_valid(step, frame, group, counts);
+      count_valid<kIsBalanced>(step, frame, group, counts);
       const std::byte* const sorted = frame.slots + step.a + group;
       for (int component = 0; component < 2; ++component) {
         V picked[kGroup];
@@ -118,7 +120,7 @@ struct Instructions {
         longest_run(step, sorted, best, [](V equal, int, int64_t) { return equal; });
       } else {
         V counts[kGroup];
-        count_valid(step, frame, group, counts);
+        count_valid<false>(step, frame, group, counts);
         longest_run(step, sorted, best, [&](V equal, int i, int64_t rank) NDPOOL_INLINE_LAMBDA {
           return equal & (counts[i] > biased(rank));
         });
@@ -127,20 +129,43 @@ struct Instructions {
     }
   }
 
+  static void balance(const BalanceArgs& args) {
+    const BalanceArgs a = args;
+    const auto column = [&](int64_t at, auto lanes) NDPOOL_INLINE_LAMBDA {
+      V is_low{};
+      for (int64_t row = 0; row < a.rows; ++row, at += a.pitch) {
+        const V keys = load<V>(a.keys + at);
+        const V marks = load<V>(a.marks + at);
+        const V is_hole = marks == kHighest<Key>;
+        is_low ^= is_hole;
+        lanes.store(a.keys + at, keys ^ (is_low & is_hole));
+        if (a.marks != a.keys) lanes.store(a.marks + at, marks ^ (is_low & is_hole));
+      }
+    };
+    int64_t at = 0;
+    for (; at + kVectorBytes <= a.row_bytes; at += kVectorBytes) column(at, Whole<V>{});
+    if (at < a.row_bytes) column(at, Part<V>((a.row_bytes - at) / kBytes<Key>));
+  }
+
   static void survey(const SurveyArgs& args) {
     V lows[kGroup];
     V highs[kGroup];
     each([&](int i, int)
              NDPOOL_INLINE_LAMBDA { lows[i] = highs[i] = splat<V>(load<Key>(args.keys)); });
+    constexpr int64_t kGroupBytes = int64_t{kGroup} * kVectorBytes;
     const int64_t bytes = args.count * kBytes<Key>;
-    constexpr int64_t kGroupBytes = kGroup * kVectorBytes;
-    // The last group overlaps the one before it.
-    for (int64_t done = 0; done < bytes && bytes >= kGroupBytes; done += kGroupBytes) {
-      const std::byte* const keys = args.keys + lesser(done, bytes - kGroupBytes);
-      each([&](int i, int at) NDPOOL_INLINE_LAMBDA {
-        lows[i] = min(lows[i], load<V>(keys + at));
-        highs[i] = fast_extreme<true>(highs[i], load<V>(keys + at));
-      });
+    const auto take = [&](int i, V keys) NDPOOL_INLINE_LAMBDA {
+      lows[i] = min(lows[i], keys);
+      highs[i] = fast_extreme<true>(highs[i], keys);
+    };
+    const V is_in_last = lane_numbers<V>() < static_cast<Key>(args.count % kLanes<V>);
+    for (int64_t row = 0; row < args.rows; ++row) {
+      const std::byte* const keys = args.keys + row * args.pitch;
+      int64_t done = 0;
+      for (; done + kGroupBytes <= bytes; done += kGroupBytes)
+        each([&](int i, int at) NDPOOL_INLINE_LAMBDA { take(i, load_once<V>(keys + done + at)); });
+      for (; done + kVectorBytes <= bytes; done += kVectorBytes) take(0, load<V>(keys + done));
+      take(1, choose(is_in_last, load<V>(keys + done), lows[1]));
     }
     each([&](int i, int) NDPOOL_INLINE_LAMBDA {
       lows[0] = min(lows[0], lows[i]);
@@ -151,10 +176,6 @@ struct Instructions {
     for (int lane = 1; lane < kLanes<V>; ++lane) {
       low = lesser<Key>(low, lows[0][lane]);
       high = greater<Key>(high, highs[0][lane]);
-    }
-    for (int64_t at = 0; at < bytes && bytes < kGroupBytes; at += kBytes<Key>) {
-      low = lesser(low, load<Key>(args.keys + at));
-      high = greater(high, load<Key>(args.keys + at));
     }
     *args.range = {low, high};
   }
@@ -185,18 +206,43 @@ struct Instructions {
     return splat<V>(static_cast<Key>(count + kLowest<Key>));
   }
 
-  /// Gives the biased counts, and stores the plain ones in the result.
+  /// Stores the counts of a window's result, and gives the last of them with its bias. The counts
+  /// of the window before are there too, and are brought up to date if that is less work.
+  template <bool kIsBalanced>
   NDPOOL_INLINE static void count_valid(const Instruction& step, const NetworkFrame& frame,
                                         int group, V (&counts)[kGroup]) {
     const std::byte* const window = frame.marks + step.position * frame.window_pitch + group;
-    each([&](int i, int) NDPOOL_INLINE_LAMBDA { counts[i] = biased(frame.tap_count); });
-    for (int64_t tap = 0; tap < frame.tap_count; ++tap) {
-      const std::byte* const marks = window + frame.taps[tap];
-      each([&](int i, int at)
-               NDPOOL_INLINE_LAMBDA { counts[i] += load<V>(marks + at) == kHighest<Key>; });
-    }
-    std::byte* const out = result(step, frame) + 2 * frame.component_stride + group;
-    each([&](int i, int at) NDPOOL_INLINE_LAMBDA { store(out + at, counts[i] ^ kLowest<Key>); });
+    const int64_t taps = frame.tap_count;
+    const int64_t moving = step.position > 0 ? frame.moving_taps : 0;
+    // Comparisons give -1, so these are the changes in the counts of high and low holes, negated.
+    Unsigned high[kGroup] = {};
+    Unsigned low[kGroup] = {};
+    const auto tally = [&](const std::byte* marks, auto enters) NDPOOL_INLINE_LAMBDA {
+      each([&](int i, int at) NDPOOL_INLINE_LAMBDA {
+        const V mark = load<V>(marks + at);
+        const auto is_high = bits_as<Unsigned>(mark == kHighest<Key>);
+        const auto is_low = bits_as<Unsigned>(mark == kLowest<Key>);
+        high[i] = enters ? high[i] + is_high : high[i] - is_high;
+        if constexpr (kIsBalanced) low[i] = enters ? low[i] + is_low : low[i] - is_low;
+      });
+    };
+    for (int64_t tap = moving > 0 ? taps - moving : 0; tap < taps; ++tap)
+      tally(window + frame.taps[tap], std::true_type{});
+    for (int64_t tap = 0; tap < moving; ++tap)
+      tally(window - frame.window_pitch + frame.taps[tap], std::false_type{});
+
+    const auto update = [&](int component, int at, Unsigned change) NDPOOL_INLINE_LAMBDA {
+      std::byte* const out = result(step, frame) + component * frame.component_stride + group + at;
+      const Unsigned count =
+          change + (moving > 0 ? load<Unsigned>(out - frame.result_pitch)
+                               : splat<Unsigned>(static_cast<LaneOf<Unsigned>>(taps)));
+      store(out, count);
+      return bits_as<V>(count) ^ kLowest<Key>;
+    };
+    each([&](int i, int at) NDPOOL_INLINE_LAMBDA {
+      counts[i] = update(2, at, high[i] + low[i]);
+      if constexpr (kIsBalanced) counts[i] = update(3, at, high[i] - low[i]);
+    });
   }
 
   /// `extends(equal, vector, rank)` says in which lanes a key continues a run.

@@ -1,7 +1,7 @@
 // The maps between elements and order keys, and those that interpolate: see `KeyMap`.
 #pragma once
 
-#include "cpu/kernels/maps/loop.hpp"
+#include "cpu/kernels/maps/valid_cells.hpp"
 #include "cpu/select_api.hpp"
 
 namespace ndpool::cpu::NDPOOL_ISA {
@@ -53,6 +53,14 @@ struct OrderKeys {
   static void to_key(const MapArgs& args) {
     map_cells<Native<Key>>(
         args, [](auto bits, const Side&) NDPOOL_INLINE_LAMBDA { return from_bits(bits); });
+  }
+
+  static void to_valid_key(const MapArgs& args) {
+    using V = Native<Key>;
+    map_cells<V>(args, [test = args.constants](V bits, const Side&) NDPOOL_INLINE_LAMBDA {
+      return choose(missing_lanes(bits_as<Native<Bits>>(bits), test), splat<V>(kHighest<Key>),
+                    from_bits(bits));
+    });
   }
 
   static void from_key(const MapArgs& args) {
@@ -129,7 +137,9 @@ struct OrderKeys {
 template <class Bits>
 void to_mark(const MapArgs& args) {
   map_cells<Native<Bits>>(args,
-                          [](auto, const Side&) NDPOOL_INLINE_LAMBDA { return Native<Bits>{}; });
+                          [test = args.constants](auto bits, const Side&) NDPOOL_INLINE_LAMBDA {
+                            return missing_lanes(bits, test) & kHighest<std::make_signed_t<Bits>>;
+                          });
 }
 
 inline void to_index(const MapArgs& args) {

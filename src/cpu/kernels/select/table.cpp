@@ -1,6 +1,8 @@
 // Instantiates the kernels of the quantile and the mode.
 #include "cpu/kernels/select/instructions.hpp"
 #include "cpu/kernels/select/order_keys.hpp"
+#include "cpu/kernels/select/pivot.hpp"
+#include "cpu/kernels/select/square.hpp"
 #include "cpu/kernels/tables/exports.hpp"
 
 namespace ndpool::cpu::NDPOOL_ISA {
@@ -9,7 +11,17 @@ namespace {
 template <class Key>
 constexpr NetworkKernels network_kernels() {
   using Set = Instructions<Key>;
-  NetworkKernels kernels{{}, {}, Set::zip, Set::select, Set::pick, Set::mode, Set::survey};
+  NetworkKernels kernels{{},
+                         {},
+                         Set::zip,
+                         Set::select,
+                         Set::template pick<false>,
+                         Set::mode,
+                         Set::template pick<true>,
+                         {{SquareMedian<Key, 3, false>::run, SquareMedian<Key, 3, true>::run},
+                          {SquareMedian<Key, 5, false>::run, SquareMedian<Key, 5, true>::run}},
+                         Set::balance,
+                         Set::survey};
   for_each_constant<kMaxShortList>([&]<int M>() {
     kernels.sort[M] = Set::template sort<M + 1>;
     for_each_constant<M + 1>(
@@ -30,6 +42,9 @@ MapFn key_map_of(KeyMap kind) {
     case KeyMap::from_key:
       if constexpr (kIsFloat<T>) return Keys::from_key;
       if constexpr (kIsCount) return Keys::to_key;  // It is its own inverse.
+      break;
+    case KeyMap::to_valid_key:
+      if constexpr (kIsFloat<T> || kIsCount) return Keys::to_valid_key;
       break;
     case KeyMap::to_mark:
       if constexpr (kIsCount) return to_mark<T>;
@@ -65,6 +80,7 @@ MapFn find_key_map(KeyMap kind, DType dtype) {
 constinit const SelectKernels kSelectKernels{
     {network_kernels<std::int8_t>(), network_kernels<std::int16_t>(),
      network_kernels<std::int32_t>(), network_kernels<int64_t>()},
+    {PivotLine<std::int16_t, std::int8_t>::run, PivotLine<std::int32_t, std::int32_t>::run},
     find_key_map};
 
 }  // namespace ndpool::cpu::NDPOOL_ISA
