@@ -1,12 +1,12 @@
 """Pooling of Dask arrays. Each chunk of the result is computed from the region that it reads."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from itertools import accumulate, pairwise, product
 from math import isnan, prod
-from operator import getitem
+from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias, cast
 
 import dask.array as da
@@ -19,81 +19,15 @@ from numpy.typing import NDArray
 
 from . import _masked
 from ._core import Regions, Spec, check_masks
+from ._dask_layer import Key, LazyLayer, Tasks
 from ._regions import Region, shape_of
 from ._tiles import Operands, stand_in
 
-Key: TypeAlias = tuple[Any, ...]
-Tasks: TypeAlias = dict[Key, Any]
 Chunks: TypeAlias = tuple[tuple[int, ...], ...]
-# For each chunk, a part of it and the place of that part in a region.
-Moves: TypeAlias = Sequence[tuple[Region, Region]]
-# The shape of a region of one array, and the moves that fill it.
-_Read: TypeAlias = tuple[tuple[int, ...], Moves]
 Results: TypeAlias = tuple[NDArray[Any], ...]
 
 # Partial results are merged in a tree with this many branches, in an order that never changes.
 _BRANCHES = 16
-
-
-@dataclass(frozen=True)
-class _Work:
-    """What the tasks run. It travels to the workers, so it holds only what pickles."""
-
-    spec: Spec
-    shape: tuple[int, ...]
-    # Of the input, `where` and `weights`.
-    dtypes: tuple[np.dtype[Any] | None, ...]
-
-    def regions(self) -> Regions:
-        x, where, weights = (None if each is None else np.zeros((), each) for each in self.dtypes)
-        assert x is not None
-        return Regions(self.spec, x, self.shape, where, weights)
-
-    def pool(self, outputs: Region, _: Region, reads: Sequence[_Read], *chunks: Any) -> Results:
-        return self.regions().pool(*self._assemble(reads, chunks), outputs, threads=1)
-
-    def reduce(
-        self, outputs: Region, piece: Region, reads: Sequence[_Read], *chunks: Any
-    ) -> NDArray[Any]:
-        return self.regions().reduce(*self._assemble(reads, chunks), piece, outputs)
-
-    def merge(self, outputs: Region, first: Any, *others: Any) -> NDArray[np.uint8]:
-        regions, total = self.regions(), np.array(first)
-        for other in others:
-            regions.merge(total, other, outputs)
-        return total
-
-    def finish(self, outputs: Region, *partials: Any) -> Results:
-        return self.regions().finish(self.merge(outputs, *partials), outputs)
-
-    def _assemble(self, reads: Sequence[_Read], chunks: Sequence[Any]) -> Operands:
-        """`reads` has an entry for each array that is given, and `chunks` one for each move."""
-        next_read, next_chunk = iter(reads).__next__, iter(chunks).__next__
-
-        def assemble(dtype: np.dtype[Any]) -> NDArray[Any]:
-            shape, moves = next_read()
-            parts = [_plain(next_chunk())[part] for part, _ in moves]
-            if len(parts) == 1:
-                return parts[0]
-            whole = np.empty(shape, dtype)
-            for part, (_, place) in zip(parts, moves, strict=True):
-                whole[place] = part
-            return whole
-
-        return cast(Operands, [None if each is None else assemble(each) for each in self.dtypes])
-
-
-def _plain(chunk: Any) -> NDArray[Any]:
-    if isinstance(chunk, np.ma.MaskedArray):
-        raise TypeError(
-            "a chunk is masked but its Dask array does not say so, and pooling would ignore the "
-            "mask; make the array with dask.array.ma.masked_array, or fill its chunks"
-        )
-    return np.asarray(chunk)
-
-
-def _copy_part(part: Region, chunk: Any) -> NDArray[Any]:
-    return _plain(chunk)[part].copy()
 
 
 # The graph has a task for each chunk, but each axis is worked out only once, in these terms.
@@ -122,7 +56,6 @@ _BROADCAST = _Inputs(slice(0, 1), [_Crossing(0, slice(0, 1), slice(0, 1), 1.0)])
 class _Outputs(NamedTuple):
     """A chunk of the result along an axis."""
 
-    chunk: int
     cut: slice
     inputs: _Inputs
     pieces: list[_Inputs]  # `inputs`, cut at the chunks if the axis is reduced piece by piece
@@ -142,79 +75,165 @@ def _inputs(edges: Sequence[int], cut: slice) -> _Inputs:
     return _Inputs(cut, crossings)
 
 
-def _axis(regions: Regions, axis: int, lengths: Sequence[int]) -> Iterator[_Outputs]:
-    edges = list(accumulate(lengths, initial=0))
-    splits = regions.is_worth_splitting(axis, max(lengths))
-    chunks = (1,) * regions.output_shape[axis] if splits else regions.output_chunks(axis, lengths)
-    region = [slice(0, 0)] * len(regions.output_shape)
-    for chunk, (start, stop) in enumerate(pairwise(accumulate(chunks, initial=0))):
-        region[axis] = slice(start, stop)
-        whole = _inputs(edges, regions.inputs_of(tuple(region))[axis])
-        first = whole.cut.start
-        cuts = (slice(first + c.place.start, first + c.place.stop) for c in whole.crossings)
-        pieces = [_inputs(edges, cut) for cut in cuts] if splits else [whole]
-        yield _Outputs(chunk, region[axis], whole, pieces)
+def _own_inputs(
+    inputs: Sequence[_Inputs], shape: Sequence[int], full_shape: Sequence[int]
+) -> Sequence[_Inputs]:
+    """What is read of an array of `shape` that broadcasts to the input."""
+    if shape == full_shape:
+        return inputs
+    axes = zip(inputs, shape, full_shape, strict=True)
+    return [each if length == full else _BROADCAST for each, length, full in axes]
+
+
+def _parts(inputs: Sequence[_Inputs]) -> Iterator[tuple[tuple[int, ...], Region, Region, bool]]:
+    """Each chunk that is read: its index, the part, that part's place, and whether it is a halo.
+
+    A halo is cut off where its chunk lies, so the rest need not move or stay.
+    """
+    for crossed in product(*[each.crossings for each in inputs]):
+        index, part, place, shares = zip(*crossed, strict=True)
+        yield index, part, place, prod(shares) < 0.5
+
+
+@dataclass(frozen=True)
+class _Work:
+    """What the tasks run. It travels to the workers, so it holds only what pickles."""
+
+    spec: Spec
+    shape: tuple[int, ...]
+    # The type and shape of the input, `where` and `weights`.
+    operands: tuple[tuple[np.dtype[Any], tuple[int, ...]] | None, ...]
+
+    def regions(self) -> Regions:
+        x, where, weights = (each and np.zeros((), each[0]) for each in self.operands)
+        assert x is not None
+        return Regions(self.spec, x, self.shape, where, weights)
+
+    def pool(self, outputs: Region, inputs: Sequence[_Inputs], *chunks: Any) -> Any:
+        operands = self._assemble(inputs, chunks)
+        return self._unpacked(self.regions().pool(*operands, outputs, threads=1))
+
+    def reduce(self, outputs: Region, piece: Sequence[_Inputs], *chunks: Any) -> NDArray[Any]:
+        region = tuple(each.cut for each in piece)
+        return self.regions().reduce(*self._assemble(piece, chunks), region, outputs)
+
+    def merge(self, outputs: Region, first: Any, *others: Any) -> NDArray[np.uint8]:
+        regions, total = self.regions(), np.array(first)
+        for other in others:
+            regions.merge(total, other, outputs)
+        return total
+
+    def finish(self, outputs: Region, *partials: Any) -> Any:
+        return self._unpacked(self.regions().finish(self.merge(outputs, *partials), outputs))
+
+    def _unpacked(self, results: Results) -> Any:
+        return results if self.spec.return_indices else results[0]
+
+    def _assemble(self, inputs: Sequence[_Inputs], chunks: Sequence[Any]) -> Operands:
+        """`chunks` has an entry for each of the `_parts` of each array that is given."""
+        next_chunk = iter(chunks).__next__
+
+        def assemble(dtype: np.dtype[Any], shape: tuple[int, ...]) -> NDArray[Any]:
+            own = _own_inputs(inputs, shape, self.shape)
+            moves = [
+                (_plain(next_chunk())[... if is_halo else part], place)
+                for _, part, place, is_halo in _parts(own)
+            ]
+            if len(moves) == 1:
+                return moves[0][0]
+            whole = np.empty(shape_of(tuple(each.cut for each in own)), dtype)
+            for values, place in moves:
+                whole[place] = values
+            return whole
+
+        return cast(Operands, [each and assemble(*each) for each in self.operands])
+
+
+def _plain(chunk: Any) -> NDArray[Any]:
+    if isinstance(chunk, np.ma.MaskedArray):
+        raise TypeError(
+            "a chunk is masked but its Dask array does not say so, and pooling would ignore the "
+            "mask; make the array with dask.array.ma.masked_array, or fill its chunks"
+        )
+    return np.asarray(chunk)
+
+
+def _copy_part(part: Region, chunk: Any) -> NDArray[Any]:
+    return _plain(chunk)[part].copy()
 
 
 class _Graph:
-    def __init__(self, arrays: Sequence[Any], work: _Work, name: str) -> None:
+    """Makes the tasks. It may travel to the scheduler, so it holds only what pickles."""
+
+    def __init__(self, arrays: Sequence[Any], work: _Work, regions: Regions, name: str) -> None:
         """`arrays` are the input and any masks, which have its chunks or else length 1."""
-        self.work, self.name = work, name
-        x = arrays[0]
-        # With query planning, the chunks' keys need not begin with the array's own name.
-        self.sources = [(next(flatten(each.__dask_keys__()))[0], each.shape) for each in arrays]
-        self.regions = work.regions()
-        self.axes = [list(_axis(self.regions, *each)) for each in enumerate(x.chunks)]
-        self.chunks = tuple(shape_of(tuple(each.cut for each in axis)) for axis in self.axes)
-        self.tasks: Tasks = {}
+        self.work, self.part_name = work, f"{name}-part"
+        self.sources = [(_key_name(each), each.shape) for each in arrays]
+        self.input_chunks: Chunks = arrays[0].chunks
+        axes = list(enumerate(self.input_chunks))
+        self.splits = [regions.is_worth_splitting(axis, max(lengths)) for axis, lengths in axes]
+        self.chunks = tuple(
+            (1,) * regions.output_shape[axis]
+            if self.splits[axis]
+            else regions.output_chunks(axis, lengths)
+            for axis, lengths in axes
+        )
+        # Every task shares these, where each would otherwise hold a bound method of its own.
+        self.pool, self.reduce = work.pool, work.reduce
 
-    def blocks(self) -> Iterator[tuple[tuple[int, ...], Any]]:
-        """Each chunk's index, and a task that gives its values and then any indices."""
-        for block in product(*self.axes):
-            index, outputs, inputs, pieces = zip(*block, strict=True)
-            yield index, self._task(outputs, inputs, list(product(*pieces)))
+    @cached_property
+    def axes(self) -> list[list[_Outputs]]:
+        return [list(self._axis(axis)) for axis in range(len(self.chunks))]
 
-    def _task(
-        self, outputs: Region, inputs: Sequence[_Inputs], pieces: Sequence[Sequence[_Inputs]]
-    ) -> Any:
-        if len(pieces) <= 1 or not all(each.crossings for each in inputs):
-            return self._reading(inputs, self.work.pool, outputs)
-        keys = [self._add(self._reading(piece, self.work.reduce, outputs)) for piece in pieces]
+    def _axis(self, axis: int) -> Iterator[_Outputs]:
+        regions = self.work.regions()
+        edges = list(accumulate(self.input_chunks[axis], initial=0))
+        region = [slice(0, 0)] * len(self.chunks)
+        for start, stop in pairwise(accumulate(self.chunks[axis], initial=0)):
+            region[axis] = slice(start, stop)
+            whole = _inputs(edges, regions.inputs_of(tuple(region))[axis])
+            first = whole.cut.start
+            cuts = (slice(first + c.place.start, first + c.place.stop) for c in whole.crossings)
+            pieces = [_inputs(edges, cut) for cut in cuts] if self.splits[axis] else [whole]
+            yield _Outputs(region[axis], whole, pieces)
+
+    def add_tasks(self, tasks: Tasks, key: Key) -> None:
+        """The task of `key` gives a chunk's values, or a pair of its values and indices."""
+        index, first_part = key[1:], len(tasks)
+        outputs, inputs, pieces = zip(*map(list.__getitem__, self.axes, index), strict=True)
+
+        def add(*task: Any) -> Key:
+            part = (self.part_name, *index, len(tasks) - first_part)
+            tasks[part] = task
+            return part
+
+        if prod(map(len, pieces)) <= 1 or not all(each.crossings for each in inputs):
+            tasks[key] = (partial(self.pool, outputs, inputs), *self._reads(inputs, add))
+            return
+        keys = [
+            add(partial(self.reduce, outputs, piece), *self._reads(piece, add))
+            for piece in product(*pieces)
+        ]
         while len(keys) > _BRANCHES:
             groups = [keys[at : at + _BRANCHES] for at in range(0, len(keys), _BRANCHES)]
-            keys = [self._add((partial(self.work.merge, outputs), *group)) for group in groups]
-        return (partial(self.work.finish, outputs), *keys)
+            keys = [add(partial(self.work.merge, outputs), *group) for group in groups]
+        tasks[key] = (partial(self.work.finish, outputs), *keys)
 
-    def _add(self, task: Any) -> Key:
-        key = (f"{self.name}-part", len(self.tasks))
-        self.tasks[key] = task
-        return key
-
-    def _reading(self, inputs: Sequence[_Inputs], function: Any, outputs: Region) -> Any:
-        keys, reads = [], []
-        for source, shape in self.sources:
-            axes = zip(inputs, shape, self.work.shape, strict=True)
-            region, crossings = zip(
-                *(each if length == full else _BROADCAST for each, length, full in axes),
-                strict=True,
-            )
-            moves = []
-            for crossed in product(*crossings):
-                index, part, place, shares = zip(*crossed, strict=True)
-                key = (source, *index)
-                if prod(shares) < 0.5:
-                    # A halo is cut off where its chunk lies, so the rest need not move or stay.
-                    key = self._add((partial(_copy_part, part), key))
-                    part = (slice(None),) * len(part)
-                keys.append(key)
-                moves.append((part, place))
-            reads.append((shape_of(region), moves))
-        return (partial(function, outputs, tuple(each.cut for each in inputs), reads), *keys)
+    def _reads(self, inputs: Sequence[_Inputs], add: Callable[..., Key]) -> list[Key]:
+        return [
+            add(partial(_copy_part, part), (source, *index)) if is_halo else (source, *index)
+            for source, shape in self.sources
+            for index, part, _, is_halo in _parts(_own_inputs(inputs, shape, self.work.shape))
+        ]
 
 
-def _first(function: Any, *chunks: Any) -> NDArray[Any]:
-    values: NDArray[Any] = function(*chunks)[0]
-    return values
+def _key_name(array: Any) -> Any:
+    # With query planning, the chunks' keys need not begin with the array's own name.
+    return array.name if isinstance(array, Array) else next(flatten(array.__dask_keys__()))[0]
+
+
+def _add_selection(pairs: str, select: Callable[[Results], Any], tasks: Tasks, key: Key) -> None:
+    tasks[key] = (select, (pairs, *key[1:]))
 
 
 def _is_lazy(array: object) -> bool:
@@ -292,29 +311,27 @@ def _pool(spec: Spec, x: Any, where: Any, weights: Any) -> tuple[Any, ...]:
     """The values and any indices."""
     operands = x, where, weights
     arrays = [each for each in operands if each is not None]
-    work = _Work(spec, x.shape, tuple(None if each is None else each.dtype for each in operands))
+    forms = tuple(None if each is None else (each.dtype, each.shape) for each in operands)
+    work = _Work(spec, x.shape, forms)
     name = f"ndpool-{tokenize(*operands, repr(spec))}"
-    graph = _Graph(arrays, work, name)
-    metas = graph.regions.empty_results()
-    for index, (function, *keys) in graph.blocks():
-        graph.tasks[(name, *index)] = (
-            function if len(metas) > 1 else partial(_first, function),
-            *keys,
-        )
+    regions = work.regions()
+    graph = _Graph(arrays, work, regions, name)
+    metas = regions.empty_results()
+    numblocks = tuple(map(len, graph.chunks))
+    pooled = LazyLayer(name, numblocks, graph.add_tasks)
     if len(metas) == 1:
-        return (_array_of(arrays, {name: graph.tasks}, graph.chunks, metas[0]),)
+        return (_array_of(arrays, {name: pooled}, graph.chunks, metas[0]),)
 
     def select(position: int) -> Any:
         own = f"{name}-{('values', 'indices')[position]}"
-        indices = product(*(range(len(axis)) for axis in graph.axes))
-        tasks = {(own, *index): (getitem, (name, *index), position) for index in indices}
-        return _array_of(arrays, {name: graph.tasks, own: tasks}, graph.chunks, metas[position])
+        selected = LazyLayer(own, numblocks, partial(_add_selection, name, itemgetter(position)))
+        return _array_of(arrays, {name: pooled, own: selected}, graph.chunks, metas[position])
 
     return select(0), select(1)
 
 
 def _array_of(
-    arrays: Sequence[Any], layers: dict[str, Tasks], chunks: Chunks, meta: NDArray[Any]
+    arrays: Sequence[Any], layers: dict[str, LazyLayer], chunks: Chunks, meta: NDArray[Any]
 ) -> Any:
     """An array of the kind of `arrays`. The first layer reads them, and each other the one before.
 
@@ -333,6 +350,6 @@ def _array_of(
     tasks = {key: task for each in arrays for key, task in each.__dask_graph__().items()}
     tasks |= {key: (names[-1], *key[1:]) for key in flatten(model.__dask_keys__())}
     for layer in layers.values():
-        tasks |= layer
+        tasks.update(layer)
     rebuild, arguments = model.__dask_postpersist__()
     return rebuild(tasks, *arguments)

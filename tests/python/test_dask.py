@@ -1,8 +1,11 @@
 import os
+import pickle
 
+import dask
 import dask.array as da
 import numpy as np
 import pytest
+from dask.graph_manipulation import clone
 from distributed import Client, LocalCluster
 from hypothesis import given
 from hypothesis import strategies as st
@@ -127,3 +130,35 @@ def test_query_planning():
 def test_parts_of_a_float64_average_do_not_overflow():
     x = da.full(64, 2.0**1023, chunks=4)
     assert ndpool.global_avg_pool(x, axes=0).compute().tolist() == [2.0**1023]
+
+
+def test_tasks_are_made_only_for_the_chunks_that_are_wanted(rng):
+    x = rng.random((40, 40))
+    spec = ndpool.Spec("max", (3, 3), 1, 1, pad_mode="wrap", return_indices=True)
+    source = da.from_array(x, chunks=4)
+    for lazy, whole in zip(ndpool.pool(source, spec), ndpool.pool(x, spec), strict=True):
+        assert_same(lazy[:4, 4:8].compute(), whole[:4, 4:8])
+        culled = lazy.dask.cull({(lazy.name, 0, 1)})
+        assert sum(key[0] == source.name for key in culled) == 9
+        own = [layer for name, layer in lazy.dask.layers.items() if name != source.name]
+        assert [layer.is_materialized() for layer in own] == [False, False]
+
+
+@pytest.mark.parametrize("keywords", [{"kernel": (3, 3), "stride": 1}, {"output_size": (1, 1)}])
+def test_dask_can_handle_the_graph_like_any_other(rng, keywords):
+    x = rng.integers(0, 99, (30, 30))
+    spec = ndpool.Spec("sum", **keywords)
+    with dask.annotate(retries=2):
+        lazy = ndpool.pool(da.from_array(x, chunks=5), spec)
+    last = (lazy.name, *(count - 1 for count in lazy.numblocks))
+    culled = lazy.dask.cull({last})
+    assert {"retries": 2} in [each.annotations for each in culled.layers.values() if last in each]
+    # Two computations may meet on a cluster, where one key must mean one thing.
+    needs = lazy.dask.get_all_dependencies()
+    assert culled.get_all_dependencies().items() <= needs.items()
+    lazy.dask.validate()
+    cloned = clone(lazy)
+    assert cloned.dask.keys().isdisjoint(lazy.dask.keys())
+    for each in (cloned, pickle.loads(pickle.dumps(lazy)), lazy.persist()):
+        assert_same(each.compute(), ndpool.pool(x, spec))
+        assert_same(each.compute(optimize_graph=False), ndpool.pool(x, spec))
