@@ -297,12 +297,13 @@ def _pool_masked(spec: Spec, x: Any, where: Any, weights: Any) -> tuple[Any, ...
         _masked.coverage_spec(spec, weights is not None),
         *_masked.coverage_operands(spec, data, valid, weights),
     )
+    with_mask = partial(_masked.with_mask, spec, _masked.own_fill_value(x._meta))
     masked = da.map_blocks(
-        partial(_masked.with_mask, spec, None),
+        with_mask,
         values,
         coverage.rechunk(values.chunks),
         dtype=values.dtype,
-        meta=np.ma.asarray(empty.astype(values.dtype)),
+        meta=with_mask(empty.astype(values.dtype), empty.astype(bool)),
     )
     return masked, *indices
 

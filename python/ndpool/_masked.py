@@ -43,20 +43,33 @@ def coverage_operands(spec: Spec, data: Any, where: Any, weights: Any) -> Operan
     return where, None if weights is None else where, weights
 
 
-def with_mask(spec: Spec, fill_value: Any, values: NDArray[Any], coverage: NDArray[Any]) -> Any:
+def _keeping(fill_value: Any, values: NDArray[Any], mask: Any) -> Any:
     """`fill_value` is the input's, which the result keeps if it has the same type."""
-    is_ever_filled = _core.fill_value_of(spec, values.dtype, has_masks=True) is not None
-    mask = np.logical_not(coverage) if is_ever_filled else np.zeros_like(coverage, bool)
-    is_kept = fill_value is not None and np.asarray(fill_value).dtype == values.dtype
+    is_kept = fill_value is not None and np.asarray(fill_value).dtype.name == values.dtype.name
     return np.ma.MaskedArray(values, mask, fill_value=fill_value if is_kept else None)
 
 
+def with_mask(spec: Spec, fill_value: Any, values: NDArray[Any], coverage: NDArray[Any]) -> Any:
+    is_ever_filled = _core.fill_value_of(spec, values.dtype, has_masks=True) is not None
+    mask = np.logical_not(coverage) if is_ever_filled else np.zeros_like(coverage, bool)
+    return _keeping(fill_value, values, mask)
+
+
 def as_numpy(array: Any) -> Any:
-    return array if array is None or isinstance(array, np.ndarray) else np.from_dlpack(array)
+    """`array` is a mask that `check_masks` has accepted."""
+    if array is None or isinstance(array, np.ndarray):
+        return array
+    if str(getattr(array, "dtype", "")).endswith("bfloat16"):
+        # NumPy imports no bfloat16. A window of one cell widens it exactly, in any library.
+        widened = _core.pool(array[None], Spec("sum", (1,), dtype="float32"), None, 0, None, None)
+        return np.from_dlpack(widened)[0, ...]
+    return np.from_dlpack(array)
 
 
 def _operands(x: Any, spec: Spec, where: Any, weights: Any) -> Operands:
     _core.check_masks(spec, x.shape, where, weights)
+    if x.dtype.names:
+        raise TypeError(f"x has the fields {x.dtype.names}; pool one, as x[{x.dtype.names[0]!r}]")
     data = np.asarray(np.ma.getdata(x))
     valid = np.logical_not(np.ma.getmask(x), out=np.empty_like(data, bool))
     if where is not None:
@@ -64,12 +77,17 @@ def _operands(x: Any, spec: Spec, where: Any, weights: Any) -> Operands:
     return data, valid, weights
 
 
-def _fill_value(x: Any) -> Any:
+def own_fill_value(x: Any) -> Any:
     # The public attribute would store a default in `x`, and there is none for bfloat16.
     return getattr(x, "_fill_value", None)
 
 
 def _data_of(out: Any) -> Any:
+    if isinstance(out, list | tuple):
+        raise TypeError(
+            f"out is a {type(out).__name__}; pass a masked array, or with return_indices a tuple "
+            "of one and an array for the indices"
+        )
     if out is not None and not isinstance(out, np.ma.MaskedArray):
         raise TypeError(
             "x is a masked array but out is not, so the result's mask would be lost; "
@@ -100,7 +118,8 @@ def _pool_whole(x: Any, spec: Spec, out: Any, where: Any, weights: Any) -> tuple
 
 def _pool_in_tiles(x: Any, spec: Spec, where: Any, weights: Any) -> tuple[Any, ...]:
     """As `_pool_whole`."""
-    arrays = np.asarray(x.data), np.asarray(x.mask), as_numpy(where), as_numpy(weights)
+    where, weights = as_numpy(where), as_numpy(weights)
+    arrays = np.asarray(x.data), np.asarray(x.mask), where, weights
 
     def read(region: Region) -> Operands:
         parts: list[Any] = [
@@ -143,7 +162,7 @@ def pool(x: Any, spec: Spec, out: Any, where: Any, weights: Any) -> Any:
         coverage, values, *indices = _pool_in_tiles(x, spec, where, weights)
     else:
         coverage, values, *indices = _pool_whole(x, spec, plain_out, where, weights)
-    result = _into(masked_out, with_mask(spec, _fill_value(x), values, coverage))
+    result = _into(masked_out, with_mask(spec, own_fill_value(x), values, coverage))
     return (result, *indices) if indices else result
 
 
@@ -157,7 +176,7 @@ def pool_backward(
     gradient = _core.pool_backward(
         data, grad_output, spec, indices, _data_of(out), 0, valid, weights
     )
-    return _into(out, np.ma.MaskedArray(gradient, np.ma.getmask(x).copy()))
+    return _into(out, _keeping(own_fill_value(x), gradient, np.ma.getmask(x).copy()))
 
 
 class MaskedStream:
@@ -182,7 +201,7 @@ class MaskedStream:
         def push_coverage() -> Any:
             if self.coverage is None:
                 self.coverage = self.open(coverage_spec(self.spec, weights is not None))
-                self.fill_value = _fill_value(chunk)
+                self.fill_value = own_fill_value(chunk)
             flags, valid_flags, _ = coverage_operands(self.spec, data, valid, weights)
             return self.coverage.push(flags, where=valid_flags, weights=weights)
 

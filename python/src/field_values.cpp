@@ -5,6 +5,7 @@
 #include <utility>
 #include <variant>
 
+#include "array.hpp"
 #include "core/fail.hpp"
 #include "ops/op_table.hpp"
 #include "ops/pad_modes.hpp"
@@ -27,6 +28,12 @@ Scalar exact_integer(std::string_view name, nb::handle integer) {
 }
 
 Scalar to_scalar(std::string_view name, nb::handle value) {
+  // The item of `numpy.ma.masked` is 0.
+  if (numpy::is_masked_array(value) && nb::bool_(value.attr("mask").attr("any")())) {
+    fail<TypeError>(name,
+                    " is masked, not a number; to skip masked cells and get a masked result, ",
+                    "pass a masked array as x and leave ", name, " out");
+  }
   // The scalars of NumPy and PyTorch would lose the low bits of an integer on the way to a float.
   const nb::object number = nb::hasattr(value, "item")
                                 ? nb::steal(PyObject_CallMethod(value.ptr(), "item", nullptr))

@@ -85,9 +85,9 @@ PyArray_Descr* descriptor(DType dtype) {
 void refuse_masked(std::string_view name, nb::handle object) {
   if (!is_masked_array(object)) return;
   fail<TypeError>(name, " is a masked array, whose mask would be ignored here; pass ", name,
-                  name == "where" ? ".filled(False)"
-                  : name == "out" ? ".data"
-                                  : ".filled(0)");
+                  name == "where"           ? ".filled(False)"
+                  : name.starts_with("out") ? ".data"
+                                            : ".filled(0)");
 }
 
 }  // namespace

@@ -5,6 +5,7 @@ import tracemalloc
 import dask.array as da
 import numpy as np
 import pytest
+import torch
 
 import ndpool
 from definitions import STATISTICS, pooled, spec_of, streamed
@@ -117,6 +118,45 @@ def test_out_must_be_masked_too():
         ndpool.max_pool(x, (2,), out=out.data)
     with pytest.raises(TypeError, match="out is a masked array"):
         ndpool.max_pool(x.data, (2,), out=out)
+    with pytest.raises(TypeError, match=r"pass out\[1\]\.data"):
+        ndpool.max_pool(x, (2,), return_indices=True, out=(out, out.copy()))
+    with pytest.raises(TypeError, match="out is a list"):
+        ndpool.max_pool(x, (2,), return_indices=True, out=[out, np.empty(2, int)])
+
+
+@pytest.mark.parametrize("pool", [whole, tiled, chunked])
+@pytest.mark.parametrize("dtype", ["=i2", ">i2"])
+def test_the_inputs_fill_value_is_kept(monkeypatch, pool, dtype):
+    x = np.ma.masked_equal(np.tile([-9, -9, 3, -9], 200).astype(dtype), -9)
+    assert pool(x, Spec("max", (2,)), monkeypatch).filled().tolist() == [-9, 3] * 200
+
+
+def test_the_fill_value_is_kept_through_two_lazy_poolings_and_in_a_gradient():
+    x, spec = np.array([-9.0, -9, -9, -9, 3, -9, 4, 5]), Spec("max", (2,))
+    lazy = da.ma.masked_array(da.from_array(x, chunks=4), x == -9, fill_value=-9)
+    assert ndpool.pool(ndpool.pool(lazy, spec), spec).compute().filled().tolist() == [-9, 5]
+    assert ndpool.pool_backward(np.ma.masked_equal(x, -9), np.ones(4), spec).fill_value == -9
+
+
+@pytest.mark.parametrize("pool", [whole, tiled, chunked])
+@pytest.mark.parametrize("shape", [(), (14,)])
+def test_weights_may_be_a_bfloat16_tensor(rng, monkeypatch, pool, shape):
+    x, spec = with_holes(rng), Spec("avg", *WINDOW)
+    weights = torch.tensor(rng.integers(1, 9, shape), dtype=torch.bfloat16)
+    expected = ndpool.pool(x, spec, weights=weights.float().numpy())
+    assert_equal_where_unmasked(pool(x, spec, monkeypatch, weights=weights), expected)
+
+
+@pytest.mark.parametrize("name", ["missing", "fill_value", "pad_value"])
+def test_the_masked_constant_is_not_taken_for_zero(name):
+    with pytest.raises(TypeError, match=f"{name} is masked"):
+        ndpool.max_pool(np.ones(4), (2,), pad_mode="constant", **{name: np.ma.masked})
+    assert getattr(Spec("max", 2, pad_mode="constant", **{name: np.ma.asarray(3)}), name) == 3
+
+
+def test_an_array_with_fields_is_refused():
+    with pytest.raises(TypeError, match=r"pool one, as x\['rain'\]"):
+        ndpool.max_pool(np.ma.zeros(4, [("rain", "f4"), ("wind", "f4")]), (2,))
 
 
 def test_the_gradient_has_the_inputs_mask():

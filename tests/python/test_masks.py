@@ -257,4 +257,5 @@ def test_the_stream_command(rng, tmp_path):
     expected = ndpool.max_pool(x, (5,), None, 2, axes=0, pad_mode="edge", where=where[:, None])
     assert_same(np.frombuffer(run(where).stdout, np.float32), expected.ravel())
     assert b"--where has 9 frames but the input has more" in run(where[:9]).stderr
+    assert b"--where has shape (9, 3) and --channels is 2" in run(np.ones((9, 3), bool)).stderr
     assert b"but the input has 50000" in run(np.tile(where, 2)).stderr

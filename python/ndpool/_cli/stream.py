@@ -53,6 +53,7 @@ def execute(arguments: argparse.Namespace) -> None:
     if "kernel" not in keywords and "output_size" not in keywords:
         raise CommandError("no window is given; add --kernel 100")
     masks = read_masks(arguments)
+    _check_shapes(masks, channels)
     try:
         stream = Stream(Spec(**keywords), 0, length=arguments.length)
         stream.push(np.empty((0, channels), dtype), **_frames_of(masks, 0, 0))
@@ -90,14 +91,20 @@ def execute(arguments: argparse.Namespace) -> None:
     _write(stream.flush(), dtype)
 
 
+def _check_shapes(masks: Masks, channels: int) -> None:
+    for name, mask in masks._asdict().items():
+        if mask is not None and (not mask.ndim or mask.shape[1:] not in ((), (1,), (channels,))):
+            raise CommandError(
+                f"--{name} has shape {mask.shape} and --channels is {channels}; give {MASK_SHAPES}"
+            )
+
+
 def _frames_of(masks: Masks, start: int, stop: int) -> dict[str, Any]:
     """The keywords of `Stream.push` for these frames."""
     keywords = {}
     for name, mask in masks._asdict().items():
         if mask is None:
             continue
-        if mask.ndim not in (1, 2):
-            raise CommandError(f"--{name} has shape {mask.shape}; give {MASK_SHAPES}")
         if mask.shape[0] != 1 and mask.shape[0] < stop:
             raise CommandError(
                 f"--{name} has {mask.shape[0]} frames but the input has more; {ONE_PER_FRAME}"
