@@ -1,6 +1,7 @@
 """Pooling of Dask arrays. Each chunk of the result is computed from the region that it reads."""
 
 from bisect import bisect_right
+from collections import UserDict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -331,6 +332,16 @@ def _pool(spec: Spec, x: Any, where: Any, weights: Any) -> tuple[Any, ...]:
     return select(0), select(1)
 
 
+class _NamedTasks(UserDict[Key, Any]):
+    """The query planner would hash a plain dict task by task, which is very slow."""
+
+    def __init__(self, name: str, tasks: Tasks) -> None:
+        self.name, self.data = name, tasks
+
+    def __dask_tokenize__(self) -> str:
+        return self.name
+
+
 def _array_of(
     arrays: Sequence[Any], layers: dict[str, LazyLayer], chunks: Chunks, meta: NDArray[Any]
 ) -> Any:
@@ -353,4 +364,4 @@ def _array_of(
     for layer in layers.values():
         tasks.update(layer)
     rebuild, arguments = model.__dask_postpersist__()
-    return rebuild(tasks, *arguments)
+    return rebuild(_NamedTasks(names[-1], tasks), *arguments)
