@@ -35,23 +35,10 @@ target_sources(ndpool PRIVATE
   placement.cpp
   program_routes.cpp
   route.cpp
-  select/key_load.cpp
-  select/key_store.cpp
-  select/method.cpp
-  select/network.cpp
-  select/network_method.cpp
-  select/networks.cpp
-  select/per_window.cpp
-  select/pivot.cpp
-  select/quantile_sources.cpp
-  select/ranking.cpp
-  select/selection.cpp
-  select/selector.cpp
-  select/sliding.cpp
-  select/window_reader.cpp
   threads.cpp
   tile_program.cpp
   tiles.cpp
   workers.cpp)
 
 add_subdirectory(kernels)
+add_subdirectory(select)

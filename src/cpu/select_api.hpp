@@ -42,9 +42,6 @@ struct NetworkFrame {
   /// For each key that `pick` reads, the least counts at which it becomes the lower and the upper.
   const std::int32_t* least_counts;
   bool has_nan;
-  /// Memory that will be needed next, from the first window on: the input and the output.
-  std::uintptr_t upcoming[2];
-  int64_t upcoming_pitch[2];
 };
 
 struct Instruction;
@@ -164,11 +161,27 @@ struct PivotArgs {
   PivotResult* results;
 };
 
+/// More rows would share more work, but overfill a set of the cache if their pitch is a power of
+/// two.
+inline constexpr int kFloatMedianRows = 2;
+
+/// At least `kFloatMedianRows` rows of 3 x 3 windows, each of at least a vector of cells. A window
+/// with a NaN either gives one or raises the flag "invalid".
+struct FloatMedianArgs {
+  const std::byte* src;
+  std::byte* dst;
+  Loop rows;
+  int64_t cells;
+  int64_t tap;  ///< Between the taps within a row.
+};
+
 struct SelectKernels {
   /// For keys of 1, 2, 4 and 8 bytes.
   NetworkKernels networks[4];
   /// For int16 ranks with 8-bit coordinates, and for 32 bits of both.
   void (*pivot[2])(const PivotArgs&);
+  /// For float32 and float64.
+  void (*float_median[2])(const FloatMedianArgs&);
   /// Null for what does not exist.
   MapFn (*map)(KeyMap, DType);
 };

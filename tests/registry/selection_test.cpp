@@ -5,6 +5,7 @@
 #include "cpu/select/network.hpp"
 #include "engine/check.hpp"
 #include "engine/generate.hpp"
+#include "engine/settings.hpp"
 #include "oracle/oracle.hpp"
 #include "registry/watched_kernels.hpp"
 
@@ -117,16 +118,21 @@ void check_usual_filters() {
     for (const int64_t side : {3, 5, 6}) {
       Spec spec{.op = Op::median, .kernel = {side, side}, .stride = 1, .padding = side / 2};
       if (dtype == DType::boolean) spec.dtype = DType::float32;
-      Problem problem = Problem::dense(Pass::forward, spec, dtype, {1, 1, 9 + side, 40},
+      Problem problem = Problem::dense(Pass::forward, spec, dtype, {1, 1, 10 + side, 40},
                                        Order::channels_first, Data::special);
       problem.spec.missing = 1;
       problem.holes = Holes::many;
+      EXPECT_TRUE(check_selection(problem, "network"));
+      problem.spec.op = Op::quantile;
+      problem.spec.q = 0.2;
       EXPECT_TRUE(check_selection(problem, "network"));
       problem.spec = spec;
       problem.spec.pad_mode = PadMode::edge;
       problem.data = Data::uniform;
       EXPECT_TRUE(check_selection(problem, "network"));
       if (side != 3) continue;
+      problem.data = Data::special;  // The fast path for floats must notice the NaNs.
+      EXPECT_TRUE(check_selection(problem, "network"));
       problem.spec.op = Op::quantile;
       problem.spec.q = 0.3;
       problem.spec.pad_mode = {};
@@ -143,14 +149,13 @@ TEST(Selection, EveryMethodAndEveryCompiledKernelMatchesTheOracle) {
   check_short_lists<std::int32_t>();
   check_short_lists<int64_t>();
 
-  const char* const scale = std::getenv("NDPOOL_TEST_SCALE");
-  const auto rounds = static_cast<int>(10 * std::max(scale != nullptr ? std::stod(scale) : 1, 1.0));
-  Random random(1);
+  const int rounds = std::max(scaled(10), 1);
+  Random random(seed());
   for (const std::string_view method : kSelectionMethods) {
     for (const DType dtype : kTypes) {
       if (method == "pivot" && dtype == DType::boolean) continue;  // It takes no mode.
       int taken = 0;
-      for (int round = 0; (round < rounds || taken < 2) && round < 10 * rounds && !HasFailure();
+      for (int round = 0; (round < rounds || taken < 2) && round < 100 + rounds && !HasFailure();
            ++round)
         taken += check_selection(draw_selection(random, dtype), method) ? 1 : 0;
       ASSERT_GT(taken, 0) << method << " never ran on " << name_of(dtype);

@@ -117,6 +117,10 @@ cpu::SelectKernels watch_selection() {
     kernels.balance = Trampolines<4, cpu::BalanceArgs>::watch(kernels.balance, named("balance"));
     kernels.survey = Trampolines<4, cpu::SurveyArgs>::watch(kernels.survey, named("survey"));
   }
+  for (auto& median : copy.float_median) {
+    median = Trampolines<2, cpu::FloatMedianArgs>::watch(median,
+                                                         {.name = "float_median", .selects = true});
+  }
   for (auto& pivot : copy.pivot)
     pivot = Trampolines<2, cpu::PivotArgs>::watch(pivot, {.name = "pivot", .selects = true});
   for (int code = 0; code < kDTypeCount; ++code) {

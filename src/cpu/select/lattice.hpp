@@ -36,12 +36,12 @@ struct Lattice {
     /// The numbers of the cells at which the loops of `slice` stop.
     [[nodiscard]] std::span<const std::int32_t> list_slice(const Buffer& buffer,
                                                            Workspace workspace) const {
-      auto* const cells = workspace.items<std::int32_t>(buffer, slice_cells);
-      std::int32_t* next = cells;
+      auto* const listed = workspace.items<std::int32_t>(buffer, slice_cells);
+      std::int32_t* next = listed;
       slice.each([&](const Nest<1>::Offsets& at) {
         *next++ = static_cast<std::int32_t>(first_cell + at[0]);
       });
-      return {cells, next};
+      return {listed, next};
     }
   };
 

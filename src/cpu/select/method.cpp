@@ -10,11 +10,12 @@ bool SelectionProblem::may_have_holes() const {
          std::any_of(padded.windows.begin(), padded.windows.end(), is_clipped);
 }
 
-double SelectionProblem::staging_cost(const Extents& box, const Extents& whole) const {
+double SelectionProblem::staging_cost(const Extents& box, const Extents& whole,
+                                      double buffers) const {
   const auto& cycles = machine.cycles.selection;
   const double cells = cells_in(box);
   if (cells == 0) return 0;
-  const double bytes = cells * static_cast<double>(selection->key_bytes());
+  const double bytes = cells * static_cast<double>(selection->key_bytes()) * buffers / 2;
   // Runs end at the innermost axis that is cut or padded.
   int axis = kChannel;
   while (axis > 0 && box[axis] == whole[axis] && !axes.windows[axis].has_edges()) --axis;

@@ -28,8 +28,10 @@ struct SelectionProblem {
   }
   /// Whether any cell is skipped, or any window reaches into padding that holds nothing.
   [[nodiscard]] bool may_have_holes() const;
-  /// The cycles that it takes to load or store a box of this size, of an array of size `whole`.
-  [[nodiscard]] double staging_cost(const Extents& box, const Extents& whole) const;
+  /// The cycles that it takes to load or store a box of this size, of an array of size `whole`, if
+  /// a tile has this many buffers of about that size.
+  [[nodiscard]] double staging_cost(const Extents& box, const Extents& whole,
+                                    double buffers = 2) const;
   /// How much longer a step takes if it keeps this many bytes in use than if it keeps few.
   [[nodiscard]] double cache_factor(double bytes) const;
 };

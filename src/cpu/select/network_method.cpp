@@ -159,7 +159,7 @@ class NetworkMethod final : public Method {
       const bool has_upper = counts ? selection_->interpolates() : ranks.upper != ranks.lower;
       run_transposed(network, staged, results, {true, has_upper, counts}, workspace);
     } else {
-      run_in_place(network, staged, results, upcoming(inputs.elements, dst), workspace);
+      run_in_place(network, staged, results, workspace);
     }
 
     if (!counts) return store_.run(results, ranks, dst, workspace);
@@ -168,20 +168,11 @@ class NetworkMethod final : public Method {
     store_.run(results, valid, dst, workspace);
   }
 
-  /// The input of the tile that follows along the row, roughly, and the output of this one.
-  /// Fetching them while a network runs keeps the memory busy.
-  using Upcoming = std::array<Block, 2>;
-  [[nodiscard]] Upcoming upcoming(const Block& input, const Block& dst) const {
-    Box next = dst.box;
-    next.begin[plan_.row_axis] += next.size[plan_.row_axis];
-    return {input.part(intersection(next, input.box)), dst};
-  }
-
   void run_in_place(const WindowNetwork& network, const StagedKeys& staged, Block results,
-                    const Upcoming& next, Workspace workspace) const {
+                    Workspace workspace) const {
     results.box.size = plan_.per_lane(results.box.size);
     results.stride[kChannel] = kSlotBytes;
-    compute(network, staged, results, next, workspace);
+    compute(network, staged, results, workspace);
   }
 
   /// `is_used` says which components of the results the store reads.
@@ -211,7 +202,7 @@ class NetworkMethod final : public Method {
     }
 
     const Block picked = workspace.block(lane_results_, own, kSlotBytes);
-    compute(network, lanes, picked, {}, workspace);
+    compute(network, lanes, picked, workspace);
 
     const int64_t windows = volume(own.size, axis);
     const int64_t pitch = result_pitch(results.box.size);
@@ -227,7 +218,7 @@ class NetworkMethod final : public Method {
 
   /// Runs the network for each slot of `results`.
   void compute(const WindowNetwork& network, const StagedKeys& staged, const Block& results,
-               const Upcoming& next, Workspace workspace) const {
+               Workspace workspace) const {
     const int row_axis = plan_.row_axis;
     const Extents& pitch = staged.keys.stride;
     const int64_t window_pitch = plan_.rules[row_axis].stride * pitch[row_axis];
@@ -247,27 +238,21 @@ class NetworkMethod final : public Method {
                        .result_pitch = results.stride[row_axis] * plan_.period,
                        .component_stride = results.component_stride,
                        .least_counts = network.least_counts.data(),
-                       .has_nan = staged.has_nan,
-                       .upcoming = {},
-                       .upcoming_pitch = {next[0].stride[row_axis], next[1].stride[row_axis]}};
-    Nest<4> nest;
+                       .has_nan = staged.has_nan};
+    Nest<2> nest;
     for (int axis = 0; axis < kAxes; ++axis) {
-      Nest<4>::Offsets steps{plan_.rules[axis].stride * pitch[axis], results.stride[axis],
-                             next[0].stride[axis], next[1].stride[axis]};
+      Nest<2>::Offsets steps{plan_.rules[axis].stride * pitch[axis], results.stride[axis]};
       if (axis == kChannel) steps.fill(kSlotBytes);
       if (axis != row_axis) nest.push(results.box.size[axis], steps);
     }
     const int64_t length = results.box.size[row_axis];
     for (int64_t first = 0; first < std::min(plan_.period, length); ++first) {
       frame.windows = ceil_div(length - first, plan_.period);
-      nest.each([&](const Nest<4>::Offsets& at) {
+      nest.each([&](const Nest<2>::Offsets& at) {
         const int64_t offset = at[0] + first * window_pitch;
         frame.keys = staged.keys.data + offset;
         frame.marks = staged.marks != nullptr ? staged.marks + offset : nullptr;
         frame.results = results.data + at[1] + first * results.stride[row_axis];
-        // These addresses are only hints, and may lie outside any array.
-        for (int i = 0; i < 2; ++i)
-          frame.upcoming[i] = reinterpret_cast<std::uintptr_t>(next[i].data) + at[2 + i];
         network.steps.run(frame);
       });
     }
@@ -328,8 +313,10 @@ double network_cycles(const SelectionProblem& problem, const Arrangement& plan,
   const auto key_bytes = static_cast<double>(plan.key_bytes);
   const double slots = cells_in(own);
   double bytes = std::max(cells_in(reach) * key_bytes, slots * kSlotBytes);
-  double total = cycles.per_tile + problem.staging_cost(reach, problem.padded.inputs()) +
-                 problem.staging_cost(tile, problem.padded.outputs());
+  // Holes add the marks, and two more components of the results.
+  const double buffers = problem.selection->skips_cells ? 5 : 2;
+  double total = cycles.per_tile + problem.staging_cost(reach, problem.padded.inputs(), buffers) +
+                 problem.staging_cost(tile, problem.padded.outputs(), buffers);
   const double vectors = static_cast<double>(kSlotBytes) / problem.machine.kernels->vector_bytes;
   if (plan.is_transposed) {
     // Runs that are shorter than a vector cost as much as whole ones.

@@ -19,8 +19,8 @@ int64_t source_of(const WindowKeys<Key>& window, Key wanted) {
 }
 
 template <class T>
-T& cell_at(const Block& block, const Extents& position) {
-  return *reinterpret_cast<T*>(block.part({position, filled(1)}).data);
+T& cell_at(const Block& block, int64_t offset) {
+  return *reinterpret_cast<T*>(block.data + offset);
 }
 
 }  // namespace
@@ -46,9 +46,13 @@ void QuantileSources::run_tile(const Inputs& inputs, const SourceBlocks& blocks,
                                Workspace workspace) const {
   reader_.for_each<Key>(inputs, tile, workspace,
                         [&](const Extents& at, const WindowKeys<Key>& window) {
-                          auto& lower_index = cell_at<int64_t>(blocks.indices[0], at) = -1;
-                          auto& upper_index = cell_at<int64_t>(blocks.indices[1], at) = -1;
-                          auto& upper_gradient = cell_at<double>(blocks.gradients[1], at) = 0;
+                          const Block& any = blocks.indices[0];
+                          int64_t offset = 0;
+                          for (int axis = 0; axis < kAxes; ++axis)
+                            offset += (at[axis] - any.box.begin[axis]) * any.stride[axis];
+                          auto& lower_index = cell_at<int64_t>(blocks.indices[0], offset) = -1;
+                          auto& upper_index = cell_at<int64_t>(blocks.indices[1], offset) = -1;
+                          auto& upper_gradient = cell_at<double>(blocks.gradients[1], offset) = 0;
                           const int64_t count = std::ssize(window.keys);
                           if (count < selection_->least_count) return;
                           if (window.has_nan) {
@@ -62,7 +66,7 @@ void QuantileSources::run_tile(const Inputs& inputs, const SourceBlocks& blocks,
                           lower_index = source_of(window, lower);
                           if (ranks.upper == ranks.lower || next == lower) return;
                           upper_index = source_of(window, next);
-                          auto& gradient = cell_at<double>(blocks.gradients[0], at);
+                          auto& gradient = cell_at<double>(blocks.gradients[0], offset);
                           upper_gradient = gradient * ranks.upper_share;
                           gradient *= 1 - ranks.upper_share;
                         });

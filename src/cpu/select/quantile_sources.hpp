@@ -18,7 +18,8 @@ class QuantileSources {
  public:
   QuantileSources(const SelectionProblem& problem, WorkspaceLayout& layout);
 
-  /// The blocks have one box, of any size. The first of the gradients starts as the whole.
+  /// The blocks have the same strides and one box, of any size. The first of the gradients starts
+  /// as the whole.
   void run(const Inputs& inputs, const SourceBlocks& blocks, Workspace workspace) const;
 
   [[nodiscard]] double cycles_per_output() const { return tile_.cycles_per_output; }

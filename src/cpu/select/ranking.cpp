@@ -79,6 +79,7 @@ void RankingMethod::run(const Inputs& inputs, const Block& dst, Workspace worksp
     const std::span<RankedCell> sorted = with_key_type(selection_->key_size, [&]<class Key>() {
       return valid_cells_of<Key>(lattice, staged, cells);
     });
+    check_cancellation_within(lattice.cells);
     radix_sort(sorted, spare);
     const auto is_nan = [&](const RankedCell& cell) {
       return staged.has_nan && cell.key == selection_->lowest_key();

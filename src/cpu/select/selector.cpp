@@ -24,7 +24,18 @@ Selector::Selector(const Machine& machine, const Axes& axes,
   method_ = best.make(layout);
   tile_ = best.tile;
   workspace_bytes_ = layout.bytes();
-  description_ = concat(best.name, " on ", 8 * problem.selection->key_bytes(), "-bit keys");
+  fast_path_ = FloatMedian::of(problem);
+  description_ = concat(best.name, " on ", 8 * problem.selection->key_bytes(), "-bit keys",
+                        fast_path_ ? ", after floats in place" : "");
+}
+
+void Selector::run(const Inputs& inputs, const Block& dst, Workspace workspace) const {
+  const auto run_method = [&](const Box& box) { method_->run(inputs, dst.part(box), workspace); };
+  for_each_tile(dst.box, tile(), [&](const Box& box) {
+    const Box done = fast_path_ ? fast_path_->run(inputs.elements, dst.part(box)) : Box{};
+    if (volume(done.size) == 0) return run_method(box);
+    for_each_border(box, done, run_method);
+  });
 }
 
 }  // namespace ndpool::cpu

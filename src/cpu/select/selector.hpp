@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "cpu/select/method.hpp"
+#include "cpu/select/float_median.hpp"
 
 namespace ndpool::cpu {
 
@@ -13,10 +13,7 @@ class Selector {
   Selector(const Machine& machine, const Axes& axes, std::shared_ptr<const Selection> selection);
 
   /// Computes `dst.box`, which may have any size, a tile at a time. Blocks may have any strides.
-  void run(const Inputs& inputs, const Block& dst, Workspace workspace) const {
-    for_each_tile(dst.box, tile(),
-                  [&](const Box& box) { method_->run(inputs, dst.part(box), workspace); });
-  }
+  void run(const Inputs& inputs, const Block& dst, Workspace workspace) const;
 
   [[nodiscard]] const Extents& tile() const { return tile_.size; }
   [[nodiscard]] double cycles_per_output() const { return tile_.cycles_per_output; }
@@ -25,6 +22,7 @@ class Selector {
 
  private:
   MethodPtr method_;
+  std::optional<FloatMedian> fast_path_;
   CostedTile tile_{};
   int64_t workspace_bytes_ = 0;
   std::string description_;

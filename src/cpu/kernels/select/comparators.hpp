@@ -79,31 +79,45 @@ template <class V>
 NDPOOL_INLINE void exchange(V& low, V& high) {
   const V a = low;
   const V b = high;
-  if constexpr (sizeof(LaneOf<V>) == 8 && kVectorBytes < 64) {  // These have no min or max.
+  if constexpr (std::is_same_v<LaneOf<V>, int64_t> && sizeof(V) == 32) {  // AVX2 has no min or max.
     const V swaps = a > b;
     low = choose(swaps, b, a);
     high = choose(swaps, a, b);
   } else {
-    low = a < b ? a : b;
-    high = a > b ? a : b;
+    low = fast_extreme<false>(a, b);
+    high = fast_extreme<true>(a, b);
   }
 }
 
-template <class V, int N>
-NDPOOL_INLINE void sort_by(const Comparators& network, V (&v)[N]) {
-  V wires[N];
-  NDPOOL_UNROLL
-  for (int i = 0; i < N; ++i) wires[i] = v[i];
-  NDPOOL_UNROLL
-  for (int i = 0; i < network.count; ++i) exchange(wires[network.low[i]], wires[network.high[i]]);
-  NDPOOL_UNROLL
-  for (int i = 0; i < N; ++i) v[i] = wires[network.result.at[i]];
+/// For `kSecond` of 0 it sorts, and otherwise it merges two lists of these lengths.
+template <int kFirst, int kSecond>
+inline constexpr Comparators kNetwork = kSecond == 0 ? Comparators::to_sort(kFirst)
+                                                     : Comparators::to_merge(kFirst, kSecond);
+
+// Packs compile much faster than loops that must be unrolled before their indices are constant.
+template <const Comparators& kRule, class V, int... kStep, int... kRank>
+NDPOOL_INLINE void run_network(V* v, std::integer_sequence<int, kStep...> /*steps*/,
+                               std::integer_sequence<int, kRank...> /*ranks*/) {
+  (exchange(v[std::integral_constant<int, kRule.low[kStep]>::value],
+            v[std::integral_constant<int, kRule.high[kStep]>::value]),
+   ...);
+  const V sorted[] = {v[std::integral_constant<int, kRule.result.at[kRank]>::value]...};
+  ((v[kRank] = sorted[kRank]), ...);
 }
 
-/// Sorts `v`, and stores it in consecutive slots.
-template <class V, int N>
-NDPOOL_INLINE void sort_into(const Comparators& network, V (&v)[N], std::byte* out) {
-  sort_by(network, v);
+/// Sorts `v`. With `kFirst`, its first so many keys and the rest are each sorted already.
+template <int kFirst = 0, class V, int N>
+NDPOOL_INLINE void sort_vectors(V (&v)[N]) {
+  constexpr int kSecond = kFirst == 0 ? 0 : N - kFirst;
+  run_network<kNetwork<N - kSecond, kSecond>>(
+      v, std::make_integer_sequence<int, kNetwork<N - kSecond, kSecond>.count>{},
+      std::make_integer_sequence<int, N>{});
+}
+
+/// The same, and stores them in consecutive slots.
+template <int kFirst = 0, class V, int N>
+NDPOOL_INLINE void sort_into(V (&v)[N], std::byte* out) {
+  sort_vectors<kFirst>(v);
   NDPOOL_UNROLL
   for (int i = 0; i < N; ++i) store(out + i * kSlotBytes, v[i]);
 }

@@ -10,32 +10,30 @@ namespace ndpool::cpu::NDPOOL_ISA {
 
 template <class Key>
 struct Instructions {
-  using V = Native<Key>;
+  using V = Comparable<Key>;
   /// The vectors that the loops over long lists take at a time.
-  static constexpr int kGroup = lesser(4, kSlotBytes / kVectorBytes);
+  static constexpr int kGroup = lesser(4, kSlotBytes / kBytes<V>);
 
   template <int N>
   static void sort(const Instruction& step, const NetworkFrame& frame) {
-    static constexpr Comparators kNetwork = Comparators::to_sort(N);
     const std::byte* taps[N];
     const std::byte* const slice = frame.keys + step.position * frame.slice_pitch;
     NDPOOL_UNROLL
     for (int i = 0; i < N; ++i) taps[i] = slice + frame.taps[step.count + i];
     std::byte* const out = frame.slots + step.out;
-    for (int64_t at = 0; at < kSlotBytes; at += kVectorBytes) {
+    for (int64_t at = 0; at < kSlotBytes; at += kBytes<V>) {
       V v[N];
       NDPOOL_UNROLL
       for (int i = 0; i < N; ++i) v[i] = load_once<V>(taps[i] + at);
-      sort_into(kNetwork, v, out + at);
+      sort_into(v, out + at);
     }
   }
 
   template <int M, int N>
   static void merge(const Instruction& given, const NetworkFrame& frame) {
-    static constexpr Comparators kNetwork = Comparators::to_merge(M, N);
     const Instruction step = given;
     std::byte* const end = frame.slots + kSlotBytes;
-    for (std::byte* slots = frame.slots; slots != end; slots += kVectorBytes) {
+    for (std::byte* slots = frame.slots; slots != end; slots += kBytes<V>) {
       V v[M + N];
       const std::byte* a = slots + step.a;
       const std::byte* b = slots + step.b;
@@ -43,7 +41,7 @@ struct Instructions {
       for (int i = 0; i < M; ++i, a = opaque(displaced(a, step.a_step))) v[i] = load_once<V>(a);
       NDPOOL_UNROLL
       for (int i = 0; i < N; ++i, b = opaque(displaced(b, step.b_step))) v[M + i] = load_once<V>(b);
-      sort_into(kNetwork, v, slots + step.out);
+      sort_into<M>(v, slots + step.out);
     }
   }
 
@@ -57,7 +55,7 @@ struct Instructions {
     }
     for (int64_t i = 0; i < step.count; ++i, out += 2 * kSlotBytes) {
       NDPOOL_UNROLL
-      for (int at = 0; at < kSlotBytes; at += kVectorBytes) {
+      for (int at = 0; at < kSlotBytes; at += kBytes<V>) {
         V low = load_once<V>(slots + step.a + i * step.a_step + at);
         V high = load_once<V>(slots + step.b + i * step.b_step + at);
         exchange(low, high);
@@ -70,7 +68,7 @@ struct Instructions {
 
   static void select(const Instruction& step, const NetworkFrame& frame) {
     std::byte* const out = result(step, frame) + step.out * frame.component_stride;
-    for (int group = 0; group < kSlotBytes; group += kGroup * kVectorBytes) {
+    for (int group = 0; group < kSlotBytes; group += kGroup * kBytes<V>) {
       const std::byte* const slots = frame.slots + group;
       V least[kGroup];
       each([&](int i, int at) NDPOOL_INLINE_LAMBDA {
@@ -91,7 +89,7 @@ struct Instructions {
   template <bool kIsBalanced>
   static void pick(const Instruction& step, const NetworkFrame& frame) {
     std::byte* const out = result(step, frame);
-    for (int group = 0; group < kSlotBytes; group += kGroup * kVectorBytes) {
+    for (int group = 0; group < kSlotBytes; group += kGroup * kBytes<V>) {
       V counts[kGroup];
       count_valid<kIsBalanced>(step, frame, group, counts);
       const std::byte* const sorted = frame.slots + step.a + group;
@@ -113,7 +111,7 @@ struct Instructions {
   /// The longest run of equal keys. Only a longer run replaces it, so the lowest key wins a tie.
   static void mode(const Instruction& step, const NetworkFrame& frame) {
     std::byte* const out = result(step, frame);
-    for (int group = 0; group < kSlotBytes; group += kGroup * kVectorBytes) {
+    for (int group = 0; group < kSlotBytes; group += kGroup * kBytes<V>) {
       const std::byte* const sorted = frame.slots + step.a + group;
       V best[kGroup];
       if (frame.marks == nullptr) {
@@ -143,7 +141,7 @@ struct Instructions {
       }
     };
     int64_t at = 0;
-    for (; at + kVectorBytes <= a.row_bytes; at += kVectorBytes) column(at, Whole<V>{});
+    for (; at + kBytes<V> <= a.row_bytes; at += kBytes<V>) column(at, Whole<V>{});
     if (at < a.row_bytes) column(at, Part<V>((a.row_bytes - at) / kBytes<Key>));
   }
 
@@ -152,7 +150,7 @@ struct Instructions {
     V highs[kGroup];
     each([&](int i, int)
              NDPOOL_INLINE_LAMBDA { lows[i] = highs[i] = splat<V>(load<Key>(args.keys)); });
-    constexpr int64_t kGroupBytes = int64_t{kGroup} * kVectorBytes;
+    constexpr int64_t kGroupBytes = int64_t{kGroup} * kBytes<V>;
     const int64_t bytes = args.count * kBytes<Key>;
     const auto take = [&](int i, V keys) NDPOOL_INLINE_LAMBDA {
       lows[i] = min(lows[i], keys);
@@ -164,7 +162,7 @@ struct Instructions {
       int64_t done = 0;
       for (; done + kGroupBytes <= bytes; done += kGroupBytes)
         each([&](int i, int at) NDPOOL_INLINE_LAMBDA { take(i, load_once<V>(keys + done + at)); });
-      for (; done + kVectorBytes <= bytes; done += kVectorBytes) take(0, load<V>(keys + done));
+      for (; done + kBytes<V> <= bytes; done += kBytes<V>) take(0, load<V>(keys + done));
       take(1, choose(is_in_last, load<V>(keys + done), lows[1]));
     }
     each([&](int i, int) NDPOOL_INLINE_LAMBDA {
@@ -181,20 +179,20 @@ struct Instructions {
   }
 
  private:
-  using Unsigned = Native<std::make_unsigned_t<Key>>;
+  using Unsigned = Comparable<std::make_unsigned_t<Key>>;
 
   /// Calls `visit(number, offset)` for each vector of a group.
   template <class Visit>
   NDPOOL_INLINE static void each(Visit visit) {
     NDPOOL_UNROLL
-    for (int i = 0; i < kGroup; ++i) visit(i, i * kVectorBytes);
+    for (int i = 0; i < kGroup; ++i) visit(i, i * kBytes<V>);
   }
 
   NDPOOL_INLINE static V min(V a, V b) { return fast_extreme<false>(a, b); }
 
   NDPOOL_INLINE static void copy_slot(const std::byte* from, std::byte* to) {
     NDPOOL_UNROLL
-    for (int at = 0; at < kSlotBytes; at += kVectorBytes) store(to + at, load<V>(from + at));
+    for (int at = 0; at < kSlotBytes; at += kBytes<V>) store(to + at, load<V>(from + at));
   }
 
   NDPOOL_INLINE static std::byte* result(const Instruction& step, const NetworkFrame& frame) {

@@ -14,12 +14,14 @@ class SquareMedian {
  public:
   static void run(const Instruction& /*step*/, const NetworkFrame& given) {
     SquareMedian kernel(given);
-    for (int64_t at = 0; at < kSlotBytes; at += kVectorBytes) kernel.run_lanes(at);
+    for (int64_t at = 0; at < kSlotBytes; at += kBytes<V>) kernel.run_lanes(at);
   }
 
  private:
-  using V = Native<Key>;
+  using V = Comparable<Key>;
   static constexpr int kMiddle = kSide * kSide / 2;
+  /// Measured: the plain 3 x 3 has no time to spare for fetching the next slot's cells.
+  static constexpr bool kPrefetches = kSide > 3 || kCounts;
 
   /// Sorted keys, and minus the number of holes among them.
   template <int N>
@@ -40,7 +42,7 @@ class SquareMedian {
     std::byte* out = frame_.results + at;
     const auto next = [&]() NDPOOL_INLINE_LAMBDA {
       const List<kSide> sorted = slice(keys);
-      prefetch<1, Cache::first_level>(keys, kSlotBytes + kVectorBytes);
+      if constexpr (kPrefetches) prefetch<1, Cache::first_level>(keys, kSlotBytes + kBytes<V>);
       keys = opaque(displaced(keys, frame_.slice_pitch));
       return sorted;
     };
@@ -55,14 +57,7 @@ class SquareMedian {
       pair = merge(second, third);
       second = next();
     }
-    // The vectors of a slot share out the cache lines of both upcoming arrays.
-    const int64_t array = at / kVectorBytes % 2;
-    const int64_t pitch = frame_.upcoming_pitch[array];
-    const std::byte* upcoming =
-        displaced<const std::byte>(nullptr, frame_.upcoming[array] + at / 64 * 64);
-    for (int64_t left = frame_.windows;; left -= 2, upcoming = displaced(upcoming, 2 * pitch)) {
-      prefetch<1>(upcoming, 0);
-      prefetch<1>(upcoming, pitch);
+    for (int64_t left = frame_.windows;; left -= 2) {
       const List<kSide> newest = next();
       const List<2 * kSide> later = merge(second, newest);
       List<kSide*(kSide - 1)> shared;
@@ -84,7 +79,6 @@ class SquareMedian {
   }
 
   NDPOOL_INLINE List<kSide> slice(const std::byte* keys) const {
-    static constexpr Comparators kNetwork = Comparators::to_sort(kSide);
     List<kSide> list{};
     NDPOOL_UNROLL
     for (int i = 0; i < kSide; ++i) {
@@ -92,26 +86,25 @@ class SquareMedian {
       if constexpr (kCounts)
         list.holes += load<V>(displaced(keys, marks_ + taps_[i])) == kHighest<Key>;
     }
-    sort_by(kNetwork, list.keys);
+    sort_vectors(list.keys);
     return list;
   }
 
   template <int M, int N>
   NDPOOL_INLINE static List<M + N> merge(const List<M>& a, const List<N>& b) {
-    static constexpr Comparators kNetwork = Comparators::to_merge(M, N);
     List<M + N> list;
     NDPOOL_UNROLL
     for (int i = 0; i < M; ++i) list.keys[i] = a.keys[i];
     NDPOOL_UNROLL
     for (int i = 0; i < N; ++i) list.keys[M + i] = b.keys[i];
-    sort_by(kNetwork, list.keys);
+    sort_vectors<M>(list.keys);
     list.holes = a.holes + b.holes;
     return list;
   }
 
   NDPOOL_INLINE void finish(const List<kSide*(kSide - 1)>& shared, const List<kSide>& own,
                             std::byte* out) const {
-    prefetch<1, Cache::first_level>(out, kSlotBytes);
+    if constexpr (kPrefetches) prefetch<1, Cache::first_level>(out, kSlotBytes);
     if constexpr (kCounts) {
       const auto all = merge(shared, own);
       const V count = all.holes + static_cast<Key>(kSide * kSide);

@@ -1,4 +1,5 @@
 // Instantiates the kernels of the quantile and the mode.
+#include "cpu/kernels/select/float_median.hpp"
 #include "cpu/kernels/select/instructions.hpp"
 #include "cpu/kernels/select/order_keys.hpp"
 #include "cpu/kernels/select/pivot.hpp"
@@ -81,6 +82,7 @@ constinit const SelectKernels kSelectKernels{
     {network_kernels<std::int8_t>(), network_kernels<std::int16_t>(),
      network_kernels<std::int32_t>(), network_kernels<int64_t>()},
     {PivotLine<std::int16_t, std::int8_t>::run, PivotLine<std::int32_t, std::int32_t>::run},
+    {float_median<float>, float_median<double>},
     find_key_map};
 
 }  // namespace ndpool::cpu::NDPOOL_ISA

@@ -5,6 +5,16 @@
 
 namespace ndpool::cpu::NDPOOL_ISA {
 
+/// The vector in which integers compare fastest. SSE2 has no comparison of 64-bit lanes, and its
+/// emulation is slower and far longer than one lane at a time.
+#if defined(__SSE2__) && !defined(__AVX2__)
+template <class T>
+using Comparable = Vec<T, sizeof(T) == 8 ? 1 : kVectorBytes / kBytes<T>>;
+#else
+template <class T>
+using Comparable = Native<T>;
+#endif
+
 /// Bit i is set if lane i, which is all ones or zero, is. For native vectors of bytes or words.
 template <class V>
 NDPOOL_INLINE std::uint64_t lane_bits(V mask) {
