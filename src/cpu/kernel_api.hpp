@@ -25,6 +25,9 @@ enum class Accumulator {
   add_f64_pair,  ///< A sum beside the same sum scaled down, which cannot overflow.
   max_key,       ///< A 32-bit value above a 30-bit index.
   max_wide_key,  ///< A 64-bit value beside a 64-bit index.
+  // These two wrap, so they serve signed and unsigned sums alike.
+  add_i16,
+  add_i32,
   add_i128,
   add_scaled,           ///< mantissa * 2^exponent, both doubles: powers that would overflow.
   moments,              ///< The count, the mean and the sum of squared deviations.
@@ -234,11 +237,18 @@ enum class MapKind {
   from_f64,
   to_pair,
   from_pair,
+  to_i16,
+  from_i16,  ///< The side operand is a float32 divisor.
+  to_i32,
+  from_i32,  ///< The side operand is a float64 divisor.
   to_i128,
   from_i128,  ///< The side operand, if there is one, is an int64 divisor.
   normalise,  ///< Any byte to a bool.
   to_order,   ///< Half floats as int16 whose max is theirs.
   from_order,
+  to_short_key,
+  short_key_value,
+  short_key_index,  ///< `constants.mask` has the index's bits, and `first` is the least NaN key.
   to_key,
   key_value,
   key_index,

@@ -73,14 +73,7 @@ class Terms {
 
   [[nodiscard]] Term argmax(DType index_type, bool has_same_strides) const {
     const bool is_narrow = bytes_of(input_) <= 4 && unpadded_.plane_cells() < 1 << kKeyIndexBits;
-    Reduction keyed = is_narrow ? reduction("keys", set(Accumulator::max_key), MapKind::to_key,
-                                            MapKind::key_value)
-                                : reduction("wide keys", set(Accumulator::max_wide_key),
-                                            MapKind::to_wide_key, MapKind::wide_key_value);
-    keyed.takes_indices = true;
-    keyed.store_indices = map(is_narrow ? MapKind::key_index : MapKind::wide_key_index, index_type,
-                              keyed.load.dst, {bytes_of(index_type)});
-    keyed.store_indices->parameter = is_float(input_) ? 1 : 0;
+    const Reduction keyed = keys(index_type, is_narrow);
     const auto has_empty = [](const geometry::Windows& axis) { return axis.first_empty() >= 0; };
     if (input_ != DType::float32 || !is_narrow || !has_same_strides || !axes_.has_plain_plane() ||
         std::any_of(unpadded_.windows.begin(), unpadded_.windows.end(), has_empty)) {
@@ -210,6 +203,44 @@ class Terms {
     return made;
   }
 
+  /// The shortest keys that hold a rank and an index. Those of 64 bits do if `is_narrow`.
+  [[nodiscard]] Reduction keys(DType index_type, bool is_narrow) const {
+    const auto keys_of = [&](std::string_view name, const KernelSet& max, MapKind to, MapKind value,
+                             MapKind index) {
+      Reduction keyed = reduction(name, max, to, value);
+      keyed.takes_indices = true;
+      keyed.store_indices = map(index, index_type, keyed.load.dst, {bytes_of(index_type)});
+      keyed.store_indices->parameter = is_float(input_) ? 1 : 0;
+      return keyed;
+    };
+    const int64_t spare_bits = 32 - 8 * bytes_of(input_);
+    if (spare_bits > 0 && unpadded_.plane_cells() < int64_t{1} << spare_bits) {
+      Reduction keyed =
+          keys_of("short keys", *kernels_.extreme(DType::int32, /*is_min=*/false),
+                  MapKind::to_short_key, MapKind::short_key_value, MapKind::short_key_index);
+      if (keyed.store_indices) {
+        keyed.store_indices->constants.mask = (std::uint64_t{1} << spare_bits) - 1;
+        keyed.store_indices->constants.first = is_float(input_) ? 0x7fff0000 : 0x80000000;
+      }
+      return keyed;
+    }
+    return is_narrow ? keys_of("keys", set(Accumulator::max_key), MapKind::to_key,
+                               MapKind::key_value, MapKind::key_index)
+                     : keys_of("wide keys", set(Accumulator::max_wide_key), MapKind::to_wide_key,
+                               MapKind::wide_key_value, MapKind::wide_key_index);
+  }
+
+  /// An average of 8-bit or 16-bit integers in lanes twice as wide.
+  [[nodiscard]] Reduction narrow_average() const {
+    const bool is_byte = bytes_of(input_) == 1;
+    Reduction summed =
+        is_byte ? reduction("int16", set(Accumulator::add_i16), MapKind::to_i16, MapKind::from_i16)
+                : reduction("int32", set(Accumulator::add_i32), MapKind::to_i32, MapKind::from_i32);
+    summed.divisors.emplace(axes_, spec_, is_byte ? DType::float32 : DType::float64);
+    summed.fused = kernels_.fused_sum(input_);
+    return summed;
+  }
+
   [[nodiscard]] Reduction sum_in(const Precision& in, bool averages) const {
     Reduction summed = reduction(name_of(in.type), set(in.sum), only_if(input_ != in.type, in.to),
                                  only_if(output_ != in.type || averages, in.from));
@@ -235,6 +266,12 @@ class Terms {
   [[nodiscard]] Reduction integer_sum(bool averages) const {
     const int bits = input_ == DType::boolean ? 0 : static_cast<int>(bytes_of(input_)) * 8;
     const double largest_sum = std::ldexp(static_cast<double>(volume(axes_.max_taps())), bits);
+    // Integer lanes are narrower than those floats for some averages.
+    if (averages && output_ == input_ &&
+        (bits == 8 ? largest_sum <= 0x1p16
+                   : bits == 16 && largest_sum > 0x1p22 && largest_sum <= 0x1p31)) {
+      return narrow_average();
+    }
     // Empty windows make the largest sum 0, so the bits are tested too: wide integers have no map
     // to these floats.
     if (largest_sum <= 0x1p22 && bits <= 16 && output_ != DType::float64)

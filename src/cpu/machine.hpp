@@ -20,6 +20,8 @@ struct Costs {
   double map_per_vector = 3;
   double divide_per_vector = 0.5;
   double unaligned_load = 0.7;
+  /// How much longer a kernel takes if it converts the cells that it loads and stores.
+  double converting_factor = 1.3;
   /// The extra cost of part of a vector over a whole one.
   double partial_load = 15, partial_store = 4;
   /// Memory idles during a second pass, which a single one would have overlapped with its work.
@@ -29,6 +31,8 @@ struct Costs {
 
   struct {
     double per_load = 0.8, per_vector = 1, per_tap = 0.5, per_output = 6;
+    /// The share of the last two that is left where windows are reduced several at a time.
+    double narrow_share = 0.4;
   } fold;
   struct {
     double per_load = 0.8, per_vector = 4, per_tap = 1, per_output = 30;

@@ -34,18 +34,20 @@ float read_float16(const std::byte* from) {
                               (bits & 0x8000) << 16);
 }
 
-/// What the inner loop steps through. Unless `strided`, values and indices are contiguous.
+/// What the inner loop steps through. Unless `strided`, values and indices are contiguous, and a
+/// value has `kValue` bytes.
 enum class Walk { strided, plane, channels };
 
 // Scalar on purpose: scatter instructions are no faster, and cannot add to one cell twice.
-template <class Index, class Cell, auto kRead, bool kAdds, Walk kWalk = Walk::strided>
+template <class Index, class Cell, auto kRead, bool kAdds, Walk kWalk = Walk::strided,
+          int kValue = 0>
 int64_t scatter(const Scatter::Args& args) {
   const Scatter::Args a = args;
   constexpr int64_t kCell = sizeof(Cell);
   const Nest<3>::Offsets step =
       kWalk == Walk::strided
           ? a.inner.stride
-          : Nest<3>::Offsets{kCell, sizeof(Index), kWalk == Walk::channels ? kCell : 0};
+          : Nest<3>::Offsets{kValue, sizeof(Index), kWalk == Walk::channels ? kCell : 0};
   const int64_t per_index = kWalk == Walk::plane ? kCell : a.stride_per_index;
   // Neighbouring windows often have the same index. If distant stretches take turns, no addition
   // waits for the one before.
@@ -78,25 +80,23 @@ int64_t scatter(const Scatter::Args& args) {
   return a.outer.count * a.inner.count - missed;
 }
 
-template <class Index>
+template <class Index, class Sum, auto kRead, int kValue>
 int64_t add_floats(const Scatter::Args& args) {
   const auto [value, index, cell] = args.inner.stride;
-  if (value == sizeof(float) && index == sizeof(Index)) {
-    if (cell == sizeof(float))
-      return scatter<Index, float, read<float>, true, Walk::channels>(args);
-    if (cell == 0 && args.stride_per_index == sizeof(float))
-      return scatter<Index, float, read<float>, true, Walk::plane>(args);
+  if (value == kValue && index == sizeof(Index)) {
+    if (cell == sizeof(Sum)) return scatter<Index, Sum, kRead, true, Walk::channels, kValue>(args);
+    if (cell == 0 && args.stride_per_index == sizeof(Sum))
+      return scatter<Index, Sum, kRead, true, Walk::plane, kValue>(args);
   }
-  return scatter<Index, float, read<float>, true>(args);
+  return scatter<Index, Sum, kRead, true>(args);
 }
 
 template <class Index, class Sum>
 ScatterFn adding_kernel(DType value) {
-  if (value == DType::float32 && std::is_same_v<Sum, float>) return add_floats<Index>;
-  if (value == DType::bfloat16) return scatter<Index, Sum, read_bfloat16, true>;
-  if (value == DType::float16) return scatter<Index, Sum, read_float16, true>;
-  return value == DType::float32 ? scatter<Index, Sum, read<float>, true>
-                                 : scatter<Index, double, read<double>, true>;
+  if (value == DType::bfloat16) return add_floats<Index, Sum, read_bfloat16, 2>;
+  if (value == DType::float16) return add_floats<Index, Sum, read_float16, 2>;
+  return value == DType::float32 ? add_floats<Index, Sum, read<float>, 4>
+                                 : add_floats<Index, double, read<double>, 8>;
 }
 
 template <class Index, class Bits>

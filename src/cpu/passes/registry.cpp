@@ -152,9 +152,13 @@ double pixel_vectors(const Work& w) { return std::ceil(w.cells / w.lanes); }
 double fold_cycles(const Work& w, const Costs& costs) {
   const auto& c = costs.fold;
   const double tail = w.cells < w.lanes ? w.partial_load / 2 : 0;
-  return w.lines * w.outputs *
-         (pixel_vectors(w) * (w.taps * c.per_load + c.per_vector) + w.taps * (c.per_tap + tail) +
-          c.per_output);
+  // Narrow pixels share their walk over the taps, and take whole vectors, except near the ends.
+  const double shared = w.cells < 4 * w.lanes && w.interior >= 4 && !w.has_indices
+                            ? std::min(w.interior, w.outputs)
+                            : 0;
+  const double walk = w.taps * c.per_tap + c.per_output;
+  return w.lines * (w.outputs * pixel_vectors(w) * (w.taps * c.per_load + c.per_vector) +
+                    (w.outputs - shared) * (walk + w.taps * tail) + shared * walk * c.narrow_share);
 }
 
 double long_fold_cycles(const Work& w, const Costs& costs) {
@@ -196,7 +200,8 @@ double sweep_cycles(const Work& w, const Costs& costs) {
   const auto& c = costs.sweep;
   if (w.stride == 1) {
     const double steps = std::ceil(w.outputs / (w.lanes / w.cells));
-    return w.lines * (c.per_line + steps * (w.taps * costs.unaligned_load + c.per_step));
+    const double tail = w.interior * w.cells < w.lanes ? w.partial_load / 2 : 0;
+    return w.lines * (c.per_line + steps * (w.taps * (costs.unaligned_load + tail) + c.per_step));
   }
   const double positions = 1 + std::floor((w.lanes - w.cells) / (w.cells * w.stride));
   const double load = w.cells > 1 && w.taps <= c.most_overlapped_taps ? costs.unaligned_load : 1;
@@ -353,8 +358,10 @@ Work::Work(const Request& request)
       width_taps(static_cast<double>(std::max<int64_t>(request.width.max_taps(), 1))),
       stride(request.width.is_sliding() ? static_cast<double>(request.width.rule().stride) : 1),
       lanes(request.context.set->lanes),
-      partial_load(request.context.machine->cycles.partial_load) {
+      partial_load(request.context.machine->cycles.partial_load),
+      has_indices(request.context.set->has_indices) {
   const KernelSet& set = *request.context.set;
+  if (request.width.is_sliding()) interior = static_cast<double>(request.width.interior().size());
   // A kernel with indices is as slow on part of a vector with masks as it is without.
   if (set.cell_bytes >= request.context.machine->masked_cell_bytes && !set.has_indices)
     partial_load = 0;

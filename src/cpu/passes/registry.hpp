@@ -41,6 +41,8 @@ struct Work {
   double stride;
   double lanes;
   double partial_load;  ///< `Costs::partial_load`, or 0 where masks make it free.
+  double interior = 0;  ///< How many windows along the width have all their taps.
+  bool has_indices;
   // The block.
   double lines = 0;    ///< Rows of outputs along the width.
   double height = 0;   ///< How many of those make a plane.

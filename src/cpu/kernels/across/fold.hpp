@@ -64,6 +64,41 @@ template <class Reducer, int N, class Lanes>
   }
 }
 
+inline constexpr int kWindowsAtOnce = 4;
+
+/// `fold_interior` for any taps and pixels of few vectors. Several windows share the walk over the
+/// taps, as a pixel's vectors do in `fold_any`. There must be at least that many.
+template <class Reducer>
+[[gnu::noinline]] void fold_narrow(const PoolArgs& args, const Line& line, const AnyTaps taps,
+                                   Interior interior) {
+  using Raw = typename Reducer::Raw;
+  const WindowLoop width = args.width;
+  const int64_t last = greater<int64_t>(args.cells * Reducer::kCellBytes - kBytes<Raw>, 0);
+  const int64_t src_step = width.src * width.rule.stride;
+  const bool divides = Reducer::kSumsFloats && args.divisor != 0;
+  const float divisor = divides ? line.divisor * width.divisors[interior.begin] : 1;
+  const std::byte* const first = line.src + width.taps[interior.begin].first * width.src;
+  std::byte* const results = line.dst;
+  for (int64_t next = interior.begin; next < interior.end; next += kWindowsAtOnce) {
+    const int64_t x = lesser(next, interior.end - kWindowsAtOnce);
+    for (int64_t wanted = 0; wanted < last + kBytes<Raw>; wanted += kBytes<Raw>) {
+      const int64_t at = lesser(wanted, last);
+      const std::byte* const src = first + (x - interior.begin) * src_step + at;
+      Columns<Reducer, 1> windows[kWindowsAtOnce];
+      NDPOOL_UNROLL
+      for (auto& window : windows) window.clear();
+      taps.each([&](int64_t tap) NDPOOL_INLINE_LAMBDA {
+        const std::byte* const cells = opaque(src + tap);
+        NDPOOL_UNROLL
+        for (int i = 0; i < kWindowsAtOnce; ++i) windows[i].add(cells + i * src_step, Whole<Raw>{});
+      });
+      NDPOOL_UNROLL
+      for (int i = 0; i < kWindowsAtOnce; ++i)
+        windows[i].write(results + (x + i) * width.dst + at, Whole<Raw>{}, divides, divisor);
+    }
+  }
+}
+
 /// Windows of at most `kMaxChain` taps, reduced in registers. Those of N taps are unrolled.
 template <class Reducer, int N>
 void fold(const PoolArgs& args) {
@@ -71,26 +106,42 @@ void fold(const PoolArgs& args) {
   NDPOOL_ASSERT(has_short_windows(args) && args.width.taps != nullptr);
   const WindowLoop& width = args.width;
   const Interior interior(width);
-  const DenseEnds ends =
-      N > 0 && args.cells < Reducer::kCells ? dense_ends<Reducer>(args) : DenseEnds{};
+  const DenseEnds ends = args.cells < Reducer::kCells ? dense_ends<Reducer>(args) : DenseEnds{};
+  const bool is_narrow = args.cells < AnyTaps::kVectors * Reducer::kCells &&
+                         interior.end - interior.begin >= kWindowsAtOnce;
   TapList list(width.rule.max_taps);
   for_each_line<Reducer>(args, [&](const Line& line) NDPOOL_INLINE_LAMBDA {
     list.update(args, line);
     int64_t x = 0;
+    const AnyTaps taps = list.first_columns(width.rule.max_taps);
+    // A pixel of fewer cells than a vector may run on into the next, which is written later.
+    const auto takes_whole_vectors = [&](int64_t end) NDPOOL_INLINE_LAMBDA {
+      const int64_t last_tap = width.taps[end - 1].first * width.src + taps.last();
+      return args.cells >= Reducer::kCells ||
+             (ends.src.admits(line.src, last_tap + kBytes<Raw>) &&
+              ends.dst.admits(line.dst, (end - 1) * width.dst + kBytes<Raw>));
+    };
     if constexpr (N > 0) {
-      const AnyTaps taps = list.first_columns(width.rule.max_taps);
       if (taps.count == N && interior.begin < interior.end) {
         if (interior.begin > 0) fold_any<Reducer>(args, line, list, 0, interior.begin);
-        const int64_t last_tap = width.taps[interior.end - 1].first * width.src + taps.last();
-        // A pixel of fewer cells may run on into the next, which is written later.
-        if (args.cells >= Reducer::kCells ||
-            (ends.src.admits(line.src, last_tap + kBytes<Raw>) &&
-             ends.dst.admits(line.dst, (interior.end - 1) * width.dst + kBytes<Raw>))) {
+        if (takes_whole_vectors(interior.end)) {
           fold_interior<Reducer, N>(args, line, taps.offsets, interior, Whole<Raw>{});
         } else {
           fold_interior<Reducer, N>(args, line, taps.offsets, interior, Reducer::part(args.cells));
         }
         x = interior.end;
+      }
+    } else if constexpr (Reducer::kComponents == 1) {
+      if (is_narrow) {
+        // The last windows of an array leave no room for whole vectors.
+        Interior taken = interior;
+        if (!takes_whole_vectors(taken.end))
+          taken.end -= (Reducer::kCells + args.cells - 1) / args.cells;
+        if (taken.end - taken.begin >= kWindowsAtOnce && takes_whole_vectors(taken.end)) {
+          if (taken.begin > 0) fold_any<Reducer>(args, line, list, 0, taken.begin);
+          fold_narrow<Reducer>(args, line, taps, taken);
+          x = taken.end;
+        }
       }
     }
     if (x < width.count) fold_any<Reducer>(args, line, list, x, width.count);

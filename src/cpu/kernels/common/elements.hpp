@@ -104,6 +104,9 @@ NDPOOL_INLINE Vec<Stored<T>, kLanes<V>> narrow(V wide) {
     return convert<Stored<T>>(wide);
   } else if constexpr (sizeof(T) == 1 && std::is_same_v<V, Native<float>>) {
     return round_to_bytes<T>(wide);
+  } else if constexpr (sizeof(T) == 2) {
+    // No sum of floats reaches 2^31, but one of doubles can.
+    return round_to_shorts<T>(sizeof(Wide) == 8 ? clamp(wide, -0x1p30, 0x1p30) : wide);
   } else if constexpr (sizeof(T) < sizeof(Wide)) {
     return convert<Stored<T>>(round_small(clamp(wide, kLowest<Stored<T>>, kHighest<Stored<T>>)));
   } else {

@@ -25,6 +25,22 @@ void from_wide(const MapArgs& args) {
                 NDPOOL_INLINE_LAMBDA { return narrow<T>(divided(wide, side)); });
 }
 
+template <class T, class Sum>
+void to_integers(const MapArgs& args) {
+  map_cells<Vec<T, kLanes<Native<Sum>>>>(
+      args, [](auto stored, const Side&) NDPOOL_INLINE_LAMBDA { return convert<Sum>(stored); });
+}
+
+/// `Real` holds every sum with two bits to spare, so the quotient rounds as the true one does.
+template <class T, class Sum, class Real>
+void average_of_integers(const MapArgs& args) {
+  using Lane = std::conditional_t<std::is_signed_v<T> || sizeof(Sum) == 4, Sum, std::uint16_t>;
+  map_cells<Vec<Lane, kLanes<Native<Real>>>>(
+      args, [](auto sums, const Side& side) NDPOOL_INLINE_LAMBDA {
+        return narrow<T>(convert<Real>(sums) / side.values<Native<Real>>());
+      });
+}
+
 inline void to_pair(const MapArgs& args) {
   map_cells<Vec<double, kPairs>>(args, [](auto values, const Side& side) NDPOOL_INLINE_LAMBDA {
     const Doubles both = duplicate_lanes(divided(values, side));

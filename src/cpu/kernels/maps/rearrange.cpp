@@ -51,11 +51,37 @@ class Transposer {
   static void run(const TransposeArgs& args) {
     const TransposeArgs a = args;
     if (a.rows >= kN && a.columns >= kN) return whole_squares(a);
-    for (int64_t row = 0; row < a.rows; row += kN) {
-      for (int64_t column = 0; column < a.columns; column += kN) {
-        partial_square(a.src + row * a.src_pitch + column * kCellBytes, a.src_pitch,
-                       a.dst + column * a.dst_pitch + row * kCellBytes, a.dst_pitch,
-                       lesser(a.rows - row, kN), lesser(a.columns - column, kN));
+    // A short row may run on into the next if they are adjacent. Rows are written in order.
+    const auto end_of = [](const std::byte* first, int64_t count, int64_t length, int64_t pitch) {
+      return End(first, length < kN && pitch == length * kCellBytes ? count * pitch : 0);
+    };
+    const End src_end = end_of(a.src, a.rows, a.columns, a.src_pitch);
+    const End dst_end = end_of(a.dst, a.columns, a.rows, a.dst_pitch);
+    const int64_t rows = lesser(a.rows, kN);
+    const int64_t columns = lesser(a.columns, kN);
+    V v[kN]{};
+    V results[kN];
+    for (int64_t r = 0; r < a.rows; r += kN) {
+      const int64_t row = lesser(r, a.rows - rows);
+      for (int64_t c = 0; c < a.columns; c += kN) {
+        const int64_t column = lesser(c, a.columns - columns);
+        const std::byte* src = a.src + row * a.src_pitch + column * kCellBytes;
+        std::byte* dst = a.dst + column * a.dst_pitch + row * kCellBytes;
+        for (int64_t i = 0; i < rows; ++i) {
+          const std::byte* const from = src + i * a.src_pitch;
+          v[i] =
+              columns == kN ? load<V>(from) : load_before<V>(from, columns * kCellLanes, src_end);
+        }
+        whole_squares({reinterpret_cast<const std::byte*>(v), reinterpret_cast<std::byte*>(results),
+                       kN, kN, kBytes<V>, kBytes<V>});
+        for (int64_t i = 0; i < columns; ++i) {
+          std::byte* const to = dst + i * a.dst_pitch;
+          if (rows == kN) {
+            store(to, results[i]);
+          } else {
+            store_before(to, results[i], rows * kCellLanes, dst_end);
+          }
+        }
       }
     }
   }
@@ -82,17 +108,6 @@ class Transposer {
         for (int i = 0; i < kN; ++i, dst = opaque(dst + a.dst_pitch)) store(dst, v[i]);
       }
     }
-  }
-
-  static void partial_square(const std::byte* src, int64_t src_pitch, std::byte* dst,
-                             int64_t dst_pitch, int64_t rows, int64_t columns) {
-    const Part<V> src_lanes(columns * kCellLanes);
-    const Part<V> dst_lanes(rows * kCellLanes);
-    V v[kN];
-    for (int i = 0; i < kN; ++i) v[i] = i < rows ? src_lanes.load(src + i * src_pitch) : V{};
-    auto* square = reinterpret_cast<std::byte*>(v);
-    whole_squares({square, square, kN, kN, kBytes<V>, kBytes<V>});
-    for (int i = 0; i < columns; ++i) dst_lanes.store(dst + i * dst_pitch, v[i]);
   }
 };
 

@@ -3,6 +3,7 @@
 #include "cpu/kernels/maps/moments.hpp"
 #include "cpu/kernels/maps/numbers.hpp"
 #include "cpu/kernels/maps/powers.hpp"
+#include "cpu/kernels/maps/short_keys.hpp"
 #include "cpu/kernels/maps/valid_cells.hpp"
 #include "cpu/kernels/maps/weights.hpp"
 #include "cpu/kernels/tables/exports.hpp"
@@ -17,6 +18,8 @@ MapFn map_of(MapKind kind) {
   constexpr bool kIsWide = sizeof(Stored<T>) == 8;
   constexpr bool kFitsFloat32 = sizeof(Stored<T>) <= 2 || std::is_same_v<T, float>;
   constexpr bool kIsIndex = std::is_same_v<T, std::int32_t> || std::is_same_v<T, int64_t>;
+  constexpr bool kIsByte = std::is_integral_v<T> && sizeof(T) == 1;
+  constexpr bool kIsShort = std::is_integral_v<T> && sizeof(T) == 2;
   constexpr bool kIsBits = std::is_unsigned_v<T>;
   constexpr bool kIsCount = std::is_floating_point_v<T>;
   switch (kind) {
@@ -37,6 +40,18 @@ MapFn map_of(MapKind kind) {
     case MapKind::from_pair:
       if constexpr (kIsFloat<T>) return from_pair<T>;
       break;
+    case MapKind::to_i16:
+      if constexpr (kIsByte) return to_integers<T, std::int16_t>;
+      break;
+    case MapKind::from_i16:
+      if constexpr (kIsByte) return average_of_integers<T, std::int16_t, float>;
+      break;
+    case MapKind::to_i32:
+      if constexpr (kIsShort) return to_integers<T, std::int32_t>;
+      break;
+    case MapKind::from_i32:
+      if constexpr (kIsShort) return average_of_integers<T, std::int32_t, double>;
+      break;
     case MapKind::to_i128:
       if constexpr (!kIsFloat<T>) return to_int128<T>;
       break;
@@ -51,6 +66,15 @@ MapFn map_of(MapKind kind) {
       break;
     case MapKind::from_order:
       if constexpr (kIsHalf<T>) return from_order<T>;
+      break;
+    case MapKind::to_short_key:
+      if constexpr (sizeof(Stored<T>) <= 2) return to_short_key<T>;
+      break;
+    case MapKind::short_key_value:
+      if constexpr (sizeof(Stored<T>) <= 2) return short_key_value<T>;
+      break;
+    case MapKind::short_key_index:
+      if constexpr (kIsIndex) return short_key_index<T>;
       break;
     case MapKind::to_key:
       if constexpr (!kIsWide) return to_key<T>;

@@ -42,11 +42,17 @@ NDPOOL_INLINE Vec<To, kLanes<V>> convert(V v) {
       return bits_as<Result>(kSigned ? NDPOOL_NATIVE(cvtepi16_epi32)(as_register(v))
                                      : NDPOOL_NATIVE(cvtepu16_epi32)(as_register(v)));
     }
+  } else if constexpr (kIntegers && sizeof(Result) == kVectorBytes && sizeof(To) == 2 &&
+                       sizeof(From) == 1) {
+    return bits_as<Result>(kSigned ? NDPOOL_NATIVE(cvtepi8_epi16)(as_register(v))
+                                   : NDPOOL_NATIVE(cvtepu8_epi16)(as_register(v)));
   } else if constexpr (sizeof(Result) == kVectorBytes && sizeof(To) == 8 && sizeof(From) == 4) {
     if constexpr (kIntegers && kSigned) {
       return bits_as<Result>(NDPOOL_NATIVE(cvtepi32_epi64)(as_register(v)));
     } else if constexpr (std::is_same_v<From, float> && std::is_same_v<To, double>) {
       return NDPOOL_NATIVE(cvtps_pd)(v);
+    } else if constexpr (std::is_same_v<From, std::int32_t> && std::is_same_v<To, double>) {
+      return NDPOOL_NATIVE(cvtepi32_pd)(as_register(v));
     }
   }
 #endif
@@ -89,6 +95,32 @@ NDPOOL_INLINE Vec<Byte, kVectorBytes / 4> round_to_bytes(Native<float> v) {
   const Native<float> shifted = v + 0x1.8p23F;
   return bits_as<Result>(convert<Byte>(shifted - 0x1.8p23F));
 #endif
+}
+
+/// Likewise to 16 bits, from floats or doubles.
+template <class Short, class V, int N = kLanes<V>>
+NDPOOL_INLINE Vec<Short, N> round_to_shorts(V v) {
+  constexpr bool kSigned = std::is_signed_v<Short>;
+#if defined(__AVX2__) && !defined(__AVX512BW__)
+  if constexpr (sizeof(V) == 32) {
+    __m128i lower{};
+    __m128i upper{};
+    if constexpr (N == 8) {
+      const __m256i words = _mm256_cvtps_epi32(v);
+      lower = _mm256_castsi256_si128(words);
+      upper = _mm256_extracti128_si256(words, 1);
+    } else {
+      lower = _mm256_cvtpd_epi32(v);
+    }
+    const __m128i shorts = kSigned ? _mm_packs_epi32(lower, upper) : _mm_packus_epi32(lower, upper);
+    return load<Vec<Short, N>>(reinterpret_cast<const std::byte*>(&shorts));
+  }
+#endif
+  constexpr LaneOf<V> kShift = sizeof(LaneOf<V>) == 4 ? 0x1.8p23 : 0x1.8p52;
+  const V lowest = splat<V>(kSigned ? -32768 : 0);
+  const V highest = splat<V>(kSigned ? 32767 : 65535);
+  const V shifted = (v < lowest ? lowest : v > highest ? highest : v) + kShift;
+  return convert<Short>(shifted - kShift);
 }
 
 template <class V, int N = kLanes<V>>

@@ -12,6 +12,8 @@ const KernelSet* accumulator_kernels(Accumulator accumulator) {
     case Accumulator::add_f64_pair: return &kPlainSet<AddPair>;
     case Accumulator::max_key: return &kPlainSet<FastExtreme<double, true>>;
     case Accumulator::max_wide_key: return &kPlainSet<MaxWideKey>;
+    case Accumulator::add_i16: return &kPlainSet<Add<std::uint16_t>, kCommonPatterns>;
+    case Accumulator::add_i32: return &kPlainSet<Add<std::uint32_t>>;
     case Accumulator::add_i128: return &kPlainSet<AddInt128>;
     case Accumulator::add_scaled: return &kPlainSet<AddScaled>;
     case Accumulator::moments: return &kPlainSet<Moments>;

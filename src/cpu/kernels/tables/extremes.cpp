@@ -8,7 +8,7 @@ const KernelSet* extreme_kernels(DType dtype, bool is_min) {
     constexpr bool kIsCommon = sizeof(Stored<T>) == 1 || std::is_same_v<T, BFloat16>;
     constexpr Specialised kLevel = kIsCommon ? kCommonPatterns : Specialised::none;
     if constexpr (kIsHalf<T>) {
-      return is_min ? nullptr : &kFusedSet<HalfExtreme<T, true>, kLevel>;
+      return is_min ? &kFusedSet<HalfExtreme<T, false>> : &kFusedSet<HalfExtreme<T, true>, kLevel>;
     } else {
       return is_min ? &kPlainSet<Extreme<Stored<T>, false>>
                     : &kPlainSet<Extreme<Stored<T>, true>, kLevel>;

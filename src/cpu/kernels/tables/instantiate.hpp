@@ -78,7 +78,6 @@ constexpr void add_specialised(KernelSet& set) {
     if constexpr (I < kCommonUnrolledTaps)
       add(set, Algorithm::sweep, sweep<Reducer, kWindow.taps>, kWindow);
   });
-  add(set, Algorithm::sweep, sweep<Reducer, 0>);
   add_rows<Reducer, kHasAll ? count_of(kRowPatterns) : kCommonRowPatterns, kHasAll>(set);
   if constexpr (kHasMaskedLoad<typename Reducer::Raw>) {
     for_each_constant<kCommonSquarePatterns>([&]<int I>() {
@@ -104,6 +103,8 @@ constexpr KernelSet kFusedSet = [] {
   KernelSet set = empty_set<Reducer>();
   if constexpr (kLevel != Specialised::none)
     add_specialised<Reducer, kLevel == Specialised::all>(set);
+  if constexpr (Reducer::kCellBytes <= 8 && Reducer::kComponents == 1)
+    add(set, Algorithm::sweep, sweep<Reducer, 0>);
   add(set, Algorithm::fold, fold<Reducer, 0>);
   add(set, Algorithm::long_fold, long_fold<Reducer>);
   add(set, Algorithm::runs, runs<Reducer>);
@@ -118,7 +119,7 @@ constexpr KernelSet kPlainSet = [] {
   add(set, Algorithm::scan, scan<Reducer, kLevel == Specialised::all>);
   set.slide = slide<Reducer, kLevel == Specialised::all>;
   set.fill_identity = fill_identity<Reducer>;
-  if constexpr (kLevel != Specialised::none && Reducer::kCellBytes == 4) {
+  if constexpr (Reducer::kCellBytes == 4) {
     if constexpr (kHasMaskedLoad<typename Reducer::Raw>)
       add(set, Algorithm::doubling, doubling<Reducer>);
   }
