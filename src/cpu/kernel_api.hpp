@@ -213,7 +213,7 @@ struct MapArgs {
   int64_t cells;
   /// A second operand, at `side_offset + row * side_row + cell * side_cell`. With `side` it lies
   /// in the workspace, readable a vector past its end, and `side_cell` is 0 or its element size.
-  /// For keys that number itself is the cell's index.
+  /// For keys without `side`, that number itself is the cell's index.
   const std::byte* side;
   int64_t side_offset;
   int64_t side_row;

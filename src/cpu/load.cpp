@@ -6,6 +6,13 @@ Load::Load(const Loading& loading, const Axes& axes, const Extents& largest,
            WorkspaceLayout& layout)
     : loading_(loading), axes_(axes), has_edges_(axes.has_edges()) {
   if (loading.weighing) weights_ = layout.reserve(volume(largest), sizeof(double));
+  // A map computes indices that rise evenly, so with channels it would take one pixel at a time.
+  constexpr int64_t kFewChannels = 16;
+  const int64_t channels = axes.windows[kChannel].inputs();
+  if (loading.reads_index_table && !has_edges_ && channels > 1 && channels < kFewChannels &&
+      axes.plane_cells() <= INT32_MAX) {
+    indices_ = layout.reserve(volume(largest), sizeof(std::int32_t));
+  }
   if (loading.mask) masker_.emplace(*loading.mask, largest, layout);
 }
 
@@ -18,9 +25,9 @@ Load::Load(const Reduction& reduction, const Axes& axes, const Extents& largest,
 
 void Load::run(const Inputs& inputs, const Block& cells, Workspace workspace) const {
   if (!has_edges_) {
-    const SideOperand side = loading_.takes_indices ? SideOperand::indices(axes_, cells.box)
-                             : divisors_            ? divisors_->tabulate(cells.box, workspace)
-                                                    : SideOperand{};
+    SideOperand side;
+    if (loading_.takes_indices) side = indices_of(cells.box, workspace);
+    if (divisors_) side = divisors_->tabulate(cells.box, workspace);
     return load_elements(inputs, side, cells, workspace);
   }
   for_each_patch(axes_, cells.box, [&](const Patch& patch) {
@@ -54,6 +61,23 @@ void Load::load_elements(const Inputs& inputs, const SideOperand& side, const Bl
     weighing->multiply.apply(cells, cells, SideOperand::of(weights));
   }
   if (masker_) masker_->run(inputs, cells, cells, workspace);
+}
+
+SideOperand Load::indices_of(const Box& box, Workspace workspace) const {
+  const SideOperand computed = SideOperand::indices(axes_, box);
+  if (!indices_ || volume(box.size) == 0) return computed;
+  auto* const table = workspace.items<std::int32_t>(*indices_, volume(box.size));
+  table[0] = static_cast<std::int32_t>(computed.offset);
+  // Along each axis, from the innermost, the part that is filled doubles until it is whole.
+  for (int axis = kChannel; axis >= 0; --axis) {
+    const int64_t inner = volume(box.size, axis + 1);
+    for (int64_t done = 1; done < box.size[axis]; done *= 2) {
+      const auto rise = static_cast<std::int32_t>(done * computed.stride[axis]);
+      std::transform(table, table + std::min(done, box.size[axis] - done) * inner,
+                     table + done * inner, [rise](std::int32_t index) { return index + rise; });
+    }
+  }
+  return SideOperand::of(workspace.block(*indices_, box, sizeof(std::int32_t)));
 }
 
 void Load::load_constant(const Block& cells) const {

@@ -22,6 +22,8 @@ class Load {
   /// `inputs` hold the box of `cells`, and `side` is the side operand of the map.
   void load_elements(const Inputs& inputs, const SideOperand& side, const Block& cells,
                      Workspace workspace) const;
+  /// The index of each cell of `box`, as a side operand.
+  [[nodiscard]] SideOperand indices_of(const Box& box, Workspace workspace) const;
   void load_constant(const Block& cells) const;
 
   Loading loading_;
@@ -29,6 +31,8 @@ class Load {
   bool has_edges_;
   std::optional<Masker> masker_;
   Buffer weights_;
+  /// Set if the indices of a map are better read from a table than computed.
+  std::optional<Buffer> indices_;
   std::optional<Divisors> divisors_;
 };
 

@@ -208,7 +208,7 @@ class Terms {
     const auto keys_of = [&](std::string_view name, const KernelSet& max, MapKind to, MapKind value,
                              MapKind index) {
       Reduction keyed = reduction(name, max, to, value);
-      keyed.takes_indices = true;
+      keyed.takes_indices = keyed.reads_index_table = true;
       keyed.store_indices = map(index, index_type, keyed.load.dst, {bytes_of(index_type)});
       keyed.store_indices->parameter = is_float(input_) ? 1 : 0;
       return keyed;

@@ -40,6 +40,8 @@ struct Loading {
   Map load;
   /// Whether `load` takes each element's index as its side operand.
   bool takes_indices = false;
+  /// Whether it can also read them from a table of int32.
+  bool reads_index_table = false;
   std::optional<Weighing> weighing;
   std::optional<Mask> mask;
   /// The element of `input` that constant padding holds. Only `load` applies to it, at index -1.

@@ -51,6 +51,7 @@ Route::Route(const Machine& machine, const Axes& axes, const Reduction& reductio
     return std::max(stages_output_ ? volume(tile) : 0, buffered_cells(axes_.max_reach(tile), tile));
   });
   max_input_ = axes_.max_reach(tile_);
+  keep_rows_whole(context.set->lanes);
   const int halvings = is_fused_ ? 0 : choose_max_input(machine);
   stages_output_ = stages_output_ || halvings > 0;
   lay_out(axes, reduction, halvings);
@@ -130,6 +131,18 @@ int64_t Route::buffered_cells(const Extents& src, const Extents& dst) const {
   return std::max(stages_input_ ? volume(src) : 0, passes_->buffered_cells(src, dst));
 }
 
+void Route::keep_rows_whole(int64_t lanes) {
+  constexpr int64_t kMostSpareVectors = 4;
+  for (int axis = kChannel - 1; axis >= 0; --axis) {
+    const geometry::Windows& windows = axes_.windows[axis];
+    if (has_edges_[axis] || tile_[axis] != windows.outputs()) return;
+    const int64_t spare = windows.inputs() - windows.reach({0, windows.outputs()}).size();
+    if (saturating_product(spare, volume(max_input_, axis + 1)) > kMostSpareVectors * lanes) return;
+    takes_whole_axis_[axis] = spare > 0;
+    max_input_[axis] = windows.inputs();
+  }
+}
+
 int Route::choose_max_input(const Machine& machine) {
   const int64_t budget = machine.cache.second_level / format_of(*accumulator_).total_bytes();
   const auto buffered = [&](const Extents& input) { return buffered_cells(input, tile_); };
@@ -180,7 +193,13 @@ void Route::run(const Inputs& src, const Block& dst, const Block& indices, const
 
 void Route::run_tile(const Inputs& src, const Block& dst, const Block& indices, const Block& counts,
                      Workspace workspace) const {
-  const Box reach = axes_.reach(dst.box);
+  Box reach = axes_.reach(dst.box);
+  for (int axis = 0; axis < kChannel; ++axis) {
+    if (takes_whole_axis_[axis] && dst.box.size[axis] == tile_[axis] && dst.box.begin[axis] == 0) {
+      const auto [begin, end] = src.elements.box.range(axis);
+      if (begin == 0) reach.set(axis, {0, std::min(end, axes_.windows[axis].inputs())});
+    }
+  }
   if (stages_output_) {
     const Block cells = cells_in(staged_output_, dst.box, workspace);
     reduce(src, reach, cells, workspace);

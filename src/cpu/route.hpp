@@ -59,6 +59,9 @@ class Route {
   void fuse_into(PassPtr pass);
 
   [[nodiscard]] int64_t buffered_cells(const Extents& src, const Extents& dst) const;
+  /// Where the last window leaves a few cells of an axis unread, takes them along. The rows of a
+  /// tile then stay adjacent, and are loaded and pooled as one long run.
+  void keep_rows_whole(int64_t lanes);
   /// Returns how many times a tile's input may be halved.
   int choose_max_input(const Machine& machine);
   void lay_out(const Axes& axes, const Reduction& reduction, int halvings);
@@ -87,6 +90,7 @@ class Route {
   /// The largest input that goes through the passes at once. A tile with more is cut in halves,
   /// whose results are merged, so a huge window needs no more memory than a small one.
   Extents max_input_{};
+  std::array<bool, kAxes> takes_whole_axis_{};
 
   Buffer staged_input_;
   Buffer staged_output_;

@@ -32,7 +32,7 @@ class Pass {
   virtual ~Pass() = default;
 
   /// On the pass's own axes `src` holds inputs and `dst` outputs, and taps outside `src` are left
-  /// out. On the other axes their boxes agree.
+  /// out. It may also hold cells past the last window. On the other axes their boxes agree.
   virtual void run(const Block& src, const Block& dst, Workspace workspace) const = 0;
 
   /// Places its buffers at the start of the workspace, for blocks of up to these sizes, and returns

@@ -86,7 +86,9 @@ class SlidePass final : public Pass {
     const int64_t outputs = dst.box.size[kAxis];
     const int64_t lead =
         src.box.begin[kAxis] * spacing_ - (dst.box.begin[kAxis] * window_.stride - window_.before);
-    const int64_t inputs = src.box.size[kAxis];
+    // The source may go on past the last window.
+    const int64_t inputs = std::clamp<int64_t>(ceil_div(padded_length(outputs) - lead, spacing_), 0,
+                                               src.box.size[kAxis]);
     const Core core = find_core(outputs, lead, inputs);
     const int64_t pitch =
         padded_length(outputs) * position_bytes_ - core.dropped_taps * top_gap_bytes();

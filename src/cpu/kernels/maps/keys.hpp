@@ -66,7 +66,7 @@ void to_key(const MapArgs& args) {
       args, [=, is_min = args.is_min](auto stored, const Side& side) NDPOOL_INLINE_LAMBDA {
         const Ranks rank = Ranking<T, std::int32_t>::rank(stored, is_min);
         // The inverted index is the negative of the index plus 1.
-        Keys tie_breaker = ~(index_steps + side.offset);
+        Keys tie_breaker = ~side.indices(index_steps);
         if constexpr (kIsFloat<T>) {
           const Keys is_nan = convert<int64_t>(rank == Ranking<T, std::int32_t>::kNan);
           tie_breaker = (tie_breaker ^ is_nan) - is_nan;
@@ -110,7 +110,7 @@ void to_wide_key(const MapArgs& args) {
   map_cells<StoredVec<T, kPairs>>(
       args, [=, is_min = args.is_min](auto stored, const Side& side) NDPOOL_INLINE_LAMBDA {
         const Half rank = Ranking<T, int64_t>::rank(stored, is_min);
-        const Half index = index_steps + side.offset;
+        const Half index = side.indices(index_steps);
         Half tie_breaker = ~index | ~kWideKeyIndexMask;
         if constexpr (kIsFloat<T>)
           tie_breaker = rank == Ranking<T, int64_t>::kNan ? index + 1 : tie_breaker;

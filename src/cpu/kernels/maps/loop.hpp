@@ -18,6 +18,13 @@ struct Side {
   NDPOOL_INLINE V values() const {
     return step == 0 ? splat<V>(load<LaneOf<V>>(data + offset)) : load<V>(data + offset);
   }
+
+  /// The indices of the cells: from a table of int32, or else `offset` plus these `steps`.
+  template <class V>
+  NDPOOL_INLINE V indices(V steps) const {
+    if (data == nullptr) return steps + static_cast<LaneOf<V>>(offset);
+    return convert<LaneOf<V>>(values<Vec<std::int32_t, kLanes<V>>>());
+  }
 };
 
 /// Stores `body(vector, side)` for each vector of type In, which holds N cells.

@@ -34,7 +34,7 @@ void to_short_key(const MapArgs& args) {
   const auto flips = splat<ShortKeys>(kIsHalf<T> ? -args.is_min : Key::flips(args.is_min));
   map_cells<StoredVec<T, kLanes<ShortKeys>>>(
       args, [=](auto stored, const Side& side) NDPOOL_INLINE_LAMBDA {
-        const ShortKeys inverted = ~(steps + static_cast<std::int32_t>(side.offset));
+        const ShortKeys inverted = ~side.indices(steps);
         if constexpr (kIsHalf<T>) {
           const auto bits =
               convert<std::int32_t>(bits_as<Vec<std::int16_t, kLanes<ShortKeys>>>(stored));
