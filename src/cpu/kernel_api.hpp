@@ -261,6 +261,12 @@ enum class MapKind {
   to_square_f64,
   square_root_f32,
   square_root_f64,
+  to_whole_power_f32,  ///< For an integer p.
+  to_whole_power_f64,
+  root_f32,
+  root_f64,
+  norm_weight,     ///< For p = 2, listed under float64: side / sqrt(sum).
+  norm_gradient,   ///< For p = 2, from float64: sum * side.
   to_power,        ///< To a scaled cell.
   power_root,      ///< From a scaled cell.
   power_weight,    ///< Scaled to scaled, listed under float64: side * sum^(1/p - 1).

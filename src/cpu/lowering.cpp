@@ -29,17 +29,17 @@ bool float32_sums_suffice(const Axes& axes) {
 struct Precision {
   DType type;
   Accumulator sum;
-  MapKind to, from, to_magnitude, to_square, square_root;
+  MapKind to, from, to_magnitude, to_square, square_root, to_whole_power, root;
 };
 
 constexpr Precision kSingle{
-    DType::float32,          Accumulator::add_f32,      MapKind::to_f32,
-    MapKind::from_f32,       MapKind::to_magnitude_f32, MapKind::to_square_f32,
-    MapKind::square_root_f32};
+    DType::float32,           Accumulator::add_f32,        MapKind::to_f32,
+    MapKind::from_f32,        MapKind::to_magnitude_f32,   MapKind::to_square_f32,
+    MapKind::square_root_f32, MapKind::to_whole_power_f32, MapKind::root_f32};
 constexpr Precision kDouble{
-    DType::float64,          Accumulator::add_f64,      MapKind::to_f64,
-    MapKind::from_f64,       MapKind::to_magnitude_f64, MapKind::to_square_f64,
-    MapKind::square_root_f64};
+    DType::float64,           Accumulator::add_f64,        MapKind::to_f64,
+    MapKind::from_f64,        MapKind::to_magnitude_f64,   MapKind::to_square_f64,
+    MapKind::square_root_f64, MapKind::to_whole_power_f64, MapKind::root_f64};
 
 /// Makes the terms that read elements of one type and write those of another.
 class Terms {
@@ -110,13 +110,17 @@ class Terms {
   [[nodiscard]] Term lp() const {
     const Reduction scaled =
         reduction("scaled", set(Accumulator::add_scaled), MapKind::to_power, MapKind::power_root);
-    if ((spec_.p != 1 && spec_.p != 2) || !float32_sums_suffice(axes_)) return {scaled};
+    // Higher powers of ordinary data leave the range of a float32 too often.
+    constexpr double kMostPlainPower = 6;
+    const double p = spec_.p;
+    if (p != std::floor(p) || p > kMostPlainPower || !float32_sums_suffice(axes_)) return {scaled};
     const bool is_single =
         is_float(input_) && input_ != DType::float64 && output_ != DType::float64;
     const Precision& in = is_single ? kSingle : kDouble;
-    const Reduction plain =
-        reduction(name_of(in.type), set(in.sum), spec_.p == 1 ? in.to_magnitude : in.to_square,
-                  spec_.p == 1 ? in.from : in.square_root);
+    const auto [load, store] = p == 1   ? std::pair{in.to_magnitude, in.from}
+                               : p == 2 ? std::pair{in.to_square, in.square_root}
+                                        : std::pair{in.to_whole_power, in.root};
+    const Reduction plain = reduction(name_of(in.type), set(in.sum), load, store);
     return with_fallback(plain, FloatScope::kOverflow | FloatScope::kUnderflow, scaled);
   }
 
@@ -444,6 +448,11 @@ Gradient lower_backward(const Operation& operation) {
       return linear_gradient(operation, /*averages=*/true, input);
     case Op::sum: return linear_gradient(operation, /*averages=*/false, input);
     case Op::lp:
+      if (operation.spec.p == 2 && input != DType::float64) {
+        return smooth_gradient(
+            operation, {"float64", MapKind::to_square_f64, Accumulator::add_f64,
+                        MapKind::norm_weight, Accumulator::add_f64, MapKind::norm_gradient});
+      }
       // With S a window's sum of |x|^p, its weight is g * S^(1/p - 1), and a cell's gradient is
       // sign(x) |x|^(p - 1) times the sum of its weights.
       return smooth_gradient(

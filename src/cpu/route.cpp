@@ -136,7 +136,9 @@ void Route::keep_rows_whole(int64_t lanes) {
   for (int axis = kChannel - 1; axis >= 0; --axis) {
     const geometry::Windows& windows = axes_.windows[axis];
     if (has_edges_[axis] || tile_[axis] != windows.outputs()) return;
-    const int64_t spare = windows.inputs() - windows.reach({0, windows.outputs()}).size();
+    const geometry::Range reach = windows.reach({0, windows.outputs()});
+    const int64_t spare = windows.inputs() - reach.end;
+    if (reach.begin > 0 || reach.size() == 0) return;
     if (saturating_product(spare, volume(max_input_, axis + 1)) > kMostSpareVectors * lanes) return;
     takes_whole_axis_[axis] = spare > 0;
     max_input_[axis] = windows.inputs();

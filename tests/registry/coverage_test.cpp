@@ -22,6 +22,8 @@ struct Variant {
   /// Whether the input makes the fast path fail, with NaN or with sums that overflow.
   bool falls_back = false;
   DType index_type = DType::int64;
+  /// Whether it has weights, of the input's type.
+  bool is_weighted = false;
 };
 
 struct Layer {
@@ -34,6 +36,8 @@ void add_variants(Pass pass, Spec spec, DType dtype, std::vector<Variant>& all) 
   if (!is_supported(pass, spec.op, dtype, spec.dtype)) return;
   all.push_back({pass, spec, dtype});
   if (pass == Pass::indices) all.push_back({pass, spec, dtype, false, DType::int32});
+  if (spec.op == Op::avg && !spec.missing)
+    all.push_back({pass, spec, dtype, false, DType::int64, true});
   const bool has_fallback = spec.op == Op::max || spec.op == Op::min || spec.op == Op::avg;
   const bool is_forward = pass == Pass::forward || pass == Pass::indices;
   if (is_forward && oracle::is_float(dtype) && has_fallback && !spec.dtype)
@@ -43,7 +47,7 @@ void add_variants(Pass pass, Spec spec, DType dtype, std::vector<Variant>& all) 
 std::vector<Variant> all_variants() {
   std::vector<Spec> specs;
   for (const Op op : kOps) {
-    for (const double p : {1.0, 2.0, 3.0}) {
+    for (const double p : {1.0, 2.0, 2.5, 3.0}) {
       if (op != Op::lp && p != 2) continue;
       specs.push_back({.op = op, .p = p, .blend = 0.5});
       if (!takes_result_type(op)) continue;
@@ -88,7 +92,7 @@ Layer layer_for(Algorithm algorithm, const cpu::Pattern& pattern) {
     case Algorithm::disjoint: return across({.kernel = 3});
     case Algorithm::carry_gradient: return {square, {1, 70, 9, 11}, Order::channels_last};
     case Algorithm::sweep:
-      return {{.kernel = taps, .stride = 1, .padding = 1}, {2, 3, 200}, Order::channels_last};
+      return {{.kernel = taps, .stride = 1, .padding = 1}, {2, 2, 200}, Order::channels_last};
     case Algorithm::rows:
       return along({.kernel = taps,
                     .stride = +pattern.stride,
@@ -117,6 +121,7 @@ void check(const Variant& variant, const Layer& layer, Algorithm favoured) {
   spec.output_size = layer.windows.output_size;
   Problem problem = Problem::dense(variant.pass, spec, variant.dtype, layer.shape, layer.order);
   problem.indices = dense_layout(layer.order, variant.index_type, problem.indices.shape());
+  if (variant.is_weighted) problem.masks.weights = problem.full;
 
   Random random(1);
   oracle::Values input = make_values(Data::uniform, variant.dtype, layer.shape, random);
@@ -167,6 +172,8 @@ void check_maps_of_huge_windows() {
     const bool is_bool = dtype == DType::boolean;
     const double period = is_bool ? 2 : 17;
     check_round_trip(MapKind::to_wide_key, dtype, MapKind::wide_key_value, dtype, period);
+    if (size_of(dtype) <= 2)
+      check_round_trip(MapKind::to_key, dtype, MapKind::key_value, dtype, period);
     if (oracle::is_float(dtype)) {
       check_round_trip(MapKind::to_pair, DType::float64, MapKind::from_pair, dtype, period);
       continue;
@@ -193,6 +200,12 @@ TEST(Registry, EveryCompiledKernelMatchesTheOracle) {
     check(variant, {{.kernel = 3, .stride = 2}, {1, 19, 7}, Order::channels_last}, Algorithm::fold);
     if (variant.spec.op == Op::avg) {  // No scan is fused, so this takes the separate maps.
       check(variant, {{.kernel = 3, .stride = 1}, {1, 19, 7}, Order::channels_last},
+            Algorithm::scan);
+    }
+    if (variant.spec.op == Op::avg && variant.pass == Pass::forward &&
+        size_of(variant.dtype) <= 2) {
+      // Sums this long no longer fit the narrowest lanes.
+      check(variant, {{.kernel = 300, .stride = 1}, {1, 19, 303}, Order::channels_last},
             Algorithm::scan);
     }
     for (const auto& [set, calls] : calls_by_set()) {

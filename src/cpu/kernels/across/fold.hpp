@@ -107,7 +107,7 @@ void fold(const PoolArgs& args) {
   const WindowLoop& width = args.width;
   const Interior interior(width);
   const DenseEnds ends = args.cells < Reducer::kCells ? dense_ends<Reducer>(args) : DenseEnds{};
-  const bool is_narrow = args.cells < AnyTaps::kVectors * Reducer::kCells &&
+  const bool is_narrow = args.cells > 0 && args.cells < AnyTaps::kVectors * Reducer::kCells &&
                          interior.end - interior.begin >= kWindowsAtOnce;
   TapList list(width.rule.max_taps);
   for_each_line<Reducer>(args, [&](const Line& line) NDPOOL_INLINE_LAMBDA {

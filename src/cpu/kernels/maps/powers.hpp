@@ -1,5 +1,5 @@
 // Maps for Lp pooling. Any p goes through logarithms into scaled cells, which cannot overflow;
-// p = 1 and p = 2 also have plain forms.
+// small integers also have plain forms.
 #pragma once
 
 #include "cpu/kernels/common/reducers.hpp"
@@ -20,6 +20,49 @@ template <class T, class Wide>
 void from_square(const MapArgs& args) {
   map_cells<Native<Wide>>(
       args, [](auto sum, const Side&) NDPOOL_INLINE_LAMBDA { return narrow<T>(square_root(sum)); });
+}
+
+template <class T, class Wide>
+void to_whole_power(const MapArgs& args) {
+  map_cells<StoredVec<T, kCellsPerStep<T, Wide>>>(
+      args, [p = static_cast<int>(args.parameter)](auto stored, const Side&) NDPOOL_INLINE_LAMBDA {
+        const auto value = magnitude(widen<T, Wide>(stored));
+        auto power = value * value * value;
+        for (int done = 3; done < p; ++done) power *= value;
+        return power;
+      });
+}
+
+template <class T, class Wide>
+void root(const MapArgs& args) {
+  map_cells<Vec<Wide, kLanes<Doubles>>>(
+      args, [p = args.parameter](auto cells, const Side&) NDPOOL_INLINE_LAMBDA {
+        const Doubles sum = convert<double>(cells);
+        // Zero, infinity and NaN are their own roots.
+        const auto has_logarithm = (sum > 0) & (sum < kHighest<double>);
+        const Doubles result = exp2(log2(has_logarithm ? sum : splat<Doubles>(1)) / p);
+        return narrow<T>(has_logarithm ? result : sum);
+      });
+}
+
+// The next two are the gradient for p = 2, of types whose squares cannot leave the range of
+// float64.
+
+inline void norm_weight(const MapArgs& args) {
+  map_cells<Doubles>(args, [](Doubles sum, const Side& side) NDPOOL_INLINE_LAMBDA {
+    // An infinite sum counts as a finite one that dwarfs every cell.
+    const Doubles norm = square_root(sum == kHighest<double> ? splat<Doubles>(1e300) : sum);
+    return sum == 0 ? Doubles{} : side.values<Doubles>() / norm;
+  });
+}
+
+template <class T>
+void norm_gradient(const MapArgs& args) {
+  map_cells<Doubles>(args, [](Doubles weight, const Side& side) NDPOOL_INLINE_LAMBDA {
+    const auto x = side.values<Doubles>();
+    // x * 0 makes the gradient at an infinite cell NaN.
+    return narrow<T>(((x == 0) | (weight == 0)) ? Doubles{} : weight * x + x * 0);
+  });
 }
 
 // Below, each number fills both lanes of a pair.

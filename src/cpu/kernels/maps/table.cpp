@@ -104,6 +104,22 @@ MapFn map_of(MapKind kind) {
     case MapKind::square_root_f64:
       if constexpr (std::is_floating_point_v<T>) return from_square<T, double>;
       break;
+    case MapKind::to_whole_power_f32:
+      if constexpr (kIsFloat<T> && !kIsWide) return to_whole_power<T, float>;
+      break;
+    case MapKind::to_whole_power_f64: return to_whole_power<T, double>;
+    case MapKind::root_f32:
+      if constexpr (kIsFloat<T> && !kIsWide) return root<T, float>;
+      break;
+    case MapKind::root_f64:
+      if constexpr (std::is_floating_point_v<T>) return root<T, double>;
+      break;
+    case MapKind::norm_weight:
+      if constexpr (kIsDouble) return norm_weight;
+      break;
+    case MapKind::norm_gradient:
+      if constexpr (kIsFloat<T>) return norm_gradient<T>;
+      break;
     case MapKind::to_power: return to_power<T>;
     case MapKind::power_root:
       if constexpr (kIsFloat<T>) return power_root<T>;
