@@ -28,10 +28,10 @@ struct StreamOptions {
 /// changes nothing.
 class NDPOOL_API Stream {
  public:
-  /// `chunk` gives the type and the lengths of the other axes; its length along `axis` is ignored.
-  /// Chunks may have any strides, and are fastest in its memory order. All memory is allocated
-  /// here, unless a window spans more than 64 frames and more than 2^20 cells: it then grows with
-  /// the frames pushed.
+  /// `chunk` gives the type and the lengths of the other axes; its length along `axis` affects
+  /// only speed. Chunks may have any strides, and are fastest if they resemble it. All memory is
+  /// allocated here, unless a window spans more than 64 frames and more than 2^20 cells: it then
+  /// grows with the frames pushed.
   Stream(const Spec& spec, const Layout& chunk, int axis, const StreamOptions& options = {});
   Stream(Stream&&) noexcept;
   Stream& operator=(Stream&&) noexcept;

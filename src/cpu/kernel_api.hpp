@@ -238,7 +238,7 @@ enum class MapKind {
   to_pair,
   from_pair,
   to_i16,
-  from_i16,  ///< The side operand is a float32 divisor.
+  from_i16,  ///< The side operand is a float32 divisor, and the parameter the most taps.
   to_i32,
   from_i32,  ///< The side operand is a float64 divisor.
   to_i128,

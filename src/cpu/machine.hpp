@@ -157,6 +157,10 @@ struct Machine {
   [[nodiscard]] double weigh(std::optional<Algorithm> algorithm, double estimate) const {
     return favoured && algorithm != favoured ? estimate * 1e6 : estimate;
   }
+  /// Likewise for a kernel that converts its cells. A favoured one is taken at no extra cost.
+  [[nodiscard]] double weigh_converting(double cost) const {
+    return favoured ? cost : cost * cycles.converting_factor;
+  }
 };
 
 /// The one for which this thread makes plans: by default, that of `best_kernels()`.

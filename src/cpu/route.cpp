@@ -118,10 +118,13 @@ void Route::try_fused_kernels(PassContext& context, const Reduction& reduction,
       reduction.divides_on_load
           ? cycles.divide_per_vector * vectors_in(volume(outputs), context.set->lanes)
           : 0;
-  const bool converts = reduction.load.function != nullptr &&
-                        reduction.fused != reduction.accumulator && !reduction.needs_fused;
-  const double factor = converts ? cycles.converting_factor : 1;
-  if (factor * fused->cost(inputs, outputs) + division > unfused_cost(*context.machine)) return;
+  const bool converts = reduction.load.function != nullptr && !reduction.needs_fused &&
+                        reduction.fused != reduction.accumulator;
+  const double cost = fused->cost(inputs, outputs);
+  if ((converts ? context.machine->weigh_converting(cost) : cost) + division >
+      unfused_cost(*context.machine)) {
+    return;
+  }
   context = direct;
   fuse_into(fused);
   if (reduction.store_indices) index_scale_ = reduction.store_indices->dst.bytes / 4;

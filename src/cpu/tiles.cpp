@@ -1,5 +1,7 @@
 #include "cpu/tiles.hpp"
 
+#include <utility>
+
 namespace ndpool::cpu {
 namespace {
 
@@ -70,10 +72,22 @@ class TileChooser {
     return least;
   }
 
+  /// Whether the axis has far more outputs than inputs, and cutting it would save no bytes. Each
+  /// tile would then read the same inputs again.
+  template <class Bytes>
+  bool only_repeats_work(int axis, const Bytes& bytes) {
+    if (axes_.windows[axis].inputs() > outputs_[axis] / 4) return false;
+    const int64_t whole = bytes();
+    const int64_t present = std::exchange(tile_[axis], 1);
+    const int64_t cut = bytes();
+    tile_[axis] = present;
+    return cut > whole / 2;
+  }
+
   template <class Bytes>
   void shrink(const Attempt& attempt, const Bytes& bytes) {
     for (int axis = 0; axis < kAxes && bytes() > attempt.budget_bytes; ++axis) {
-      if (tile_[axis] == 1) continue;
+      if (tile_[axis] == 1 || only_repeats_work(axis, bytes)) continue;
       const int64_t for_halo =
           needs_.has_free_halo[axis]
               ? 0

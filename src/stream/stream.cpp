@@ -31,6 +31,22 @@ Layout ordering_model(const Layout& chunk, int axis) {
   return resized(chunk, chunk.dtype(), chunk.shape(), axis, 2);
 }
 
+/// The order in which the engine walks the axes. If a chunk has only a few frames, they cannot fill
+/// a vector, so the stream's axis goes outermost and the lanes are the cells of a frame.
+Dims walking_order(const Layout& chunk, int axis) {
+  constexpr int64_t kFewFrames = 8;
+  constexpr int64_t kManyCells = 64;
+  const Dims order = memory_order(ordering_model(chunk, axis));
+  const int64_t frames = chunk.shape()[axis];
+  if (order[order.size() - 1] != axis || frames < 1 || frames > kFewFrames ||
+      chunk.element_count() < kManyCells * frames) {
+    return order;
+  }
+  Dims frames_first{axis};
+  for (int i = 0; i + 1 < order.size(); ++i) frames_first.push_back(order[i]);
+  return frames_first;
+}
+
 }  // namespace
 
 class Stream::Impl {
@@ -44,7 +60,7 @@ class Stream::Impl {
         chunk_("chunk", ordering_model(chunk, axis_), axis_, false),
         output_("output", result_model(result_type(spec, chunk.dtype())), axis_, true),
         indices_("indices", result_model(index_type_.value_or(DType::int64)), axis_, true),
-        placement_(cpu::Placement::unmerged(timeline_.geometry(), memory_order(chunk_.model()))),
+        placement_(cpu::Placement::unmerged(timeline_.geometry(), walking_order(chunk, axis_))),
         slot_(placement_.slot(axis_)) {
     spec_.divisor = timeline_.geometry().divisor;
     check_indices(indices_.model(), indices_.model().shape());

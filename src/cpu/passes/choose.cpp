@@ -30,6 +30,16 @@ Extents after_pooling(const PassContext& context, const AxisList& axes, Extents 
   return size;
 }
 
+/// Whether pooling the outer axes first would make the data far larger than it is at either end.
+bool swells_midway(const PassContext& context, const AxisList& axes, Extents size) {
+  const int64_t ends = std::max(volume(size), volume(after_pooling(context, axes, size)));
+  for (const int axis : axes) {
+    size[axis] = context.axes.windows[axis].outputs();
+    if (volume(size) / 4 > ends) return true;
+  }
+  return false;
+}
+
 Cheapest kernel_passes(const PassContext& context, const AxisList& axes, const Extents& src) {
   Cheapest cheapest(src, after_pooling(context, axes, src));
   for (PassPtr& pass : make_kernel_passes(context, axes)) cheapest.offer(std::move(pass));
@@ -49,7 +59,7 @@ PassPtr single_pass(const PassContext& context, const AxisList& axes, const Exte
 PassPtr choose_passes(const PassContext& context, const AxisList& axes, const Extents& src) {
   const Extents dst = after_pooling(context, axes, src);
   // Inner axes cost the most, so they are pooled where the data is smallest.
-  const bool inner_first = volume(dst) > volume(src);
+  const bool inner_first = volume(dst) > volume(src) || swells_midway(context, axes, src);
   PassContext undivided = context;
   undivided.divisor_constant = 0;
 

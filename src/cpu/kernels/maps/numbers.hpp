@@ -41,6 +41,33 @@ void average_of_integers(const MapArgs& args) {
       });
 }
 
+/// Where all sums have one divisor n, and none has more than n terms, a multiplication in 16-bit
+/// lanes divides. With l = ceil(log2 n) and m = ceil(2^(15 + l) / n), the quotient of a t below
+/// 2^15 is (t * m) >> (15 + l), as Granlund and Montgomery show.
+template <class T>
+void average_of_bytes(const MapArgs& args) {
+  using Sums = Native<std::uint16_t>;
+  const auto divisor = load<float>(args.side + args.side_offset);
+  if (args.side_cell != 0 || args.side_row != 0 || divisor < greater(args.parameter, 2.0) ||
+      divisor > 128) {
+    return average_of_integers<T, std::int16_t, float>(args);
+  }
+  const auto n = static_cast<std::uint16_t>(divisor);
+  const int shift = 31 - __builtin_clz(n - 1);  // l - 1
+  const auto multiplier = splat<Sums>(((1 << (16 + shift)) + n - 1) / n);
+  // A signed sum is lifted by 128 for each term, which keeps the parity of its quotient.
+  constexpr std::uint16_t kLift = std::is_signed_v<T> ? 128 : 0;
+  const auto offset = splat<Sums>(kLift * n + n / 2);
+  const auto may_tie = splat<Sums>(1 - n % 2);
+  map_cells<Sums>(args, [=](Sums sums, const Side&) NDPOOL_INLINE_LAMBDA {
+    const Sums lifted = sums + offset;
+    const Sums half_up = multiply_high(lifted, multiplier) >> shift;
+    // A tie was rounded up, and goes back down if that made it odd.
+    const Sums is_tie = bits_as<Sums>(half_up * n == lifted) & may_tie;
+    return convert<std::uint8_t>((half_up & ~is_tie) ^ kLift);
+  });
+}
+
 inline void to_pair(const MapArgs& args) {
   map_cells<Vec<double, kPairs>>(args, [](auto values, const Side& side) NDPOOL_INLINE_LAMBDA {
     const Doubles both = duplicate_lanes(divided(values, side));

@@ -44,7 +44,7 @@ MapFn map_of(MapKind kind) {
       if constexpr (kIsByte) return to_integers<T, std::int16_t>;
       break;
     case MapKind::from_i16:
-      if constexpr (kIsByte) return average_of_integers<T, std::int16_t, float>;
+      if constexpr (kIsByte) return average_of_bytes<T>;
       break;
     case MapKind::to_i32:
       if constexpr (kIsShort) return to_integers<T, std::int32_t>;

@@ -211,6 +211,23 @@ NDPOOL_INLINE Native<float> extreme_number(Native<float> a, Native<float> b) {
 #endif
 }
 
+/// The upper half of each product.
+NDPOOL_INLINE Native<std::uint16_t> multiply_high(Native<std::uint16_t> a,
+                                                  Native<std::uint16_t> b) {
+  using V = Native<std::uint16_t>;
+#if defined(__AVX512BW__)
+  return bits_as<V>(_mm512_mulhi_epu16(bits_as<__m512i>(a), bits_as<__m512i>(b)));
+#elif defined(__AVX2__)
+  return bits_as<V>(_mm256_mulhi_epu16(bits_as<__m256i>(a), bits_as<__m256i>(b)));
+#elif defined(__SSE2__)
+  return bits_as<V>(_mm_mulhi_epu16(bits_as<__m128i>(a), bits_as<__m128i>(b)));
+#else
+  using Wide = Vec<std::uint32_t, kLanes<V>>;
+  return __builtin_convertvector(
+      __builtin_convertvector(a, Wide) * __builtin_convertvector(b, Wide) >> 16, V);
+#endif
+}
+
 /// Adds floats in the lanes where two integers are equal, and remembers which lanes ever were.
 class Matcher {
  public:
