@@ -16,6 +16,17 @@ Machine describe_machine(const Kernels& kernels) {
   const std::string_view isa = kernels.isa;
   if (isa == "avx2") {
     machine.masked_cell_bytes = 4;
+    // The second level keeps up with these vectors, so fewer and larger tiles are faster.
+    machine.cache.buffers = 80 << 10;
+    machine.cache.buffers_of_long_rows = 256 << 10;
+    machine.cache.shared_rows = 128 << 10;
+    machine.cycles.map_per_vector = 2;
+    machine.cycles.fold.per_vector = 1.5;
+    machine.cycles.fold.per_output = 12;
+    machine.cycles.long_fold.per_load = 2;
+    machine.cycles.scan.per_input = 2.5;
+    machine.cycles.sweep.per_strided_step = 3;
+    machine.cycles.transposed.per_vector_of_long_rows = 4;
   } else if (isa == "avx512") {
     machine.masked_cell_bytes = 1;
     machine.cycles.partial_store = 0;

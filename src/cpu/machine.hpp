@@ -137,6 +137,11 @@ struct CacheBudgets {
   int64_t second_level = 128 << 10;
   int64_t whole_second_level = 512 << 10;
   int64_t third_level = 2 << 20;
+  /// What a tile's buffers should fit in, and what they may grow to before its rows are cut short.
+  int64_t buffers = 32 << 10;
+  int64_t buffers_of_long_rows = 128 << 10;
+  /// The input rows that a line of outputs shares with the next.
+  int64_t shared_rows = 32 << 10;
   // These two share the first level with the buffers that are made from them.
   int64_t transposed_group = 20 << 10;
   int64_t slide_group = 6 << 10;

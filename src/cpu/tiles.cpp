@@ -17,8 +17,8 @@ struct Attempt {
 constexpr int64_t kAmpleHalos = 6;
 
 std::array<Attempt, 4> attempts_for_buffers(const CacheBudgets& cache) {
-  return {{{cache.first_level, 4 << 10, kAmpleHalos},
-           {cache.second_level, 256, kAmpleHalos},
+  return {{{cache.buffers, 4 << 10, kAmpleHalos},
+           {cache.buffers_of_long_rows, 256, kAmpleHalos},
            {cache.whole_second_level, 256, kAmpleHalos / 2},
            {cache.third_level, 64, 1}}};
 }

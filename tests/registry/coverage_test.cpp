@@ -112,6 +112,24 @@ Layer layer_for(Algorithm algorithm, const cpu::Pattern& pattern) {
   return {square, {1, 3, 10, 38}, Order::channels_first};
 }
 
+/// Whether the lanes of the sums depend on the size of the window.
+bool has_narrow_sums(const Variant& variant) {
+  return variant.spec.op == Op::avg && variant.pass == Pass::forward && size_of(variant.dtype) <= 2;
+}
+
+/// A layer of one pooled axis, with another outside it that is pooled whole.
+Layer with_long_axis(Layer layer) {
+  constexpr int64_t kLength = 65;
+  Spec& windows = layer.windows;
+  layer.shape = {1, std::min<int64_t>(layer.shape[1], 19), kLength, layer.shape[2]};
+  if (!windows.kernel.is_set()) return layer;
+  windows.stride = {1, windows.stride.get(0, windows.kernel.get(0, 1))};
+  windows.kernel = {kLength, windows.kernel.get(0, 1)};
+  windows.padding =
+      Padding::sides({0, windows.padding.before.get(0, 0)}, {0, windows.padding.after.get(0, 0)});
+  return layer;
+}
+
 void check(const Variant& variant, const Layer& layer, Algorithm favoured) {
   Spec spec = variant.spec;
   spec.kernel = layer.windows.kernel;
@@ -202,8 +220,7 @@ TEST(Registry, EveryCompiledKernelMatchesTheOracle) {
       check(variant, {{.kernel = 3, .stride = 1}, {1, 19, 7}, Order::channels_last},
             Algorithm::scan);
     }
-    if (variant.spec.op == Op::avg && variant.pass == Pass::forward &&
-        size_of(variant.dtype) <= 2) {
+    if (has_narrow_sums(variant)) {
       // Sums this long no longer fit the narrowest lanes.
       check(variant, {{.kernel = 300, .stride = 1}, {1, 19, 303}, Order::channels_last},
             Algorithm::scan);
@@ -213,6 +230,9 @@ TEST(Registry, EveryCompiledKernelMatchesTheOracle) {
     }
   }
   check_maps_of_huge_windows();
+  // Where padding holds cells, a gradient goes by way of float64.
+  check({Pass::backward, {.op = Op::lp, .pad_mode = PadMode::edge}, DType::float32},
+        layer_for(Algorithm::fold, {}), Algorithm::fold);
 
   for (const Watched& kernel : kernels) {
     if (kernel.selects) continue;  // See selection_test.cpp.
@@ -224,7 +244,10 @@ TEST(Registry, EveryCompiledKernelMatchesTheOracle) {
     for (const Variant& variant : reaching[kernel.set]) {
       if (kernel.set == nullptr || kernel.calls > earlier) break;
       if (is_gradient && variant.pass == Pass::forward) continue;
-      check(variant, layer_for(kernel.algorithm, kernel.pattern), kernel.algorithm);
+      const Layer layer = layer_for(kernel.algorithm, kernel.pattern);
+      check(variant, layer, kernel.algorithm);
+      if (kernel.calls == earlier && has_narrow_sums(variant) && layer.shape.size() == 3)
+        check(variant, with_long_axis(layer), kernel.algorithm);
     }
     EXPECT_GT(kernel.calls, earlier) << kernel.name << " never ran";
   }

@@ -67,7 +67,7 @@ class KernelPass : public Pass {
   }
 
  private:
-  /// A line shares input rows with the next, which should find them in the first-level cache. This
+  /// A line shares input rows with the next, which should find them in a near cache. This
   /// is the longest line for which it does, unless that is too short to be worth a tile.
   [[nodiscard]] int64_t most_cached_outputs(const PassContext& context) const {
     if (axes_.size() < 2 || context.axes.windows[axes_[axes_.size() - 2]].halo() <= 0)
@@ -75,7 +75,7 @@ class KernelPass : public Pass {
     const int64_t position_bytes = saturating_product(
         volume(context.axes.inputs(), width_axis_ + 1), format_of(*context.set).total_bytes());
     const double rows = window_.taps / window_.width_taps;
-    const double fitting = static_cast<double>(machine_->cache.first_level) /
+    const double fitting = static_cast<double>(machine_->cache.shared_rows) /
                            (rows * window_.stride * static_cast<double>(position_bytes + 1));
     constexpr double kLeastWindows = 3;
     const bool is_worthwhile =
