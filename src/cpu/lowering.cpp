@@ -241,6 +241,8 @@ class Terms {
         is_byte ? reduction("int16", set(Accumulator::add_i16), MapKind::to_i16, MapKind::from_i16)
                 : reduction("int32", set(Accumulator::add_i32), MapKind::to_i32, MapKind::from_i32);
     summed.divisors.emplace(axes_, spec_, is_byte ? DType::float32 : DType::float64);
+    summed.fused = kernels_.fused_sum(input_);
+    summed.fused_name = name_of(DType::float32);
     summed.store.parameter = static_cast<double>(volume(axes_.max_taps()));
     return summed;
   }

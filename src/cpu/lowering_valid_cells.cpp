@@ -180,7 +180,7 @@ class ValidCells {
         !std::isnan(to_double(fill_value_in(operation_.spec, DType::float32)))) {
       return std::nullopt;
     }
-    summed.name = "float32 numbers";
+    summed.fused_name = "float32 numbers";
     summed.fused = operation_.kernels.accumulator(Accumulator::mean_of_numbers_f32);
     summed.needs_fused = true;
     return summed;

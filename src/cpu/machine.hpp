@@ -162,9 +162,10 @@ struct Machine {
   [[nodiscard]] double weigh(std::optional<Algorithm> algorithm, double estimate) const {
     return favoured && algorithm != favoured ? estimate * 1e6 : estimate;
   }
-  /// Likewise for a kernel that converts its cells. A favoured one is taken at no extra cost.
+  /// Likewise for a kernel that converts its cells. Where an algorithm is favoured, such a
+  /// kernel of it is preferred to separate steps.
   [[nodiscard]] double weigh_converting(double cost) const {
-    return favoured ? cost : cost * cycles.converting_factor;
+    return cost * (favoured ? 0.01 : cycles.converting_factor);
   }
 };
 

@@ -68,6 +68,7 @@ struct Reduction : Loading {
 
   /// Kernels that do all three steps at once, for the windows that they take. May be null.
   const KernelSet* fused = nullptr;
+  std::string_view fused_name;  ///< Of their accumulator, if it is another.
   /// If no fused kernel applies, this reduction is skipped, as it would only repeat its fallback.
   bool needs_fused = false;
   /// If any of these `FloatScope` flags is raised, the fallback must redo the tile.

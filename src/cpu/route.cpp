@@ -127,6 +127,7 @@ void Route::try_fused_kernels(PassContext& context, const Reduction& reduction,
   }
   context = direct;
   fuse_into(fused);
+  if (!reduction.fused_name.empty()) name_ = reduction.fused_name;
   if (reduction.store_indices) index_scale_ = reduction.store_indices->dst.bytes / 4;
 }
 

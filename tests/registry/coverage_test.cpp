@@ -124,6 +124,7 @@ Layer with_long_axis(Layer layer) {
   layer.shape = {1, std::min<int64_t>(layer.shape[1], 19), kLength, layer.shape[2]};
   if (!windows.kernel.is_set()) return layer;
   windows.stride = {1, windows.stride.get(0, windows.kernel.get(0, 1))};
+  windows.dilation = {1, windows.dilation.get(0, 1)};
   windows.kernel = {kLength, windows.kernel.get(0, 1)};
   windows.padding =
       Padding::sides({0, windows.padding.before.get(0, 0)}, {0, windows.padding.after.get(0, 0)});

@@ -36,7 +36,7 @@ struct Plain : ReducerBase<Accumulate, typename Accumulate::V> {
   NDPOOL_INLINE static V encode(V v) { return v; }
 };
 
-/// Half floats, summed as float32.
+/// Narrow elements, summed as float32.
 template <class T>
 struct WidenedSum : ReducerBase<Add<float>, Vec<Stored<T>, kLanes<Floats>>> {
   using Raw = typename WidenedSum::ReducerBase::Raw;
