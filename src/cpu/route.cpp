@@ -150,7 +150,9 @@ void Route::keep_rows_whole(int64_t lanes) {
 }
 
 int Route::choose_max_input(const Machine& machine) {
-  const int64_t budget = machine.cache.second_level / format_of(*accumulator_).total_bytes();
+  const int64_t budget =
+      machine.cache.buffers_of_long_rows / format_of(*accumulator_).total_bytes();
+  const int64_t least_run = 8 * int64_t{accumulator_->lanes};
   const auto buffered = [&](const Extents& input) { return buffered_cells(input, tile_); };
   int halvings = 0;
   for (int axis = 0; axis < kChannel; ++axis) {
@@ -160,7 +162,8 @@ int Route::choose_max_input(const Machine& machine) {
            max_input_[axis] > (tile_[axis] == 1 ? 1 : 4 * tile_[axis])) {
       Extents half = max_input_;
       half[axis] = ceil_div(half[axis], 2);
-      if (buffered(half) == buffered(max_input_)) break;
+      // Rows of a few cells would be loaded one at a time.
+      if (buffered(half) == buffered(max_input_) || volume(half, axis) < least_run) break;
       max_input_ = half;
       ++halvings;
     }
