@@ -16,8 +16,8 @@ inline constexpr int kSlotBytes = 128;
 /// The longest list that one instruction sorts, or merges with another.
 inline constexpr int kMaxShortList = 8;
 
-/// A window's result has the lower key, the upper key, the count of valid cells, and after
-/// `balance` that count plus twice that of the low holes.
+/// A window's result has the lower key, the upper key and the count of valid cells. After `balance`
+/// it also has `NetworkFrame::balance_origin` plus its low holes less its high ones.
 inline constexpr int kResultComponents = 4;
 
 /// What a network's instructions work on. A *slice* is the part of a window that lies at one
@@ -32,6 +32,7 @@ struct NetworkFrame {
   int64_t tap_count;
   /// How many taps enter as the window moves on, if those are few; otherwise 0.
   int64_t moving_taps;
+  int64_t balance_origin;
   int64_t slice_pitch;
   int64_t window_pitch;
   std::byte* slots;

@@ -185,6 +185,10 @@ TEST(Selection, LargeWindowsMatchTheOracle) {
       {{.kernel = {2, 2}, .stride = 1, .dilation = 260}, {1, 1, 262, 263}},
       {{.output_size = 1}, {1, 1, 70'000}},
   };
+  // Without a fill value, a median of bytes needs no such count.
+  const Spec uncounted{.op = Op::median, .kernel = {17, 19}, .stride = 1, .padding = 9};
+  EXPECT_TRUE(check_selection(
+      Problem::dense(Pass::forward, uncounted, DType::uint8, {1, 1, 24, 25}), "network"));
   Random random(2);
   for (auto [spec, shape] : layers) {
     for (const std::string_view method : kSelectionMethods) {

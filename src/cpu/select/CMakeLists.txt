@@ -1,5 +1,6 @@
 # A target of its own, because -O3 doubles the size and the build time of this code and gains nothing.
 add_library(ndpool_select OBJECT
+  arrangement.cpp
   float_median.cpp
   key_load.cpp
   key_store.cpp

@@ -3,10 +3,10 @@
 namespace ndpool::cpu {
 
 KeyLoad::KeyLoad(const SelectionProblem& problem, const Extents& largest, WorkspaceLayout& layout,
-                 int64_t spare_cells, int row_axis)
+                 int64_t spare_cells, int run_axis)
     : selection_(problem.selection),
       survey_(problem.kernels().survey),
-      row_axis_(row_axis),
+      run_axis_(run_axis),
       input_{{}, problem.padded.inputs()},
       load_keys_(selection_->keys, problem.axes, largest, layout),
       keys_(layout.reserve(bytes(largest) + spare_cells * selection_->key_bytes(), 1)) {
@@ -24,8 +24,8 @@ StagedKeys KeyLoad::run(const Inputs& inputs, const Box& box, Workspace workspac
   if (cells == 0 || (!selection.is_float && !may_have_holes)) return staged;
 
   KeyRange range{};
-  survey_({staged.keys.data, volume(box.size, 0, row_axis_), pitch(box.size),
-           volume(box.size, row_axis_), &range});
+  survey_({staged.keys.data, volume(box.size, 0, run_axis_), pitch(box.size),
+           volume(box.size, run_axis_), &range});
   staged.has_nan = selection.is_float && range.lowest == selection.lowest_key();
   if (range.highest != selection.highest_key()) return staged;
   staged.marks = staged.keys.data;
@@ -39,7 +39,7 @@ StagedKeys KeyLoad::run(const Inputs& inputs, const Box& box, Workspace workspac
 
 Block KeyLoad::block(const Buffer& buffer, const Box& box, Workspace workspace) const {
   return {workspace.bytes(buffer, bytes(box.size)), box,
-          pitched_strides(box.size, selection_->key_bytes(), row_axis_, pitch(box.size))};
+          pitched_strides(box.size, selection_->key_bytes(), run_axis_, pitch(box.size))};
 }
 
 void KeyLoad::load(const Load& step, const Inputs& inputs, const Block& cells,

@@ -13,17 +13,17 @@ struct StagedKeys {
   bool has_nan = false;
 };
 
-/// Rows that lie about a multiple of 512 bytes apart would compete for a few sets of the cache, so
+/// Runs that lie about a multiple of 512 bytes apart would compete for a few sets of the cache, so
 /// long ones take an odd number of its lines.
-inline int64_t skewed_pitch(int64_t row_bytes) {
-  return row_bytes < 512 ? row_bytes : round_up(row_bytes, 64) | 64;
+inline int64_t skewed_pitch(int64_t run_bytes) {
+  return run_bytes < 512 ? run_bytes : round_up(run_bytes, 64) | 64;
 }
 
-/// Strides that are dense within rows, which start at `row_axis` and lie `pitch` apart.
-inline Extents pitched_strides(const Extents& size, int64_t cell_bytes, int row_axis,
+/// Strides that are dense within runs, which start at `run_axis` and lie `pitch` apart.
+inline Extents pitched_strides(const Extents& size, int64_t cell_bytes, int run_axis,
                                int64_t pitch) {
   Extents strides = dense_strides(size, cell_bytes);
-  for (int axis = row_axis - 1; axis >= 0; --axis) {
+  for (int axis = run_axis - 1; axis >= 0; --axis) {
     strides[axis] = pitch;
     pitch *= size[axis];
   }
@@ -33,26 +33,26 @@ inline Extents pitched_strides(const Extents& size, int64_t cell_bytes, int row_
 class KeyLoad {
  public:
   /// For boxes of up to the size `largest`. Each buffer can be read `spare_cells` past its end.
-  /// Keys are dense, except that rows from `row_axis` in have a `skewed_pitch`.
+  /// Keys are dense, except that runs from `run_axis` in have a `skewed_pitch`.
   KeyLoad(const SelectionProblem& problem, const Extents& largest, WorkspaceLayout& layout,
-          int64_t spare_cells = 0, int row_axis = 0);
+          int64_t spare_cells = 0, int run_axis = 0);
 
   /// `box` is in the coordinates of `Axes::padded`. What lies outside that input is holes.
   [[nodiscard]] StagedKeys run(const Inputs& inputs, const Box& box, Workspace workspace) const;
 
  private:
   [[nodiscard]] int64_t pitch(const Extents& size) const {
-    return skewed_pitch(saturating_product(volume(size, row_axis_), selection_->key_bytes()));
+    return skewed_pitch(saturating_product(volume(size, run_axis_), selection_->key_bytes()));
   }
   [[nodiscard]] int64_t bytes(const Extents& size) const {
-    return saturating_product(volume(size, 0, row_axis_), pitch(size));
+    return saturating_product(volume(size, 0, run_axis_), pitch(size));
   }
   [[nodiscard]] Block block(const Buffer& buffer, const Box& box, Workspace workspace) const;
   void load(const Load& step, const Inputs& inputs, const Block& cells, Workspace workspace) const;
 
   std::shared_ptr<const Selection> selection_;
   void (*survey_)(const SurveyArgs&);
-  int row_axis_;
+  int run_axis_;
   Box input_;
   Load load_keys_;
   Buffer keys_;

@@ -10,6 +10,12 @@ bool SelectionProblem::may_have_holes() const {
          std::any_of(padded.windows.begin(), padded.windows.end(), is_clipped);
 }
 
+bool SelectionProblem::may_fill() const {
+  const auto has_empty = [](const geometry::Windows& axis) { return axis.first_empty() >= 0; };
+  return may_have_holes() && (selection->skips_cells || selection->least_count > 1 ||
+                              std::any_of(padded.windows.begin(), padded.windows.end(), has_empty));
+}
+
 double SelectionProblem::staging_cost(const Extents& box, const Extents& whole,
                                       double buffers) const {
   const auto& cycles = machine.cycles.selection;

@@ -1,9 +1,9 @@
 // What the methods of selection have in common. Each offers the planner candidates with a cost:
 //
-//     network      sorting networks, with a window in each lane     small and medium windows
-//     pivot        ranks a tile, and searches from the last result  large windows that overlap
-//     sliding      ranks a tile, and updates a tree of its cells    long rolling windows; large
-//     modes per window   a radix selection or sort of each window         all the rest
+//     network     sorting networks, with a window in each lane     small and medium windows
+//     pivot       ranks a tile, and searches from the last result  large windows that overlap
+//     sliding     ranks a tile, and updates a tree of its cells    rolling windows; large modes
+//     per window  a radix selection or sort of each window         all the rest
 #pragma once
 
 #include <cmath>
@@ -28,6 +28,8 @@ struct SelectionProblem {
   }
   /// Whether any cell is skipped, or any window reaches into padding that holds nothing.
   [[nodiscard]] bool may_have_holes() const;
+  /// Whether any window can have too few valid cells.
+  [[nodiscard]] bool may_fill() const;
   /// The cycles that it takes to load or store a box of this size, of an array of size `whole`, if
   /// a tile has this many buffers of about that size.
   [[nodiscard]] double staging_cost(const Extents& box, const Extents& whole,

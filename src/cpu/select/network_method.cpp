@@ -1,85 +1,19 @@
-// Runs networks on a tile, with a window in each lane. Lanes must be adjacent cells, so they are
-// either channels, or positions at stride 1 along the innermost axis with their channels. Otherwise
-// an axis is cut into as many segments as there are lanes, and the tile is transposed:
-//
-//     [outer axes][segments x their positions][inner axes]
-//     [outer axes][positions][inner axes][segments]
+// Runs networks on a tile: it stages the keys, brings them into lanes as an `Arrangement` says, and
+// stores the results.
 #include "cpu/nest.hpp"
+#include "cpu/select/arrangement.hpp"
 #include "cpu/select/key_load.hpp"
 #include "cpu/select/key_store.hpp"
-#include "cpu/select/networks.hpp"
 
 namespace ndpool::cpu {
 namespace {
-
-/// Beyond these a network's slots and a tile's keys miss the caches so often that it never wins.
-constexpr int64_t kMostNetworkTaps = 2048;
-constexpr double kMostNetworkTileBytes = 4 << 20;
-
-/// How a network lies on the axes.
-class Arrangement {
- public:
-  Arrangement(const SelectionProblem& problem, int lanes_along, bool transposes, int row_along)
-      : lane_axis(lanes_along),
-        is_transposed(transposes),
-        row_axis(row_along),
-        key_bytes(problem.selection->key_bytes()),
-        lanes(kSlotBytes / key_bytes) {
-    for (int axis = 0; axis < kAxes; ++axis) {
-      rules[axis] = problem.padded.windows[axis].rule();
-      taps = saturating_product(taps, rules[axis].kernel);
-    }
-    const geometry::Windows& windows = problem.padded.windows[row_axis];
-    shares = windows.rule().stride * windows.period() < windows.rule().span();
-    period = shares ? windows.period() : 1;
-  }
-
-  /// The cells that windows read, with any padding.
-  [[nodiscard]] Extents reach(Extents outputs) const {
-    for (int axis = 0; axis < kAxes; ++axis)
-      outputs[axis] = (outputs[axis] - 1) * rules[axis].stride + rules[axis].span();
-    return outputs;
-  }
-
-  /// The windows that each lane computes.
-  [[nodiscard]] Extents per_lane(Extents outputs) const {
-    if (is_transposed) {
-      outputs[lane_axis] = ceil_div(outputs[lane_axis], lanes);
-    } else {  // One axis counts the slots that a run of lanes takes.
-      const int64_t slots = ceil_div(volume(outputs, lane_axis), lanes);
-      std::fill(outputs.begin() + lane_axis, outputs.end(), 1);
-      outputs[kChannel] = slots;
-    }
-    return outputs;
-  }
-
-  /// Windows that share no slice count as one slice each.
-  [[nodiscard]] WindowRow row(const Extents& outputs) const {
-    const geometry::Sliding& rule = rules[row_axis];
-    const auto windows = static_cast<int>(ceil_div(per_lane(outputs)[row_axis], period));
-    if (!shares) return {windows, 1, 1, static_cast<int>(taps)};
-    return {windows, static_cast<int>(rule.kernel),
-            static_cast<int>(rule.stride * period / rule.dilation),
-            static_cast<int>(taps / rule.kernel)};
-  }
-
-  int lane_axis;
-  bool is_transposed;
-  int row_axis;  ///< Along which the windows of a `WindowRow` lie.
-  int64_t key_bytes;
-  int64_t lanes;
-  std::array<geometry::Sliding, kAxes> rules;
-  int64_t taps = 1;
-  /// Whether windows share slices. Those that do are `period` apart.
-  bool shares;
-  int64_t period;
-};
 
 class NetworkMethod final : public Method {
  public:
   NetworkMethod(const SelectionProblem& problem, const Arrangement& arrangement,
                 const Extents& tile, WorkspaceLayout& layout)
       : selection_(problem.selection),
+        may_fill_(problem.may_fill()),
         plan_(arrangement),
         transpose_(problem.machine.kernels->transpose),
         vector_lanes_(problem.machine.kernels->vector_bytes / plan_.key_bytes),
@@ -159,17 +93,21 @@ class NetworkMethod final : public Method {
       const bool has_upper = counts ? selection_->interpolates() : ranks.upper != ranks.lower;
       run_transposed(network, staged, results, {true, has_upper, counts}, workspace);
     } else {
-      run_in_place(network, staged, results, workspace);
+      run_as_staged(network, staged, results, workspace);
     }
 
     if (!counts) return store_.run(results, ranks, dst, workspace);
+    if (network.is_balanced && !may_fill_) {  // Its counts need not fit a key.
+      const Ranks halfway{0, selection_->interpolates() ? 1 : 0, 0.5};
+      return store_.run(results, halfway, dst, workspace);
+    }
     Block valid = results;
     valid.data += 2 * results.component_stride;
     store_.run(results, valid, dst, workspace);
   }
 
-  void run_in_place(const WindowNetwork& network, const StagedKeys& staged, Block results,
-                    Workspace workspace) const {
+  void run_as_staged(const WindowNetwork& network, const StagedKeys& staged, Block results,
+                     Workspace workspace) const {
     results.box.size = plan_.per_lane(results.box.size);
     results.stride[kChannel] = kSlotBytes;
     compute(network, staged, results, workspace);
@@ -231,6 +169,7 @@ class NetworkMethod final : public Method {
                        .taps = list_taps(pitch, workspace),
                        .tap_count = plan_.taps,
                        .moving_taps = 2 * row.stride < row.slices ? row.stride * row.slice_taps : 0,
+                       .balance_origin = Networks::balance_origin(row),
                        .slice_pitch = plan_.shares ? tap_pitch : window_pitch,
                        .window_pitch = window_pitch * plan_.period,
                        .slots = workspace.bytes(slots_, network.steps.slots() * kSlotBytes),
@@ -289,6 +228,7 @@ class NetworkMethod final : public Method {
   }
 
   std::shared_ptr<const Selection> selection_;
+  bool may_fill_;
   Arrangement plan_;
   void (*transpose_)(int, const TransposeArgs&);
   int64_t vector_lanes_;
@@ -305,80 +245,11 @@ class NetworkMethod final : public Method {
   Buffer lane_results_;
 };
 
-double network_cycles(const SelectionProblem& problem, const Arrangement& plan,
-                      const Extents& tile) {
-  const auto& cycles = problem.machine.cycles.selection;
-  const Extents own = plan.per_lane(tile);
-  const Extents reach = plan.reach(tile);
-  const auto key_bytes = static_cast<double>(plan.key_bytes);
-  const double slots = cells_in(own);
-  double bytes = std::max(cells_in(reach) * key_bytes, slots * kSlotBytes);
-  // Holes add the marks, and two more components of the results.
-  const double buffers = problem.selection->skips_cells ? 5 : 2;
-  double total = cycles.per_tile + problem.staging_cost(reach, problem.padded.inputs(), buffers) +
-                 problem.staging_cost(tile, problem.padded.outputs(), buffers);
-  const double vectors = static_cast<double>(kSlotBytes) / problem.machine.kernels->vector_bytes;
-  if (plan.is_transposed) {
-    // Runs that are shorter than a vector cost as much as whole ones.
-    const auto moved = [&](const Extents& size) {
-      const auto run = static_cast<double>(volume(size, plan.lane_axis));
-      return cells_in(size) / run * std::max(run, static_cast<double>(plan.lanes) / vectors);
-    };
-    const Extents read = plan.reach(own);
-    Extents spare = tile;
-    spare[plan.lane_axis] = own[plan.lane_axis] * plan.lanes;
-    bytes = std::max(cells_in(plan.reach(spare)) * key_bytes, cells_in(read) * kSlotBytes);
-    total += (moved(read) + moved(own)) * vectors * cycles.per_transposed_vector *
-             (1 + 1 / key_bytes) * problem.cache_factor(2 * bytes);
-  }
-  if (bytes > kMostNetworkTileBytes) return HUGE_VAL;
-
-  const WindowRow row = plan.row(tile);
-  const auto taps = static_cast<double>(plan.taps);
-  const auto [stores, generated] = Networks::estimate_stores(problem, row);
-  // Generating instructions takes time too, which the tiles share.
-  const double outputs = std::min(cells_in(problem.padded.outputs()), cycles.outputs_per_plan);
-  return total + cycles.per_network_row * slots / row.windows +
-         generated * row.windows * cycles.per_generated_store * cells_in(tile) / outputs +
-         slots * stores * vectors * cycles.per_stored_vector[problem.selection->key_size] *
-             problem.cache_factor(4 * taps * kSlotBytes);
-}
-
 }  // namespace
 
-void offer_networks(const SelectionProblem& problem, std::vector<Candidate>& candidates) {
-  const Extents outputs = problem.padded.outputs();
-  int64_t taps = 1;
-  for (const geometry::Windows& axis : problem.padded.windows) {
-    if (!axis.is_sliding()) return;
-    const geometry::Sliding& rule = axis.rule();
-    if (static_cast<double>(std::max(rule.span(), rule.stride)) > kMostNetworkTileBytes) return;
-    taps = saturating_product(taps, rule.kernel);
-  }
-  if (taps > kMostNetworkTaps || !Networks::can_count(problem, taps)) return;
-
-  const auto offer = [&](int lane_axis, bool is_transposed) {
-    // Axis 0 is a spare one unless the array has the most axes, and serves if no other is long.
-    for (int row_axis = 0; row_axis < (is_transposed ? kChannel : lane_axis); ++row_axis) {
-      if (row_axis > 0 && outputs[row_axis] == 1) continue;
-      const Arrangement plan(problem, lane_axis, is_transposed, row_axis);
-      Extents least = filled(1);
-      least[row_axis] = std::min(plan.period, outputs[row_axis]);
-      const CostedTile tile = grow_tile(
-          least, outputs, [&](const Extents& size) { return network_cycles(problem, plan, size); });
-      if (tile.cycles_per_output == HUGE_VAL) continue;
-      candidates.push_back({is_transposed ? "transposed network" : "network", tile,
-                            [&problem, plan, tile](WorkspaceLayout& layout) {
-                              return std::make_unique<NetworkMethod>(problem, plan, tile.size,
-                                                                     layout);
-                            }});
-    }
-  };
-  if (outputs[kChannel] > 1) offer(kChannel, false);
-  if (problem.padded.windows[kChannel - 1].rule().stride == 1) offer(kChannel - 1, false);
-  for (int axis = 0; axis < kChannel; ++axis) {
-    if (outputs[axis] > 1) offer(axis, true);
-  }
+MethodPtr make_network_method(const SelectionProblem& problem, const Arrangement& arrangement,
+                              const Extents& tile, WorkspaceLayout& layout) {
+  return std::make_unique<NetworkMethod>(problem, arrangement, tile, layout);
 }
 
 }  // namespace ndpool::cpu

@@ -20,7 +20,7 @@ struct Needs {
     is_compiled = Network::is_compiled(row, selection.quantile->ranks(row.taps()));
     // As many low holes as high ones leave a median where it is, but change which rank is even.
     balanced = has_holes && !is_compiled && q == 0.5 && method != QuantileMethod::nearest &&
-               row.slices > 3 && fits_key(selection, row.taps() + row.slice_taps);
+               row.slices > 3 && fits_key(selection, 2 * Networks::balance_origin(row));
     general = selection.is_float || (has_holes && !balanced);
   }
 };
@@ -41,12 +41,6 @@ WindowNetwork picking(const Quantile& quantile, geometry::Range counts,
 
 }  // namespace
 
-bool Networks::can_count(const SelectionProblem& problem, int64_t taps) {
-  const Selection& selection = *problem.selection;
-  const bool counts = !selection.quantile || problem.may_have_holes();
-  return taps >= selection.least_count && (!counts || fits_key(selection, taps));
-}
-
 std::pair<double, double> Networks::estimate_stores(const SelectionProblem& problem,
                                                     const WindowRow& row) {
   const Selection& selection = *problem.selection;
@@ -54,8 +48,11 @@ std::pair<double, double> Networks::estimate_stores(const SelectionProblem& prob
     return Network::estimate_stores(row, ranks) +
            problem.machine.cycles.selection.stores_per_window;
   };
+  const bool can_count = fits_key(selection, row.taps());
+  if (!selection.quantile && !can_count) return {HUGE_VAL, HUGE_VAL};
   if (!selection.quantile) return {stores_for(row.taps()), stores_for(row.taps())};
   const Needs needs(problem, row);
+  if (!can_count && (needs.general || problem.may_fill())) return {HUGE_VAL, HUGE_VAL};
   const double whole = stores_for(1);
   if (needs.is_compiled) return {selection.skips_cells ? whole : whole / 2, 0};
   const double balanced = needs.balanced ? stores_for(row.slice_taps + 2) : 0;
@@ -83,6 +80,7 @@ Networks::Networks(const SelectionProblem& problem, const WindowRow& row) {
                 [&](int64_t first, int64_t last) {
                   return Network::for_list(kernels, row, first, last, kernels.pick_balanced);
                 });
+    for (std::int32_t& least : balanced_->least_counts) least += balance_origin(row) - taps;
     balanced_->is_balanced = true;
   }
   if (needs.general) {

@@ -18,11 +18,13 @@ struct WindowNetwork {
 
 class Networks {
  public:
-  /// Counts of valid cells and of equal keys have a key's size, and whole windows are never filled.
-  static bool can_count(const SelectionProblem& problem, int64_t taps);
-  /// The stores for each window in the usual tile, and in all the networks together.
+  /// The stores for each window in the usual tile, and in all the networks together. They are
+  /// infinite if a count that is needed would not fit a key.
   static std::pair<double, double> estimate_stores(const SelectionProblem& problem,
                                                    const WindowRow& row);
+
+  /// See `NetworkFrame::balance_origin`.
+  static int balance_origin(const WindowRow& row) { return row.slice_taps + 1; }
 
   Networks(const SelectionProblem& problem, const WindowRow& row);
 

@@ -11,7 +11,7 @@ int64_t source_of(const WindowKeys<Key>& window, Key wanted) {
   int64_t highest = -1;
   const int64_t* index = window.indices;
   for_each_item(window.keys, [&](Key key) {
-    const int64_t found = *index++ | (key == wanted ? 0 : -1);
+    const int64_t found = *index++ | -int64_t{key != wanted};
     lowest = std::min<std::uint64_t>(lowest, found);
     highest = std::max(highest, found);
   });

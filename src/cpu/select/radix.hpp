@@ -12,7 +12,7 @@ namespace ndpool::cpu {
 
 /// Fewer items than this are sorted by insertion.
 inline constexpr int64_t kLeastForRadixSort = 32;
-inline constexpr int64_t kLeastForRadixSelection = 12;
+inline constexpr int64_t kLeastForRadixSelection = 18;
 
 /// An item is a key, or has one.
 template <class Item>
@@ -67,9 +67,17 @@ void insertion_sort(std::span<Item> items) {
   for (std::size_t i = 1; i < items.size(); ++i) {
     const Item item = items[i];
     std::size_t place = i;
-    for (; place > 0 && key_of(items[place - 1]) > key_of(item); --place)
-      items[place] = items[place - 1];
-    items[place] = item;
+    if constexpr (std::is_integral_v<Item>) {  // Plain keys need no branch that depends on them.
+      for (Item least = item; place > 0; --place) {
+        const Item before = items[place - 1];
+        items[place] = std::max(before, least);
+        least = std::min(before, item);
+      }
+      items[0] = std::min(items[0], item);
+    } else {
+      for (; place > 0 && items[place - 1].key > item.key; --place) items[place] = items[place - 1];
+      items[place] = item;
+    }
   }
 }
 

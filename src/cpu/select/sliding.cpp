@@ -126,7 +126,8 @@ class SlidingMethod final : public RankingMethod {
            out < kept || in < window.end; ++out, ++in) {
         exchange(out < kept ? numbers + out * along.pitch : nullptr,
                  in < window.end ? numbers + in * along.pitch : nullptr);
-        if ((unchecked += std::ssize(slice)) < kCellsBetweenChecks) continue;
+        unchecked += std::ssize(slice);
+        if (unchecked < kCellsBetweenChecks) continue;
         unchecked = 0;
         check_cancellation();
       }

@@ -229,17 +229,18 @@ struct Instructions {
     for (int64_t tap = 0; tap < moving; ++tap)
       tally(window - frame.window_pitch + frame.taps[tap], std::false_type{});
 
-    const auto update = [&](int component, int at, Unsigned change) NDPOOL_INLINE_LAMBDA {
+    const auto update = [&](int component, int at, int64_t origin,
+                            Unsigned change) NDPOOL_INLINE_LAMBDA {
       std::byte* const out = result(step, frame) + component * frame.component_stride + group + at;
       const Unsigned count =
           change + (moving > 0 ? load<Unsigned>(out - frame.result_pitch)
-                               : splat<Unsigned>(static_cast<LaneOf<Unsigned>>(taps)));
+                               : splat<Unsigned>(static_cast<LaneOf<Unsigned>>(origin)));
       store(out, count);
       return bits_as<V>(count) ^ kLowest<Key>;
     };
     each([&](int i, int at) NDPOOL_INLINE_LAMBDA {
-      counts[i] = update(2, at, high[i] + low[i]);
-      if constexpr (kIsBalanced) counts[i] = update(3, at, high[i] - low[i]);
+      counts[i] = update(2, at, taps, high[i] + low[i]);
+      if constexpr (kIsBalanced) counts[i] = update(3, at, frame.balance_origin, high[i] - low[i]);
     });
   }
 

@@ -66,7 +66,7 @@ template <class V>
 NDPOOL_INLINE V load_once(const std::byte* from) {
   V v = load<V>(from);
 #if defined(__SSE2__)
-  asm("" : "+v"(v));
+  if constexpr (sizeof(V) >= 16) asm("" : "+v"(v));
 #endif
   return v;
 }
