@@ -65,24 +65,14 @@ Borders::Borders(const Machine& machine, const Axes& axes, const Program& progra
 void Borders::run(const TileBlocks& blocks, Workspace workspace) const {
   if (cover(blocks.dst.box)) return routes_.run(blocks, workspace);
   const Box inside = intersection(blocks.dst.box, interior_);
-  Box rest = blocks.dst.box;
-  for (int axis = 0; axis < kAxes; ++axis) {
-    const geometry::Range all = rest.range(axis);
-    const geometry::Range kept = inside.range(axis);
-    for (const auto side : {geometry::Range{all.begin, kept.begin}, {kept.end, all.end}}) {
-      if (side.size() == 0) continue;
-      rest.set(axis, side);
-      const Block dst = blocks.dst.part(rest);
-      if (axis == kWidth && sides_) {
-        sides_->run({exchanged(blocks.src), exchanged(dst), exchanged(blocks.indices),
-                     exchanged(blocks.second_input)},
-                    workspace);
-      } else {
-        routes_.run(blocks.into(dst), workspace);
-      }
-    }
-    rest.set(axis, kept);
-  }
+  for_each_border(blocks.dst.box, inside, [&](const Box& border) {
+    const Block dst = blocks.dst.part(border);
+    if (!sides_ || border.size[kWidth] == blocks.dst.box.size[kWidth])
+      return routes_.run(blocks.into(dst), workspace);
+    sides_->run({exchanged(blocks.src), exchanged(dst), exchanged(blocks.indices),
+                 exchanged(blocks.second_input)},
+                workspace);
+  });
 }
 
 }  // namespace ndpool::cpu
