@@ -7,9 +7,9 @@ Load::Load(const Loading& loading, const Axes& axes, const Extents& largest,
     : loading_(loading), axes_(axes), has_edges_(axes.has_edges()) {
   if (loading.weighing) weights_ = layout.reserve(volume(largest), sizeof(double));
   // A map computes indices that rise evenly, so with channels it would take one pixel at a time.
-  constexpr int64_t kFewChannels = 16;
+  constexpr int64_t kChannelsOfLongRows = 16;
   const int64_t channels = axes.windows[kChannel].inputs();
-  if (loading.reads_index_table && !has_edges_ && channels > 1 && channels < kFewChannels &&
+  if (loading.reads_index_table && !has_edges_ && channels > 1 && channels < kChannelsOfLongRows &&
       axes.plane_cells() <= INT32_MAX) {
     indices_ = layout.reserve(volume(largest), sizeof(std::int32_t));
   }

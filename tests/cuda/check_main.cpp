@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <iostream>
 #include <set>
+#include <stdexcept>
 
 #include "cuda/cases.hpp"
 #include "cuda/every_method.hpp"
@@ -42,6 +43,7 @@ bool suits_cuda(const Problem& problem) {
 }
 
 void run_family(const Family& family, const Report& report) {
+  constexpr std::uint64_t kMostDraws = 100'000;
   const auto seed = static_cast<std::uint64_t>(setting("NDPOOL_TEST_SEED", 1));
   const auto only = static_cast<int>(setting("NDPOOL_TEST_PROBLEM", -1));
   for (const Pass pass : kPasses) {
@@ -52,6 +54,8 @@ void run_family(const Family& family, const Report& report) {
       const int spread = number * 7;
       Problem problem = generate(family, pass, seed, spread);
       for (std::uint64_t again = 1; !suits_cuda(problem); ++again) {
+        if (again == kMostDraws)
+          throw std::runtime_error(std::string(family.name) + " has no problem for a GPU");
         problem = generate(family, pass, seed + (again << 32), spread);
       }
       report(fault_by_any_method(problem, "NDPOOL_TEST_SEED=" + std::to_string(seed) +
@@ -86,6 +90,7 @@ int run(const std::set<std::string>& chosen) {
   for (const Group& group : fixed_groups()) run_group("fixed", group.name, group.run);
   for (const auto list : {families(), patch_families()}) {
     for (const Family& family : list) {
+      if (family.draw == draw_pad_modes) continue;  // CUDA refuses them all.
       run_group("random", family.name, [&](const Report& report) { run_family(family, report); });
     }
   }

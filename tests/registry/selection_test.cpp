@@ -118,8 +118,9 @@ void check_usual_filters() {
     for (const int64_t side : {3, 5, 6}) {
       Spec spec{.op = Op::median, .kernel = {side, side}, .stride = 1, .padding = side / 2};
       if (dtype == DType::boolean) spec.dtype = DType::float32;
-      Problem problem = Problem::dense(Pass::forward, spec, dtype, {1, 1, 10 + side, 40},
-                                       Order::channels_first, Data::special);
+      Problem problem =
+          Problem::dense(Pass::forward, spec, dtype, {1, 1, 10 + side, side == 6 ? 140 : 40},
+                         Order::channels_first, Data::special);
       problem.spec.missing = 1;
       problem.holes = Holes::many;
       EXPECT_TRUE(check_selection(problem, "network"));

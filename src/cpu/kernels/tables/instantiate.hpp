@@ -103,7 +103,7 @@ constexpr KernelSet kFusedSet = [] {
   KernelSet set = empty_set<Reducer>();
   if constexpr (kLevel != Specialised::none)
     add_specialised<Reducer, kLevel == Specialised::all>(set);
-  if constexpr (Reducer::kCellBytes <= 8 && Reducer::kComponents == 1)
+  if constexpr (Reducer::kCellBytes <= 8 && Reducer::kCells > 2 && Reducer::kComponents == 1)
     add(set, Algorithm::sweep, sweep<Reducer, 0>);
   add(set, Algorithm::fold, fold<Reducer, 0>);
   add(set, Algorithm::long_fold, long_fold<Reducer>);
