@@ -155,43 +155,43 @@ struct Plan::Impl {
 
 Plan::Plan(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
 
-Plan Plan::forward(const Spec& given, const Layout& input, const Layout& output, Device device,
+Plan Plan::forward(const Spec& spec, const Layout& input, const Layout& output, Device device,
                    const MaskLayouts& masks) {
-  const Spec spec = with_masks(given, types_of(masks));
-  const geometry::Geometry geometry = geometry::resolve(spec, input.shape());
-  check_array("output", output, result_type(spec, input.dtype()), geometry.output_shape());
-  return Plan(std::make_shared<Impl>(name_of(spec.op), simplified(spec), geometry,
+  const Spec masked = with_masks(spec, types_of(masks));
+  const geometry::Geometry geometry = geometry::resolve(masked, input.shape());
+  check_array("output", output, result_type(masked, input.dtype()), geometry.output_shape());
+  return Plan(std::make_shared<Impl>(name_of(masked.op), simplified(masked), geometry,
                                      std::vector<Array>{{kInput, input}, {kOutput, output}},
                                      Task::forward, device, masks));
 }
 
-Plan Plan::forward(const Spec& given, const Layout& input, const Layout& output,
+Plan Plan::forward(const Spec& spec, const Layout& input, const Layout& output,
                    const Layout& indices, Device device, const MaskLayouts& masks) {
-  const Spec spec = with_masks(given, types_of(masks));
-  const geometry::Geometry geometry = geometry::resolve(spec, input.shape());
-  check_has_indices(spec);
-  check_array("output", output, result_type(spec, input.dtype()), geometry.output_shape());
+  const Spec masked = with_masks(spec, types_of(masks));
+  const geometry::Geometry geometry = geometry::resolve(masked, input.shape());
+  check_has_indices(masked);
+  check_array("output", output, result_type(masked, input.dtype()), geometry.output_shape());
   check_indices(indices, output.shape());
   check_indices_fit(indices, geometry);
   return Plan(std::make_shared<Impl>(
-      concat(name_of(spec.op), " with indices"), spec, geometry,
+      concat(name_of(masked.op), " with indices"), masked, geometry,
       std::vector<Array>{{kInput, input}, {kOutput, output}, {kIndices, indices}},
       Task::forward_with_indices, device, masks));
 }
 
-Plan Plan::backward(const Spec& given, const Layout& input, const Layout& grad_output,
+Plan Plan::backward(const Spec& spec, const Layout& input, const Layout& grad_output,
                     const Layout& grad_input, Device device, const MaskLayouts& masks) {
-  const Spec spec = with_masks(given, types_of(masks));
-  const geometry::Geometry geometry = geometry::resolve(spec, input.shape());
-  check_has_gradient(spec);
+  const Spec masked = with_masks(spec, types_of(masks));
+  const geometry::Geometry geometry = geometry::resolve(masked, input.shape());
+  check_has_gradient(masked);
   check_differentiable("input", input);
-  check_array("grad_output", grad_output, result_type(spec, input.dtype()),
+  check_array("grad_output", grad_output, result_type(masked, input.dtype()),
               geometry.output_shape());
   check_array("grad_input", grad_input, input.dtype(), input.shape());
-  const Spec simple = simplified(spec);
+  const Spec simple = simplified(masked);
   std::vector<Array> arrays{{kGradInput, grad_input}, {kGradOutput, grad_output}};
   if (gradient_reads_input(simple)) arrays.push_back({kInput, input});
-  return Plan(std::make_shared<Impl>(concat(name_of(spec.op), " backward"), simple, geometry,
+  return Plan(std::make_shared<Impl>(concat(name_of(masked.op), " backward"), simple, geometry,
                                      arrays, Task::backward, device, masks));
 }
 
