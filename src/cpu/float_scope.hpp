@@ -25,9 +25,10 @@ class FloatScope {
   static constexpr unsigned kOverflow = _MM_EXCEPT_OVERFLOW;
   static constexpr unsigned kUnderflow = _MM_EXCEPT_UNDERFLOW;
 
-  // Writing the register is slow, so it is written only when it must change.
+  // Writing the register is slow, so it is written only when it must change. A stale "invalid"
+  // would pass for a NaN in an earlier tile.
   FloatScope() : saved_(_mm_getcsr()) {
-    if ((saved_ & ~_MM_EXCEPT_MASK) != _MM_MASK_MASK) _mm_setcsr(_MM_MASK_MASK);
+    if ((saved_ & (~_MM_EXCEPT_MASK | kInvalid)) != _MM_MASK_MASK) _mm_setcsr(_MM_MASK_MASK);
   }
   ~FloatScope() {
     if (((_mm_getcsr() ^ saved_) & ~_MM_EXCEPT_INEXACT) != 0) _mm_setcsr(saved_);

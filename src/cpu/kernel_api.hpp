@@ -36,6 +36,10 @@ enum class Accumulator {
   max_number_f32,
   min_number_f32,
   mean_of_numbers_f32,  ///< Fused, and for short windows only.
+  // These two are fused. All windows share a divisor from 2 to `kMaxByteDivisor`, and none has more
+  // taps than that divisor.
+  mean_of_int8,
+  mean_of_uint8,
 };
 
 /// An accumulator that is too wide for a cell has several components. Each is a separate array of
@@ -48,6 +52,9 @@ inline constexpr int kKeyIndexBits = 30;
 /// The most taps that are summed in one chain. Longer sums are cut into such chains and added in
 /// double, which keeps the error of a float32 sum independent of its length.
 inline constexpr int kMaxChain = 40;
+
+/// The largest divisor by which a multiplication in 16-bit lanes divides a sum of bytes.
+inline constexpr int kMaxByteDivisor = 128;
 
 struct Loop {
   int64_t count;
@@ -89,6 +96,15 @@ struct IndexArray {
   int64_t matched;  ///< Gradient kernels add how many indices named one of their cells.
 };
 
+/// Lets one compiled max serve the max and the min of several types. The kernel brings each cell
+/// into its own order as it loads it, and undoes that as it stores.
+struct CellOrder {
+  /// Every eight bytes of cells are XORed with these. The top bit of a cell turns signed order into
+  /// unsigned order or negates a float, and all its bits reverse the order of integers.
+  std::uint64_t flips = 0;
+  std::int16_t nans_per_sign = 0;  ///< Of a half float.
+};
+
 /// Pools up to three axes at once; an unused one has a single window of one tap.
 struct PoolArgs {
   const std::byte* src;
@@ -107,6 +123,7 @@ struct PoolArgs {
   IndexArray* indices;
   int64_t first_index;
   int64_t component_stride;  ///< In both the source and the destination.
+  CellOrder order;
 };
 
 /// Combines several displaced copies of each row.
@@ -119,6 +136,7 @@ struct SlideArgs {
   int offset_count;
   int64_t component_stride = 0;
   float divisor = 0;  ///< 0 means no division.
+  CellOrder order{};
 };
 
 using PoolFn = void (*)(const PoolArgs&);
@@ -132,6 +150,7 @@ enum class Algorithm : std::int8_t {
   long_fold,
   fold,
   scan,
+  short_scan,
   carry,
   disjoint,
   sweep,
@@ -139,6 +158,7 @@ enum class Algorithm : std::int8_t {
   runs,
   short_runs,
   doubling,
+  row_scan,
   strips_argmax,
   strips,
   flat,
@@ -166,6 +186,8 @@ struct Kernel {
   PoolFn function;
 };
 
+/// `short_scan` pools this many windows at a time.
+inline constexpr int kShortScanWindows = 4;
 /// `flat` takes rows of up to this many vectors, and pools as many lines at once as fit in them.
 inline constexpr int kFlatVectors = 64;
 /// `doubling` takes windows of up to this many whole vectors.
@@ -185,13 +207,15 @@ struct KernelSet {
   int lanes;  ///< Cells in a vector.
   /// About how many additions it takes to combine two vectors, if that is many; otherwise 0.
   int combine_cost;
+  bool sums_float32;  ///< If so, `kMaxChain` applies.
   bool has_indices;
+  CellOrder order;  ///< Every call must pass it on.
   int count;
   /// Within an algorithm, those with a pattern come before the one for any window.
   Kernel kernels[kMaxKernelsInSet];
   // Fused sets lack these two.
   void (*slide)(const SlideArgs&);
-  void (*fill_identity)(std::byte* dst, int64_t cells, int64_t component_stride);
+  void (*fill_identity)(const SlideArgs&);  ///< Fills one row of the destination.
 };
 
 /// For the maps that skip cells. An element is missing if `(bits & mask) - first`, as an unsigned
@@ -320,11 +344,11 @@ struct PermuteArgs {
   Loop steps;
   int64_t src_row_bytes;  ///< Nothing past these is read or written.
   int64_t dst_row_bytes;
-  /// For each unit (a word or a byte) of the result: its source, or -1 for zero.
+  /// For each lane of the result: its source, or -1 for zero.
   const std::int8_t* sources;
 };
 
-inline constexpr int kPermuteByteLanes = 16;
+inline constexpr int kMaxVectorBytes = 64;
 
 struct IndexSurvey {
   int64_t skipped;   ///< How many are -1.
@@ -348,8 +372,8 @@ struct Kernels {
   const KernelSet* (*argmax_gradient)();
   MapFn (*map)(MapKind, DType);
   void (*transpose)(int cell_bytes, const TransposeArgs&);
-  void (*permute_words)(const PermuteArgs&);
-  void (*permute_bytes)(const PermuteArgs&);
+  /// Lanes have 1, 2 or 4 bytes.
+  void (*permute)(int lane_bytes, const PermuteArgs&);
   IndexSurvey (*survey_indices)(DType, const std::byte*, int64_t count, int64_t step,
                                 int64_t limit);
   const SelectKernels* select;  ///< See select_api.hpp.

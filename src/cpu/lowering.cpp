@@ -68,6 +68,7 @@ class Terms {
     if (output_ != DType::float32) return {exact};
     Reduction fast = exact;
     fast.accumulator = &set(is_min() ? Accumulator::fast_min_f32 : Accumulator::fast_max_f32);
+    fast.agrees_with_fallback = true;
     return with_fallback(fast, FloatScope::kInvalid, exact);
   }
 
@@ -241,9 +242,17 @@ class Terms {
         is_byte ? reduction("int16", set(Accumulator::add_i16), MapKind::to_i16, MapKind::from_i16)
                 : reduction("int32", set(Accumulator::add_i32), MapKind::to_i32, MapKind::from_i32);
     summed.divisors.emplace(axes_, spec_, is_byte ? DType::float32 : DType::float64);
-    summed.fused = kernels_.fused_sum(input_);
-    summed.fused_name = name_of(DType::float32);
-    summed.store.parameter = static_cast<double>(volume(axes_.max_taps()));
+    const auto taps = static_cast<double>(volume(axes_.max_taps()));
+    summed.store.parameter = taps;
+    if (!is_byte) return summed;
+    const double divisor = summed.divisors->is_uniform() ? summed.divisors->of_first_window() : 0;
+    if (divisor >= std::max(taps, 2.0) && divisor <= kMaxByteDivisor) {
+      summed.fused =
+          &set(input_ == DType::int8 ? Accumulator::mean_of_int8 : Accumulator::mean_of_uint8);
+    } else {
+      summed.fused = kernels_.fused_sum(input_);
+      summed.fused_name = name_of(DType::float32);
+    }
     return summed;
   }
 

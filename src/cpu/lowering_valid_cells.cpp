@@ -14,7 +14,7 @@ namespace {
 CellBits identity_of(const KernelSet& accumulator) {
   // With no stride the components overwrite each other, and their identities are all the same.
   CellBits bits{};
-  accumulator.fill_identity(reinterpret_cast<std::byte*>(bits.data()), 1, 0);
+  fill_identity(accumulator, reinterpret_cast<std::byte*>(bits.data()), 1, 0);
   return bits;
 }
 

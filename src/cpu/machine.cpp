@@ -10,7 +10,7 @@ namespace {
 
 thread_local const Machine* scoped_machine = nullptr;
 
-/// SSE2, NEON and plain vector extensions have the defaults.
+/// Vectors of 16 bytes have nearly the defaults.
 Machine describe_machine(const Kernels& kernels) {
   Machine machine{&kernels};
   const std::string_view isa = kernels.isa;
@@ -25,13 +25,17 @@ Machine describe_machine(const Kernels& kernels) {
     machine.cycles.fold.per_output = 12;
     machine.cycles.long_fold.per_load = 2;
     machine.cycles.scan.per_input = 2.5;
-    machine.cycles.sweep.per_strided_step = 3;
+    machine.cycles.sweep.per_strided_step = 2;
+    machine.cycles.permute = {2, 2, 1};
     machine.cycles.transposed.per_vector_of_long_rows = 4;
   } else if (isa == "avx512") {
     machine.masked_cell_bytes = 1;
     machine.cycles.partial_store = 0;
     machine.cycles.unaligned_load = 1;  // Each one spans two cache lines.
     machine.cycles.idle_per_vector = 1;
+    machine.cycles.permute = {3, 0.5, 0.5};
+  } else if (isa != "neon") {
+    machine.cycles.permute = {32, 16, 0.5};  // They move a lane at a time.
   }
   return machine;
 }

@@ -28,6 +28,8 @@ struct Costs {
   double idle_per_vector = 3;
   /// An addition in a chain of many, by which `KernelSet::combine_cost` is multiplied.
   double addition = 1;
+  /// To rearrange the lanes of a vector in any way, for lanes of 1, 2 and more bytes.
+  std::array<double, 3> permute{0.5, 0.5, 0.5};
 
   struct {
     double per_load = 0.8, per_vector = 1, per_tap = 0.5, per_output = 6;
@@ -46,12 +48,15 @@ struct Costs {
     double least_vectors = 4, partial_vectors = 3;
   } scan;
   struct {
+    double per_load = 1, per_output = 2, per_group = 6;
+  } short_scan;
+  struct {
     double per_tap = 1.0 / 3, per_vector = 0.5, per_output = 3;
     /// Rows beyond this many take twice as long to load.
     double cheap_rows = 3;
   } carry;
   struct {
-    double per_line = 15, per_strided_line = 25, per_step = 1, per_strided_step = 2;
+    double per_line = 15, per_strided_line = 25, per_step = 1, per_strided_step = 1.5;
     double per_end = 20, per_end_tap = 1.5;
     /// A strided window of more taps is bound by its arithmetic, not by its loads.
     double most_overlapped_taps = 9;
@@ -65,6 +70,9 @@ struct Costs {
   struct {
     double per_line = 10, per_step = 5, per_whole_vector = 0.5;
   } doubling;
+  struct {
+    double setup = 100, per_line = 60, per_round = 1;
+  } row_scan;
   struct {
     double per_load = 1.5, per_tap = 1, per_other_strip = 0.5;
   } strips;

@@ -34,7 +34,7 @@ Block PartialFormat::block(std::size_t term, const PartialBlock& partials) const
 
 void PartialFormat::clear(const Partials& dst, int64_t count) const {
   for (const Place& term : terms_)
-    term.accumulator->fill_identity(term.in(dst), count, term.component_stride(dst));
+    fill_identity(*term.accumulator, term.in(dst), count, term.component_stride(dst));
 }
 
 void PartialFormat::merge(const Partials& a, const Partials& b, const Partials& dst,

@@ -73,6 +73,9 @@ struct Reduction : Loading {
   bool needs_fused = false;
   /// If any of these `FloatScope` flags is raised, the fallback must redo the tile.
   unsigned failure_flags = 0;
+  /// Whether the fallback gives the same bits wherever this succeeds, and raises the same flags
+  /// where it fails. After one tile has failed, the next can then go straight to the fallback.
+  bool agrees_with_fallback = false;
   /// Whether the rolling pass may take all three steps at once.
   bool may_roll = false;
 

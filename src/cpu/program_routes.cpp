@@ -16,6 +16,11 @@ bool try_route(const Route& route, const Inputs& src, const Block& dst, const Bl
 void run_term(const std::vector<Route>& routes, const Inputs& src, const Block& dst,
               const Block& indices, const Block& counts, Workspace workspace) {
   for (const Route& route : routes) {
+    // The flags are still those of this thread's last tile, whose neighbour is likely to fail too.
+    if (route.agrees_with_fallback() && FloatScope::raised(route.failure_flags())) {
+      FloatScope::clear(route.failure_flags());
+      continue;
+    }
     if (try_route(route, src, dst, indices, counts, workspace)) return;
   }
 }

@@ -33,7 +33,8 @@ Route::Route(const Machine& machine, const Axes& axes, const Reduction& reductio
     : axes_(axes.padded()),
       name_(reduction.name),
       accumulator_(reduction.accumulator),
-      failure_flags_(reduction.failure_flags) {
+      failure_flags_(reduction.failure_flags),
+      agrees_with_fallback_(reduction.agrees_with_fallback) {
   const FloatScope scope;  // The host's modes must not sway the costs, nor trap in them.
   PassContext context{axes_, &machine, accumulator_};
   choose_steps(context, reduction, strides);
@@ -103,7 +104,9 @@ void Route::try_fused_kernels(PassContext& context, const Reduction& reduction,
   PassContext direct{axes_, context.machine, reduction.fused};
   const bool divides_last = may_divide_in_last_pass(axes_, reduction);
   if (const auto& divisors = reduction.divisors) {
-    const bool has_one_divisor = reduction.divides_on_load || divides_last;
+    const bool has_one_divisor =
+        reduction.divides_on_load || divides_last ||
+        (reduction.fused != reduction.accumulator && divisors->is_uniform());
     direct.divisor = has_one_divisor ? Divisor::constant : divisors->kind();
     direct.divisor_constant =
         has_one_divisor ? divisors->of_first_window() : static_cast<float>(divisors->constant());
@@ -244,7 +247,7 @@ void Route::reduce(const Inputs& src, const Box& reach, const Block& cells, Work
   for (int axis = 0; axis < kChannel && is_halved; ++axis) {
     if (axes_.is_pooled(axis) &&
         !geometry::may_read(axes_.windows[axis], cells.box.range(axis), reach.range(axis))) {
-      return accumulator_->fill_identity(cells.data, volume(cells.box.size), component_stride_);
+      return fill_identity(*accumulator_, cells.data, volume(cells.box.size), component_stride_);
     }
   }
   for (int axis = 0; axis < kChannel && is_halved; ++axis) {

@@ -45,6 +45,7 @@ class Route {
   [[nodiscard]] int64_t workspace_bytes() const { return workspace_bytes_; }
   [[nodiscard]] bool is_fused() const { return is_fused_; }
   [[nodiscard]] unsigned failure_flags() const { return failure_flags_; }
+  [[nodiscard]] bool agrees_with_fallback() const { return agrees_with_fallback_; }
   [[nodiscard]] std::string describe() const;
 
  private:
@@ -78,6 +79,7 @@ class Route {
   std::string_view name_;
   const KernelSet* accumulator_;
   unsigned failure_flags_;
+  bool agrees_with_fallback_;
   /// `IndexArray::scale` if fused kernels write indices, and otherwise 0.
   int64_t index_scale_ = 0;
 

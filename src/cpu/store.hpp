@@ -42,11 +42,4 @@ class Store {
   std::optional<Divisors> divisors_;
 };
 
-/// Merges `count` adjacent accumulators at `a` with those at `b`. `dst` may be `a`.
-inline void merge_cells(const KernelSet& set, const std::byte* a, const std::byte* b,
-                        std::byte* dst, int64_t count, int64_t component_stride) {
-  const std::array<int64_t, 2> offsets{0, b - a};
-  set.slide({a, dst, {1, 0, 0}, count, offsets.data(), 2, component_stride});
-}
-
 }  // namespace ndpool::cpu

@@ -36,7 +36,7 @@ void add_variants(Pass pass, Spec spec, DType dtype, std::vector<Variant>& all) 
   if (!is_supported(pass, spec.op, dtype, spec.dtype)) return;
   all.push_back({pass, spec, dtype});
   if (pass == Pass::indices) all.push_back({pass, spec, dtype, false, DType::int32});
-  if (spec.op == Op::avg && !spec.missing)
+  if (spec.op == Op::avg && !spec.missing && spec.divisor != Divisor::constant)
     all.push_back({pass, spec, dtype, false, DType::int64, true});
   const bool has_fallback = spec.op == Op::max || spec.op == Op::min || spec.op == Op::avg;
   const bool is_forward = pass == Pass::forward || pass == Pass::indices;
@@ -56,6 +56,8 @@ std::vector<Variant> all_variants() {
     }
   }
   specs.push_back({.op = Op::min, .allow_empty_windows = true});
+  // With so large a divisor, fused kernels sum bytes as floats.
+  specs.push_back({.op = Op::avg, .divisor = Divisor::constant, .divisor_value = 200});
   for (const Op op : kOps) specs.push_back({.op = op, .blend = 0.5, .missing = 1, .min_count = 2});
   // A least count of 1 needs only to know whether any cell is valid.
   specs.push_back({.op = Op::max, .missing = 1, .min_count = 1});
@@ -87,6 +89,7 @@ Layer layer_for(Algorithm algorithm, const cpu::Pattern& pattern) {
     case Algorithm::long_fold_argmax:
       return Layer{{.kernel = 43, .stride = 1, .padding = 3}, {1, 19, 85}, Order::channels_last};
     case Algorithm::scan:
+    case Algorithm::short_scan:
     case Algorithm::carry: return across({.kernel = taps, .stride = 1, .padding = 1});
     case Algorithm::repeat: return across({.output_size = 1});
     case Algorithm::disjoint: return across({.kernel = 3});
@@ -99,7 +102,8 @@ Layer layer_for(Algorithm algorithm, const cpu::Pattern& pattern) {
                     .padding = Padding::sides(+pattern.before, 0),
                     .dilation = +pattern.dilation});
     case Algorithm::runs:
-    case Algorithm::short_runs: return along({.output_size = 1}, 99);
+    case Algorithm::short_runs: return along({.output_size = 1}, 61);
+    case Algorithm::row_scan: return along({.kernel = 70, .stride = 1, .padding = 4});
     case Algorithm::doubling:
     case Algorithm::slide:
     case Algorithm::rolling:

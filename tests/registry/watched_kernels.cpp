@@ -59,7 +59,7 @@ const KernelSet* watched_set(const KernelSet* real, const std::string& name = ""
     const auto [taps, stride, before, dilation] = kernel.pattern;
     const std::string title = concat(name, ": ", info_of(kernel.algorithm).name, " {", +taps, ", ",
                                      +stride, ", ", +before, ", ", +dilation, '}');
-    kernel.function = Trampolines<512, cpu::PoolArgs>::watch(
+    kernel.function = Trampolines<1024, cpu::PoolArgs>::watch(
         kernel.function, {title, &copy, kernel.algorithm, kernel.pattern});
   }
   if (copy.slide != nullptr) {

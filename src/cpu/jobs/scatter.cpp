@@ -1,6 +1,5 @@
 #include "cpu/jobs/scatter.hpp"
 
-#include <bit>
 #include <cstring>
 
 #include "core/dtype.hpp"
@@ -20,19 +19,10 @@ struct Scatter::Args {
 
 namespace {
 
+/// Half floats are converted with vector instructions, this many at a time.
+constexpr int64_t kWidenedValues = 2048;
+
 using ScatterFn = int64_t (*)(const Scatter::Args&);
-
-float read_bfloat16(const std::byte* from) {
-  return std::bit_cast<float>(std::uint32_t{read<std::uint16_t>(from)} << 16);
-}
-
-float read_float16(const std::byte* from) {
-  const std::uint32_t bits = read<std::uint16_t>(from);
-  const float magnitude = std::bit_cast<float>((bits & 0x7fff) << 13) * 0x1p112F;
-  const std::uint32_t special = magnitude >= 65536.0F ? 0x7f800000 : 0;
-  return std::bit_cast<float>(std::bit_cast<std::uint32_t>(magnitude) | special |
-                              (bits & 0x8000) << 16);
-}
 
 /// What the inner loop steps through. Unless `strided`, values and indices are contiguous, and a
 /// value has `kValue` bytes.
@@ -93,10 +83,8 @@ int64_t add_floats(const Scatter::Args& args) {
 
 template <class Index, class Sum>
 ScatterFn adding_kernel(DType value) {
-  if (value == DType::bfloat16) return add_floats<Index, Sum, read_bfloat16, 2>;
-  if (value == DType::float16) return add_floats<Index, Sum, read_float16, 2>;
-  return value == DType::float32 ? add_floats<Index, Sum, read<float>, 4>
-                                 : add_floats<Index, double, read<double>, 8>;
+  return wide_type(value) == DType::float32 ? add_floats<Index, Sum, read<float>, 4>
+                                            : add_floats<Index, double, read<double>, 8>;
 }
 
 template <class Index, class Bits>
@@ -174,6 +162,13 @@ Scatter::Scatter(const Problem& problem, Mode mode, Search search, DType value_t
   }
   WorkspaceLayout layout;
   if (!is_in_place_) sums_ = layout.reserve(volume(band()), write_.src);
+  if (mode == Mode::add && is_half(value_type)) {
+    widen_ = {problem.kernels().map(MapKind::to_f32, value_type),
+              {bytes_of(value_type)},
+              {sizeof(float)}};
+    widened_ =
+        layout.reserve(std::min(kWidenedValues, volume(problem.axes.outputs())), sizeof(float));
+  }
   workspace_bytes_ = layout.bytes();
 }
 
@@ -182,18 +177,19 @@ int64_t Scatter::run(std::initializer_list<Source> sources, const Block& dst,
   int64_t matched = 0;
   for_each_tile(dst.box, band(), [&](const Box& box) {
     if (is_in_place_) {
-      matched += fill(sources, dst.part(box));
+      matched += fill(sources, dst.part(box), workspace);
       return;
     }
     const Block sums{workspace.bytes(sums_, volume(box.size) * write_.src.bytes), box,
                      bands_.dense_strides(box.size, write_.src.bytes)};
-    matched += fill(sources, sums);
+    matched += fill(sources, sums, workspace);
     write_.apply(sums, dst.part(box));
   });
   return matched;
 }
 
-int64_t Scatter::fill(std::initializer_list<Source> sources, const Block& band) const {
+int64_t Scatter::fill(std::initializer_list<Source> sources, const Block& band,
+                      Workspace workspace) const {
   const int64_t cell = write_.src.bytes;
   if (is_in_place_) {
     Nest<2> runs = nest_of(band, band, 0, kAxes);
@@ -203,20 +199,40 @@ int64_t Scatter::fill(std::initializer_list<Source> sources, const Block& band) 
     clear(band.data, volume(band.box.size), cell);
   }
   int64_t matched = 0;
-  for (const auto& [values, indices] : sources) matched += send(values, indices, band);
+  for (const auto& [values, indices] : sources) matched += send(values, indices, band, workspace);
   return matched;
 }
 
-int64_t Scatter::send(const Block& values, const Block& indices, const Block& band) const {
+int64_t Scatter::send(const Block& values, const Block& indices, const Block& band,
+                      Workspace workspace) const {
   Box sources = transposed_.reach(band.box);
   for (int axis = 0; axis < kAxes; ++axis) {
     if (searches_whole_[axis]) sources.set(axis, values.box.range(axis));
   }
   const int64_t total = volume(sources.size);
   if (total == 0) return 0;
-  const Block own_values = values.part(sources);
-  const Block own_indices = indices.part(sources);
-  Nest<3> nest = bands_.nest(sources.size, values.stride, indices.stride, band.stride);
+  if (!widen_) return place(values.part(sources), indices.part(sources), band);
+  Extents piece = filled(1);
+  for (int axis = kChannel; axis >= 0; --axis)
+    piece[axis] = std::clamp<int64_t>(kWidenedValues / volume(piece), 1, sources.size[axis]);
+  int64_t matched = 0;
+  for_each_tile(sources, piece, [&](const Box& box) {
+    check_cancellation_within(total);
+    const Block widened = workspace.block(widened_, box, sizeof(float));
+    widen_->apply(values.part(box), widened);
+    // Indices give the place within a plane, and the piece's position says which plane.
+    Box planes = band.box;
+    for (int axis = 0; axis < kAxes; ++axis) {
+      if (transposed_.index_pitch[axis] == 0) planes.set(axis, box.range(axis));
+    }
+    matched += place(widened, indices.part(box), band.part(planes));
+  });
+  return matched;
+}
+
+int64_t Scatter::place(const Block& values, const Block& indices, const Block& band) const {
+  const int64_t total = volume(values.box.size);
+  Nest<3> nest = bands_.nest(values.box.size, values.stride, indices.stride, band.stride);
   Args args{};
   const Nest<3>::Level inner = nest.pop();
   const Nest<3>::Level outer = nest.pop();
@@ -232,8 +248,8 @@ int64_t Scatter::send(const Block& values, const Block& indices, const Block& ba
         };
         args.outer = {rows, outer.stride};
         args.inner = {columns, inner.stride};
-        args.values = own_values.data + offset(0);
-        args.indices = own_indices.data + offset(1);
+        args.values = values.data + offset(0);
+        args.indices = indices.data + offset(1);
         args.band = band.data + offset(2);
         matched += kernel_(args);
       });

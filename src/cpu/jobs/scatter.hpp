@@ -40,8 +40,11 @@ class Scatter {
   struct Args;
 
  private:
-  int64_t fill(std::initializer_list<Source> sources, const Block& band) const;
-  int64_t send(const Block& values, const Block& indices, const Block& band) const;
+  int64_t fill(std::initializer_list<Source> sources, const Block& band, Workspace workspace) const;
+  int64_t send(const Block& values, const Block& indices, const Block& band,
+               Workspace workspace) const;
+  /// The values are all those that the band looks at, or a piece of them.
+  [[nodiscard]] int64_t place(const Block& values, const Block& indices, const Block& band) const;
 
   Axes transposed_;
   /// The axes on which a band looks at all the values.
@@ -52,6 +55,8 @@ class Scatter {
   bool is_in_place_;
   Bands bands_;
   Buffer sums_;
+  std::optional<Map> widen_;  ///< From half floats to float32.
+  Buffer widened_;
   int64_t workspace_bytes_ = 0;
 };
 

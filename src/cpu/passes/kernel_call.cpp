@@ -60,6 +60,7 @@ void KernelCall::operator()(const Block& src, const Block& dst, Workspace worksp
   }
   args.divisor = divisor_constant_;
   args.component_stride = src.component_stride;
+  args.order = set_->order;
   args.prefetch = src.is_cold || dst.is_cold ? prefetch_distance(args) : 0;
 
   Nest<2> nest;

@@ -96,13 +96,13 @@ class KernelPass : public Pass {
   int64_t most_outputs_;
 };
 
-/// `sweep` takes the windows that are whole along the width, and `fold` those at the two ends.
-class SweepPass final : public KernelPass {
+/// A kernel takes the windows `interior` along the width, and `fold` those at the two ends.
+class InteriorPass final : public KernelPass {
  public:
-  SweepPass(const Request& request, const Kernel& kernel)
+  InteriorPass(const Request& request, const Kernel& kernel, geometry::Range interior)
       : KernelPass(request, kernel),
         ends_(request.context, request.axes, general_kernel(*request.context.set, Algorithm::fold)),
-        interior_(request.width.interior()),
+        interior_(interior),
         end_outputs_(request.width.outputs() - interior_.size()) {
     const auto& costs = request.context.machine->cycles.sweep;
     cycles_per_end_ = static_cast<double>(request.taps) * costs.per_end_tap + costs.per_end;
@@ -175,7 +175,14 @@ class FlatPass final : public KernelPass {
 };
 
 PassPtr make_kernel_pass(const Request& request, const Kernel& kernel) {
-  if (kernel.algorithm == Algorithm::sweep) return std::make_shared<SweepPass>(request, kernel);
+  const geometry::Windows& width = request.width;
+  if (kernel.algorithm == Algorithm::sweep)
+    return std::make_shared<InteriorPass>(request, kernel, width.interior());
+  if (kernel.algorithm == Algorithm::rows && kernel.pattern.before == 0 &&
+      width.rule().before > 0) {
+    return std::make_shared<InteriorPass>(request, kernel,
+                                          geometry::Range{width.interior().begin, width.outputs()});
+  }
   if (kernel.algorithm != Algorithm::flat) return std::make_shared<KernelPass>(request, kernel);
   const Kernel* const rows = find_kernel(request, Algorithm::rows);
   return rows != nullptr ? std::make_shared<FlatPass>(request, kernel, *rows) : nullptr;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "cpu/axes.hpp"
+#include "cpu/kernel_set.hpp"
 #include "cpu/machine.hpp"
 #include "cpu/map.hpp"
 #include "cpu/workspace.hpp"
@@ -82,9 +83,9 @@ struct PassContext {
   /// innermost pooled axis. Blocks must then be contiguous across both.
   [[nodiscard]] bool has_few_channels() const {
     const int64_t channels = axes.windows[kChannel].inputs();
+    const int64_t most_bytes = std::max(machine->kernels->vector_bytes / 2, kMaxCellBytes);
     return axes.is_pooled(kChannel - 1) &&
-           (channels == 1 ||
-            (channels < set->lanes && channels * set->cell_bytes <= kPermuteByteLanes));
+           (channels == 1 || (channels < set->lanes && channels * set->cell_bytes <= most_bytes));
   }
 };
 

@@ -53,15 +53,18 @@ bool accepts_scan(const Request& r, const Pattern& /*pattern*/) {
   return r.axes.size() == 1 && !r.context.has_divisor_table();
 }
 
+bool accepts_short_scan(const Request& r, const Pattern& /*pattern*/) {
+  return r.axes.size() == 1 && is_short(r) && r.width.step() == 1 && r.width.period() == 1 &&
+         r.width.halo() > 0;
+}
+
 bool accepts_carry(const Request& r, const Pattern& pattern) {
   return is_short(r) && matches(plain_rule(r.width), pattern);
 }
 
 bool accepts_sweep(const Request& r, const Pattern& pattern) {
-  const bool has_word_lanes = r.context.set->lanes * 4 == r.context.machine->kernels->vector_bytes;
   return is_along_memory(r) && accepts_fold(r, pattern) && r.width.is_sliding() &&
-         r.width.interior().size() != 0 &&
-         r.width.rule().stride <= (has_word_lanes ? kMaxChain : 1);
+         r.width.interior().size() != 0 && r.width.rule().stride <= kMaxChain;
 }
 
 bool accepts_rows(const Request& r, const Pattern& pattern) {
@@ -70,7 +73,11 @@ bool accepts_rows(const Request& r, const Pattern& pattern) {
     return false;
   }
   const Sliding& rule = r.width.rule();
-  return matches(rule, pattern) && Int128{rule.before} * r.channels == pattern.before &&
+  // `fold` can take the first windows, up to one that starts within the row.
+  const bool fits_padding = pattern.before == 0
+                                ? rule.before == 0 || r.width.interior().size() > 0
+                                : Int128{rule.before} * r.channels == pattern.before;
+  return matches(rule, pattern) && fits_padding &&
          Int128{rule.dilation} * r.channels == pattern.dilation && r.width.first_empty() < 0;
 }
 
@@ -89,6 +96,17 @@ bool accepts_doubling(const Request& r, const Pattern& /*pattern*/) {
   const std::optional<Sliding> rule = plain_rule(r.width);
   return is_contiguous(r) && accepts_scan(r, {}) && rule && rule->stride == 1 &&
          rule->kernel == r.taps && r.taps / r.context.set->lanes <= kMaxDoublingVectors;
+}
+
+bool accepts_row_scan(const Request& r, const Pattern& /*pattern*/) {
+  const std::optional<Sliding> rule = plain_rule(r.width);
+  if (!is_along_memory(r) || !accepts_scan(r, {}) || !rule || rule->stride != 1 ||
+      rule->kernel != r.taps)
+    return false;
+  // Each vector of a window adds to the chain of roundings, as does each round within a vector.
+  constexpr int64_t kMostSummedVectors = kMaxChain - 8;
+  const int64_t vectors = (r.taps - 1) * r.channels / r.context.set->lanes;
+  return vectors > 0 && (!r.context.set->sums_float32 || vectors <= kMostSummedVectors);
 }
 
 /// How many strips `outputs` along the width make.
@@ -189,6 +207,17 @@ double scan_combines(const Work& w) {
   return w.lines * pixel_vectors(w) * (2 * w.inputs + w.outputs);
 }
 
+double short_scan_cycles(const Work& w, const Costs& costs) {
+  const auto& c = costs.short_scan;
+  const double step = std::min(w.stride, w.inputs / std::max(w.outputs, 1.0) + 1e-3);
+  const double together = std::min<double>(1 + std::floor(w.taps / step), kShortScanWindows);
+  const double groups = std::ceil(w.outputs / together);
+  const double loads = groups * std::min(w.taps + (together - 1) * step, w.inputs);
+  const double vectors = std::max(w.lines * pixel_vectors(w), costs.scan.least_vectors);
+  const double tail = w.cells < w.lanes ? w.partial_load / 2 : 0;
+  return vectors * (loads * (c.per_load + tail) + w.outputs * c.per_output + groups * c.per_group);
+}
+
 double carry_cycles(const Work& w, const Costs& costs) {
   const auto& c = costs.carry;
   const double loads = window_rows(w) + std::max(window_rows(w) - c.cheap_rows, 0.0);
@@ -205,8 +234,8 @@ double sweep_cycles(const Work& w, const Costs& costs) {
   }
   const double positions = 1 + std::floor((w.lanes - w.cells) / (w.cells * w.stride));
   const double load = w.cells > 1 && w.taps <= c.most_overlapped_taps ? costs.unaligned_load : 1;
-  return w.lines * (c.per_strided_line +
-                    std::ceil(w.outputs / positions) * (w.taps * load + c.per_strided_step));
+  return w.lines * (c.per_strided_line + std::ceil(w.outputs / positions) *
+                                             (w.taps * load + c.per_strided_step + w.permute));
 }
 
 double rows_cycles(const Work& w, const Costs& costs) {
@@ -231,6 +260,15 @@ double doubling_cycles(const Work& w, const Costs& costs) {
   const double steps = std::ceil(w.outputs / w.lanes) + std::ceil(w.taps / w.lanes);
   const double step = c.per_step + std::floor(w.taps / w.lanes) * c.per_whole_vector;
   return w.lines * (c.per_line + steps * step);
+}
+
+double row_scan_cycles(const Work& w, const Costs& costs) {
+  const auto& c = costs.row_scan;
+  const double in_group = std::floor((w.taps - 1) * w.cells / w.lanes);
+  const double vectors = std::ceil(w.outputs * w.cells / w.lanes);
+  const double scans = vectors + std::ceil(vectors / in_group) * (in_group + 1);
+  const double rounds = std::ceil(std::log2(w.lanes / w.cells));
+  return c.setup + w.lines * (c.per_line + scans * (rounds + 1) * (c.per_round + w.permute));
 }
 
 double strips_cycles(const Work& w, const Costs& costs) {
@@ -286,6 +324,11 @@ int64_t window_lengths(const Request& r) {
   return kWindows * (r.width.is_sliding() ? r.width.rule().kernel : r.width.max_taps());
 }
 
+double permute_cycles(const PassContext& context) {
+  const int lane_bytes = context.machine->kernels->vector_bytes / context.set->lanes;
+  return context.machine->cycles.permute.at(std::min(lane_bytes / 2, 2));
+}
+
 std::span<const Kernel> kernels_in(const KernelSet& set) {
   return {set.kernels, static_cast<std::size_t>(set.count)};
 }
@@ -307,6 +350,7 @@ AlgorithmInfo info_of(Algorithm algorithm) {
       return {"scan",      table,         accepts_scan,
               scan_cycles, scan_combines, [](const Request& r) { return r.width.halo() + 1; },
               true};
+    case Algorithm::short_scan: return {"short scan", table, accepts_short_scan, short_scan_cycles};
     case Algorithm::carry:
       return {"carry", rule, accepts_carry, carry_cycles, nullptr, window_lengths<8>};
     case Algorithm::disjoint:
@@ -318,6 +362,9 @@ AlgorithmInfo info_of(Algorithm algorithm) {
     case Algorithm::doubling:
       return {"doubling",      interior_rule, accepts_doubling,
               doubling_cycles, nullptr,       window_lengths<4>};
+    case Algorithm::row_scan:
+      return {"row scan",      interior_rule, accepts_row_scan,
+              row_scan_cycles, nullptr,       window_lengths<4>};
     case Algorithm::strips_argmax:
       return {"strips argmax", rule, accepts_strips_argmax, strips_argmax_cycles};
     case Algorithm::strips: return {"strips", square_rule, accepts_strips, strips_cycles};
@@ -359,6 +406,7 @@ Work::Work(const Request& request)
       stride(request.width.is_sliding() ? static_cast<double>(request.width.rule().stride) : 1),
       lanes(request.context.set->lanes),
       partial_load(request.context.machine->cycles.partial_load),
+      permute(permute_cycles(request.context)),
       has_indices(request.context.set->has_indices) {
   const KernelSet& set = *request.context.set;
   if (request.width.is_sliding()) interior = static_cast<double>(request.width.interior().size());

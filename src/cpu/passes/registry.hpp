@@ -41,6 +41,7 @@ struct Work {
   double stride;
   double lanes;
   double partial_load;  ///< `Costs::partial_load`, or 0 where masks make it free.
+  double permute;       ///< `Costs::permute` for these lanes.
   double interior = 0;  ///< How many windows along the width have all their taps.
   bool has_indices;
   // The block.

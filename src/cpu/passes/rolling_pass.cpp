@@ -147,7 +147,7 @@ class RollingPass final : public Pass {
       if (number > 0)
         copy_step(buffers.prefixes + (steps_ - 1) * pitch_, buffers.prefixes - pitch_, lanes);
       load_slice(from, right, buffers.elements, buffers.prefixes);
-      if (number == 0) set_->fill_identity(buffers.prefixes, lanes, component_stride_);
+      if (number == 0) fill_identity(*set_, buffers.prefixes, lanes, component_stride_);
       // An empty prefix needs no merge, and nor does the one of a single cell after it.
       const auto merge_from = [&](int64_t step, std::byte* cells, int64_t distance) {
         if (step < right.steps)
@@ -174,12 +174,12 @@ class RollingPass final : public Pass {
   /// For each of `steps` in turn, merges the lanes that lie `distance` bytes on into its own.
   void merge_steps(std::byte* first, int64_t distance, const Loop& steps, int64_t lanes) const {
     const std::array<int64_t, 2> offsets{0, distance};
-    set_->slide({first, first, steps, lanes, offsets.data(), 2, component_stride_});
+    slide_cells(*set_, {first, first, steps, lanes, offsets.data(), 2, component_stride_});
   }
 
   void copy_step(const std::byte* src, std::byte* dst, int64_t lanes) const {
     constexpr int64_t kInPlace = 0;
-    set_->slide({src, dst, {1, 0, 0}, lanes, &kInPlace, 1, component_stride_});
+    slide_cells(*set_, {src, dst, {1, 0, 0}, lanes, &kInPlace, 1, component_stride_});
   }
 
   /// Calls `visit(lanes, steps)` for ranges that cover the slice. Within each, either every cell
@@ -247,8 +247,8 @@ class RollingPass final : public Pass {
     if (load_.function != nullptr) apply(load_, elements, cells, slice);
     split_at_ends(row, slice, [&](geometry::Range lanes, geometry::Range steps, bool is_in_row) {
       for (int64_t step = steps.begin; step < steps.end && !is_in_row; ++step) {
-        set_->fill_identity(cells + step * pitch_ + lanes.begin * set_->cell_bytes, lanes.size(),
-                            component_stride_);
+        fill_identity(*set_, cells + step * pitch_ + lanes.begin * set_->cell_bytes, lanes.size(),
+                      component_stride_);
       }
     });
   }

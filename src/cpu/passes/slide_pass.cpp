@@ -44,7 +44,7 @@ int64_t best_radix(int64_t taps) {
 /// Whether the zero bytes between upsampled cells leave a result as it is.
 bool has_zero_identity(const KernelSet& set) {
   std::array<std::byte, std::size_t{kMaxCellBytes} * kMaxComponents> cell{};
-  set.fill_identity(cell.data(), 1, kMaxCellBytes);
+  fill_identity(set, cell.data(), 1, kMaxCellBytes);
   return cell == decltype(cell){};
 }
 
@@ -101,7 +101,7 @@ class SlidePass final : public Pass {
     const int64_t cells = group_rows * pitch / set_->cell_bytes;
     std::byte* const padded = workspace.bytes(padded_, (cells + top_gap_) * set_->cell_bytes);
     const Call call{workspace, src.component_stride};
-    set_->fill_identity(padded, cells + top_gap_, call.component_stride);
+    fill_identity(*set_, padded, cells + top_gap_, call.component_stride);
     std::byte* const first = padded + lead * position_bytes_;
 
     nest.each([&](const Nest<2>::Offsets& at) {
@@ -209,6 +209,7 @@ class SlidePass final : public Pass {
     args.width = {1, &taps, nullptr, gap, gap, gap, 0, 1, 1, {}};
     args.cells = top_gap_;
     args.component_stride = call.component_stride;
+    args.order = set_->order;
     long_fold_(args);
     copy(args.src + taps.count * gap, args.dst + gap, rows,
          positions - core.start - taps.count * top_gap_ / channels_, call);
@@ -219,7 +220,8 @@ class SlidePass final : public Pass {
     constexpr int64_t kInPlace = 0;
     if (positions == 0) return;
     if (spacing_ > 1) return copy_strided(src, dst, rows, positions, call);
-    set_->slide({src, dst, rows, positions * channels_, &kInPlace, 1, call.component_stride});
+    slide_cells(*set_,
+                {src, dst, rows, positions * channels_, &kInPlace, 1, call.component_stride});
   }
 
   void copy_strided(const std::byte* src, std::byte* dst, const Loop& rows, int64_t positions,
@@ -255,9 +257,10 @@ class SlidePass final : public Pass {
       std::array<int64_t, kMaxDirectTaps> taps;
       for (int64_t i = 0; i < radix; ++i) taps[i] = i * gap * cell;
       std::byte* const next = workspace.bytes(sums, (cells + top_gap_) * cell);
-      set_->slide(
+      slide_cells(
+          *set_,
           {level, next, {1, 0, 0}, cells, taps.data(), static_cast<int>(radix), component_stride});
-      if (scans()) set_->fill_identity(next + cells * cell, top_gap_, component_stride);
+      if (scans()) fill_identity(*set_, next + cells * cell, top_gap_, component_stride);
       level = next;
       gap *= radix;
     }
@@ -267,15 +270,16 @@ class SlidePass final : public Pass {
     use_taps(scans() ? 1 : top_taps_);
 
     if (window_.stride == 1) {
-      set_->slide({first, dst, rows, outputs * channels_, offsets.data(), offset_count,
-                   component_stride, divisor_});
+      slide_cells(*set_, {first, dst, rows, outputs * channels_, offsets.data(), offset_count,
+                          component_stride, divisor_});
       return;
     }
     const int64_t results =
         ((rows.count - 1) * rows.src / position_bytes_ + (outputs - 1) * window_.stride + 1) *
         channels_;
     std::byte* const all = workspace.bytes(unstrided_, results * cell);
-    set_->slide(
+    slide_cells(
+        *set_,
         {first, all, {1, 0, 0}, results, offsets.data(), offset_count, component_stride, divisor_});
     copy_strided(all, dst, rows, outputs, call);
   }
@@ -294,6 +298,7 @@ class SlidePass final : public Pass {
     args.width = {windows, table, nullptr, pitch, pitch, pitch, 0, 1, 1, {0, 0, top_taps, 1}};
     args.cells = top_gap_;
     args.component_stride = call.component_stride;
+    args.order = set_->order;
     scan_(args);
     return args.dst;
   }

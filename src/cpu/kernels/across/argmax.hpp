@@ -47,6 +47,7 @@ template <bool kMax>
 void fold_argmax(const PoolArgs& given) {
   using Reducer = Plain<FastExtreme<float, kMax>>;
   const PoolArgs args = given;
+  const Reducer reducer(args);
   NDPOOL_ASSERT(args.indices != nullptr && args.width.taps != nullptr);
   const WindowLoop& width = args.width;
   const Stretch<Reducer> stretch(args.cells);
@@ -68,7 +69,7 @@ void fold_argmax(const PoolArgs& given) {
             });
             std::byte* dst = line.dst + x * width.dst + at;
             if (args.prefetch != 0) indices.template prefetch_both<U>(dst, args.prefetch / 4);
-            best.write(dst, lanes, false, 1);
+            best.write(reducer, dst, lanes, false, 1);
             NDPOOL_UNROLL
             for (int u = 0; u < U; ++u)
               indices.store(dst + u * kVectorBytes, matching(lanes, tail), where[u]);
@@ -84,6 +85,7 @@ void long_fold_argmax(const PoolArgs& given) {
   using Reducer = Plain<FastExtreme<float, kMax>>;
   constexpr int64_t kTaps = 16;
   const PoolArgs args = given;
+  const Reducer reducer(args);
   NDPOOL_ASSERT(args.indices != nullptr && args.width.taps != nullptr);
   const WindowLoop& width = args.width;
   const Stretch<Reducer> stretch(args.cells);
@@ -94,14 +96,14 @@ void long_fold_argmax(const PoolArgs& given) {
     stretch.template each<4>([&]<int U>(Columns<Reducer, U> best, int64_t at,
                                         const auto& lanes) NDPOOL_INLINE_LAMBDA {
       Indices where[U];
-      if (!is_first) best.add(dst + at, lanes);
+      if (!is_first) best.add(reducer, dst + at, lanes);
       NDPOOL_UNROLL
       for (int u = 0; u < U; ++u) {
         where[u] = is_first ? splat_index(index)
                             : indices.load(dst + at + u * kVectorBytes, matching(lanes, tail));
       }
       update_argmax_along<kMax>(best, where, width, src + at, index, count, lanes, args.prefetch);
-      best.write(dst + at, lanes, false, 1);
+      best.write(reducer, dst + at, lanes, false, 1);
       NDPOOL_UNROLL
       for (int u = 0; u < U; ++u)
         indices.store(dst + at + u * kVectorBytes, matching(lanes, tail), where[u]);

@@ -9,6 +9,7 @@ namespace ndpool::cpu::NDPOOL_ISA {
 template <class Reducer, int K, class Rows>
 [[gnu::noinline]] void carry_line(const PoolArgs& args, const Line& line, const Rows rows) {
   constexpr int kVectors = K * 4 + 2 <= kRegisters ? 4 : 2;
+  const Reducer reducer(args);
   const int64_t start = args.width.rule.start;
   const int64_t count = args.width.count;
   const int64_t real_end = args.width.rule.length - start - (K - 1);
@@ -33,7 +34,7 @@ template <class Reducer, int K, class Rows>
         for (int64_t x = 1 - K - lesser<int64_t>(start, 0); x < count; ++x) {
           auto column = empty;
           if (x < real_end) [[likely]] {
-            column.reduce(src, rows, lanes, ahead);
+            column.reduce(reducer, src, rows, lanes, ahead);
             src = displaced(src, src_step);
           }
           auto complete = open[0];
@@ -45,7 +46,7 @@ template <class Reducer, int K, class Rows>
           }
           open[K - 2] = column;
           if (x < 0) continue;
-          complete.write(dst, lanes, divides, divides ? divisor * divisors[x] : 1);
+          complete.write(reducer, dst, lanes, divides, divides ? divisor * divisors[x] : 1);
           if (ahead != 0) [[unlikely]] {
             prefetch<U * kBytes<typename Reducer::Raw>>(dst, ahead);
           }

@@ -11,6 +11,7 @@ namespace ndpool::cpu::NDPOOL_ISA {
 template <class Reducer>
 [[gnu::noinline]] void fold_any(const PoolArgs& args, const Line& line, const TapList& list,
                                 int64_t first, int64_t end) {
+  const Reducer reducer(args);
   const WindowLoop width = args.width;
   const int64_t ahead = args.prefetch;
   const bool divides = Reducer::kSumsFloats && args.divisor != 0;
@@ -20,11 +21,11 @@ template <class Reducer>
     const std::byte* src = line.src + width.taps[x].first * width.src;
     std::byte* dst = line.dst + x * width.dst;
     const float divisor = divides ? line.divisor * width.divisors[x] : 1;
-    stretch.template each<AnyTaps::kVectors>([&](auto columns, int64_t at, const auto& lanes)
-                                                 NDPOOL_INLINE_LAMBDA {
-                                                   columns.reduce(src + at, taps, lanes, ahead);
-                                                   columns.write(dst + at, lanes, divides, divisor);
-                                                 });
+    stretch.template each<AnyTaps::kVectors>(
+        [&](auto columns, int64_t at, const auto& lanes) NDPOOL_INLINE_LAMBDA {
+          columns.reduce(reducer, src + at, taps, lanes, ahead);
+          columns.write(reducer, dst + at, lanes, divides, divisor);
+        });
   }
 }
 
@@ -34,6 +35,7 @@ template <class Reducer, int N, class Lanes>
 [[gnu::noinline]] void fold_interior(const PoolArgs& args, const Line& line, const int64_t* offsets,
                                      Interior interior, const Lanes lanes) {
   constexpr int64_t kStep = kBytes<typename Reducer::Raw>;
+  const Reducer reducer(args);
   const FixedTaps<N> taps(offsets);
   const WindowLoop& width = args.width;
   const int64_t last = greater<int64_t>(args.cells * Reducer::kCellBytes - kStep, 0);
@@ -45,8 +47,8 @@ template <class Reducer, int N, class Lanes>
   const std::byte* src = line.src + width.taps[interior.begin].first * width.src;
   std::byte* dst = line.dst + interior.begin * dst_step;
   const auto pool = [&](auto columns, int64_t at, int64_t distance) NDPOOL_INLINE_LAMBDA {
-    columns.reduce(src + at, taps, lanes, distance);
-    columns.write(dst + at, lanes, divides, divisor);
+    columns.reduce(reducer, src + at, taps, lanes, distance);
+    columns.write(reducer, dst + at, lanes, divides, divisor);
   };
   for (int64_t left = interior.end - interior.begin; left > 0; --left) {
     if constexpr (std::is_same_v<Lanes, Whole<typename Reducer::Raw>>) {
@@ -72,6 +74,7 @@ template <class Reducer>
 [[gnu::noinline]] void fold_narrow(const PoolArgs& args, const Line& line, const AnyTaps taps,
                                    Interior interior) {
   using Raw = typename Reducer::Raw;
+  const Reducer reducer(args);
   const WindowLoop width = args.width;
   const int64_t last = greater<int64_t>(args.cells * Reducer::kCellBytes - kBytes<Raw>, 0);
   const int64_t src_step = width.src * width.rule.stride;
@@ -90,11 +93,13 @@ template <class Reducer>
       taps.each([&](int64_t tap) NDPOOL_INLINE_LAMBDA {
         const std::byte* const cells = opaque(src + tap);
         NDPOOL_UNROLL
-        for (int i = 0; i < kWindowsAtOnce; ++i) windows[i].add(cells + i * src_step, Whole<Raw>{});
+        for (int i = 0; i < kWindowsAtOnce; ++i)
+          windows[i].add(reducer, cells + i * src_step, Whole<Raw>{});
       });
       NDPOOL_UNROLL
       for (int i = 0; i < kWindowsAtOnce; ++i)
-        windows[i].write(results + (x + i) * width.dst + at, Whole<Raw>{}, divides, divisor);
+        windows[i].write(reducer, results + (x + i) * width.dst + at, Whole<Raw>{}, divides,
+                         divisor);
     }
   }
 }

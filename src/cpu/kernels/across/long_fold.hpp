@@ -17,12 +17,13 @@ class Panel {
   static constexpr int64_t kMaxCells =
       int64_t{Reducer::kCells} * 8192 / kVectorBytes / Reducer::kComponents;
 
-  Panel(int64_t cells, int64_t ahead, int64_t component_stride)
-      : whole_vectors_(cells / Reducer::kCells),
+  Panel(const PoolArgs& args, int64_t cells, int64_t ahead)
+      : reducer_(args),
+        whole_vectors_(cells / Reducer::kCells),
         vectors_((cells + Reducer::kCells - 1) / Reducer::kCells),
         ahead_(ahead),
-        whole_(Reducer::whole(component_stride)),
-        tail_(Reducer::part(cells % Reducer::kCells, component_stride)) {
+        whole_(Reducer::whole(args.component_stride)),
+        tail_(Reducer::part(cells % Reducer::kCells, args.component_stride)) {
     for (int64_t i = 0; i < vectors_; ++i) chains_[i] = Reducer::identity();
   }
 
@@ -35,8 +36,9 @@ class Panel {
 
   void write(std::byte* dst, bool divides, float divisor) {
     if (has_totals_) end_chains();
+    const Reducer reducer = reducer_;
     const auto result = [&](int64_t i) NDPOOL_INLINE_LAMBDA {
-      return finish<Reducer>(has_totals_ ? totals_[i].value() : chains_[i], divides, divisor);
+      return finish(reducer, has_totals_ ? totals_[i].value() : chains_[i], divides, divisor);
     };
     const int64_t whole = whole_vectors_;
     for (int64_t i = 0; i < whole; ++i) whole_.store(dst + i * kBytes<Raw>, result(i));
@@ -51,6 +53,7 @@ class Panel {
   template <class Window>
   [[gnu::noinline]] void sweep(const std::byte* first, const Window taps, int64_t sweeps) {
     constexpr int kVectors = Reducer::side_by_side(Window::kIsFixed ? 2 : 4);
+    const Reducer reducer = reducer_;
     const int64_t ahead = ahead_;
     V* const groups_end = chains_ + whole_vectors_ / kVectors * kVectors;
     for (; sweeps > 0; --sweeps, first = displaced(first, taps.count * taps.pitch)) {
@@ -58,7 +61,7 @@ class Panel {
       V* chain = chains_;
       const auto add = [&]<int U>(Columns<Reducer, U> columns, const auto& lanes)
                            NDPOOL_INLINE_LAMBDA {
-                             columns.reduce(src, taps, lanes, ahead);
+                             columns.reduce(reducer, src, taps, lanes, ahead);
                              NDPOOL_UNROLL
                              for (int u = 0; u < U; ++u)
                                chain[u] = Reducer::combine(chain[u], columns.v[u]);
@@ -83,6 +86,7 @@ class Panel {
     sweeps_ = 0;
   }
 
+  [[no_unique_address]] Reducer reducer_;
   int64_t whole_vectors_;
   int64_t vectors_;
   int64_t ahead_;
@@ -107,8 +111,7 @@ void long_fold(const PoolArgs& args) {
   for_each_line<Reducer>(args, [&](const Line& line) {
     for (int64_t x = 0; x < width.count; ++x) {
       for (int64_t cell = 0; cell < args.cells; cell += Panel<Reducer>::kMaxCells) {
-        Panel<Reducer> panel(lesser(args.cells - cell, Panel<Reducer>::kMaxCells), ahead,
-                             args.component_stride);
+        Panel<Reducer> panel(args, lesser(args.cells - cell, Panel<Reducer>::kMaxCells), ahead);
         const int64_t at = cell * Reducer::kCellBytes;
         const std::byte* src = line.src + width.taps[x].first * width.src + at;
         for (int64_t z = 0; z < line.depth_taps; ++z) {

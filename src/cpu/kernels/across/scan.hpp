@@ -11,31 +11,9 @@
 // Nothing is ever subtracted, so a cell outside a window cannot affect it.
 #pragma once
 
-#include "cpu/kernels/common/lines.hpp"
+#include "cpu/kernels/across/vector_groups.hpp"
 
 namespace ndpool::cpu::NDPOOL_ISA {
-
-inline constexpr int kWideScan = 8;
-
-/// U vectors that are scanned together, at any offsets. Some may overlap or coincide.
-template <int U>
-struct ScatteredVectors {
-  static constexpr int kCount = U;
-  int64_t src[U];
-  int64_t dst[U];
-};
-
-/// U vectors side by side, whose offsets need no registers.
-template <int U>
-struct AdjacentVectors {
-  struct Offsets {
-    int64_t first;
-    NDPOOL_INLINE int64_t operator[](int u) const { return first + u * kVectorBytes; }
-  };
-  static constexpr int kCount = U;
-  Offsets src;
-  Offsets dst;
-};
 
 /// The finished chains of long float32 sums. They stay in memory, which leaves the registers to the
 /// chains that are running.
@@ -71,10 +49,11 @@ class Running {
   }
 
   template <class Offsets, class Lanes>
-  NDPOOL_INLINE void add(const std::byte* src, const Offsets& offsets, const Lanes& lanes) {
+  NDPOOL_INLINE void add(const Reducer& reducer, const std::byte* src, const Offsets& offsets,
+                         const Lanes& lanes) {
     NDPOOL_UNROLL
     for (int u = 0; u < U; ++u)
-      chain_[u] = Reducer::combine(chain_[u], lanes.load(src + offsets[u]));
+      chain_[u] = Reducer::combine(chain_[u], reducer.decode(lanes.load(src + offsets[u])));
     if constexpr (kHasLongSums) {
       if (++taps_ % kChain != 0) [[likely]] {
         return;
@@ -103,6 +82,7 @@ class Running {
 template <class Reducer, bool kHasLongSums, class Group, class Lanes>
 void scan_group(const PoolArgs& args, const Group group, const Lanes lanes) {
   constexpr int U = Group::kCount;
+  const Reducer reducer(args);
   const WindowLoop width = args.width;
   const int64_t step = args.width.step;
   const int64_t period = args.width.period;
@@ -126,28 +106,31 @@ void scan_group(const PoolArgs& args, const Group group, const Lanes lanes) {
       Running<Reducer, U, kHasLongSums> left(finished);
       for (int64_t x = end - period, at = pivot; x >= first; x -= period) {
         for (const int64_t stop = width.taps[x].first; at >= stop; at -= step) {
-          left.add(src + at * width.src, group.src, lanes);
+          left.add(reducer, src + at * width.src, group.src, lanes);
         }
         NDPOOL_UNROLL
-        for (int u = 0; u < U; ++u) lanes.store(dst + x * width.dst + group.dst[u], left.value(u));
+        for (int u = 0; u < U; ++u)
+          lanes.store(dst + x * width.dst + group.dst[u], reducer.encode(left.value(u)));
       }
       if (divides) {
         NDPOOL_UNROLL
         for (int u = 0; u < U; ++u) {
           lanes.store(dst + first * width.dst + group.dst[u],
-                      finish<Reducer>(left.value(u), true, divisor));
+                      finish(reducer, left.value(u), true, divisor));
         }
       }
 
       Running<Reducer, U, kHasLongSums> right(finished);
       for (int64_t x = first + period, at = pivot + step; x < end; x += period) {
         for (const int64_t stop = last_tap(x); at <= stop; at += step) {
-          right.add(src + at * width.src, group.src, lanes);
+          right.add(reducer, src + at * width.src, group.src, lanes);
         }
         std::byte* const out = dst + x * width.dst;
         const auto whole = [&](int u) NDPOOL_INLINE_LAMBDA {
-          return finish<Reducer>(Reducer::combine(right.value(u), lanes.load(out + group.dst[u])),
-                                 divides, divisor);
+          return finish(
+              reducer,
+              Reducer::combine(right.value(u), reducer.decode(lanes.load(out + group.dst[u]))),
+              divides, divisor);
         };
         if constexpr (std::is_same_v<Group, AdjacentVectors<U>>) {
           NDPOOL_UNROLL
@@ -164,49 +147,19 @@ void scan_group(const PoolArgs& args, const Group group, const Lanes lanes) {
   }
 }
 
-/// Pools the width alone, for `Plain` reducers. It divides every window by the same number.
+/// Pools the width alone, for reducers that lose nothing when they store. It divides every window
+/// by the same number.
 template <class Reducer, bool kUnrolls, bool kHasLongSums = Reducer::kSumsFloats>
 void scan(const PoolArgs& args) {
-  using V = typename Reducer::V;
   NDPOOL_ASSERT(args.width.taps != nullptr && args.width.step > 0 && args.width.period > 0);
   if constexpr (kHasLongSums && kUnrolls) {
     if (args.width.rule.max_taps <= kMaxChain) return scan<Reducer, true, false>(args);
   }
-  const Loop batch = args.batch;
-  if (args.cells < Reducer::kCells) {
-    for (int64_t b = 0; b < batch.count; ++b) {
-      scan_group<Reducer, Reducer::kSumsFloats>(
-          args, ScatteredVectors<1>{{b * batch.src}, {b * batch.dst}},
-          Reducer::part(args.cells, args.component_stride));
-    }
-    return;
-  }
-
-  // A group takes vectors from the batch as well, so that narrow stretches fill it.
-  constexpr int kGroupVectors = Reducer::side_by_side(4);
-  const auto whole = Reducer::whole(args.component_stride);
-  ScatteredVectors<kGroupVectors> group{};
-  int filled = 0;
-  const int64_t bytes = args.cells * Reducer::kCellBytes;
-  for (int64_t b = 0; b < batch.count; ++b) {
-    int64_t next = 0;
-    if constexpr (kUnrolls) {
-      for (; next + kWideScan * kVectorBytes <= bytes; next += kWideScan * kVectorBytes) {
-        const AdjacentVectors<kWideScan> wide{{b * batch.src + next}, {b * batch.dst + next}};
-        scan_group<Reducer, kHasLongSums>(args, wide, whole);
-      }
-    }
-    for (; next < bytes; next += kBytes<V>) {
-      const int64_t at = lesser(next, bytes - kBytes<V>);
-      for (int u = filled; u < kGroupVectors; ++u) {
-        group.src[u] = b * batch.src + at;
-        group.dst[u] = b * batch.dst + at;
-      }
-      filled = (filled + 1) % kGroupVectors;
-      if (filled == 0) scan_group<Reducer, kHasLongSums>(args, group, whole);
-    }
-  }
-  if (filled != 0) scan_group<Reducer, kHasLongSums>(args, group, whole);
+  constexpr GroupSizes kSizes{
+      .adjacent = kUnrolls ? 8 : 0, .scattered = Reducer::side_by_side(4), .partial = 1};
+  for_each_vector_group<Reducer, kSizes>(args, [&](const auto& group, const auto& lanes) {
+    scan_group<Reducer, kHasLongSums>(args, group, lanes);
+  });
 }
 
 }  // namespace ndpool::cpu::NDPOOL_ISA

@@ -67,6 +67,7 @@ template <class Reducer, int kWholeSpans>
 [[gnu::noinline]] void double_rows(const PoolArgs& args) {
   using V = typename Reducer::V;
   constexpr int64_t kCells = Reducer::kCells;
+  const Reducer reducer(args);
   const Loop batch = args.batch;
   const int64_t size = args.width.rule.max_taps;
   const int64_t outputs = args.width.count;
@@ -84,9 +85,10 @@ template <class Reducer, int kWholeSpans>
       lesser(first + greater<int64_t>(1, (length - head_at) / kCells), outputs / kCells);
   const Part<V> head(-head_at, length - head_at);
   const Part<V> tail(length - origin - whole_end * kCells);
-  const auto read_part = [](const std::byte* src, const Part<V>& lanes) NDPOOL_INLINE_LAMBDA {
-    return Reducer::kSumsFloats ? lanes.load(src)
-                                : lanes.select(lanes.load(src), Reducer::identity());
+  const auto read_part = [&](const std::byte* src, const Part<V>& lanes) NDPOOL_INLINE_LAMBDA {
+    return Reducer::kSumsFloats
+               ? lanes.load(src)
+               : lanes.select(reducer.decode(lanes.load(src)), Reducer::identity());
   };
 
   for (int64_t b = 0; b < batch.count; ++b) {
@@ -97,17 +99,17 @@ template <class Reducer, int kWholeSpans>
       if (ahead != 0) [[unlikely]] {
         prefetch<kVectorBytes>(src, i * kVectorBytes + ahead);
       }
-      return doubler.push(load<V>(src + i * kVectorBytes));
+      return doubler.push(reducer.decode(load<V>(src + i * kVectorBytes)));
     };
 
     doubler.push(read_part(displaced(src, first * kVectorBytes), head));
     int64_t i = first + 1;
     for (; i < lesser<int64_t>(whole_end, 0); ++i) step(i);
     for (; i < whole_end; ++i)
-      store(dst + i * kVectorBytes, finish<Reducer>(step(i), divides, divisor));
+      store(dst + i * kVectorBytes, finish(reducer, step(i), divides, divisor));
     if (i * kCells >= outputs) continue;
     for (V cells = read_part(displaced(src, i * kVectorBytes), tail); i * kCells < outputs; ++i) {
-      const V result = finish<Reducer>(doubler.push(cells), divides, divisor);
+      const V result = finish(reducer, doubler.push(cells), divides, divisor);
       cells = Reducer::identity();
       if (i < 0) continue;
       if ((i + 1) * kCells <= outputs) {
@@ -119,8 +121,8 @@ template <class Reducer, int kWholeSpans>
   }
 }
 
-/// Pools the width alone, for `Plain` reducers with masked loads. No window may be empty, and all
-/// have the same divisor.
+/// Pools the width alone, for reducers that store cells as they load them, and have masked loads.
+/// No window may be empty, and all have the same divisor.
 template <class Reducer>
 void doubling(const PoolArgs& args) {
   NDPOOL_ASSERT(pools_width_alone(args) && args.cells == 1 && args.width.rule.stride == 1);

@@ -15,7 +15,8 @@ template <class Reducer, int K>
 class FlatPooler {
  public:
   explicit FlatPooler(const PoolArgs& args)
-      : width_(args.width.count),
+      : reducer_(args),
+        width_(args.width.count),
         most_lines_(lesser(kFlatVectors * kCells / width_, args.height.count)),
         ahead_(args.prefetch),
         divides_(Reducer::kSumsFloats && args.divisor != 0),
@@ -49,17 +50,18 @@ class FlatPooler {
     const auto last = static_cast<int64_t>((cells - 1) / kCells);
     const Before<Raw> last_lanes{static_cast<int64_t>((cells - 1) % kCells + 1), ends_.src};
     const bool divides = Reducer::kSumsFloats && divides_;
+    const Reducer reducer = reducer_;
     const int64_t ahead = ahead_;
 
     const auto read = [&](int64_t i, const auto& lanes) NDPOOL_INLINE_LAMBDA {
       Columns<Reducer, 1> column;
-      column.reduce(src + i * kBytes<Raw>, rows, lanes);
+      column.reduce(reducer, src + i * kBytes<Raw>, rows, lanes);
       return column.v[0];
     };
     Stream stream(last == 0 ? read(0, last_lanes) : read(0, Whole<Raw>{}));
     const auto step = [&](int64_t i, V next) NDPOOL_INLINE_LAMBDA {
       const V result = stream.advance(next, is_in_row_, i);
-      return finish<Reducer>(result, divides, divides ? divisors_[i] * divisor : Floats{});
+      return finish(reducer, result, divides, divides ? divisors_[i] * divisor : Floats{});
     };
     if (last > 0) {
       for (int64_t i = 0; i < last - 1; ++i) {
@@ -119,6 +121,7 @@ class FlatPooler {
 
   void leave_out(std::uint64_t cell, int tap) { is_in_row_[tap][cell / kCells][cell % kCells] = 0; }
 
+  [[no_unique_address]] Reducer reducer_;
   int64_t width_;
   int64_t most_lines_;
   int64_t ahead_;

@@ -19,7 +19,8 @@ template <class Reducer, int K, int S, int kBefore, int kDilation>
 class RowPooler {
  public:
   explicit RowPooler(const PoolArgs& args)
-      : origin_((args.width.rule.start + kBefore) * Reducer::kCellBytes),
+      : reducer_(args),
+        origin_((args.width.rule.start + kBefore) * Reducer::kCellBytes),
         ahead_(args.prefetch),
         row_bytes_(args.width.rule.length * Reducer::kCellBytes),
         output_bytes_(args.width.count * Reducer::kCellBytes),
@@ -44,6 +45,7 @@ class RowPooler {
   [[gnu::noinline]] void pool(const Band& band, const Rows rows, AnyTaps listed) const {
     const auto [lines, src_step, dst_step] = band.lines;
     const int64_t whole_bytes = whole_steps_ * kBytes<Raw>;
+    const Reducer reducer = reducer_;
     const int64_t ahead = ahead_;
     const int64_t tail_reach = listed.last() + S * kBytes<Raw>;
     const bool divides = Reducer::kSumsFloats && divisors_ != nullptr;
@@ -65,7 +67,7 @@ class RowPooler {
       Phases current = previous;
       const auto read_whole = [&]() NDPOOL_INLINE_LAMBDA {
         Group group;
-        group.reduce(src, rows, Whole<Raw>{}, ahead);
+        group.reduce(reducer, src, rows, Whole<Raw>{}, ahead);
         src += S * kBytes<Raw>;
         return split(group);
       };
@@ -74,7 +76,7 @@ class RowPooler {
         const V result = across(previous, current, next);
         previous = current;
         current = next;
-        return finish<Reducer>(result, divides, divisors);
+        return finish(reducer, result, divides, divisors);
       };
 
       if (whole_bytes >= 0) {
@@ -86,7 +88,7 @@ class RowPooler {
         }
       }
       if (int64_t bytes = line_dst + output_bytes_ - dst; bytes > 0) {
-        Phases next = read_tail(src, rows, tail_reach);
+        Phases next = read_tail(reducer, src, rows, tail_reach);
         if (kLooksAhead && whole_bytes < 0) {
           current = next;
           next = padding();
@@ -147,7 +149,8 @@ class RowPooler {
     for (int64_t at = -kBefore * Reducer::kCellBytes; at < 0; at += Reducer::kCellBytes) {
       Columns<Reducer, 1> cell;
       cell.clear();
-      if (is_below(origin_ + at, row_bytes_)) cell.reduce(src + at, rows, Reducer::part(1));
+      if (is_below(origin_ + at, row_bytes_))
+        cell.reduce(reducer_, src + at, rows, Reducer::part(1));
       group.v[S - 1] = shift<1>(group.v[S - 1], cell.v[0]);
     }
     return split(group);
@@ -155,18 +158,19 @@ class RowPooler {
 
   /// The last group of a row, padded. Whole vectors would span `reach` bytes.
   template <class Rows>
-  NDPOOL_INLINE Phases read_tail(const std::byte* src, const Rows& rows, int64_t reach) const {
+  NDPOOL_INLINE Phases read_tail(const Reducer& reducer, const std::byte* src, const Rows& rows,
+                                 int64_t reach) const {
     Group group;
     if (kVectorBytes < 64 && ends_.src.admits(src, reach)) [[likely]] {
-      group.reduce(src, rows, Whole<Raw>{});
+      group.reduce(reducer, src, rows, Whole<Raw>{});
     } else {
       NDPOOL_UNROLL
       for (int i = 0; i < S; ++i) {
         Columns<Reducer, 1> column;
         if constexpr (kHasMaskedLoad<Raw>) {
-          column.reduce(src + i * kBytes<Raw>, rows, input_tail_[i]);
+          column.reduce(reducer, src + i * kBytes<Raw>, rows, input_tail_[i]);
         } else {
-          column.reduce(src + i * kBytes<Raw>, rows,
+          column.reduce(reducer, src + i * kBytes<Raw>, rows,
                         Before<Raw>{spare_inputs_ - i * kCells, ends_.src});
         }
         group.v[i] = column.v[0];
@@ -202,6 +206,7 @@ class RowPooler {
     }
   }
 
+  [[no_unique_address]] Reducer reducer_;
   int64_t origin_;  // Where the first group starts in a row.
   int64_t ahead_;
   int64_t row_bytes_;

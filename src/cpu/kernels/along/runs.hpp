@@ -13,7 +13,8 @@ class RunReducer {
   using V = typename Reducer::V;
 
   RunReducer(int64_t cells, const PoolArgs& args)
-      : cells_(cells),
+      : reducer_(args),
+        cells_(cells),
         ahead_(args.prefetch),
         whole_bytes_(cells / Reducer::kCells * kStep),
         whole_(Reducer::whole(args.component_stride)),
@@ -23,15 +24,16 @@ class RunReducer {
   [[nodiscard]] int64_t cells() const { return cells_; }
 
   NDPOOL_INLINE V operator()(const std::byte* run) const {
+    const Reducer reducer = reducer_;
     V result =
-        tail_lanes_.select(Reducer::decode(tail_.load(run + whole_bytes_)), Reducer::identity());
+        tail_lanes_.select(reducer.decode(tail_.load(run + whole_bytes_)), Reducer::identity());
     int64_t at = 0;
     if (whole_bytes_ >= 2 * kGroup) {
       at = whole_bytes_ / kGroup * kGroup;
       result = Reducer::combine(result, reduce_groups(run, at));
     }
     for (; at < whole_bytes_; at += kStep) {
-      result = Reducer::combine(result, Reducer::decode(whole_.load(run + at)));
+      result = Reducer::combine(result, reducer.decode(whole_.load(run + at)));
     }
     return result;
   }
@@ -50,7 +52,7 @@ class RunReducer {
       Columns<Reducer, 4> columns;
       columns.clear();
       for (int64_t at = start; at < lesser(start + kChain, bytes); at += kGroup) {
-        columns.add(run + at, whole_);
+        columns.add(reducer_, run + at, whole_);
         if (ahead_ != 0) prefetch<kGroup>(run, at + ahead_);
       }
       total.add(Reducer::combine(Reducer::combine(columns.v[0], columns.v[1]),
@@ -59,6 +61,7 @@ class RunReducer {
     return total.value();
   }
 
+  [[no_unique_address]] Reducer reducer_;
   int64_t cells_;
   int64_t ahead_;
   int64_t whole_bytes_;
@@ -83,6 +86,7 @@ template <class Reducer>
 void runs(const PoolArgs& args) {
   NDPOOL_ASSERT(pools_width_alone(args) && args.cells == 1 && args.width.step == 1);
   NDPOOL_ASSERT(has_contiguous_width<Reducer>(args));
+  const Reducer reducer(args);
   const Loop batch = args.batch;
   const WindowLoop width = args.width;
   const bool divides = Reducer::kSumsFloats && args.divisor != 0;
@@ -112,7 +116,7 @@ void runs(const PoolArgs& args) {
       }
       if (divides) divisors *= width.count > 1 ? args.divisor : args.divisor * width.divisors[0];
       Reducer::part(count, args.component_stride)
-          .store(dst, finish<Reducer>(reduce_across<Reducer>(partial, count), divides, divisors));
+          .store(dst, finish(reducer, reduce_across<Reducer>(partial, count), divides, divisors));
       dst += count * Reducer::kCellBytes;
     }
   }
@@ -123,8 +127,9 @@ template <class Reducer>
 void short_runs(const PoolArgs& args) {
   using V = typename Reducer::V;
   using Raw = typename Reducer::Raw;
-  static_assert(sizeof(LaneOf<V>) == 4);
+  static_assert(Reducer::kCells >= 4);
   NDPOOL_ASSERT(pools_width_alone(args) && args.cells == 1 && args.width.count == 1);
+  const Reducer reducer(args);
   const Loop batch = args.batch;
   if (batch.count < Reducer::kCells || batch.dst != Reducer::kCellBytes) return runs<Reducer>(args);
   const Taps taps = args.width.taps[0];
@@ -138,13 +143,13 @@ void short_runs(const PoolArgs& args) {
     V v[4];
     NDPOOL_UNROLL
     for (int i = 0; i < 4; ++i) {
-      v[i] = tail_lanes.select(Reducer::decode(tail.load(run + i * batch.src + whole_bytes)),
+      v[i] = tail_lanes.select(reducer.decode(tail.load(run + i * batch.src + whole_bytes)),
                                Reducer::identity());
     }
     for (int64_t at = 0; at < whole_bytes; at += kBytes<Raw>) {
       NDPOOL_UNROLL
       for (int i = 0; i < 4; ++i)
-        v[i] = Reducer::combine(v[i], Reducer::decode(load<Raw>(run + i * batch.src + at)));
+        v[i] = Reducer::combine(v[i], reducer.decode(load<Raw>(run + i * batch.src + at)));
     }
     return pair_up<Reducer>(pair_up<Reducer>(v[0], v[1]), pair_up<Reducer>(v[2], v[3]));
   };
@@ -152,13 +157,17 @@ void short_runs(const PoolArgs& args) {
   for (int64_t next = 0; next < batch.count; next += Reducer::kCells) {
     const int64_t row = lesser(next, batch.count - Reducer::kCells);
     const std::byte* run = args.src + row * batch.src + taps.first * Reducer::kCellBytes;
-    const auto eight_runs = [&](int first) NDPOOL_INLINE_LAMBDA {
-      const V lower = four_runs(run + first * batch.src);
-      return pair_up<Reducer>(lower, four_runs(run + (first + 4) * batch.src));
-    };
-    V result = Reducer::kCells == 4 ? four_runs(run) : eight_runs(0);
-    if constexpr (Reducer::kCells == 16) result = pair_up<Reducer>(result, eight_runs(8));
-    store(args.dst + row * Reducer::kCellBytes, finish<Reducer>(result, divides, divisor));
+    constexpr int kGroups = Reducer::kCells / 4;
+    V groups[kGroups];
+    NDPOOL_UNROLL
+    for (int i = 0; i < kGroups; ++i) groups[i] = four_runs(run + 4 * i * batch.src);
+    NDPOOL_UNROLL
+    for (int count = kGroups / 2; count > 0; count /= 2) {
+      NDPOOL_UNROLL
+      for (int i = 0; i < count; ++i)
+        groups[i] = pair_up<Reducer>(groups[2 * i], groups[2 * i + 1]);
+    }
+    store(args.dst + row * Reducer::kCellBytes, finish(reducer, groups[0], divides, divisor));
   }
 }
 

@@ -10,17 +10,18 @@ template <class Reducer, bool kUnrolls>
 void slide(const SlideArgs& args) {
   NDPOOL_ASSERT(args.offset_count > 0 && args.offsets[0] == 0);
   const SlideArgs a = args;
+  const Reducer reducer(args);
   const auto stretch = a.src == a.dst ? Stretch<Reducer>(a.cells, a.component_stride)
                                       : Stretch<Reducer>::overlapping(a.cells, a.component_stride);
   const auto pool = [&](const auto& taps) NDPOOL_INLINE_LAMBDA {
     for (int64_t row = 0; row < a.rows.count; ++row) {
       const std::byte* src = a.src + row * a.rows.src;
       std::byte* dst = a.dst + row * a.rows.dst;
-      stretch.template each<4>([&](auto columns, int64_t at, const auto& lanes)
-                                   NDPOOL_INLINE_LAMBDA {
-                                     columns.reduce(src + at, taps, lanes);
-                                     columns.write(dst + at, lanes, a.divisor != 0, a.divisor);
-                                   });
+      stretch.template each<4>(
+          [&](auto columns, int64_t at, const auto& lanes) NDPOOL_INLINE_LAMBDA {
+            columns.reduce(reducer, src + at, taps, lanes);
+            columns.write(reducer, dst + at, lanes, a.divisor != 0, a.divisor);
+          });
     }
   };
   if constexpr (kUnrolls) {
@@ -36,10 +37,13 @@ void slide(const SlideArgs& args) {
 }
 
 template <class Reducer>
-void fill_identity(std::byte* dst, int64_t cells, int64_t component_stride) {
-  Stretch<Reducer>(cells, component_stride)
-      .template each<4>([&](auto columns, int64_t at, const auto& lanes)
-                            NDPOOL_INLINE_LAMBDA { columns.write(dst + at, lanes, false, 1); });
+void fill_identity(const SlideArgs& args) {
+  const Reducer reducer(args);
+  std::byte* const dst = args.dst;
+  Stretch<Reducer>(args.cells, args.component_stride)
+      .template each<4>([&](auto columns, int64_t at, const auto& lanes) NDPOOL_INLINE_LAMBDA {
+        columns.write(reducer, dst + at, lanes, false, 1);
+      });
 }
 
 }  // namespace ndpool::cpu::NDPOOL_ISA

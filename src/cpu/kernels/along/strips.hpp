@@ -34,8 +34,8 @@ struct Strip {
   }
 
   /// Vector i of a row. Padding reads as zero until `pad`.
-  NDPOOL_INLINE V read(const std::byte* row, int i) const {
-    return Reducer::decode(inputs[i].load(row + start * Reducer::kCellBytes + i * kBytes<Raw>));
+  NDPOOL_INLINE V read(const Reducer& reducer, const std::byte* row, int i) const {
+    return reducer.decode(inputs[i].load(row + start * Reducer::kCellBytes + i * kBytes<Raw>));
   }
 
   NDPOOL_INLINE V pad(V v, int i) const {
@@ -72,6 +72,7 @@ NDPOOL_INLINE void walk_strip(const PoolArgs& args, const Strip<Reducer, K, S> s
                               const std::byte* src, const Planes& planes, std::byte* dst,
                               End dst_end, Floats divisors, int64_t y, int64_t end) {
   using Row = Columns<Reducer, S>;
+  const Reducer reducer(args);
   const WindowLoop height = args.height;
   const int64_t length = args.height.rule.length;
   const int64_t ahead = args.prefetch;
@@ -87,7 +88,7 @@ NDPOOL_INLINE void walk_strip(const PoolArgs& args, const Strip<Reducer, K, S> s
         const std::byte* plane = src + tap;
         NDPOOL_UNROLL
         for (int i = 0; i < kLoaded; ++i) {
-          const auto cells = strip.read(plane + offset, i);
+          const auto cells = strip.read(reducer, plane + offset, i);
           row.v[i] = Planes::kIsFixed ? cells : Reducer::combine(row.v[i], cells);
         }
         // Hardware cannot foresee this order, so even data in a cache is worth fetching early.
@@ -119,8 +120,8 @@ NDPOOL_INLINE void walk_strip(const PoolArgs& args, const Strip<Reducer, K, S> s
     NDPOOL_UNROLL
     for (int i = 0; i < S; ++i)
       column.v[i] = i < kLoaded ? strip.pad(column.v[i], i) : Reducer::identity();
-    const auto raw = finish<Reducer>(pool_across<Reducer, K, S>(column.v), divides,
-                                     divides ? divisors * height.divisors[y] : divisors);
+    const auto raw = finish(reducer, pool_across<Reducer, K, S>(column.v), divides,
+                            divides ? divisors * height.divisors[y] : divisors);
     if (kVectorBytes < 64 && dst_end.admits(dst, kBytes<typename Reducer::Raw>)) {
       store(dst, raw);
     } else {

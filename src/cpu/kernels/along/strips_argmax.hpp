@@ -34,7 +34,7 @@ void strips_argmax(const PoolArgs& given) {
         for_each_row(args, line, [&](const std::byte* row, int64_t index) NDPOOL_INLINE_LAMBDA {
           Floats cells[S];
           NDPOOL_UNROLL
-          for (int s = 0; s < S; ++s) cells[s] = strip.pad(strip.read(row, s), s);
+          for (int s = 0; s < S; ++s) cells[s] = strip.pad(strip.read(Reducer{}, row, s), s);
           if (args.prefetch != 0)
             prefetch<S * kVectorBytes>(row, strip.start * kBytes<float> + args.prefetch);
           [&]<int... J>(std::integer_sequence<int, J...>) NDPOOL_INLINE_LAMBDA {

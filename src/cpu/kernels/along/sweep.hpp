@@ -9,7 +9,6 @@
 
 namespace ndpool::cpu::NDPOOL_ISA {
 
-/// Strides need lanes of four bytes.
 template <class Reducer>
 class StridedSweep {
  public:
@@ -23,21 +22,25 @@ class StridedSweep {
     src_room_ = (src_cells_ + Reducer::kCells) * Reducer::kCellBytes;
     const WindowLoop* const loops[] = {&args.width, &args.height, &args.depth};
     for (const WindowLoop* loop : loops) src_room_ += (loop->rule.max_taps - 1) * loop->tap;
-    for (int i = 0; i < dst_step_ && i < kLanes<Words>; ++i) {
-      sources_[i] = static_cast<int>(i / args.cells * spacing + i % args.cells);
+    if (args.width.rule.stride == 1) return;
+    constexpr int64_t kInCell = kLanes<Sources> / Reducer::kCells;
+    for (int64_t position = 0, lane = 0; position < positions; ++position) {
+      for (int64_t i = 0; i < args.cells * kInCell; ++i)
+        sources_[lane++] = static_cast<LaneOf<Sources>>(position * spacing * kInCell + i);
     }
   }
 
   template <class Window>
-  NDPOOL_INLINE void pool(const std::byte* src, std::byte* dst, const Window& taps, int64_t ahead,
-                          bool divides, float divisor) const {
+  NDPOOL_INLINE void pool(const Reducer& reducer, const std::byte* src, std::byte* dst,
+                          const Window& taps, int64_t ahead, bool divides, float divisor) const {
+    const Sources sources = sources_;
     // Each store overwrites the spare lanes of the one before.
     const auto step = [&](int64_t from, int64_t to, const auto& in,
                           const auto& out) NDPOOL_INLINE_LAMBDA {
       Columns<Reducer, 1> column;
-      column.reduce(src + from * Reducer::kCellBytes, taps, in, ahead);
-      column.v[0] = bits_as<typename Reducer::V>(permute(bits_as<Words>(column.v[0]), sources_));
-      column.write(dst + to * Reducer::kCellBytes, out, divides, divisor);
+      column.reduce(reducer, src + from * Reducer::kCellBytes, taps, in, ahead);
+      column.v[0] = bits_as<typename Reducer::V>(permute(bits_as<Sources>(column.v[0]), sources));
+      column.write(reducer, dst + to * Reducer::kCellBytes, out, divides, divisor);
     };
     int64_t from = 0;
     int64_t to = 0;
@@ -54,9 +57,9 @@ class StridedSweep {
   }
 
  private:
-  using Words = Native<std::int32_t>;
+  using Sources = NDPOOL_ISA::Sources<typename Reducer::V>;
 
-  Words sources_{};
+  Sources sources_{};
   DenseEnds ends_;
   int64_t src_room_;  // The bytes that a line spans if it moves whole vectors only.
   // In cells.
@@ -70,7 +73,8 @@ class StridedSweep {
 template <class Reducer, int N>
 void sweep(const PoolArgs& args) {
   NDPOOL_ASSERT(has_short_windows(args) && has_contiguous_width<Reducer>(args));
-  NDPOOL_ASSERT(args.width.rule.start >= 0);
+  NDPOOL_ASSERT(args.width.rule.start >= 0 && args.cells < Reducer::kCells);
+  const Reducer reducer(args);
   const int64_t ahead = args.prefetch;
   const bool divides = Reducer::kSumsFloats && args.divisor != 0;
   const auto stretch = Stretch<Reducer>::overlapping(args.width.count * args.cells);
@@ -80,14 +84,12 @@ void sweep(const PoolArgs& args) {
     const std::byte* src = line.src + args.width.rule.start * args.width.src;
     const float divisor = divides ? line.divisor * args.width.divisors[0] : 1;
     const auto pool = [&]<class Window>(const Window& taps) NDPOOL_INLINE_LAMBDA {
-      if constexpr (sizeof(LaneOf<typename Reducer::V>) == 4) {
-        if (args.width.rule.stride > 1)
-          return strided.pool(src, line.dst, taps, ahead, divides, divisor);
-      }
+      if (args.width.rule.stride > 1)
+        return strided.pool(reducer, src, line.dst, taps, ahead, divides, divisor);
       stretch.template each<Window::kVectors>(
           [&](auto columns, int64_t at, const auto& lanes) NDPOOL_INLINE_LAMBDA {
-            columns.reduce(src + at, taps, lanes, ahead);
-            columns.write(line.dst + at, lanes, divides, divisor);
+            columns.reduce(reducer, src + at, taps, lanes, ahead);
+            columns.write(reducer, line.dst + at, lanes, divides, divisor);
           });
     };
     list.update(args, line);

@@ -18,24 +18,24 @@ struct Cells {
   static constexpr int kCombineCost = 0;
 };
 
-template <class T, bool kMax>
-struct Extreme : Cells<T> {
+template <class T>
+struct Max : Cells<T> {
   using V = Native<T>;
-  NDPOOL_INLINE static V identity() { return splat<V>(kMax ? kLowest<T> : kHighest<T>); }
-  NDPOOL_INLINE static V combine(V a, V b) { return exact_extreme<kMax>(a, b); }
+  NDPOOL_INLINE static V identity() { return splat<V>(kLowest<T>); }
+  NDPOOL_INLINE static V combine(V a, V b) { return exact_max(a, b); }
 };
 
 template <class T, bool kMax>
-struct FastExtreme : Extreme<T, kMax> {
+struct FastExtreme : Cells<T> {
   using V = Native<T>;
+  NDPOOL_INLINE static V identity() { return splat<V>(kMax ? kLowest<T> : kHighest<T>); }
   NDPOOL_INLINE static V combine(V a, V b) { return fast_extreme<kMax>(a, b); }
 };
 
-/// The max or the min of the cells that are not NaN.
-template <bool kMax>
-struct ExtremeNumber : Cells<float> {
+/// The max of the cells that are not NaN.
+struct MaxNumber : Cells<float> {
   NDPOOL_INLINE static V identity() { return splat<V>(kNaN); }
-  NDPOOL_INLINE static V combine(V a, V b) { return extreme_number<kMax>(a, b); }
+  NDPOOL_INLINE static V combine(V a, V b) { return max_number(a, b); }
 };
 
 struct SumAndCount : Cells<float> {

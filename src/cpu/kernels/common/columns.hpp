@@ -18,17 +18,17 @@ struct Columns {
   }
 
   template <class Lanes>
-  NDPOOL_INLINE void add(const std::byte* src, const Lanes& lanes) {
+  NDPOOL_INLINE void add(const Reducer& reducer, const std::byte* src, const Lanes& lanes) {
     NDPOOL_UNROLL
     for (int u = 0; u < U; ++u) {
-      v[u] = Reducer::combine(v[u], Reducer::decode(lanes.load(src + u * kBytes<Raw>)));
+      v[u] = Reducer::combine(v[u], reducer.decode(lanes.load(src + u * kBytes<Raw>)));
     }
   }
 
   /// Becomes the reduction of a window, and prefetches `ahead` of each tap unless that is 0.
   template <class Window, class Lanes>
-  NDPOOL_INLINE void reduce(const std::byte* src, const Window& taps, const Lanes& lanes,
-                            int64_t ahead = 0) {
+  NDPOOL_INLINE void reduce(const Reducer& reducer, const std::byte* src, const Window& taps,
+                            const Lanes& lanes, int64_t ahead = 0) {
     src = opaque(src);
     clear();
     // A sum starts from +0 in every kernel, so that they agree on the sign of a zero.
@@ -36,7 +36,7 @@ struct Columns {
     taps.each([&](int64_t tap) NDPOOL_INLINE_LAMBDA {
       NDPOOL_UNROLL
       for (int u = 0; u < U; ++u) {
-        const auto cells = Reducer::decode(lanes.load(src + tap + u * kBytes<Raw>));
+        const auto cells = reducer.decode(lanes.load(src + tap + u * kBytes<Raw>));
         v[u] = replaces ? cells : Reducer::combine(v[u], cells);
       }
       replaces = false;
@@ -59,10 +59,11 @@ struct Columns {
   }
 
   template <class Lanes>
-  NDPOOL_INLINE void write(std::byte* dst, const Lanes& lanes, bool divides, float divisor) const {
+  NDPOOL_INLINE void write(const Reducer& reducer, std::byte* dst, const Lanes& lanes, bool divides,
+                           float divisor) const {
     NDPOOL_UNROLL
     for (int u = 0; u < U; ++u) {
-      lanes.store(dst + u * kBytes<Raw>, finish<Reducer>(v[u], divides, divisor));
+      lanes.store(dst + u * kBytes<Raw>, finish(reducer, v[u], divides, divisor));
     }
   }
 };

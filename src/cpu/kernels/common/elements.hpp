@@ -122,23 +122,54 @@ NDPOOL_INLINE V flip_negatives(V bits) {
   return bits ^ ((bits >> (kBytes<LaneOf<V>> * 8 - 1)) & kHighest<LaneOf<V>>);
 }
 
-/// Half floats as int16 whose max is their max (or min), with NaN winning. The subtraction wraps
-/// the negative NaNs round to the top and leaves -inf at the very bottom:
+/// Half floats as int16 whose max is their max, or with their signs flipped their min. NaN wins:
+/// the subtraction wraps the negative NaNs round to the top and leaves -inf at the very bottom.
 ///     -NaN < -inf < ... < +inf < +NaN   becomes   -inf < ... < +inf < +NaN < -NaN
-template <class T>
-struct HalfOrder {
+class HalfOrder {
+ public:
   using Bits = Native<std::uint16_t>;
   using Order = Native<std::int16_t>;
 
-  NDPOOL_INLINE static Order from_bits(Bits bits, bool is_min) {
-    const Order flipped = flip_negatives(bits_as<Order>(bits ^ sign(is_min)));
-    return bits_as<Order>(bits_as<Bits>(flipped) - T::kNansPerSign);
+  NDPOOL_INLINE explicit HalfOrder(const CellOrder& order)
+      : flips_(splat<Bits>(order.flips)), nans_per_sign_(splat<Bits>(order.nans_per_sign)) {}
+
+  NDPOOL_INLINE Order from_bits(Bits bits) const {
+    const Order flipped = flip_negatives(bits_as<Order>(bits ^ flips_));
+    return bits_as<Order>(bits_as<Bits>(flipped) - nans_per_sign_);
   }
-  NDPOOL_INLINE static Bits to_bits(Order order, bool is_min) {
-    const auto flipped = bits_as<Order>(bits_as<Bits>(order) + T::kNansPerSign);
-    return bits_as<Bits>(flip_negatives(flipped)) ^ sign(is_min);
+  NDPOOL_INLINE Bits to_bits(Order order) const {
+    const auto flipped = bits_as<Order>(bits_as<Bits>(order) + nans_per_sign_);
+    return bits_as<Bits>(flip_negatives(flipped)) ^ flips_;
   }
-  NDPOOL_INLINE static Bits sign(bool is_min) { return splat<Bits>(is_min ? 0x8000 : 0); }
+
+ private:
+  Bits flips_;
+  Bits nans_per_sign_;
 };
+
+/// The lanes whose max stands for the max and the min of a T. SSE2 has a max of unsigned bytes and
+/// of signed 16-bit lanes only.
+template <class T>
+using OrderedLane = std::conditional_t<
+    std::is_floating_point_v<T>, T,
+    std::conditional_t<
+        sizeof(Stored<T>) == 1, std::uint8_t,
+        std::conditional_t<sizeof(Stored<T>) == 2, std::int16_t,
+                           std::conditional_t<sizeof(T) == 4, std::int32_t, int64_t>>>>;
+
+template <class T>
+constexpr CellOrder order_of(bool is_min) {
+  constexpr int kBits = 8 * kBytes<Stored<T>>;
+  constexpr std::uint64_t kAll = ~std::uint64_t{0};
+  constexpr std::uint64_t kTopBits = kAll / (kAll >> (64 - kBits)) << (kBits - 1);
+  if constexpr (kIsHalf<T>) {
+    return {is_min ? kTopBits : 0, T::kNansPerSign};
+  } else if constexpr (kIsFloat<T>) {
+    return {is_min ? kTopBits : 0};
+  } else {
+    constexpr bool kDiffers = std::is_signed_v<T> != std::is_signed_v<OrderedLane<T>>;
+    return {(kDiffers ? kTopBits : 0) ^ (is_min ? kAll : 0)};
+  }
+}
 
 }  // namespace ndpool::cpu::NDPOOL_ISA

@@ -36,7 +36,7 @@ inline void fold_gradient(const PoolArgs& given) {
                 matcher.count(matched);
               }
             });
-            sums.write(line.dst + x * width.dst + at, lanes, false, 1);
+            sums.write({}, line.dst + x * width.dst + at, lanes, false, 1);
           });
     }
   });
@@ -98,7 +98,7 @@ template <int K, int S, int kScale, int U, class Lanes>
     NDPOOL_UNROLL
     for (int j = 0; j < K; ++j) {
       if (j < S) {
-        if (is_interior || is_below(x + j, inputs)) open[j].write(dst, lanes.values, false, 1);
+        if (is_interior || is_below(x + j, inputs)) open[j].write({}, dst, lanes.values, false, 1);
         dst = displaced(dst, dst_step);
       }
       open[j] = j + S < K ? open[j + S] : Sums{};

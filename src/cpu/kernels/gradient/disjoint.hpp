@@ -42,7 +42,7 @@ void disjoint(const PoolArgs& given) {
         if (window.src == nullptr) continue;
         const std::byte* cell = window.src + at + u * kVectorBytes;
         gradient.v[u] =
-            finish<Reducer>(lanes.load(cell), !kByIndex && args.divisor != 0, args.divisor);
+            finish(Reducer{}, lanes.load(cell), !kByIndex && args.divisor != 0, args.divisor);
         if constexpr (kByIndex) {
           const auto& real = matching(lanes, tail);
           named[u] = real.narrow.select(indices.load(cell, real), named[u]);

@@ -18,14 +18,14 @@ inline void repeat(const PoolArgs& given) {
       stretch.each<4>([&](auto columns, int64_t at, const auto& lanes) NDPOOL_INLINE_LAMBDA {
         NDPOOL_UNROLL
         for (Floats& column : columns.v) column = value;
-        columns.write(dst + at, lanes, false, 1);
+        columns.write({}, dst + at, lanes, false, 1);
       });
       continue;
     }
     for (int64_t x = 0; x < args.width.count; ++x, dst += args.width.dst) {
       stretch.each<4>([&](auto columns, int64_t at, const auto& lanes) NDPOOL_INLINE_LAMBDA {
-        columns.add(src + at, lanes);
-        columns.write(dst + at, lanes, false, 1);
+        columns.add({}, src + at, lanes);
+        columns.write({}, dst + at, lanes, false, 1);
       });
     }
   }

@@ -18,8 +18,28 @@ void to_wide(const MapArgs& args) {
                 NDPOOL_INLINE_LAMBDA { return divided(widen<T, Wide>(stored), side); });
 }
 
+/// Averages of integers of up to 32 bits, from sums that are exact as doubles. Returns false unless
+/// they have one small divisor, whose reciprocal is much faster than a division. The product is off
+/// by less than 2^-20, and rounding it to a multiple of 2^-18 restores every tie. Any other
+/// quotient lies more than 2^-17 from one.
+template <class T, class Sum>
+NDPOOL_INLINE bool average_by_reciprocal(const MapArgs& args) {
+  if (args.side == nullptr || args.side_cell != 0 || args.side_row != 0) return false;
+  const auto divisor = load<double>(args.side + args.side_offset);
+  if (divisor <= 0 || divisor >= 0x1p16) return false;
+  map_cells<Vec<Sum, kLanes<Doubles>>>(
+      args, [reciprocal = 1 / divisor](auto sums, const Side&) NDPOOL_INLINE_LAMBDA {
+        const Doubles shifted = convert<double>(sums) * reciprocal + 0x1.8p34;
+        return narrow<T>(shifted - 0x1.8p34);
+      });
+  return true;
+}
+
 template <class T, class Wide>
 void from_wide(const MapArgs& args) {
+  if constexpr (std::is_integral_v<T> && sizeof(T) == 4 && std::is_same_v<Wide, double>) {
+    if (average_by_reciprocal<T, double>(args)) return;
+  }
   map_cells<Vec<Wide, kCellsPerStep<T, Wide>>>(
       args, [](auto wide, const Side& side)
                 NDPOOL_INLINE_LAMBDA { return narrow<T>(divided(wide, side)); });
@@ -34,6 +54,9 @@ void to_integers(const MapArgs& args) {
 /// `Real` holds every sum with two bits to spare, so the quotient rounds as the true one does.
 template <class T, class Sum, class Real>
 void average_of_integers(const MapArgs& args) {
+  if constexpr (std::is_same_v<Real, double>) {
+    if (average_by_reciprocal<T, Sum>(args)) return;
+  }
   using Lane = std::conditional_t<std::is_signed_v<T> || sizeof(Sum) == 4, Sum, std::uint16_t>;
   map_cells<Vec<Lane, kLanes<Native<Real>>>>(
       args, [](auto sums, const Side& side) NDPOOL_INLINE_LAMBDA {
@@ -41,31 +64,16 @@ void average_of_integers(const MapArgs& args) {
       });
 }
 
-/// Where all sums have one divisor n, and none has more than n terms, a multiplication in 16-bit
-/// lanes divides. With l = ceil(log2 n) and m = ceil(2^(15 + l) / n), the quotient of a t below
-/// 2^15 is (t * m) >> (15 + l), as Granlund and Montgomery show.
 template <class T>
 void average_of_bytes(const MapArgs& args) {
-  using Sums = Native<std::uint16_t>;
   const auto divisor = load<float>(args.side + args.side_offset);
   if (args.side_cell != 0 || args.side_row != 0 || divisor < greater(args.parameter, 2.0) ||
-      divisor > 128) {
+      divisor > kMaxByteDivisor) {
     return average_of_integers<T, std::int16_t, float>(args);
   }
-  const auto n = static_cast<std::uint16_t>(divisor);
-  const int shift = 31 - __builtin_clz(n - 1);  // l - 1
-  const auto multiplier = splat<Sums>(((1 << (16 + shift)) + n - 1) / n);
-  // A signed sum is lifted by 128 for each term, which keeps the parity of its quotient.
-  constexpr std::uint16_t kLift = std::is_signed_v<T> ? 128 : 0;
-  const auto offset = splat<Sums>(kLift * n + n / 2);
-  const auto may_tie = splat<Sums>(1 - n % 2);
-  map_cells<Sums>(args, [=](Sums sums, const Side&) NDPOOL_INLINE_LAMBDA {
-    const Sums lifted = sums + offset;
-    const Sums half_up = multiply_high(lifted, multiplier) >> shift;
-    // A tie was rounded up, and goes back down if that made it odd.
-    const Sums is_tie = bits_as<Sums>(half_up * n == lifted) & may_tie;
-    return convert<std::uint8_t>((half_up & ~is_tie) ^ kLift);
-  });
+  const ByteDivider<T> divide(static_cast<int>(divisor));
+  map_cells<Native<std::uint16_t>>(
+      args, [=](auto sums, const Side&) NDPOOL_INLINE_LAMBDA { return divide(sums); });
 }
 
 inline void to_pair(const MapArgs& args) {
@@ -97,15 +105,15 @@ void mix(const MapArgs& args) {
 template <class T>
 void to_order(const MapArgs& args) {
   map_cells<Native<std::uint16_t>>(
-      args, [is_min = args.is_min](auto bits, const Side&)
-                NDPOOL_INLINE_LAMBDA { return HalfOrder<T>::from_bits(bits, is_min); });
+      args, [order = HalfOrder(order_of<T>(args.is_min))](auto bits, const Side&)
+                NDPOOL_INLINE_LAMBDA { return order.from_bits(bits); });
 }
 
 template <class T>
 void from_order(const MapArgs& args) {
   map_cells<Native<std::int16_t>>(
-      args, [is_min = args.is_min](auto order, const Side&)
-                NDPOOL_INLINE_LAMBDA { return HalfOrder<T>::to_bits(order, is_min); });
+      args, [order = HalfOrder(order_of<T>(args.is_min))](auto cells, const Side&)
+                NDPOOL_INLINE_LAMBDA { return order.to_bits(cells); });
 }
 
 inline void normalise_bools(const MapArgs& args) {

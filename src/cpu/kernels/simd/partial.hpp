@@ -36,9 +36,14 @@ inline void store_first_bytes(std::byte* to, std::uint64_t bytes, int count) {
   }
 }
 
-/// Whether one instruction loads any chosen lanes of a V.
+/// NEON has no masks, but it loads and stores single lanes, and a vector has only four words.
 template <class V>
-inline constexpr bool kHasMaskedLoad = kVectorBytes == 64 ||
+inline constexpr bool kMovesLanes = kVectorBytes == 16 && kRegisters == 32 && sizeof(V) == 16 &&
+                                    sizeof(LaneOf<V>) >= 4;
+
+/// Whether any chosen lanes of a V are cheap to load.
+template <class V>
+inline constexpr bool kHasMaskedLoad = kVectorBytes == 64 || kMovesLanes<V> ||
                                        (sizeof(V) == 32 && sizeof(LaneOf<V>) >= 4);
 
 /// The first `count` lanes; the count is clamped to the vector. Loads set the others to zero.
@@ -53,11 +58,16 @@ class Part {
     mask_ = _bzhi_u64(~0ULL, kByWords ? bytes_ / 4 : bytes_);
 #else
     mask_ = lane_numbers<Bytes>() < splat<Bytes>(static_cast<std::int8_t>(bytes_));
+    if constexpr (kMovesLanes<V>) lanes_ = (1U << lanes) - 1;
 #endif
   }
 
   /// Lanes [first, end), for `select`, and for `load` and `store_span` where `kHasMaskedLoad`.
-  Part(int64_t first, int64_t end) : Part(end) { mask_ &= ~Part(first).mask_; }
+  Part(int64_t first, int64_t end) : Part(end) {
+    const Part before(first);
+    mask_ &= ~before.mask_;
+    if constexpr (kMovesLanes<V>) lanes_ &= ~before.lanes_;
+  }
 
 #if defined(__AVX512BW__)
   NDPOOL_INLINE V load(const std::byte* from) const {
@@ -108,6 +118,14 @@ class Part {
           _mm256_maskload_ps(reinterpret_cast<const float*>(from), bits_as<__m256i>(mask_)));
     }
 #endif
+    if constexpr (kMovesLanes<V>) {
+      if (lanes_ == kAllLanes) return NDPOOL_ISA::load<V>(from);
+      V v{};
+      for_each_lane([&](int i) NDPOOL_INLINE_LAMBDA {
+        v[i] = NDPOOL_ISA::load<LaneOf<V>>(from + i * sizeof(LaneOf<V>));
+      });
+      return v;
+    }
     return bits_as<V>(load_pieces<sizeof(V)>(from, bytes_));
   }
 
@@ -124,6 +142,12 @@ class Part {
                                  bits_as<__m256>(v));
     }
 #endif
+    if constexpr (kMovesLanes<V>) {
+      if (lanes_ == kAllLanes) return NDPOOL_ISA::store(to, v);
+      return for_each_lane([&](int i) NDPOOL_INLINE_LAMBDA {
+        NDPOOL_ISA::store<LaneOf<V>>(to + i * sizeof(LaneOf<V>), v[i]);
+      });
+    }
     store(to, v);
   }
 
@@ -132,6 +156,15 @@ class Part {
 
  private:
   using Bytes = Vec<std::int8_t, sizeof(V)>;
+  static constexpr unsigned kAllLanes = kMovesLanes<V> ? ~0U >> (32 - kLanes<V>) : 0;
+
+  template <class Visit>
+  NDPOOL_INLINE void for_each_lane(Visit visit) const {
+    NDPOOL_UNROLL
+    for (int i = 0; i < kLanes<V>; ++i) {
+      if ((lanes_ >> i & 1) != 0) visit(i);
+    }
+  }
 
   template <int N>
   NDPOOL_INLINE static Vec<std::int8_t, N> load_pieces(const std::byte* from, int count) {
@@ -170,6 +203,7 @@ class Part {
   Bytes mask_;
 #endif
   int bytes_;
+  unsigned lanes_;  // A bit for each, where `kMovesLanes`.
 };
 
 /// How far a vector may run on past its row. The default allows nothing.

@@ -174,23 +174,50 @@ NDPOOL_INLINE auto gather_firsts(V v) {
   return shuffle<kLanes<V> / 2>(v, v, [](int i) { return i * 2; });
 }
 
-/// Lane i of the result is v[sources[i]], for native vectors of words or 16 bytes.
+/// The lanes in which `permute` moves those of a V. A lane of eight bytes moves as two.
+template <class V>
+using Sources = Native<
+    std::conditional_t<sizeof(LaneOf<V>) == 1, std::int8_t,
+                       std::conditional_t<sizeof(LaneOf<V>) == 2, std::int16_t, std::int32_t>>>;
+
+/// Lane i of the result is v[sources[i]], for native vectors whose lanes have up to four bytes.
+/// Loops compute whatever depends on `sources` alone only once.
 template <class V>
 NDPOOL_INLINE V permute(V v, V sources) {
+  [[maybe_unused]] constexpr int kLaneBytes = kBytes<LaneOf<V>>;
 #if defined(__AVX512BW__)
-  if constexpr (sizeof(V) == 64) {
-    return bits_as<V>(_mm512_permutexvar_epi32(bits_as<__m512i>(sources), bits_as<__m512i>(v)));
+  const auto cells = bits_as<__m512i>(v);
+  if constexpr (kLaneBytes == 4) {
+    return bits_as<V>(_mm512_permutexvar_epi32(bits_as<__m512i>(sources), cells));
+  } else if constexpr (kLaneBytes == 2) {
+    return bits_as<V>(_mm512_permutexvar_epi16(bits_as<__m512i>(sources), cells));
+  } else {
+    // There is no byte permute without VBMI. The even and the odd bytes each fetch the pair that
+    // holds their source, and shift that to their own half of the pair.
+    using Pairs = Native<std::uint16_t>;
+    const auto both = bits_as<Pairs>(sources);
+    const Pairs even = permute<Pairs>(bits_as<Pairs>(v), both >> 1) >> ((both & 1) << 3);
+    const Pairs odd = permute<Pairs>(bits_as<Pairs>(v), both >> 9) << (~both >> 5 & 8);
+    return bits_as<V>((even & 0x00ff) | (odd & 0xff00));
   }
-#endif
-#if defined(__AVX2__)
-  if constexpr (sizeof(V) == 32) {
-    return bits_as<V>(_mm256_permutevar8x32_epi32(bits_as<__m256i>(v), bits_as<__m256i>(sources)));
-  } else if constexpr (sizeof(V) == 16) {
-    return bits_as<V>(_mm_shuffle_epi8(bits_as<__m128i>(v), bits_as<__m128i>(sources)));
+#elif defined(__AVX2__)
+  const auto cells = bits_as<__m256i>(v);
+  if constexpr (kLaneBytes == 4) {
+    return bits_as<V>(_mm256_permutevar8x32_epi32(cells, bits_as<__m256i>(sources)));
+  } else {
+    // Bytes move only within 16-byte blocks, so those of the other block come from a swapped copy.
+    using Bytes = Native<std::int8_t>;
+    if constexpr (kLaneBytes == 2) sources = sources * 0x0202 + 0x0100;
+    const auto bytes = bits_as<Bytes>(sources);
+    const Bytes is_near = (bytes ^ lane_numbers<Bytes>()) < 16;
+    const __m256i swapped = _mm256_permute2x128_si256(cells, cells, 1);
+    return bits_as<V>(_mm256_shuffle_epi8(cells, bits_as<__m256i>(bytes | ~is_near)) |
+                      _mm256_shuffle_epi8(swapped, bits_as<__m256i>(bytes | is_near)));
   }
 #elif defined(__aarch64__)
-  // Spell each word's number out as the numbers of its four bytes.
-  if constexpr (sizeof(LaneOf<V>) == 4) sources = sources * 0x04040404 + 0x03020100;
+  // Spell each lane's number out as the numbers of its bytes.
+  if constexpr (kLaneBytes == 4) sources = sources * 0x04040404 + 0x03020100;
+  if constexpr (kLaneBytes == 2) sources = sources * 0x0202 + 0x0100;
   return bits_as<V>(vqtbl1q_u8(bits_as<uint8x16_t>(v), bits_as<uint8x16_t>(sources)));
 #else
   V result{};

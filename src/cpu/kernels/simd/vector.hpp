@@ -187,27 +187,31 @@ NDPOOL_INLINE V fast_extreme(V a, V b) {
   }
 }
 
-/// Max or min that always propagates NaN.
-template <bool kMax, class V>
-NDPOOL_INLINE V exact_extreme(V a, V b) {
-#if defined(__SSE2__)
+/// A max that always propagates NaN. Without one it gives the same bits as `fast_extreme`.
+template <class V>
+NDPOOL_INLINE V exact_max(V a, V b) {
+#if defined(__AVX512BW__)
+  if constexpr (std::is_same_v<LaneOf<V>, float>) {
+    return _mm512_mask_max_ps(a, _mm512_cmp_ps_mask(a, a, _CMP_ORD_Q), a, b);
+  } else if constexpr (std::is_same_v<LaneOf<V>, double>) {
+    return _mm512_mask_max_pd(a, _mm512_cmp_pd_mask(a, a, _CMP_ORD_Q), a, b);
+  }
+#elif defined(__SSE2__)
   if constexpr (std::is_floating_point_v<LaneOf<V>>) {
-    // One of the two orders returns the NaN, and a NaN stays one whatever bits are added.
-    using Bits = Native<std::int32_t>;
-    return bits_as<V>(bits_as<Bits>(fast_extreme<kMax>(a, b)) |
-                      bits_as<Bits>(fast_extreme<kMax>(b, a)));
+    const auto is_nan = a != a;  // NOLINT(misc-redundant-expression)
+    // A lane of all ones is a NaN too.
+    return bits_as<V>(bits_as<decltype(is_nan)>(fast_extreme<true>(a, b)) | is_nan);
   }
 #endif
-  return fast_extreme<kMax>(a, b);
+  return fast_extreme<true>(a, b);
 }
 
-/// Max or min of floats that gives NaN only if both are. It may raise the "invalid" flag.
-template <bool kMax>
-NDPOOL_INLINE Native<float> extreme_number(Native<float> a, Native<float> b) {
+/// A max of floats that gives NaN only if both are. It may raise the "invalid" flag.
+NDPOOL_INLINE Native<float> max_number(Native<float> a, Native<float> b) {
 #if defined(__SSE2__)
-  return is_number(b) ? fast_extreme<kMax>(a, b) : a;
+  return is_number(b) ? fast_extreme<true>(a, b) : a;
 #else
-  return (is_number(b) & ~(kMax ? a > b : a < b)) ? b : a;
+  return (is_number(b) & ~(a > b)) ? b : a;
 #endif
 }
 

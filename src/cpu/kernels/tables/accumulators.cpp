@@ -12,7 +12,7 @@ const KernelSet* accumulator_kernels(Accumulator accumulator) {
     case Accumulator::add_f64_pair: return &kPlainSet<AddPair>;
     case Accumulator::max_key: return &kPlainSet<FastExtreme<double, true>>;
     case Accumulator::max_wide_key: return &kPlainSet<MaxWideKey>;
-    case Accumulator::add_i16: return &kPlainSet<Add<std::uint16_t>, kCommonPatterns>;
+    case Accumulator::add_i16: return &kPlainSet<Add<std::uint16_t>>;
     case Accumulator::add_i32: return &kPlainSet<Add<std::uint32_t>>;
     case Accumulator::add_i128: return &kPlainSet<AddInt128>;
     case Accumulator::add_scaled: return &kPlainSet<AddScaled>;
@@ -21,6 +21,8 @@ const KernelSet* accumulator_kernels(Accumulator accumulator) {
     case Accumulator::max_number_f32: return extreme_number_kernels(/*is_min=*/false);
     case Accumulator::min_number_f32: return extreme_number_kernels(/*is_min=*/true);
     case Accumulator::mean_of_numbers_f32: return mean_of_numbers_kernels();
+    case Accumulator::mean_of_int8: return mean_of_bytes_kernels(/*is_signed=*/true);
+    case Accumulator::mean_of_uint8: return mean_of_bytes_kernels(/*is_signed=*/false);
   }
   return nullptr;
 }

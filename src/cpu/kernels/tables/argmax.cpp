@@ -20,7 +20,10 @@ constexpr KernelSet kArgmax = [] {
   add(set, Algorithm::long_fold_argmax, long_fold_argmax<kMax>);
   for_each_constant<kHasMaskedLoad<Floats> ? count_of(kSquarePatterns) : 0>([&]<int I>() {
     constexpr Pattern kSquare = kSquarePatterns[I];
-    add(set, Algorithm::strips_argmax, strips_argmax<kMax, kSquare.taps, kSquare.stride>, kSquare);
+    if constexpr (kLanes<Floats> - (kSquare.taps - 1) / kSquare.stride >
+                  1)  // Its outputs in a strip.
+      add(set, Algorithm::strips_argmax, strips_argmax<kMax, kSquare.taps, kSquare.stride>,
+          kSquare);
   });
   return set;
 }();

@@ -17,8 +17,7 @@ extern constinit const Kernels kKernels{
     .argmax_gradient = argmax_gradient_kernels,
     .map = find_map,
     .transpose = transpose,
-    .permute_words = permute_words,
-    .permute_bytes = permute_bytes,
+    .permute = permute_rows,
     .survey_indices = survey_indices,
     .select = &kSelectKernels,
 };

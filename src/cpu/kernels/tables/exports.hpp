@@ -7,17 +7,18 @@ namespace ndpool::cpu::NDPOOL_ISA {
 
 const KernelSet* accumulator_kernels(Accumulator accumulator);
 const KernelSet* fast_extreme_kernels(bool is_min);
+const KernelSet* exact_float32_kernels(bool is_min);
 const KernelSet* extreme_number_kernels(bool is_min);
 const KernelSet* mean_of_numbers_kernels();
 const KernelSet* float32_sum_kernels();
 const KernelSet* extreme_kernels(DType dtype, bool is_min);
 const KernelSet* fused_sum_kernels(DType dtype);
+const KernelSet* mean_of_bytes_kernels(bool is_signed);
 const KernelSet* argmax_kernels(bool is_min);
 const KernelSet* argmax_gradient_kernels();
 MapFn find_map(MapKind kind, DType dtype);
 void transpose(int cell_bytes, const TransposeArgs& args);
-void permute_words(const PermuteArgs& args);
-void permute_bytes(const PermuteArgs& args);
+void permute_rows(int lane_bytes, const PermuteArgs& args);
 IndexSurvey survey_indices(DType dtype, const std::byte* first, int64_t count, int64_t step,
                            int64_t limit);
 extern const SelectKernels kSelectKernels;

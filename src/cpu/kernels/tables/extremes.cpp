@@ -1,17 +1,18 @@
-// The max and the min of each element type.
+// The max and the min of each element type. Types of one size share their kernels.
 #include "cpu/kernels/tables/instantiate.hpp"
 
 namespace ndpool::cpu::NDPOOL_ISA {
 
 const KernelSet* extreme_kernels(DType dtype, bool is_min) {
   return with_element_type(dtype, [is_min]<class T>() -> const KernelSet* {
-    constexpr bool kIsCommon = sizeof(Stored<T>) == 1 || std::is_same_v<T, BFloat16>;
-    constexpr Specialised kLevel = kIsCommon ? kCommonPatterns : Specialised::none;
+    using Lane = OrderedLane<T>;
     if constexpr (kIsHalf<T>) {
-      return is_min ? &kFusedSet<HalfExtreme<T, false>> : &kFusedSet<HalfExtreme<T, true>, kLevel>;
+      return ordered_set<T, kFusedSet<HalfExtreme, kCommonPatterns>>(is_min);
+    } else if constexpr (std::is_same_v<T, float>) {
+      return exact_float32_kernels(is_min);
     } else {
-      return is_min ? &kPlainSet<Extreme<Stored<T>, false>>
-                    : &kPlainSet<Extreme<Stored<T>, true>, kLevel>;
+      constexpr Specialised kLevel = sizeof(Lane) < 8 ? kCommonPatterns : Specialised::none;
+      return ordered_set<T, kFullSet<Flipped<Max<Lane>>, kLevel>>(is_min);
     }
   });
 }

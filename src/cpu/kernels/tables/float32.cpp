@@ -22,8 +22,14 @@ constexpr KernelSet kFloat32Sum = [] {
 }  // namespace
 
 const KernelSet* fast_extreme_kernels(bool is_min) {
-  return is_min ? &kPlainSet<FastExtreme<float, false>, kCommonPatterns>
+  return is_min ? &kPlainSet<FastExtreme<float, false>, kAllPatterns>
                 : &kPlainSet<FastExtreme<float, true>, kAllPatterns>;
+}
+
+// It lists the same kernels as the fast sets, so that both get the same plan and agree in every
+// bit.
+const KernelSet* exact_float32_kernels(bool is_min) {
+  return ordered_set<float, kFullSet<Flipped<Max<float>>, kAllPatterns>>(is_min);
 }
 
 const KernelSet* float32_sum_kernels() { return &kFloat32Sum<kHasMaskedLoad<Floats>>; }

@@ -7,11 +7,18 @@ const KernelSet* fused_sum_kernels(DType dtype) {
   return with_element_type(dtype, []<class T>() -> const KernelSet* {
     if constexpr (std::is_same_v<T, float>) {
       return float32_sum_kernels();
-    } else if constexpr (kIsHalf<T> || (std::is_integral_v<T> && sizeof(T) == 1)) {
+    } else if constexpr (sizeof(Stored<T>) == 2) {
       return &kFusedSet<WidenedSum<T>, kCommonPatterns>;
+    } else if constexpr (std::is_integral_v<T> && sizeof(T) == 1) {
+      return &kFusedSet<WidenedSum<T>>;  // `MeanOfBytes` takes most small windows.
     }
     return nullptr;
   });
+}
+
+const KernelSet* mean_of_bytes_kernels(bool is_signed) {
+  return is_signed ? &kFusedSet<MeanOfBytes<std::int8_t>, kCommonPatterns>
+                   : &kFusedSet<MeanOfBytes<std::uint8_t>, kCommonPatterns>;
 }
 
 }  // namespace ndpool::cpu::NDPOOL_ISA

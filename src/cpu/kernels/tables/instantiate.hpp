@@ -5,8 +5,10 @@
 #include "cpu/kernels/across/fold.hpp"
 #include "cpu/kernels/across/long_fold.hpp"
 #include "cpu/kernels/across/scan.hpp"
+#include "cpu/kernels/across/short_scan.hpp"
 #include "cpu/kernels/along/doubling.hpp"
 #include "cpu/kernels/along/flat.hpp"
+#include "cpu/kernels/along/row_scan.hpp"
 #include "cpu/kernels/along/rows.hpp"
 #include "cpu/kernels/along/runs.hpp"
 #include "cpu/kernels/along/slide.hpp"
@@ -30,11 +32,13 @@ inline constexpr Specialised kCommonPatterns = kIsLegacy ? Specialised::none : S
 inline constexpr Pattern kUnrolledTaps[] = {{4}, {9}, {1}, {2}, {3}, {8}};
 inline constexpr int kCommonUnrolledTaps = 2;
 
+/// A pattern without padding serves any padding, since `fold` can take the first windows.
+/// So it comes after the same one with padding.
 inline constexpr Pattern kRowPatterns[] = {
-    {2, 2, 0}, {3, 2, 0}, {3, 2, 1}, {3, 1, 1}, {3, 1, 3, 3}, {3, 1, 0},    {5, 1, 2},
-    {2, 1, 0}, {4, 2, 1}, {3, 3, 0}, {4, 4, 0}, {2, 1, 1},    {3, 1, 1, 2}, {3, 1, 2, 2},
+    {2, 2, 0}, {3, 2, 1}, {3, 2, 0}, {3, 1, 1}, {3, 1, 3, 3}, {4, 4, 0},
+    {3, 1, 0}, {5, 1, 2}, {2, 1, 0}, {4, 2, 0}, {3, 3, 0},    {3, 1, 0, 2},
 };
-inline constexpr int kCommonRowPatterns = 5;
+inline constexpr int kCommonRowPatterns = 6;
 
 /// The taps along one side, and the stride. Only indices use those past the common ones.
 inline constexpr Pattern kSquarePatterns[] = {{2, 2}, {3, 2}, {3, 1}, {5, 1}, {3, 3}, {4, 4}};
@@ -56,6 +60,7 @@ constexpr KernelSet empty_set() {
   set.components = Reducer::kComponents;
   set.lanes = Reducer::kCells;
   set.combine_cost = Reducer::kCombineCost;
+  set.sums_float32 = Reducer::kSumsFloats;
   return set;
 }
 
@@ -74,7 +79,8 @@ template <class Reducer, bool kHasAll>
 constexpr void add_specialised(KernelSet& set) {
   for_each_constant<kHasAll ? count_of(kUnrolledTaps) : kCommonUnrolledTaps>([&]<int I>() {
     constexpr Pattern kWindow = kUnrolledTaps[I];
-    add(set, Algorithm::fold, fold<Reducer, kWindow.taps>, kWindow);
+    if constexpr (kWindow.taps > 1 || Reducer::kSumsFloats)  // Gradients have windows of one tap.
+      add(set, Algorithm::fold, fold<Reducer, kWindow.taps>, kWindow);
     if constexpr (I < kCommonUnrolledTaps)
       add(set, Algorithm::sweep, sweep<Reducer, kWindow.taps>, kWindow);
   });
@@ -87,7 +93,7 @@ constexpr void add_specialised(KernelSet& set) {
         add(set, Algorithm::strips, strips<Reducer, kSquare.taps, kSquare.stride>, kSquare);
     });
   }
-  if constexpr (sizeof(LaneOf<typename Reducer::V>) == 4)
+  if constexpr (sizeof(LaneOf<typename Reducer::V>) > 1)
     add(set, Algorithm::short_runs, short_runs<Reducer>);
   for_each_constant<kHasAll ? 2 : 1>([&]<int I>() {
     constexpr Pattern kCentred{3 + 2 * I, 1, 1 + I};
@@ -106,24 +112,43 @@ constexpr KernelSet kFusedSet = [] {
   if constexpr (Reducer::kCellBytes <= 8 && Reducer::kCells > 2 && Reducer::kComponents == 1)
     add(set, Algorithm::sweep, sweep<Reducer, 0>);
   add(set, Algorithm::fold, fold<Reducer, 0>);
+  if constexpr (Reducer::kComponents == 1 && !kIsLegacy)
+    add(set, Algorithm::short_scan, short_scan<Reducer>);
   add(set, Algorithm::long_fold, long_fold<Reducer>);
   add(set, Algorithm::runs, runs<Reducer>);
   return set;
 }();
 
-/// All the kernels of an accumulator whose cells lie in memory as they are.
-template <class Accumulate, Specialised kLevel = Specialised::none>
-constexpr KernelSet kPlainSet = [] {
-  using Reducer = Plain<Accumulate>;
+/// All the kernels of a reducer that loses nothing when it stores.
+template <class Reducer, Specialised kLevel = Specialised::none>
+constexpr KernelSet kFullSet = [] {
   KernelSet set = kFusedSet<Reducer, kLevel>;
   add(set, Algorithm::scan, scan<Reducer, kLevel == Specialised::all>);
   set.slide = slide<Reducer, kLevel == Specialised::all>;
   set.fill_identity = fill_identity<Reducer>;
+  if constexpr (Reducer::kComponents == 1 && Reducer::kCells > 2 && Reducer::kCellBytes <= 8 &&
+                !kIsLegacy)
+    add(set, Algorithm::row_scan, row_scan<Reducer>);
   if constexpr (Reducer::kCellBytes == 4) {
     if constexpr (kHasMaskedLoad<typename Reducer::Raw>)
       add(set, Algorithm::doubling, doubling<Reducer>);
   }
   return set;
 }();
+
+template <class Accumulate, Specialised kLevel = Specialised::none>
+constexpr KernelSet kPlainSet = kFullSet<Plain<Accumulate>, kLevel>;
+
+/// The kernels of a max, set up to take the max or the min of a T.
+template <class T, const KernelSet& kMax>
+const KernelSet* ordered_set(bool is_min) {
+  constexpr auto kWith = [](CellOrder order) {
+    KernelSet set = kMax;
+    set.order = order;
+    return set;
+  };
+  static constexpr KernelSet kSets[] = {kWith(order_of<T>(false)), kWith(order_of<T>(true))};
+  return &kSets[is_min];
+}
 
 }  // namespace ndpool::cpu::NDPOOL_ISA

@@ -6,10 +6,9 @@ namespace {
 
 constexpr int kRowPatternCount = kIsLegacy ? 0 : count_of(kRowPatterns);
 
-template <bool kMax>
-constexpr KernelSet kExtremeNumber = [] {
-  KernelSet set = kPlainSet<ExtremeNumber<kMax>>;
-  add_rows<Plain<ExtremeNumber<kMax>>, kRowPatternCount, false>(set);
+constexpr KernelSet kMaxNumber = [] {
+  KernelSet set = kFullSet<Flipped<MaxNumber>>;
+  add_rows<Flipped<MaxNumber>, kRowPatternCount, false>(set);
   return set;
 }();
 
@@ -23,7 +22,7 @@ constexpr KernelSet kMeanOfNumbers = [] {
 }  // namespace
 
 const KernelSet* extreme_number_kernels(bool is_min) {
-  return is_min ? &kExtremeNumber<false> : &kExtremeNumber<true>;
+  return ordered_set<float, kMaxNumber>(is_min);
 }
 
 const KernelSet* mean_of_numbers_kernels() { return &kMeanOfNumbers; }
