@@ -213,7 +213,7 @@ struct KernelSet {
   int count;
   /// Within an algorithm, those with a pattern come before the one for any window.
   Kernel kernels[kMaxKernelsInSet];
-  // Fused sets lack these two.
+  // Sets that round as they store lack these two.
   void (*slide)(const SlideArgs&);
   void (*fill_identity)(const SlideArgs&);  ///< Fills one row of the destination.
 };
@@ -363,7 +363,7 @@ struct Kernels {
   const char* isa;
   int vector_bytes;
   const KernelSet* (*accumulator)(Accumulator);
-  /// The max or min of elements as they are. Half floats have only a max, which is fused.
+  /// The max or min of elements as they are. Those of half floats convert every cell they load.
   const KernelSet* (*extreme)(DType, bool is_min);
   /// Sums in float32 that read and write this type directly.
   const KernelSet* (*fused_sum)(DType);

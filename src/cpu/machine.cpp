@@ -30,10 +30,18 @@ Machine describe_machine(const Kernels& kernels) {
     machine.cycles.transposed.per_vector_of_long_rows = 4;
   } else if (isa == "avx512") {
     machine.masked_cell_bytes = 1;
+    // These processors have a second level of 1 MiB or more.
+    machine.cache.buffers = 96 << 10;
+    machine.cache.buffers_of_long_rows = 256 << 10;
     machine.cycles.partial_store = 0;
     machine.cycles.unaligned_load = 1;  // Each one spans two cache lines.
     machine.cycles.idle_per_vector = 1;
     machine.cycles.permute = {3, 0.5, 0.5};
+    machine.cycles.fold.per_vector = 1.5;
+    machine.cycles.fold.per_output = 9;
+    machine.cycles.long_fold.per_load = 1.2;
+    machine.cycles.scan.per_input = 5;
+    machine.cycles.transposed.per_vector_of_long_rows = 4;
   } else if (isa != "neon") {
     machine.cycles.permute = {32, 16, 0.5};  // They move a lane at a time.
   }

@@ -33,6 +33,7 @@ struct Costs {
 
   struct {
     double per_load = 0.8, per_vector = 1, per_tap = 0.5, per_output = 6;
+    double per_lone_load = 0.3;
     /// The share of the last two that is left where windows are reduced several at a time.
     double narrow_share = 0.4;
   } fold;

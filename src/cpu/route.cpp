@@ -15,13 +15,15 @@ AxisList pooled_axes(const Axes& axes) {
   return list;
 }
 
-/// Whether several passes can make an average with no step after them. A tile is then never halved,
-/// so the window must be modest.
-bool may_divide_in_last_pass(const Axes& axes, const Reduction& reduction) {
+/// Whether several passes of the fused kernels can make the result, with no step before or after
+/// them. They must lose nothing when they store, and only the last one divides. A tile is then
+/// never halved, so the window must be modest.
+bool may_chain_fused_kernels(const Axes& axes, const Reduction& reduction) {
   constexpr int64_t kMostTaps = 128;
   const Extents taps = axes.max_taps();
-  return reduction.fused == reduction.accumulator && reduction.divisors &&
-         reduction.divisors->is_uniform() &&
+  return reduction.fused->slide != nullptr &&
+         (reduction.divisors ? reduction.divisors->is_uniform()
+                             : reduction.fused != reduction.accumulator) &&
          *std::max_element(taps.begin(), taps.end()) <= kMostTaps &&
          volume(taps) <= kMostTaps * kMostTaps;
 }
@@ -102,17 +104,17 @@ void Route::try_fused_kernels(PassContext& context, const Reduction& reduction,
   const Extents inputs = axes_.inputs();
   const Extents outputs = axes_.outputs();
   PassContext direct{axes_, context.machine, reduction.fused};
-  const bool divides_last = may_divide_in_last_pass(axes_, reduction);
+  const bool are_chained = may_chain_fused_kernels(axes_, reduction);
   if (const auto& divisors = reduction.divisors) {
     const bool has_one_divisor =
-        reduction.divides_on_load || divides_last ||
+        reduction.divides_on_load || are_chained ||
         (reduction.fused != reduction.accumulator && divisors->is_uniform());
     direct.divisor = has_one_divisor ? Divisor::constant : divisors->kind();
     direct.divisor_constant =
         has_one_divisor ? divisors->of_first_window() : static_cast<float>(divisors->constant());
   }
   const PassPtr fused =
-      divides_last ? choose_passes(direct, pooled_axes(axes_), inputs) : choose_fused_pass(direct);
+      are_chained ? choose_passes(direct, pooled_axes(axes_), inputs) : choose_fused_pass(direct);
   if (!fused || !direct.is_packed(strides.src) || !direct.is_packed(strides.dst)) return;
   const Costs& cycles = context.machine->cycles;
   // A gradient's source can be much smaller than its result, so dividing on load may cost less than

@@ -198,7 +198,9 @@ void Windows::tabulate(Range outputs, Range inputs, Taps* table) const {
       ++quotient;
     };
     for (int64_t i = 0; i < outputs.size(); ++i) {
-      table[i] = clip(cells.begin, cells.size(), 1, inputs.size());
+      const bool is_inside = cells.begin >= 0 && cells.end <= inputs.size() && cells.size() > 0;
+      table[i] = is_inside ? Taps{cells.begin, cells.size()}
+                           : clip(cells.begin, cells.size(), 1, inputs.size());
       advance(phases.begin, cells.begin);
       advance(phases.end, cells.end);
     }

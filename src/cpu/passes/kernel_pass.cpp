@@ -34,6 +34,10 @@ class KernelPass : public Pass {
   void add_needs(const Extents& outputs, TileNeeds& needs) const override {
     needs.least[width_axis_] = std::max(needs.least[width_axis_], least_outputs_);
     if (info_.works_in_groups) needs.has_free_halo[width_axis_] = true;
+    const int64_t vectors =
+        ceil_div(volume(outputs, width_axis_ + 1), static_cast<int64_t>(window_.lanes));
+    needs.want_rows(outputs, width_axis_,
+                    ceil_div(info_.least_vectors, std::max<int64_t>(vectors, 1)));
     if (most_outputs_ < outputs[width_axis_] && outputs[kChannel] > 1) {
       constexpr int64_t kLinesPerTile = 16;
       // Two threads should still get lines of their own: side by side, each would prefetch what the

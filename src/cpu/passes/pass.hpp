@@ -26,6 +26,15 @@ struct TileNeeds {
   std::array<bool, kAxes> has_free_halo{};
   /// On these axes its source must hold whole windows.
   std::array<bool, kAxes> whole_windows{};
+
+  /// It works on this many rows at a time, which span the axes from `first_axis` in.
+  void want_rows(const Extents& outputs, int first_axis, int64_t rows) {
+    for (int axis = first_axis - 1; axis >= 0 && rows > 1; --axis) {
+      least[axis] = std::max(least[axis], rows);
+      granule[axis] = std::max(granule[axis], rows);
+      rows = ceil_div(rows, std::max<int64_t>(outputs[axis], 1));
+    }
+  }
 };
 
 class Pass {

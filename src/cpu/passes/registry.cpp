@@ -54,8 +54,7 @@ bool accepts_scan(const Request& r, const Pattern& /*pattern*/) {
 }
 
 bool accepts_short_scan(const Request& r, const Pattern& /*pattern*/) {
-  return r.axes.size() == 1 && is_short(r) && r.width.step() == 1 && r.width.period() == 1 &&
-         r.width.halo() > 0;
+  return r.axes.size() == 1 && is_short(r) && r.width.step() == 1 && r.width.period() == 1;
 }
 
 bool accepts_carry(const Request& r, const Pattern& pattern) {
@@ -175,7 +174,10 @@ double fold_cycles(const Work& w, const Costs& costs) {
                             ? std::min(w.interior, w.outputs)
                             : 0;
   const double walk = w.taps * c.per_tap + c.per_output;
+  // Vectors that fill no group of four wait for each addition in turn.
+  const double lone = std::fmod(w.cells, 4 * w.lanes) / w.lanes;
   return w.lines * (w.outputs * pixel_vectors(w) * (w.taps * c.per_load + c.per_vector) +
+                    (w.outputs - shared) * std::ceil(lone) * w.taps * c.per_lone_load +
                     (w.outputs - shared) * (walk + w.taps * tail) + shared * walk * c.narrow_share);
 }
 
@@ -347,10 +349,17 @@ AlgorithmInfo info_of(Algorithm algorithm) {
       return {"long fold", table, accepts_long_fold, long_fold_cycles, fold_combines};
     case Algorithm::fold: return {"fold", table, accepts_fold, fold_cycles, fold_combines};
     case Algorithm::scan:  // It costs the same for one window as for all those that overlap it.
-      return {"scan",      table,         accepts_scan,
-              scan_cycles, scan_combines, [](const Request& r) { return r.width.halo() + 1; },
-              true};
-    case Algorithm::short_scan: return {"short scan", table, accepts_short_scan, short_scan_cycles};
+      return {.name = "scan",
+              .accepts = accepts_scan,
+              .cycles = scan_cycles,
+              .combines = scan_combines,
+              .least_outputs = [](const Request& r) { return r.width.halo() + 1; },
+              .works_in_groups = true};
+    case Algorithm::short_scan:
+      return {.name = "short scan",
+              .accepts = accepts_short_scan,
+              .cycles = short_scan_cycles,
+              .least_vectors = 4};
     case Algorithm::carry:
       return {"carry", rule, accepts_carry, carry_cycles, nullptr, window_lengths<8>};
     case Algorithm::disjoint:

@@ -64,6 +64,8 @@ struct AlgorithmInfo {
   int64_t (*least_outputs)(const Request&) = nullptr;
   /// It pools `least_outputs` windows together, so a tile's halo costs it nothing extra.
   bool works_in_groups = false;
+  /// It takes this many vectors at a time, from several lines if one has fewer.
+  int64_t least_vectors = 1;
 };
 
 /// A number that is no `Algorithm` has no name.

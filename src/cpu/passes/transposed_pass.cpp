@@ -98,12 +98,7 @@ class TransposedPass final : public Pass {
   void add_needs(const Extents& outputs, TileNeeds& needs) const override {
     inner_->add_needs(outputs, needs);
     needs.has_free_halo = {};
-    int64_t rows = group_rows_;
-    for (int axis = first_axis_ - 1; axis >= 0; --axis) {
-      needs.least[axis] = std::max(needs.least[axis], rows);
-      needs.granule[axis] = rows;
-      rows = ceil_div(rows, outputs[axis]);
-    }
+    needs.want_rows(outputs, first_axis_, group_rows_);
     for (int axis = first_axis_; axis < kChannel && first_axis_ < kChannel - 1; ++axis) {
       needs.least[axis] = outputs[axis];
     }

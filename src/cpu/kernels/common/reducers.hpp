@@ -83,11 +83,12 @@ class MeanOfBytes : public ReducerBase<Add<std::uint16_t>, typename ByteDivider<
 };
 
 /// The max or the min of half floats, at their own width.
-class HalfExtreme : public ReducerBase<Max<std::int16_t>, Native<std::uint16_t>> {
+class HalfExtreme : public ReducerBase<Max<std::int16_t>, HalfOrder::Order> {
  public:
   NDPOOL_INLINE explicit HalfExtreme(const PoolArgs& args) : order_(args.order) {}
-  NDPOOL_INLINE V decode(Raw raw) const { return order_.from_bits(raw); }
-  NDPOOL_INLINE Raw encode(V v) const { return order_.to_bits(v); }
+  NDPOOL_INLINE explicit HalfExtreme(const SlideArgs& args) : order_(args.order) {}
+  NDPOOL_INLINE V decode(Raw raw) const { return order_.from_bits(bits_as<HalfOrder::Bits>(raw)); }
+  NDPOOL_INLINE Raw encode(V v) const { return bits_as<Raw>(order_.to_bits(v)); }
 
  private:
   HalfOrder order_;

@@ -7,7 +7,7 @@ const KernelSet* extreme_kernels(DType dtype, bool is_min) {
   return with_element_type(dtype, [is_min]<class T>() -> const KernelSet* {
     using Lane = OrderedLane<T>;
     if constexpr (kIsHalf<T>) {
-      return ordered_set<T, kFusedSet<HalfExtreme, kCommonPatterns>>(is_min);
+      return ordered_set<T, kFullSet<HalfExtreme, kCommonPatterns>>(is_min);
     } else if constexpr (std::is_same_v<T, float>) {
       return exact_float32_kernels(is_min);
     } else {
