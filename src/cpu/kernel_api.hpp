@@ -242,7 +242,7 @@ struct MapArgs {
   int64_t side_offset;
   int64_t side_row;
   int64_t side_cell;
-  double parameter;  ///< p, the blend factor, ddof or a least count.
+  double parameter;  ///< p, the blend factor, ddof, a least count, or the most taps of an average.
   bool is_min;
   int64_t src_component_stride;
   int64_t dst_component_stride;
@@ -262,7 +262,7 @@ enum class MapKind {
   to_pair,
   from_pair,
   to_i16,
-  from_i16,  ///< The side operand is a float32 divisor, and the parameter the most taps.
+  from_i16,  ///< The side operand is a float32 divisor.
   to_i32,
   from_i32,  ///< The side operand is a float64 divisor.
   to_i128,

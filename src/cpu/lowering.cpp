@@ -259,7 +259,10 @@ class Terms {
   [[nodiscard]] Reduction sum_in(const Precision& in, bool averages) const {
     Reduction summed = reduction(name_of(in.type), set(in.sum), only_if(input_ != in.type, in.to),
                                  only_if(output_ != in.type || averages, in.from));
-    if (averages) summed.divisors.emplace(axes_, spec_, in.type);
+    if (averages) {
+      summed.divisors.emplace(axes_, spec_, in.type);
+      summed.store.parameter = static_cast<double>(volume(axes_.max_taps()));
+    }
     if (in.type == DType::float32 && output_ == input_) summed.fused = kernels_.fused_sum(input_);
     return summed;
   }

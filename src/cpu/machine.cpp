@@ -41,6 +41,7 @@ Machine describe_machine(const Kernels& kernels) {
     machine.cycles.fold.per_output = 9;
     machine.cycles.long_fold.per_load = 1.2;
     machine.cycles.scan.per_input = 5;
+    machine.cycles.short_scan.per_load = 1.3;
     machine.cycles.transposed.per_vector_of_long_rows = 4;
   } else if (isa != "neon") {
     machine.cycles.permute = {32, 16, 0.5};  // They move a lane at a time.

@@ -242,7 +242,7 @@ TEST(Accuracy, HalfPrecisionTiesRoundToEven) {
 
 TEST(Accuracy, EveryByteSumRoundsExactlyForCommonDivisors) {
   for (const DType dtype : {DType::uint8, DType::int8}) {
-    for (const int64_t kernel : {2, 3, 4, 5, 6, 7, 9, 12, 14, 16, 25, 49}) {
+    for (const int64_t kernel : {2, 3, 4, 5, 6, 7, 9, 12, 14, 16, 25, 49, 128}) {
       // A slow staircase, on which each window's sum is one more than the last.
       Values input = Values::filled(dtype, {256 * kernel});
       for (int64_t i = 0; i < 256 * kernel; ++i) {
@@ -250,6 +250,22 @@ TEST(Accuracy, EveryByteSumRoundsExactlyForCommonDivisors) {
         input.cells[i] = oracle::lowest(dtype) + stair;
       }
       EXPECT_TRUE(pools_well({.op = Op::avg, .kernel = {kernel}, .stride = 1}, input));
+    }
+  }
+}
+
+TEST(Accuracy, WideIntegerTiesRoundToEvenAtBothEndsOfTheRange) {
+  for (const DType dtype : {DType::int16, DType::uint16, DType::int32, DType::uint32}) {
+    // The reciprocals of these are not exact. The sums rise by one from each window to the next.
+    for (const int64_t kernel : {6, 98, 210, 1010}) {
+      for (const Real first : {oracle::lowest(dtype), oracle::highest(dtype) - 3}) {
+        Values input = Values::filled(dtype, {4 * kernel});
+        for (int64_t i = 0; i < 4 * kernel; ++i) {
+          const int64_t stair = i / kernel;
+          input.cells[i] = first + stair;
+        }
+        EXPECT_TRUE(pools_well({.op = Op::avg, .kernel = {kernel}, .stride = 1}, input));
+      }
     }
   }
 }

@@ -46,6 +46,34 @@ TEST_P(SharedWindow, AveragesAPartWhoseSumOverflows) {
 
 INSTANTIATE_TEST_SUITE_P(Engine, SharedWindow, testing::Values(1, 16));
 
+// After a tile with a NaN, a thread takes the fallback for its next tile too. Which tile that is
+// depends on the number of threads, so both ways must agree even on the sign of a zero.
+TEST(FloatState, ANanElsewhereChangesNoBitOfAPlane) {
+  constexpr int64_t kPlanes = 96;
+  constexpr int64_t kSide = 56;
+  Random random(1);
+  std::vector<float> zeros(kPlanes * kSide * kSide);
+  for (float& cell : zeros) cell = random.pick({0.0F, -0.0F});
+  std::vector<float> holed = zeros;
+  holed[kSide + 2] = NAN;
+  for (const Op op : {Op::max, Op::min}) {
+    for (const auto& [kernel, stride] : {std::pair{2, 2}, {3, 2}, {3, 1}, {5, 1}, {9, 1}, {7, 2}}) {
+      const Spec spec{
+          .op = op, .kernel = {kernel, kernel}, .stride = stride, .padding = kernel / 2};
+      const auto signs_after_first_plane = [&](const std::vector<float>& cells) {
+        const std::vector<double> result =
+            cells_of(pool(ConstView(cells.data(), {kPlanes, kSide, kSide}), spec));
+        std::vector<bool> signs;
+        for (auto i = std::ssize(result) / kPlanes; i < std::ssize(result); ++i)
+          signs.push_back(std::signbit(result[i]));
+        return signs;
+      };
+      EXPECT_TRUE(signs_after_first_plane(holed) == signs_after_first_plane(zeros))
+          << describe(spec);
+    }
+  }
+}
+
 /// A host that rounds upwards, has a flag raised and, on x86-64, flushes subnormals and traps.
 class OddHost {
  public:

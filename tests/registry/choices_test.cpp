@@ -99,7 +99,7 @@ std::vector<Choice> choices() {
        DType::float64,
        {1, 1, 1 << 22},
        kFirst,
-       {"slide 1001, store", "slide 1001, store", "slide 1001, store"}},
+       {"slide 1001, store", "slide 1001, store", "row scan 1001, store"}},
       {"rolling_std",
        Pass::forward,
        {.op = Op::std, .kernel = 1001, .stride = 1},

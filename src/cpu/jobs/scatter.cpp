@@ -135,7 +135,11 @@ bool can_work_in_place(const Axes& axes, const Map& write, const Operand* destin
 
 int64_t band_budget(const Problem& problem, Scatter::Search search, bool is_in_place) {
   const Axes& axes = problem.axes;
-  const int64_t cached_cells = problem.machine->cache.second_level / bytes_of(DType::float32);
+  // Where indices are given, a band needs no other buffers, and a larger one has less halo.
+  const CacheBudgets& cache = problem.machine->cache;
+  const int64_t cached_cells =
+      (search == Scatter::Search::windows ? cache.second_level : cache.first_level) /
+      bytes_of(DType::float32);
   constexpr int64_t kBufferCells = 1 << 20;
   if (search != Scatter::Search::planes) return cached_cells;
   // Every band of a plane reads all of its indices, so planes are kept whole where possible.

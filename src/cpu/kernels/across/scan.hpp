@@ -157,7 +157,7 @@ void scan(const PoolArgs& args) {
   }
   constexpr GroupSizes kSizes{
       .adjacent = kUnrolls ? 8 : 0, .scattered = Reducer::side_by_side(4), .partial = 1};
-  for_each_vector_group<Reducer, kSizes>(args, [&](const auto& group, const auto& lanes) {
+  for_each_vector_group<Reducer, kSizes>(args, 0, [&](const auto& group, const auto& lanes) {
     scan_group<Reducer, kHasLongSums>(args, group, lanes);
   });
 }

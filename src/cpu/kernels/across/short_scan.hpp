@@ -36,10 +36,12 @@ struct OverlappingWindows {
   }
 };
 
+/// Pools a group of vectors, and the same again at each multiple of its size below `bytes`.
 template <class Reducer, class Group, class Lanes>
-[[gnu::noinline]] void short_scan_group(const PoolArgs& args, const Group group,
-                                        const Lanes lanes) {
+[[gnu::noinline]] void short_scan_group(const PoolArgs& args, const Group group, const Lanes lanes,
+                                        int64_t bytes) {
   using Vectors = Columns<Reducer, Group::kCount>;
+  constexpr int kGroupBytes = Group::kCount * kBytes<typename Reducer::Raw>;
   const Reducer reducer(args);
   const WindowLoop width = args.width;
   const bool divides = Reducer::kSumsFloats && args.divisor != 0;
@@ -47,43 +49,44 @@ template <class Reducer, class Group, class Lanes>
   const std::byte* const src = args.src;
   std::byte* const dst = args.dst;
 
-  const auto add = [&](Vectors& running, int64_t first, int64_t end) NDPOOL_INLINE_LAMBDA {
-    const std::byte* cells = displaced(src, first * width.src);
-    for (int64_t left = end - first; left > 0;
-         --left, cells = opaque(displaced(cells, width.src))) {
-      NDPOOL_UNROLL
-      for (int u = 0; u < Group::kCount; ++u)
-        running.v[u] =
-            Reducer::combine(running.v[u], reducer.decode(lanes.load(cells + group.src[u])));
-    }
-  };
-  const auto write = [&](const Vectors& result, int64_t x) NDPOOL_INLINE_LAMBDA {
-    std::byte* const cells = opaque(dst + x * width.dst);
-    const float own_divisor = divides ? divisor * width.divisors[x] : 1;
-    NDPOOL_UNROLL
-    for (int u = 0; u < Group::kCount; ++u)
-      lanes.store(cells + group.dst[u], finish(reducer, result.v[u], divides, own_divisor));
-  };
-
   for (int64_t x = 0; x < width.count;) {
     const OverlappingWindows windows(width, x);
-    Vectors left[kShortScanWindows];
-    Vectors running;
-    running.clear();
-    NDPOOL_UNROLL
-    for (int i = kShortScanWindows - 1; i >= 0; --i) {
-      add(running, windows.first[i],
-          i + 1 < kShortScanWindows ? windows.first[i + 1] : windows.end[0]);
-      left[i] = running;
-    }
-    write(left[0], x);
-    running.clear();
-    NDPOOL_UNROLL
-    for (int i = 1; i < kShortScanWindows; ++i) {
-      if (i >= windows.count) break;
-      add(running, windows.end[i - 1], windows.end[i]);
-      left[i].add(running);
-      write(left[i], x + i);
+    for (int64_t at = 0; at < bytes; at += kGroupBytes) {
+      Vectors running;
+      const auto add = [&](int64_t first, int64_t end) NDPOOL_INLINE_LAMBDA {
+        const std::byte* cells = displaced(src, first * width.src + at);
+        for (int64_t left = end - first; left > 0;
+             --left, cells = opaque(displaced(cells, width.src))) {
+          NDPOOL_UNROLL
+          for (int u = 0; u < Group::kCount; ++u)
+            running.v[u] =
+                Reducer::combine(running.v[u], reducer.decode(lanes.load(cells + group.src[u])));
+        }
+      };
+      const auto write = [&](const Vectors& result, int64_t output) NDPOOL_INLINE_LAMBDA {
+        std::byte* const cells = opaque(dst + output * width.dst + at);
+        const float own_divisor = divides ? divisor * width.divisors[output] : 1;
+        NDPOOL_UNROLL
+        for (int u = 0; u < Group::kCount; ++u)
+          lanes.store(cells + group.dst[u], finish(reducer, result.v[u], divides, own_divisor));
+      };
+
+      Vectors left[kShortScanWindows];
+      running.clear();
+      NDPOOL_UNROLL
+      for (int i = kShortScanWindows - 1; i >= 0; --i) {
+        add(windows.first[i], i + 1 < kShortScanWindows ? windows.first[i + 1] : windows.end[0]);
+        left[i] = running;
+      }
+      write(left[0], x);
+      running.clear();
+      NDPOOL_UNROLL
+      for (int i = 1; i < kShortScanWindows; ++i) {
+        if (i >= windows.count) break;
+        add(windows.end[i - 1], windows.end[i]);
+        left[i].add(running);
+        write(left[i], x + i);
+      }
     }
     x += windows.count;
   }
@@ -94,11 +97,23 @@ template <class Reducer>
 void short_scan(const PoolArgs& args) {
   NDPOOL_ASSERT(pools_width_alone(args) && has_short_windows(args) && args.width.step == 1);
   constexpr int kVectors = kRegisters == 32 ? 4 : 3;
+  constexpr int kStep = kBytes<typename Reducer::Raw>;
+  // The groups that lie side by side go first, so that memory is read along its rows.
+  const int64_t adjacent_bytes = args.cells / (kVectors * Reducer::kCells) * kVectors * kStep;
+  for (int64_t b = 0; b < args.batch.count && adjacent_bytes > 0; ++b) {
+    ScatteredVectors<kVectors> group;
+    for (int u = 0; u < kVectors; ++u) {
+      group.src[u] = b * args.batch.src + u * kStep;
+      group.dst[u] = b * args.batch.dst + u * kStep;
+    }
+    short_scan_group<Reducer>(args, group, Reducer::whole(0), adjacent_bytes);
+  }
   constexpr GroupSizes kSizes{
       .adjacent = 0, .scattered = kVectors, .partial = kVectorBytes == 64 ? kVectors : 1};
-  for_each_vector_group<Reducer, kSizes>(args, [&](const auto& group, const auto& lanes) {
-    short_scan_group<Reducer>(args, group, lanes);
-  });
+  for_each_vector_group<Reducer, kSizes>(args, adjacent_bytes,
+                                         [&](const auto& group, const auto& lanes) {
+                                           short_scan_group<Reducer>(args, group, lanes, 1);
+                                         });
 }
 
 }  // namespace ndpool::cpu::NDPOOL_ISA

@@ -32,10 +32,10 @@ struct GroupSizes {
   int partial;  ///< Scattered too, for calls with fewer cells than a vector.
 };
 
-/// Covers the cells of every batch entry with calls of `visit(group, lanes)`. A group takes vectors
-/// from several entries, so that a few cells fill it.
+/// Covers the cells of every batch entry, from the byte `first` on, with calls of `visit(group,
+/// lanes)`. A group takes vectors from several entries, so that a few cells fill it.
 template <class Reducer, GroupSizes kSizes, class Visit>
-NDPOOL_INLINE void for_each_vector_group(const PoolArgs& args, Visit visit) {
+NDPOOL_INLINE void for_each_vector_group(const PoolArgs& args, int64_t first, Visit visit) {
   constexpr int kStep = kBytes<typename Reducer::Raw>;
   const Loop batch = args.batch;
   if (args.cells < Reducer::kCells) {
@@ -56,7 +56,7 @@ NDPOOL_INLINE void for_each_vector_group(const PoolArgs& args, Visit visit) {
   int filled = 0;
   const int64_t bytes = args.cells * Reducer::kCellBytes;
   for (int64_t b = 0; b < batch.count; ++b) {
-    int64_t next = 0;
+    int64_t next = first;
     if constexpr (kSizes.adjacent > 0) {
       for (; next + kSizes.adjacent * kStep <= bytes; next += kSizes.adjacent * kStep) {
         visit(

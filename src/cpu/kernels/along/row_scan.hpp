@@ -63,21 +63,8 @@ class LaneScan {
   Lanes carried_{};
 };
 
-/// The cells of a row from position `at` on, with the identity beyond its ends.
-template <class Reducer>
-[[gnu::noinline]] typename Reducer::V read_across_end(const Reducer& reducer, const std::byte* row,
-                                                      int64_t length, int64_t at) {
-  const int64_t first = greater<int64_t>(at, 0);
-  const int64_t count = lesser(at + Reducer::kCells, length) - first;
-  if (count <= 0) return Reducer::identity();
-  auto raw = reducer.encode(Reducer::identity());
-  __builtin_memcpy(reinterpret_cast<std::byte*>(&raw) + (first - at) * Reducer::kCellBytes,
-                   row + first * Reducer::kCellBytes, count * Reducer::kCellBytes);
-  return reducer.decode(raw);
-}
-
-/// Pools the width alone, for reducers that lose nothing when they store. All windows have the same
-/// divisor.
+/// Pools the width alone, for reducers that lose nothing when they store and have masked loads. All
+/// windows have the same divisor.
 template <class Reducer>
 void row_scan(const PoolArgs& args) {
   using V = typename Reducer::V;
@@ -108,7 +95,9 @@ void row_scan(const PoolArgs& args) {
       if (at >= 0 && at + kCells <= length) [[likely]] {
         return reducer.decode(load<V>(src + at * Reducer::kCellBytes));
       }
-      return read_across_end(reducer, src, length, at);
+      const Part<V> inside(-at, length - at);
+      return inside.select(reducer.decode(inside.load(displaced(src, at * Reducer::kCellBytes))),
+                           Reducer::identity());
     };
     for (int64_t first = 0; first < outputs; first += group) {
       const int64_t end = lesser(first + group, outputs / kCells * kCells);

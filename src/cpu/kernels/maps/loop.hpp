@@ -27,6 +27,16 @@ struct Side {
   }
 };
 
+inline constexpr int kRowsAhead = 2;
+
+/// The hardware prefetcher loses track of a tile's short rows in a wider array, so this fetches the
+/// one that is `kRowsAhead` further on.
+NDPOOL_INLINE void prefetch_row(const std::byte* row, int64_t pitch, int64_t bytes) {
+  constexpr int64_t kPage = 4096;
+  if (bytes > kPage || pitch < bytes + kPage / 8) return;
+  for (int64_t at = 0; at < bytes; at += 64) prefetch<64>(row, kRowsAhead * pitch + at);
+}
+
 /// Stores `body(vector, side)` for each vector of type In, which holds N cells.
 template <class In, int N = kLanes<In>, class Body>
 NDPOOL_INLINE void map_cells(const MapArgs& args, Body body) {
@@ -42,6 +52,10 @@ NDPOOL_INLINE void map_cells(const MapArgs& args, Body body) {
   for (int64_t row = 0; row < a.rows.count; ++row) {
     const std::byte* src = a.src + row * a.rows.src;
     std::byte* dst = a.dst + row * a.rows.dst;
+    if (row + kRowsAhead < a.rows.count) {
+      prefetch_row(src, a.rows.src, whole * kBytes<In>);
+      prefetch_row(dst, a.rows.dst, whole * kBytes<Out>);
+    }
     Side side{a.side, a.side_offset + row * a.side_row, a.side_cell};
     for (int64_t i = 0; i < whole; ++i) {
       out.store(dst, body(in.load(src), side));

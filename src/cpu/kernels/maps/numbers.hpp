@@ -26,11 +26,13 @@ template <class T, class Sum>
 NDPOOL_INLINE bool average_by_reciprocal(const MapArgs& args) {
   if (args.side == nullptr || args.side_cell != 0 || args.side_row != 0) return false;
   const auto divisor = load<double>(args.side + args.side_offset);
-  if (divisor <= 0 || divisor >= 0x1p16) return false;
+  // With fewer taps than the divisor, no average needs to saturate.
+  if (divisor < greater(args.parameter, 1.0) || divisor >= 0x1p16) return false;
   map_cells<Vec<Sum, kLanes<Doubles>>>(
       args, [reciprocal = 1 / divisor](auto sums, const Side&) NDPOOL_INLINE_LAMBDA {
         const Doubles shifted = convert<double>(sums) * reciprocal + 0x1.8p34;
-        return narrow<T>(shifted - 0x1.8p34);
+        // Next to 2^52, doubles are integers, and the low bits of their mantissa are the result.
+        return convert<T>(bits_as<Native<int64_t>>(shifted + (0x1.8p52 - 0x1.8p34)));
       });
   return true;
 }

@@ -56,6 +56,10 @@ NDPOOL_INLINE Vec<To, kLanes<V>> convert(V v) {
     }
   }
 #endif
+#if defined(__AVX512BW__)
+  if constexpr (kIntegers && sizeof(V) == 64 && sizeof(From) == 8 && sizeof(To) == 2)
+    return bits_as<Result>(_mm512_cvtepi64_epi16(bits_as<__m512i>(v)));
+#endif
   if constexpr (!kIntegers && lesser(sizeof(From), sizeof(To)) < 4) {
     return convert<To>(convert<std::int32_t>(v));
   } else if constexpr (kIntegers && sizeof(To) >= 4 * sizeof(From)) {

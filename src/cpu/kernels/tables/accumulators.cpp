@@ -1,14 +1,24 @@
 // The kernels of each `Accumulator`.
+#include "cpu/kernels/gradient/repeat.hpp"
 #include "cpu/kernels/tables/instantiate.hpp"
 
 namespace ndpool::cpu::NDPOOL_ISA {
+namespace {
+
+constexpr KernelSet kFloat64Sum = [] {
+  KernelSet set = kPlainSet<Add<double>>;
+  add(set, Algorithm::repeat, repeat<double>);
+  return set;
+}();
+
+}  // namespace
 
 const KernelSet* accumulator_kernels(Accumulator accumulator) {
   switch (accumulator) {
     case Accumulator::fast_max_f32: return fast_extreme_kernels(false);
     case Accumulator::fast_min_f32: return fast_extreme_kernels(true);
     case Accumulator::add_f32: return float32_sum_kernels();
-    case Accumulator::add_f64: return &kPlainSet<Add<double>>;
+    case Accumulator::add_f64: return &kFloat64Sum;
     case Accumulator::add_f64_pair: return &kPlainSet<AddPair>;
     case Accumulator::max_key: return &kPlainSet<FastExtreme<double, true>>;
     case Accumulator::max_wide_key: return &kPlainSet<MaxWideKey>;

@@ -10,7 +10,7 @@ namespace {
 template <bool kHasMasks>
 constexpr KernelSet kFloat32Sum = [] {
   KernelSet set = kPlainSet<Add<float>, kAllPatterns>;
-  add(set, Algorithm::repeat, repeat);
+  add(set, Algorithm::repeat, repeat<float>);
   add(set, Algorithm::disjoint, disjoint<false>);
   if constexpr (kHasMasks) {  // At stride 1, transposed windows simply slide.
     add(set, Algorithm::strips_gradient, disjoint_rows<false>, {2, 2});

@@ -126,12 +126,11 @@ constexpr KernelSet kFullSet = [] {
   add(set, Algorithm::scan, scan<Reducer, kLevel == Specialised::all>);
   set.slide = slide<Reducer, kLevel == Specialised::all>;
   set.fill_identity = fill_identity<Reducer>;
-  if constexpr (Reducer::kComponents == 1 && Reducer::kCells > 2 && Reducer::kCellBytes <= 8 &&
-                !kIsLegacy)
-    add(set, Algorithm::row_scan, row_scan<Reducer>);
-  if constexpr (Reducer::kCellBytes == 4) {
-    if constexpr (kHasMaskedLoad<typename Reducer::Raw>)
-      add(set, Algorithm::doubling, doubling<Reducer>);
+  if constexpr (Reducer::kComponents == 1 && Reducer::kCells > 2 && Reducer::kCellBytes <= 8) {
+    if constexpr (kHasMaskedLoad<typename Reducer::Raw>) {
+      add(set, Algorithm::row_scan, row_scan<Reducer>);
+      if constexpr (Reducer::kCellBytes == 4) add(set, Algorithm::doubling, doubling<Reducer>);
+    }
   }
   return set;
 }();
