@@ -1,10 +1,10 @@
 """Pooling by a `Spec`, unpooling, and their gradients."""
 
-import sys
 from collections.abc import Callable
 from typing import Any
 
 from . import _core
+from ._array_likes import is_dask_array, is_masked_array, needs_viewing, viewed
 from ._core import Spec
 from ._types import Array, PadMode, PerAxis, Scalar, Sizes, SupportsDLPack
 
@@ -24,7 +24,8 @@ def pool(
     `where` and `avg_pool` for `weights`.
 
     The result for a Dask array is a lazy Dask array. That for a masked array is masked where a
-    window has too few valid cells.
+    window has too few valid cells. Whatever else NumPy can view as an array, such as a list or a
+    pandas Series, gives a NumPy array.
 
     >>> pool(np.array([1, 5, 2, 4]), Spec("max", kernel=(2,)))
     array([5, 4])
@@ -68,25 +69,22 @@ def pool_valid_cells(
 
 def _other_pool(x: object, where: object, weights: object) -> Callable[..., Any] | None:
     """The function that pools these arrays, if they are of a kind that the engine refuses."""
-    if any(map(_is_dask_array, (x, where, weights))):
+    if any(map(needs_viewing, (x, where, weights))):
+        return _pool_viewed
+    if any(map(is_dask_array, (x, where, weights))):
         from . import _dask
 
         return _dask.pool
-    if _is_masked_array(x):
+    if is_masked_array(x):
         from . import _masked
 
         return _masked.pool
     return None
 
 
-def _is_masked_array(x: object) -> bool:
-    return isinstance(x, getattr(sys.modules.get("numpy.ma"), "MaskedArray", ()))
-
-
-def _is_dask_array(x: object) -> bool:
-    # The two classes differ when Dask's query planning is on.
-    modules = (sys.modules.get(name) for name in ("dask.array", "dask.array.core"))
-    return any(isinstance(x, getattr(module, "Array", ())) for module in modules)
+def _pool_viewed(x: Any, spec: Spec, out: Any, where: Any, weights: Any) -> Any:
+    where, weights = viewed("where", where), viewed("weights", weights)
+    return pool(viewed("x", x), spec, out=out, where=where, weights=weights)
 
 
 def pool_backward(
@@ -117,8 +115,14 @@ def pool_backward(
     try:
         return _core.pool_backward(x, grad_output, spec, indices, out, 0, where, weights)
     except TypeError:
-        if not _is_masked_array(x):
+        arrays = None if isinstance(x, tuple) else x, grad_output, indices, where, weights
+        if not (is_masked_array(x) or any(map(needs_viewing, arrays))):
             raise
+    x = x if isinstance(x, tuple) else viewed("x", x)
+    grad_output, indices = viewed("grad_output", grad_output), viewed("indices", indices)
+    where, weights = viewed("where", where), viewed("weights", weights)
+    if not is_masked_array(x):
+        return _core.pool_backward(x, grad_output, spec, indices, out, 0, where, weights)
     from . import _masked
 
     gradient: Array = _masked.pool_backward(x, grad_output, spec, indices, out, where, weights)
@@ -142,6 +146,12 @@ def max_unpool(
     >>> max_unpool(values, indices, (4,))
     array([0, 5, 0, 4])
     """
+    try:
+        return _core.max_unpool(values, indices, output_size, axes, out)
+    except TypeError:
+        if not (needs_viewing(values) or needs_viewing(indices)):
+            raise
+    values, indices = viewed("values", values), viewed("indices", indices)
     return _core.max_unpool(values, indices, output_size, axes, out)
 
 
@@ -160,4 +170,10 @@ def max_unpool_backward(
     >>> max_unpool_backward(np.array([10.0, 20.0, 30.0]), np.array([1, 1, 2]), axes=0)
     array([ 0., 20., 30.])
     """
+    try:
+        return _core.max_unpool_backward(grad_output, indices, axes, out)
+    except TypeError:
+        if not (needs_viewing(grad_output) or needs_viewing(indices)):
+            raise
+    grad_output, indices = viewed("grad_output", grad_output), viewed("indices", indices)
     return _core.max_unpool_backward(grad_output, indices, axes, out)

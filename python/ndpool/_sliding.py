@@ -27,7 +27,8 @@ def max_pool(
 ) -> Any:
     """The largest value in each window. NaN propagates.
 
-    x: any NumPy or DLPack array. The result has its kind, type and memory order.
+    x: any NumPy or DLPack array. The result has its kind, type and memory order. Whatever else
+        NumPy can view as an array gives a NumPy array.
     kernel: the window's taps: an int for every pooled axis, or one for each.
     stride: the step between windows. None means the kernel.
     padding: an int, an int or (before, after) per axis, or "valid", "same", "same_upper",

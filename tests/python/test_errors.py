@@ -94,7 +94,7 @@ def test_a_bad_spec_is_refused(keywords, kind, text):
         (X[0, 0], {}, ValueError, "write axes=(-1,)"),
         (np.zeros(()), {"kernel": (1,)}, ValueError, "only 0 axes"),
         (np.zeros((1,) * 9), {}, ValueError, "the limit is 8"),
-        ([[[1, 2]]], {}, TypeError, "x is a list, not a NumPy or DLPack array"),
+        ([[[1, 2], [3]]], {}, TypeError, "x is a list that NumPy cannot view as an array"),
         (None, {}, TypeError, "x is a NoneType"),
         *[
             (X.astype(name), {}, TypeError, "x has the type")

@@ -166,7 +166,7 @@ def test_dask_results_follow_their_masks():
         ("max", {"where": np.ones(4)}, TypeError, "where has type float64; it must be bool"),
         ("max", {"where": np.ones(3, bool)}, ValueError, r"where has shape \(3"),
         ("max", {"where": np.ones((2, 4), bool)}, ValueError, "does not broadcast"),
-        ("max", {"where": [True] * 4}, TypeError, "where is"),
+        ("max", {"where": {True, False}}, TypeError, "where is"),
         ("max", {"where": np.ma.ones(4, bool)}, TypeError, r"where\.filled\(False\)"),
         ("max", {"weights": np.ones(4)}, ValueError, "max pooling takes none"),
         ("median", {"weights": np.ones(4)}, ValueError, "median pooling takes none"),
