@@ -1,0 +1,109 @@
+"""Pools over a box, and gives the result the type and the place that SciPy's `output` asks for."""
+
+import math
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from .._pool import pool
+from ._box import Box
+
+Output: TypeAlias = NDArray[Any] | DTypeLike | None
+
+
+def filtered(
+    x: NDArray[Any], box: Box, output: Output, cval: Any, op: str, **fields: Any
+) -> NDArray[Any]:
+    """`op` is "avg", or one that selects a cell."""
+    result = _destination(output, x)
+    if not box.axes or x.size == 0:
+        np.copyto(result, x, casting="unsafe")
+        return result
+    if x.dtype == bool and op not in ("max", "min"):
+        x = x.view(np.uint8)
+    if "constant" in box.pad_mode:
+        x, fields["pad_value"] = _with_constant(x, cval, op, result.dtype)
+    pooled_type = x.dtype.name
+    if op == "avg" and result.dtype.name != pooled_type:
+        pooled_type = fields["dtype"] = "float32" if result.dtype.name == "float32" else "float64"
+    spec = box.spec(op, **fields)
+    if result.dtype.name == pooled_type and not np.may_share_memory(x, result):
+        pool(x, spec, out=result)
+        return result
+    pooled = pool(x, spec)
+    if op == "avg" and pooled.dtype.kind == "f" and result.dtype.kind in "biu":
+        _round_and_saturate(pooled, result.dtype)
+    np.copyto(result, pooled, casting="unsafe")
+    return result
+
+
+def _destination(output: Output, x: NDArray[Any]) -> NDArray[Any]:
+    """A new one is in C order whatever the order of `x`, as SciPy's is."""
+    if output is None:
+        return np.empty(x.shape, x.dtype.newbyteorder("="))
+    is_type = isinstance(output, type | np.dtype | str)
+    result = np.empty(x.shape, output) if is_type else np.asarray(output)
+    if result.dtype.kind not in "biufc" and result.dtype != x.dtype:
+        raise RuntimeError(f"output has the type {result.dtype}; use a numeric type")
+    if result.shape != x.shape:
+        raise RuntimeError(
+            f"output has the shape {result.shape}; pass an array of the input's shape, {x.shape}"
+        )
+    if not result.flags.writeable:
+        raise ValueError("output is read-only; pass a writable array")
+    return result
+
+
+def _with_constant(
+    x: NDArray[Any], cval: Any, op: str, result_type: np.dtype[Any]
+) -> tuple[NDArray[Any], Any]:
+    """The input and the pad value, in a type that holds both.
+
+    SciPy's `cval` need not fit the input's type, but the engine's must. SciPy's rank filters
+    convert it to that type, and its others compute in float64.
+    """
+    cval = _number(cval)
+    if math.isnan(cval) and result_type.kind in "biu":
+        raise ValueError(
+            f"cval is nan, which a result of {result_type} cannot hold; pass output=float"
+        )
+    held = _nearest_held(cval, x.dtype)
+    if held == cval or (math.isnan(held) and math.isnan(cval)):
+        return x, held
+    if op == "quantile" and not math.isnan(cval):
+        return x, held
+    # Rounding keeps the order of values, so a selected one may as well be rounded beforehand.
+    is_harmless = op != "avg" or (x.dtype.kind == "f" and math.isfinite(held))
+    if is_harmless and result_type.name == x.dtype.name:
+        return x, held
+    return x.astype(np.float64), float(cval)
+
+
+def _number(cval: Any) -> float:
+    """An int stays one, so that it is exact to 64 bits."""
+    value = cval.item() if getattr(cval, "shape", None) == () else cval
+    if not isinstance(value, int | float):
+        raise TypeError(f"cval is {cval!r}; use a real number")
+    return value
+
+
+def _nearest_held(value: float, dtype: np.dtype[Any]) -> float:
+    """Integers are truncated, as SciPy's are."""
+    if dtype.kind not in "biu":
+        with np.errstate(over="ignore"):
+            return float(dtype.type(value))
+    low, high = _limits(dtype)
+    return 0 if math.isnan(value) else int(min(max(value, low), high))
+
+
+def _limits(dtype: np.dtype[Any]) -> tuple[int, int]:
+    return (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
+
+
+def _round_and_saturate(means: NDArray[np.float64], dtype: np.dtype[Any]) -> None:
+    """Does what the engine does for an average that keeps its integer type."""
+    low, high = _limits(dtype)
+    # float64 rounds the largest 64-bit integers up, to a value that they cannot hold.
+    top = float(high) if float(high) == high else math.nextafter(high, 0)
+    np.clip(np.rint(means, out=means), float(low), top, out=means)
