@@ -118,6 +118,7 @@ def test_git_and_missing_extras(user):
         ("touch model.onnx && ndpool lint model.onnx", "onnx"),
         ("python -c 'import ndpool.onnx'", "onnx"),
         ("python -c 'import ndpool.torch'", "torch"),
+        ("python -c 'import ndpool.xarray'", "xarray"),
     ]:
         assert f"pip install 'ndpool[{extra}]'" in user.is_refused(script)
 

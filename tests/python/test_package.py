@@ -8,10 +8,13 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import xarray as xr
 from PIL import Image
 
 import ndpool
+import ndpool.xarray
 from helpers import run_python
+from ndpool import ndimage
 
 ROOT = Path(__file__).parents[2]
 README = (ROOT / "README.md").read_text()
@@ -28,6 +31,13 @@ def run_examples(text, name, names):
 @pytest.mark.parametrize("name", ["ndpool", *PUBLIC])
 def test_docstring_examples(name):
     run_examples(PUBLIC.get(name, ndpool).__doc__, name, {"np": np, **PUBLIC})
+
+
+def test_docstring_examples_of_the_front_ends():
+    filters = {name: getattr(ndimage, name) for name in ndimage.__all__}
+    accessor = xr.DataArray.ndpool
+    for each in [ndimage, *filters.values(), ndpool.xarray, accessor.coarsen, accessor.rolling]:
+        run_examples(each.__doc__, each.__name__, {"xr": xr, **filters})
 
 
 @pytest.mark.parametrize(
@@ -101,7 +111,19 @@ def test_the_versions_agree():
 
 @pytest.mark.slow
 def test_no_extra_is_imported_until_it_is_used():
-    loaded = run_python("-c", "import sys, ndpool._cli; print(*sys.modules)").stdout.split()
+    loaded = run_python(
+        "-c", "import sys, ndpool._cli, ndpool.ndimage; print(*sys.modules)"
+    ).stdout.split()
     assert "ndpool" in loaded
-    extras = {"PIL", "dask", "imagecodecs", "ml_dtypes", "tifffile", "torch", "zarr"}
+    extras = {
+        "PIL",
+        "dask",
+        "imagecodecs",
+        "ml_dtypes",
+        "scipy",
+        "tifffile",
+        "torch",
+        "xarray",
+        "zarr",
+    }
     assert not extras & set(loaded)

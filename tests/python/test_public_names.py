@@ -8,17 +8,22 @@ from pathlib import Path
 import pytest
 
 import ndpool
+import ndpool.ndimage
 import ndpool.onnx
 import ndpool.torch
+import ndpool.xarray
 from ndpool._cli import _make_parser
 from ndpool._porting import Counterexample
 from ndpool._steps import Step
+from ndpool.xarray._accessor import Accessor, Coarsen, Rolling
 
 ROOT = Path(__file__).parents[2]
 HEADERS = ROOT / "include" / "ndpool"
-MODULES = [ndpool, ndpool.onnx, ndpool.torch, ndpool.torch.functional]
+SUBPACKAGES = {"ndimage", "onnx", "torch", "xarray"}
+PACKAGES = [ndpool, *(getattr(ndpool, name) for name in sorted(SUBPACKAGES))]
+MODULES = [*PACKAGES, ndpool.torch.functional]
 CPP_PAGES = ("cpp", "cuda", "dialects", "frameworks", "streams")
-PYTHON_PAGES = ("python", "dialects", "onnx", "porting", "pytorch", "streams")
+PYTHON_PAGES = ("python", "dialects", "ndimage", "onnx", "porting", "pytorch", "streams")
 COMMAND_PAGES = ("cli", "porting", "streams")
 
 
@@ -50,14 +55,14 @@ def test_the_modules():
     def modules_in(package):
         return public(each.name for each in pkgutil.iter_modules(package.__path__))
 
-    assert modules_in(ndpool) == {"onnx", "torch"}
+    assert modules_in(ndpool) == SUBPACKAGES
     assert modules_in(ndpool.torch) == {"functional"}
-    assert not modules_in(ndpool.onnx)
+    assert not any(map(modules_in, [ndpool.ndimage, ndpool.onnx, ndpool.xarray]))
 
 
-@pytest.mark.parametrize("module", MODULES[:3], ids=lambda module: module.__name__)
+@pytest.mark.parametrize("module", PACKAGES, ids=lambda module: module.__name__)
 def test_a_package_holds_only_what_it_lists(module):
-    assert public(vars(module)) - {"onnx", "torch"} == public(module.__all__)
+    assert public(vars(module)) - SUBPACKAGES == public(module.__all__)
 
 
 def test_python():
@@ -67,6 +72,10 @@ def test_python():
     for each in classes:
         names |= public([*vars(each), *getattr(each, "__annotations__", ())])
     assert_documented(names, *PYTHON_PAGES)
+
+
+def test_the_xarray_accessors():
+    assert_documented(public([*dir(Accessor), *dir(Coarsen), *dir(Rolling)]), "xarray")
 
 
 def options_of(parser):
