@@ -116,7 +116,9 @@ def _rolling_rows() -> Iterator[Row]:
     yield _xarray_row("Grid", grid, "rolling", time=7, min_periods=4)
     series = _labelled("float64", 0, time=24 << 16)
     yield _xarray_row("Series", series, "rolling", time=24)
-    yield _xarray_row("Series", series[: 1 << 18], "rolling", time=1000)
+    gappy = _labelled("float64", MISSING_SHARE, time=24 << 16)
+    yield _xarray_row("Series with gaps", gappy, "rolling", time=24, min_periods=12)
+    yield _xarray_row("Short series", series[: 1 << 18], "rolling", time=1000)
     yield _xarray_row("Map", grid[:4], "rolling", lat=5, lon=5, center=True, min_periods=1)
 
 

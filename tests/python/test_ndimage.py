@@ -122,10 +122,17 @@ def test_ranks_of_large_windows_are_exact(rng, shape, dtype):
     list(zip(MODES, ["symmetric", "constant", "edge", "reflect", "wrap"], strict=True)),
 )
 def test_a_window_may_be_many_times_as_long_as_the_input(rng, mode, numpys):
-    x = rng.integers(100, size=(2, 3))
-    windows = np.lib.stride_tricks.sliding_window_view(np.pad(x, 15, numpys), (31, 31))
-    assert_same(ndimage.median_filter(x, 31, mode=mode), np.median(windows, (2, 3)).astype(int))
-    assert_close(ndimage.uniform_filter(x, 31, float, mode), windows.mean((2, 3)))
+    """SciPy's rank filters get some of these wrong, so the reference is `numpy.pad`."""
+    for _ in range(100):
+        x = rng.integers(100, size=rng.integers(1, 6, rng.integers(1, 3)))
+        size = int(rng.integers(2, 26))
+        before = int(rng.integers(size))
+        padded = np.pad(x, (before, size - 1 - before), numpys)
+        windows = np.lib.stride_tricks.sliding_window_view(padded, (size,) * x.ndim)
+        cells = np.sort(windows.reshape(*x.shape, -1))
+        keywords = {"size": size, "mode": mode, "origin": before - size // 2}
+        assert_same(ndimage.median_filter(x, **keywords), cells[..., size**x.ndim // 2])
+        assert_close(ndimage.uniform_filter(x, output=float, **keywords), cells.mean(-1))
 
 
 @pytest.mark.parametrize("name", ["maximum_filter", "uniform_filter", "median_filter"])
@@ -148,6 +155,14 @@ def test_output_may_be_the_input_or_have_any_layout(name):
 @pytest.mark.parametrize("name", ["minimum_filter", "uniform_filter", "median_filter"])
 def test_scalars_and_empty_arrays(name, x):
     assert_same(getattr(ndimage, name)(x, 3), np.asarray(x))
+
+
+@pytest.mark.parametrize("output", [bool, np.int16, np.float32])
+@pytest.mark.parametrize("name", ["minimum_filter", "median_filter"])
+def test_a_narrower_output_is_converted_as_in_scipy(name, output):
+    x = IMAGE / 3 - (0 if output is bool else 1)  # SciPy's bools are unsigned.
+    ours, theirs = (getattr(each, name)(x, 2, output=output) for each in (ndimage, scipy.ndimage))
+    assert_same(ours, theirs)
 
 
 def test_no_axes_is_a_copy():
@@ -212,6 +227,7 @@ def test_an_ignored_size_warns_the_caller_once(footprint):
         ("median_filter", {"size": 3, "mode": ["wrap"] * 2}, "one mode for all axes"),
         ("rank_filter", {"rank": 9, "size": 3}, "use one from -9 to 8"),
         ("percentile_filter", {"percentile": 101, "size": 3}, "percentile is 101"),
+        ("percentile_filter", {"percentile": "5", "size": 3}, "percentile is '5'"),
     ],
     ids=ascii,
 )

@@ -336,6 +336,13 @@ def test_coord_func_may_be_a_function():
         xr.testing.assert_identical(*both(array, "coarsen", "mean", x=2, coord_func=coord_func))
 
 
+def test_a_window_may_be_far_longer_than_its_dimension():
+    array = xr.DataArray([1.0, 2, 3], dims="x")
+    assert array.ndpool.rolling(x=10**9).sum().isnull().all()
+    assert array.ndpool.rolling(x=10**9, min_periods=2).median().values[1:].tolist() == [1.5, 2]
+    assert array.ndpool.coarsen(x=10**9, boundary="pad").mean().values.tolist() == [2]
+
+
 def test_a_rolling_sum_does_not_drift():
     array = xr.DataArray([1e20, 1, 1, 1], dims="x")
     assert array.ndpool.rolling(x=2).sum().values[2:].tolist() == [2, 2]

@@ -75,6 +75,14 @@ def integer(name: str, value: Any) -> int:
         ) from None
 
 
+def real(name: str, value: Any) -> float:
+    """An int stays one, so that it is exact to 64 bits."""
+    number = value.item() if getattr(value, "shape", None) == () else value
+    if not isinstance(number, int | float):
+        raise TypeError(f"{name} is {value!r}; use a real number")
+    return number
+
+
 def per_axis(name: str, value: Any, axes: Sequence[int]) -> list[Any]:
     if isinstance(value, str) or not np.iterable(value):
         return [value] * len(axes)

@@ -10,7 +10,17 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._array_likes import MAX_RANK
 from .._types import PerAxis
-from ._box import Box, Modes, box_of, checked_axes, integer, pad_mode_for, padding_for, per_axis
+from ._box import (
+    Box,
+    Modes,
+    box_of,
+    checked_axes,
+    integer,
+    pad_mode_for,
+    padding_for,
+    per_axis,
+    real,
+)
 from ._output import Output, filtered
 
 
@@ -135,6 +145,7 @@ def percentile_filter(
     if reason := _why_not_pooled(x, footprint):
         theirs = _from_scipy("percentile_filter", reason)
         return theirs(x, percentile, size, footprint, output, mode, cval, origin, axes=axes)
+    real("percentile", percentile)
     if not -100 <= percentile <= 100:
         raise RuntimeError(f"percentile is {percentile}; use one from -100 to 100")
     box = _rank_box(x, size, footprint, origin, mode, axes)

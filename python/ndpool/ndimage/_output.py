@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from .._pool import pool
-from ._box import Box
+from ._box import Box, real
 
 Output: TypeAlias = NDArray[Any] | DTypeLike | None
 
@@ -34,6 +34,8 @@ def filtered(
     pooled = pool(x, spec)
     if op == "avg" and pooled.dtype.kind == "f" and result.dtype.kind in "biu":
         _round_and_saturate(pooled, result.dtype)
+    elif pooled.dtype.kind == "f" and result.dtype.kind == "b":
+        np.trunc(pooled, out=pooled)  # SciPy converts to bool as to any other integer.
     np.copyto(result, pooled, casting="unsafe")
     return result
 
@@ -63,7 +65,7 @@ def _with_constant(
     SciPy's `cval` need not fit the input's type, but the engine's must. SciPy's rank filters
     convert it to that type, and its others compute in float64.
     """
-    cval = _number(cval)
+    cval = real("cval", cval)
     if math.isnan(cval) and result_type.kind in "biu":
         raise ValueError(
             f"cval is nan, which a result of {result_type} cannot hold; pass output=float"
@@ -78,14 +80,6 @@ def _with_constant(
     if is_harmless and result_type.name == x.dtype.name:
         return x, held
     return x.astype(np.float64), float(cval)
-
-
-def _number(cval: Any) -> float:
-    """An int stays one, so that it is exact to 64 bits."""
-    value = cval.item() if getattr(cval, "shape", None) == () else cval
-    if not isinstance(value, int | float):
-        raise TypeError(f"cval is {cval!r}; use a real number")
-    return value
 
 
 def _nearest_held(value: float, dtype: np.dtype[Any]) -> float:

@@ -61,7 +61,7 @@ class Rolling(Windowed):
         windows = self._windows_of(variable)
         cells = math.prod(windows.values())
         min_count = self._min_periods or cells
-        if statistic.skipna is False and statistic.name not in _ALWAYS_SKIPPING:
+        if not (statistic.skipna is None or statistic.skipna or statistic.name in _ALWAYS_SKIPPING):
             min_count = max(min_count, cells)
         result_type = _result_type(variable.dtype, statistic, min_count)
         fields: dict[str, Any] = {
@@ -72,15 +72,21 @@ class Rolling(Windowed):
                 for dim, window in windows.items()
             ],
             "axes": variable.get_axis_num(tuple(windows)),
-            "min_count": min_count,
         }
+        if statistic.keeps_type:  # The fill value has to be NaN.
+            variable = variable.astype(result_type, copy=False)
+        fits = all(window <= variable.sizes[dim] for dim, window in windows.items())
         if statistic.name == "count":
             variable = variable.notnull()
-            fields |= {"missing": False, "fill_value": np.nan}
-        elif variable.dtype.kind == "f":
-            fields["missing"] = np.nan
-        elif statistic.keeps_type:
-            variable = variable.astype(result_type, copy=False)
+            fields |= {"missing": False, "min_count": min_count, "fill_value": np.nan}
+        elif variable.dtype.kind != "f":
+            fields["min_count"] = min_count
+        elif min_count == cells and fits:
+            # Letting NaN spread gives the same result as counting the valid cells, and is quicker.
+            # Such padding takes memory, so it is not for a window that is longer than its axis.
+            fields |= {"pad_mode": "constant", "pad_value": np.nan}
+        else:
+            fields |= {"missing": np.nan, "min_count": min_count}
         if variable.size == 0:  # The engine would refuse an axis on which no window fits.
             return variable.data.astype(result_type)
         return pooled(variable.data, statistic, result_type, **fields)
