@@ -15,6 +15,7 @@ nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS
   src/operations.cpp
   src/plans.cpp
   src/porting.cpp
+  src/pyramids.cpp
   src/regions.cpp
   src/spec.cpp
   src/streams.cpp

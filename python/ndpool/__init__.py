@@ -12,6 +12,7 @@ from ._core import Spec, Stream, __version__
 from ._order_statistics import median_pool, mode_pool, quantile_pool
 from ._pool import max_unpool, max_unpool_backward, pool, pool_backward
 from ._porting import Translation, translate
+from ._pyramid import pyramid
 from ._runtime import build_info, get_num_threads, set_num_threads
 from ._sliding import (
     avg_pool,
@@ -46,6 +47,7 @@ __all__ = [
     "mode_pool",
     "pool",
     "pool_backward",
+    "pyramid",
     "quantile_pool",
     "set_num_threads",
     "std_pool",

@@ -10,6 +10,7 @@
 #include "ndpool/runtime.hpp"
 #include "operations.hpp"
 #include "porting.hpp"
+#include "pyramids.hpp"
 #include "regions.hpp"
 #include "spec.hpp"
 #include "streams.hpp"
@@ -61,6 +62,7 @@ void bind(nb::module_& module) {
   nb::class_<PythonSpec> spec_type = bind_spec(module);
   bind_operations(module, spec_type);
   bind_regions(module);
+  bind_pyramids(module);
   bind_streams(module);
   bind_dialects(module, spec_type);
   bind_porting(module);

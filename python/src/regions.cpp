@@ -141,6 +141,13 @@ void bind_regions(nb::module_& module) {
       "outputs"_a);
   type.def("output_chunks", output_chunks, "axis"_a, "input_chunks"_a);
   type.def(
+      "output_grid",
+      [](const RegionPooling& self, int axis) {
+        const auto [origin, step] = geometry::output_grid(windows_of(self, axis));
+        return nb::make_tuple(origin, step);
+      },
+      "axis"_a);
+  type.def(
       "is_worth_splitting",
       [](const RegionPooling& self, int axis, int64_t chunk) {
         return geometry::is_worth_splitting(windows_of(self, axis), chunk) && self.can_cut(axis);

@@ -315,6 +315,7 @@ nb::class_<PythonSpec> bind_spec(nb::module_& module) {
   module.def(
       "is_mergeable", [](const PythonSpec& self) { return info_of(self.spec.op).is_mergeable; },
       "spec"_a);
+  module.def("keywords_of", keywords, "spec"_a);
   module.def("fill_value_of", fill_value_of, "spec"_a, "dtype"_a, "has_masks"_a = false);
   return type;
 }

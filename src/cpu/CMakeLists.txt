@@ -1,6 +1,7 @@
 target_sources(ndpool PRIVATE
   borders.cpp
   cancellation.cpp
+  cascade.cpp
   divisors.cpp
   edges.cpp
   epilogue.cpp

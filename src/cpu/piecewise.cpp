@@ -55,6 +55,13 @@ void PartialFormat::copy(const Partials& src, const Partials& dst, int64_t count
   }
 }
 
+void PartialFormat::copy(const PartialBlock& src, const PartialBlock& dst) const {
+  for (std::size_t term = 0; term < terms_.size(); ++term) {
+    Map::copy(format_of(*terms_[term].accumulator))
+        .apply(block(term, src), block(term, dst).part(src.box));
+  }
+}
+
 PieceReducer::PieceReducer(const Machine& machine, const Axes& axes, const Program& program,
                            const BlockStrides& strides)
     : format_(program), load_tile_(tile_for_loads(axes.inputs())) {

@@ -43,6 +43,9 @@ class PartialFormat {
   void merge(const Partials& a, const Partials& b, const Partials& dst, int64_t count) const;
   void copy(const Partials& src, const Partials& dst, int64_t count) const;
 
+  /// Copies the box of `src` to its place in `dst`, whatever their strides are.
+  void copy(const PartialBlock& src, const PartialBlock& dst) const;
+
  private:
   struct Place {
     const KernelSet* accumulator;

@@ -1,6 +1,7 @@
 #include "cpu/placement.hpp"
 
 #include "core/dtype.hpp"
+#include "ops/masks.hpp"
 
 namespace ndpool::cpu {
 
@@ -39,6 +40,16 @@ Block Placement::block(const void* data, const Dims& byte_strides, int64_t cell_
 
 Block Placement::block(const ConstView& view, const geometry::Region& region) const {
   return block(view.data, view.layout.byte_strides(), bytes_of(view.layout.dtype()), region);
+}
+
+InputBlocks Placement::inputs(const ConstView& input, const Masks& masks,
+                              const geometry::Region& region) const {
+  const auto mask_block = [&](std::string_view name, const std::optional<ConstView>& mask) {
+    if (!mask) return Block{};
+    return block({mask->data, broadcast(name, mask->layout, region.shape)}, region);
+  };
+  return {block(input, region), mask_block("where", masks.where),
+          mask_block("weights", masks.weights)};
 }
 
 }  // namespace ndpool::cpu

@@ -2,8 +2,10 @@
 #pragma once
 
 #include "cpu/axes.hpp"
+#include "cpu/inputs.hpp"
 #include "geometry/axis_order.hpp"
 #include "geometry/region.hpp"
+#include "ndpool/masks.hpp"
 
 namespace ndpool::cpu {
 
@@ -19,13 +21,16 @@ class Placement {
   [[nodiscard]] const Axes& axes() const { return axes_; }
   [[nodiscard]] int slot(int axis) const { return slots_[axis]; }
 
-  // These two are for a placement that is unmerged.
+  // These three are for a placement that is unmerged.
 
   /// The cells of `region`, of which the first is at `data`.
   [[nodiscard]] Block block(const void* data, const Dims& byte_strides, int64_t cell_bytes,
                             const geometry::Region& region) const;
   /// `view` holds `region` from its first element on. An absent view gives a block without data.
   [[nodiscard]] Block block(const ConstView& view, const geometry::Region& region) const;
+  /// The same for an input and the masks that broadcast to it.
+  [[nodiscard]] InputBlocks inputs(const ConstView& input, const Masks& masks,
+                                   const geometry::Region& region) const;
 
  private:
   Axes axes_;

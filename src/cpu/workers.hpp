@@ -83,4 +83,15 @@ class Workers {
   int64_t bytes_each_;
 };
 
+/// `Workers::for_each` with a workspace of its own, for work that has no plan.
+template <class Visit>
+void for_each_tile_on_threads(const Tiling& tiling, const Executor& executor, int64_t bytes_each,
+                              Visit visit) {
+  const int threads = std::min(executor.threads == 0 ? get_num_threads() : executor.threads,
+                               tiling.useful_threads());
+  const std::size_t bytes = Workers::workspace_size(threads, bytes_each);
+  AlignedBytes memory(static_cast<int64_t>(bytes));
+  Workers(executor, {memory.data(), bytes}, bytes_each).for_each(tiling, visit);
+}
+
 }  // namespace ndpool::cpu

@@ -94,6 +94,15 @@ std::optional<Windows> window_within(const Windows& windows, int64_t output, Ran
       {.kernel = taps.count, .dilation = windows.step(), .before = -(piece.begin + taps.first)});
 }
 
+Grid output_grid(const Windows& windows) {
+  if (!windows.is_sliding())
+    return {0, static_cast<double>(windows.inputs()) / static_cast<double>(windows.outputs())};
+  const Sliding& rule = windows.rule();
+  // A lone window has no stride, and stands for all that it spans.
+  const int64_t step = windows.outputs() == 1 ? rule.span() : rule.stride;
+  return {static_cast<double>(rule.span() - step - 2 * rule.before) / 2, static_cast<double>(step)};
+}
+
 std::vector<int64_t> output_chunks(const Windows& windows, std::span<const int64_t> input_chunks) {
   if (windows.is_identity()) return {input_chunks.begin(), input_chunks.end()};
   std::vector<int64_t> chunks;

@@ -48,6 +48,14 @@ bool may_read(const Windows& windows, Range outputs, Range inputs);
 /// The taps of one window that lie in `piece`, as an axis with that window alone. Null if none do.
 std::optional<Windows> window_within(const Windows& windows, std::int64_t output, Range piece);
 
+/// Where the outputs lie, if input `i` covers [i, i + 1): output `o` is centred on its window, and
+/// covers [origin + o * step, origin + (o + 1) * step).
+struct Grid {
+  double origin;
+  double step;
+};
+Grid output_grid(const Windows& windows);
+
 /// Chunk lengths for the outputs that follow those of the inputs.
 std::vector<std::int64_t> output_chunks(const Windows& windows,
                                         std::span<const std::int64_t> input_chunks);

@@ -1,3 +1,4 @@
 target_sources(ndpool PRIVATE
+  pyramid.cpp
   regions.cpp
   tile_choice.cpp)

@@ -148,15 +148,12 @@ void RegionPooling::pool(const ConstView& input, const Region& outputs, const Vi
                                  {&src.elements.stride, &dst.stride});
 
   const cpu::Tiling tiling(dst.box.size, program.tile(), input_bytes);
-  const int threads = std::min(executor.threads == 0 ? get_num_threads() : executor.threads,
-                               tiling.useful_threads());
-  const std::size_t bytes = cpu::Workers::workspace_size(threads, program.workspace_bytes());
-  cpu::AlignedBytes memory(static_cast<int64_t>(bytes));
-  cpu::Workers(executor, {memory.data(), bytes}, program.workspace_bytes())
-      .for_each(tiling, [&](cpu::Box tile, cpu::Workspace workspace) {
-        for (int slot = 0; slot < cpu::kAxes; ++slot) tile.begin[slot] += dst.box.begin[slot];
-        program.run({src, dst.part(tile), positions}, workspace);
-      });
+  cpu::for_each_tile_on_threads(tiling, executor, program.workspace_bytes(),
+                                [&](cpu::Box tile, cpu::Workspace workspace) {
+                                  for (int slot = 0; slot < cpu::kAxes; ++slot)
+                                    tile.begin[slot] += dst.box.begin[slot];
+                                  program.run({src, dst.part(tile), positions}, workspace);
+                                });
   rebase(outputs, indices);
 }
 
@@ -238,12 +235,7 @@ void RegionPooling::finish(const Region& outputs, std::span<const std::byte> par
 cpu::InputBlocks RegionPooling::bind(const cpu::Placement& placement, const ConstView& input,
                                      const Masks& masks, const Region& region) const {
   check_masks_are(masks_, masks);
-  const auto block = [&](std::string_view name, const std::optional<ConstView>& mask) {
-    if (!mask) return Block{};
-    return placement.block({mask->data, broadcast(name, mask->layout, region.shape)}, region);
-  };
-  return {placement.block(input, region), block("where", masks.where),
-          block("weights", masks.weights)};
+  return placement.inputs(input, masks, region);
 }
 
 void RegionPooling::check_results(const Region& outputs, const View& values,

@@ -92,7 +92,7 @@ def parameters(function):
 
 def test_the_stub_matches_the_module():
     stub = declared(ast.parse((Path(ndpool.__file__).parent / "_core.pyi").read_text()).body)
-    classes = [ndpool.Spec, ndpool.Stream, ndpool._core.Regions]
+    classes = [ndpool.Spec, ndpool.Stream, ndpool._core.Regions, ndpool._core.Pyramid]
     members = [(each, declared(stub[each.__name__].body)) for each in classes]
     for owner, nodes in [(ndpool._core, stub), *members]:
         assert {name for name in vars(owner) if name[0] != "_"} <= set(nodes) <= set(vars(owner))
@@ -115,15 +115,6 @@ def test_no_extra_is_imported_until_it_is_used():
         "-c", "import sys, ndpool._cli, ndpool.ndimage; print(*sys.modules)"
     ).stdout.split()
     assert "ndpool" in loaded
-    extras = {
-        "PIL",
-        "dask",
-        "imagecodecs",
-        "ml_dtypes",
-        "scipy",
-        "tifffile",
-        "torch",
-        "xarray",
-        "zarr",
-    }
+    extras = {"PIL", "dask", "imagecodecs", "ml_dtypes", "scipy", "tifffile", "torch", "zarr"}
+    extras |= {"h5py", "netCDF4", "rasterio", "xarray"}
     assert not extras & set(loaded)
