@@ -7,6 +7,7 @@ import itertools
 import sys
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,7 @@ from numpy.typing import NDArray
 import ndpool
 from ndpool._cli import files
 from ndpool._cli.atomic import replace_files
+from ndpool._cli.formats.contents import Contents
 from ndpool._cli.messages import CommandError, printable
 
 # Large enough for the three poolings to look different.
@@ -26,7 +28,7 @@ KERNEL, STRIDE, BLEND = 5, 4, 0.5
 OPS = {"max": "max", "avg": "average", "blend": "blend"}
 
 
-def pooled_axes(source: files.Contents) -> tuple[int, ...]:
+def pooled_axes(source: Contents) -> tuple[int, ...]:
     """Height and width, or the only axis of a signal."""
     shape = source.array.shape
     looks_like_image = len(shape) == 3 and shape[2] <= 4 < shape[0]
@@ -104,8 +106,9 @@ def draw(panels: dict[str, NDArray[Any]], axes: tuple[int, ...], picture: Path) 
 
 def main(picture: str, file: str | None = None) -> None:
     path = Path(file or str(cbook.get_sample_data("grace_hopper.jpg", asfileobj=False)))
-    source = files.read(path)
-    array = source.array
+    with ExitStack() as resources:
+        source = files.read(path, resources)
+        array = np.asarray(source.array)
     if array.dtype.kind not in "biuf" or array.ndim == 0 or array.size == 0:
         raise CommandError(f"{path} is {array.dtype} {array.shape}; give an array of real numbers")
     x = np.array(array, np.promote_types(array.dtype, np.float32).name)

@@ -115,6 +115,7 @@ def test_git_and_missing_extras(user):
     for script, extra in [
         ("ndpool run x.npy y.zarr --op max --kernel 2,2", "zarr"),
         ("ndpool run x.png y.png --op max --kernel 2", "images"),
+        ("printf 'CDF\\001' > x.nc && ndpool run x.nc y.nc --kernel x=2", "netcdf"),
         ("touch model.onnx && ndpool lint model.onnx", "onnx"),
         ("python -c 'import ndpool.onnx'", "onnx"),
         ("python -c 'import ndpool.torch'", "torch"),

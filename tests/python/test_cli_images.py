@@ -241,16 +241,10 @@ def test_an_unreadable_image_is_refused(command, data, text):
     command.fails("run in.png out.png --kernel 2", text)
 
 
-@pytest.mark.parametrize("name", ["in.gif", "in.tif"])
-def test_further_frames_are_not_dropped_silently(command, name):
+def test_further_frames_are_not_dropped_silently(command):
     second = Image.fromarray(noise()[::-1])
-    Image.fromarray(noise()).save(name, save_all=True, append_images=[second])
-    command.fails(f"run {name} out.png --kernel 2", "2 frames")
-
-
-def test_a_stack_in_one_page_is_not_cut_silently(command):
-    tifffile.imwrite("in.tif", np.stack([noise(channels=1)] * 5), imagej=True, truncate=True)
-    command.fails("run in.tif out.png --kernel 2", "5 frames")
+    Image.fromarray(noise()).save("in.gif", save_all=True, append_images=[second])
+    command.fails("run in.gif out.png --kernel 2", "2 frames")
 
 
 @pytest.mark.parametrize("module", ["PIL.Image", "imagecodecs"])

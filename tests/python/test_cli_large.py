@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import tempfile
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +22,7 @@ import ndpool
 from conftest import folder_contents
 from helpers import BFLOAT16, DTYPES, assert_same, run_python
 from ndpool._cli import atomic, files, tiled
+from ndpool._cli.jobs import make_job
 from problems import examples, problems
 
 pytestmark = pytest.mark.slow
@@ -55,7 +57,8 @@ def test_any_budget_gives_the_whole_result(problem, data):
         names = ["in", "values", "indices"][: 2 + problem.spec.return_indices]
         source, *results = (Path(folder, name + data.draw(suffixes)) for name in names)
         save(source, stored, chunks)
-        tiled.run(files.read(source), problem.spec, results, memory)
+        with ExitStack() as resources:
+            tiled.run(make_job(files.read(source, resources), problem.spec), results, memory)
         problem.check([load(path) for path in results])
 
 
@@ -111,13 +114,13 @@ def test_missing_data_stays_missing_but_an_index_never_is(command, zarr_format):
     values = np.array([[7, 7, 0, 0], [7, 7, 0, 9]], np.int64)
     read = through_xarray(command, values, "--indices out/indices.zarr", zarr_format, _FillValue=7)
     assert_same(read["values"], np.array([np.nan, 9]))
-    assert_same(read["indices"], np.array([0, 7]))
+    assert_same(read["indices"], np.array([-1, 7]))
 
 
 def test_a_sum_that_equals_the_fill_value_is_not_missing(command):
-    values = np.array([[0, 0, 200, 0], [0, 0, 55, 0]], np.uint8)
+    values = np.array([[0, 255, 200, 0], [0, 0, 55, 0]], np.uint8)
     read = through_xarray(command, values, "--op sum", 2, _FillValue=255)
-    assert_same(read["values"], np.array([0, 255]))
+    assert_same(read["values"], np.array([0.0, 255]))
 
 
 @pytest.mark.parametrize("zarr_format", [2, 3])
@@ -241,10 +244,10 @@ def test_a_full_disk_keeps_the_old_output(overwrite):
 def test_a_signal_between_tiles_keeps_the_old_output(command, overwrite, monkeypatch, number):
     pool_tile = tiled._pool_tile
 
-    def interrupted(regions, reader, outputs, *others):
+    def interrupted(job, reader, outputs, *others):
         if outputs[0].start > 0:
             signal.raise_signal(number)
-        return pool_tile(regions, reader, outputs, *others)
+        return pool_tile(job, reader, outputs, *others)
 
     monkeypatch.setattr(tiled, "_pool_tile", interrupted)
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)

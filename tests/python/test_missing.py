@@ -326,7 +326,7 @@ def test_bad_lines(command, options, text):
         ("int16", 7, "--op avg --dtype float32 --missing 7 --fill-value -0.1", [NAN, 2]),
         ("float32", 0.1, "--op var --missing 0.1 --fill-value -1", [NAN, 1]),
         ("float32", NAN, "--op min --missing nan --fill-value -1", [NAN, 1]),
-        ("int16", 7, "--op min --missing 3 --fill-value 1", [NAN, 1]),
+        ("int16", 7, "--op max --missing 3 --fill-value -1", [NAN, 1]),
         ("int16", 4, "--op sum --missing 4 --min-count 0", [0, 4]),
     ],
 )

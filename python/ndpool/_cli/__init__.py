@@ -15,11 +15,12 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from .. import __version__
-from . import bench, explain, info, lint, run, stream, translate
+from . import bench, explain, info, lint, pyramid, run, stream, translate
 from .messages import CommandError, discard_output, printable
 
 SUBCOMMANDS = {
     "run": run,
+    "pyramid": pyramid,
     "stream": stream,
     "explain": explain,
     "translate": translate,

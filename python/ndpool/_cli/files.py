@@ -1,48 +1,106 @@
-"""Reads and writes .npy files and images. Content decides the reader, and extension the writer."""
+"""Chooses a file's format. Content decides the reader, and extension the writer."""
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
-from types import SimpleNamespace
-from typing import Any, BinaryIO
 
 import numpy as np
-from numpy.typing import NDArray
 
-from . import image_reader, image_writer, zarr_store
 from .atomic import Writer, check_replaceable
+from .formats import datasets, geotiff, hdf5, image_reader, image_writer, npy, tiff, zarr_store
+from .formats.contents import Contents
 from .messages import CommandError, reason
 
-
-@dataclass(frozen=True)
-class Contents:
-    """For an image, `array` is (height, width) or (height, width, channels).
-
-    A Zarr array stays on the disk, and has only the attributes of a NumPy one.
-    """
-
-    array: NDArray[Any]
-    is_image: bool = False
-    icc_profile: bytes | None = None
+# An HDF5 file may start with a block of its user's, which is this long in MATLAB's files.
+_USER_BLOCK = 512
 
 
-def read(path: Path) -> Contents:
+def read(name: Path, resources: ExitStack) -> Contents:
+    """One array. If it stays in its file, `resources` closes that file."""
+    path, member = _split(name)
+    with _reading(name):
+        kind = _kind(path)
+        if member is not None and kind not in ("netcdf", "hdf5", "tiff"):
+            raise CommandError(f"only NetCDF, HDF5 and TIFF have parts; leave out :{member}")
+        if kind == "netcdf":
+            dataset, variable = datasets.open_netcdf(path, member, resources)
+            example = f"{path}:{(member or '').rstrip('/')}/"
+            return dataset.contents(variable or datasets.only_variable(dataset, example))
+        if kind == "zarr" and zarr_store.is_dataset(zarr_store.open_node(path)):
+            dataset = datasets.open_zarr(path, resources)
+            return zarr_store.read(path / datasets.only_variable(dataset, f"{path}/"))
+        if kind == "zarr":
+            return zarr_store.read(path)
+        if kind == "hdf5":
+            return hdf5.read(path, member, resources)
+        if kind == "tiff":
+            return tiff.read(path, member, resources)
+        return Contents(npy.read(path)) if kind == "npy" else image_reader.read(path)
+
+
+def read_dataset(name: Path, output: Path, resources: ExitStack) -> datasets.Dataset | None:
+    """The dataset to pool into `output`, or None if that is to be one array."""
+    is_netcdf = names_netcdf(output)
+    if not is_netcdf and not zarr_store.names_zarr(output):
+        return None
+    path, member = _split(name)
+    dataset, variable = None, None
+    with _reading(name):
+        kind = _kind(path)
+        if kind == "netcdf":
+            dataset, variable = datasets.open_netcdf(path, member, resources)
+        elif kind == "zarr" and zarr_store.is_dataset(zarr_store.open_node(path)):
+            dataset = datasets.open_zarr(path, resources)
+        elif kind == "zarr" and is_netcdf and zarr_store.is_dataset(zarr_store.parent_of(path)):
+            dataset = datasets.open_zarr(path.resolve().parent, resources)
+            variable = path.resolve().name
+    if dataset is None and is_netcdf:
+        raise CommandError(
+            f"cannot write {output}: {name} is not a NetCDF or Zarr dataset; write .npy or .zarr"
+        )
+    if dataset is None or variable is None:
+        return dataset
+    return dataset.only(variable) if is_netcdf else None
+
+
+@contextmanager
+def _reading(name: Path) -> Iterator[None]:
     try:
-        if path.is_dir() and zarr_store.is_zarr(path):
-            return Contents(zarr_store.open_array(path))
-        if path.exists() and not path.is_file():
-            raise CommandError(
-                "it is not a regular file; give a .npy file, a Zarr array or an image"
-            )
-        with path.open("rb") as file:
-            start = file.read(len(np.lib.format.MAGIC_PREFIX))
-        if start == np.lib.format.MAGIC_PREFIX:
-            return Contents(_read_npy(path))
-        _refuse_lookalikes(path, start)
-        pixels, icc_profile = image_reader.read(path)
-        return Contents(pixels, is_image=True, icc_profile=icc_profile)
+        yield
     except (CommandError, OSError) as error:
-        raise CommandError(f"cannot read {path}: {reason(error)}") from error
+        problem = reason(error) if isinstance(error, OSError) else error
+        raise CommandError(f"cannot read {name}: {problem}") from error
+
+
+def _split(name: Path) -> tuple[Path, str | None]:
+    """`in.h5:/raw` names a part of a file, unless there is a file of that very name."""
+    text = str(name)
+    for colon in () if name.exists() else (i for i, each in enumerate(text) if each == ":"):
+        path, member = Path(text[:colon]), text[colon + 1 :].lstrip("/")
+        if path.is_file():
+            return path, f"/{member}"
+        if zarr_store.is_zarr(path):
+            return path / member, None
+    return name, None
+
+
+def _kind(path: Path) -> str:
+    if path.is_dir() and zarr_store.is_zarr(path):
+        return "zarr"
+    if path.exists() and not path.is_file():
+        raise CommandError("it is not a regular file; give a .npy file, a Zarr array or an image")
+    with path.open("rb") as file:
+        start = file.read(_USER_BLOCK + len(hdf5.SIGNATURE))
+    if start.startswith(np.lib.format.MAGIC_PREFIX):
+        return "npy"
+    if start.startswith(datasets.NETCDF_STARTS):
+        return "netcdf"
+    if start.startswith(hdf5.SIGNATURE) or start[_USER_BLOCK:] == hdf5.SIGNATURE:
+        # NetCDF-4 is HDF5, so here the extension must decide.
+        return "netcdf" if names_netcdf(path) else "hdf5"
+    _refuse_lookalikes(path, start)
+    return "tiff" if start.startswith(image_reader.TIFF_STARTS) else "image"
 
 
 def _refuse_lookalikes(path: Path, start: bytes) -> None:
@@ -52,49 +110,44 @@ def _refuse_lookalikes(path: Path, start: bytes) -> None:
         raise CommandError("it is an archive, such as .npz; save one array with numpy.save")
     if start.startswith(b"\x80"):
         raise CommandError("it is a pickle, which is unsafe to load; save it with numpy.save")
+    if start.startswith((b"GRIB", b"\x0e\x03\x13\x01")):
+        raise CommandError("it is GRIB or HDF4; convert it to NetCDF")
     if path.suffix.lower() == ".npy":
         raise CommandError("it is not in the .npy format; save it with numpy.save")
 
 
-def _read_npy(path: Path) -> NDArray[Any]:
-    try:
-        # Mapping reads the file in place, and checks its length before anything is allocated.
-        array: NDArray[Any] = np.load(path, mmap_mode="r", allow_pickle=False)
-    except OSError:
-        raise
-    except Exception as error:  # A damaged header fails in any of several parsers.
-        if "Python objects" in str(error):
-            problem = "it holds pickled objects, which are unsafe to load; save a numeric array"
-        else:
-            problem = f"it is truncated or damaged ({reason(error)})"
-        raise CommandError(problem) from error
-    if array.dtype == np.dtype("V2"):
-        raise CommandError("its type is raw bytes, as bfloat16 is saved; save it as float32")
-    return array
+def names_netcdf(path: Path) -> bool:
+    return path.suffix.lower() in datasets.NETCDF_SUFFIXES
 
 
-def _write_npy(array: NDArray[Any], file: BinaryIO) -> None:
-    # Given a real file, NumPy writes through C's stdio and can miss a full disk on the last block.
-    np.save(SimpleNamespace(write=file.write), array, allow_pickle=False)
+def names_tiff(path: Path) -> bool:
+    return path.suffix.lower() in (".tif", ".tiff")
 
 
-def check_destination(path: Path) -> None:
+def names_image(path: Path) -> bool:
+    return path.suffix.lower() in image_writer.FORMATS
+
+
+def check_destination(path: Path, *, writes_group: bool = False) -> None:
     if zarr_store.names_zarr(path):
-        zarr_store.check_destination(path)
+        zarr_store.check_destination(path, writes_group=writes_group)
         return
     check_replaceable(path)
-    if path.suffix.lower() not in (".npy", *image_writer.FORMATS):
+    if path.suffix.lower() != ".npy" and not names_image(path) and not names_netcdf(path):
         raise CommandError(
             f"cannot write {path}: its extension names no format; "
-            f"end it with .npy, {', '.join(image_writer.FORMATS)} or .zarr"
+            f"end it with .npy, {', '.join(image_writer.FORMATS)}, .nc or .zarr"
         )
 
 
 def writer(path: Path, contents: Contents) -> Writer:
-    """What writes `contents` in the format that `path` names. Refuses one that cannot hold it."""
+    """What writes `contents` as a .npy file or a picture. Refuses one that cannot hold it."""
     if path.suffix.lower() == ".npy":
-        return partial(_write_npy, contents.array)
+        return partial(npy.write, contents.array)
+    pixels = np.asarray(geotiff.in_colour(contents).array)
     try:
-        return image_writer.writer(path.suffix.lower(), contents.array, contents.icc_profile)
+        if contents.is_stack:
+            pixels = tiff.as_picture(contents)
+        return image_writer.writer(path.suffix.lower(), pixels, contents.icc_profile)
     except CommandError as error:
         raise CommandError(f"cannot write {path}: {error}") from error

@@ -1,16 +1,27 @@
 """The options `--where` and `--weights`, which name files."""
 
 import argparse
+import math
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
+from .._regions import Region
+from .._tiles import gather
 from . import files
+from .formats.contents import Contents, equal_to, unpacked
+from .formats.lazy import LazyArray
+from .formats.npy import as_lazy
+from .messages import CommandError
 
 
 class Masks(NamedTuple):
-    """Each is None, or an array as `files.read` gives it."""
+    """Each is None, a NumPy array or a `LazyArray`."""
 
     where: Any
     weights: Any
@@ -22,22 +33,77 @@ class Masks(NamedTuple):
 NO_MASKS = Masks(None, None)
 
 
+class MaskFiles(NamedTuple):
+    where: Contents | None
+    weights: Contents | None
+
+    def arrays(self) -> Masks:
+        return Masks(*(each and each.array for each in self))
+
+    def aligned(self, source: Contents) -> Masks:
+        """The arrays, with their axes put where those of `source` are."""
+        named = zip(("--where", "--weights"), self, strict=True)
+        return Masks(*(each and _aligned(option, each, source) for option, each in named))
+
+
 def add_mask_options(parser: argparse.ArgumentParser, description: str) -> None:
     add = parser.add_argument_group("masks", description).add_argument
     add("--where", type=Path, metavar="FILE", help="bools: skip the cells where it is false")
     add("--weights", type=Path, metavar="FILE", help="for --op avg: each cell's weight")
 
 
-def read_masks(arguments: argparse.Namespace, source: files.Contents | None = None) -> Masks:
-    """If `source` is an image with channels, a plane applies to each of them."""
-    has_channels = source is not None and source.is_image and source.array.ndim == 3
+def read_masks(arguments: argparse.Namespace, resources: ExitStack) -> MaskFiles:
+    where, weights = (
+        path and _zero_where_missing(files.read(path, resources))
+        for path in (arguments.where, arguments.weights)
+    )
+    # Images and NetCDF have no bools.
+    if where and (where.is_image or where.dims) and where.array.dtype != bool:
+        array = where.array
+        is_lazy = isinstance(array, LazyArray)
+        flags = array.converted(lambda values, _: values != 0, bool) if is_lazy else array != 0
+        where = replace(where, array=flags)
+    return MaskFiles(where, weights)
 
-    def read(path: Path | None, *, is_where: bool) -> Any:
-        if path is None:
-            return None
-        contents = files.read(path)
-        # No image format holds bools.
-        array = contents.array != 0 if is_where and contents.is_image else contents.array
-        return np.asarray(array)[..., None] if has_channels and array.ndim == 2 else array
 
-    return Masks(read(arguments.where, is_where=True), read(arguments.weights, is_where=False))
+def _zero_where_missing(mask: Contents) -> Contents:
+    mask = unpacked(mask)
+    if mask.missing is None and mask.valid is None:
+        return mask
+
+    def zeroed(values: NDArray[Any], region: Region) -> NDArray[Any]:
+        if mask.valid is not None:
+            values = np.where(gather(mask.valid.read, mask.valid.shape, region), values, 0)
+        return (
+            values if mask.missing is None else np.where(equal_to(values, mask.missing), 0, values)
+        )
+
+    return replace(mask, array=as_lazy(mask.array).converted(zeroed, mask.array.dtype))
+
+
+def _aligned(option: str, mask: Contents, source: Contents) -> Any:
+    if mask.is_placed and source.is_placed:
+        _check_same_grid(option, mask, source)
+    if mask.dims and source.dims and set(mask.dims) <= set(source.dims):
+        return _rearranged(
+            mask.array, [mask.dims.index(dim) if dim in mask.dims else None for dim in source.dims]
+        )
+    if source.is_image and source.array.ndim == 3 and mask.array.ndim == 2:
+        return _rearranged(mask.array, [0, 1, None])
+    return mask.array
+
+
+def _check_same_grid(option: str, mask: Contents, source: Contents) -> None:
+    for dim in set(mask.spacing) & set(source.spacing):
+        (first, step, _), (wanted, wanted_step, _) = mask.spacing[dim], source.spacing[dim]
+        if abs(first - wanted) > abs(step) / 2 or not math.isclose(step, wanted_step, rel_tol=0.01):
+            raise CommandError(
+                f"{option} has {dim} from {first:g} in steps of {step:g}, but IN from {wanted:g} "
+                f"in steps of {wanted_step:g}; put them on one grid"
+            )
+
+
+def _rearranged(array: Any, sources: Sequence[int | None]) -> Any:
+    """An array in memory stays there."""
+    lazy = as_lazy(array).rearranged(sources)
+    return np.asarray(lazy) if type(array) is np.ndarray else lazy

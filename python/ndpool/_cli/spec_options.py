@@ -4,10 +4,12 @@ import argparse
 import math
 import re
 import unicodedata
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 from .._core import Spec, op_names
+from .dimensions import by_name, or_names
 
 
 def _entries(text: str) -> tuple[list[str], bool]:
@@ -69,34 +71,59 @@ def number(text: str) -> float:
     )
 
 
-def add_spec_options(parser: argparse.ArgumentParser, *, has_input_dtype: bool = False) -> None:
+def op_help(default: str) -> str:
+    return f"one of {', '.join(op_names)} (default: {default})"
+
+
+def add_spec_options(
+    parser: argparse.ArgumentParser, *, has_input_dtype: bool = False, has_names: bool = False
+) -> None:
     """Each option's `dest` is a keyword of `Spec`, whose default applies if it is not given.
 
-    `has_input_dtype` leaves `--dtype` to a command that needs it for the type of its input.
+    `has_input_dtype` leaves `--dtype` to a command that needs it for the type of its input. With
+    `has_names`, axes may be named, and `dimensions.by_position` must resolve the keywords.
     """
-    group = parser.add_argument_group("pooling", "Write SIZES as 3, 3,3 or 3x3.")
+
+    def per_axis(read: Callable[[str], Any]) -> Callable[[str], Any]:
+        return by_name(read) if has_names else read
+
+    by_names = ", or by name as lat=4,lon=4" if has_names else ""
+    group = parser.add_argument_group("pooling", f"Write SIZES as 3, 3,3 or 3x3{by_names}.")
     add = group.add_argument
-    add("--op", type=str.lower, help=f"one of {', '.join(op_names)} (default: max)")
+    add("--op", type=str.lower, help=op_help("max"))
     kind = group.add_mutually_exclusive_group().add_argument
-    kind("--kernel", type=sizes, metavar="SIZES", help="the size of a sliding window")
-    kind("--output-size", type=sizes, metavar="SIZES", help="pool adaptively to this size")
+    kind("--kernel", type=per_axis(sizes), metavar="SIZES", help="the size of a sliding window")
+    kind(
+        "--output-size", type=per_axis(sizes), metavar="SIZES", help="pool adaptively to this size"
+    )
     kind("--global", dest="output_size", action="store_const", const=1, help="pool whole axes")
-    add("--stride", type=sizes, metavar="SIZES", help="the step between windows (default: kernel)")
+    add(
+        "--stride",
+        type=per_axis(sizes),
+        metavar="SIZES",
+        help="the step between windows (default: kernel)",
+    )
     add(
         "--padding",
-        type=padding,
+        type=per_axis(padding),
         help="SIZES, BEFORE:AFTER per axis, valid, same, same_upper, same_lower or causal",
     )
     add(
         "--pad-mode",
-        type=pad_mode,
+        type=per_axis(pad_mode),
         metavar="MODE",
         help="what padding holds: constant, edge, reflect, symmetric or wrap, as in numpy.pad; "
         "or one per axis, as in none,wrap (default: nothing)",
     )
     add("--pad-value", type=number, metavar="V", help="for --pad-mode constant (default: 0)")
-    add("--dilation", type=sizes, metavar="SIZES", help="the step between a window's taps")
-    add("--axes", type=sizes, help="the pooled axes, such as 1,2 or -1")
+    add(
+        "--dilation", type=per_axis(sizes), metavar="SIZES", help="the step between a window's taps"
+    )
+    add(
+        "--axes",
+        type=or_names(sizes) if has_names else sizes,
+        help="the pooled axes, such as 1,2 or -1",
+    )
     add("--ceil-mode", action="store_const", const=True, help="keep a last window that overhangs")
     add(
         "--exclude-pad",
@@ -106,6 +133,12 @@ def add_spec_options(parser: argparse.ArgumentParser, *, has_input_dtype: bool =
         help="do not count padding in an average",
     )
     add("--divisor-override", type=int, metavar="N", help="divide each sum by N, for --op avg")
+    add_statistic_options(group, has_input_dtype=has_input_dtype)
+
+
+def add_statistic_options(group: Any, *, has_input_dtype: bool = False) -> None:
+    """The options that do not describe windows. `group` is one of a parser's groups."""
+    add = group.add_argument
     add("--p", type=float, help="the exponent of --op lp (default: 2)")
     add("--blend", type=float, metavar="F", help="for --op blend: from 0 (max) to 1 (average)")
     add("--ddof", type=int, metavar="N", help="for var and std: divide by N fewer than the cells")

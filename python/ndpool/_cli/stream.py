@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
@@ -46,13 +47,18 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(arguments: argparse.Namespace) -> None:
+    with ExitStack() as resources:
+        _pool_samples(arguments, resources)
+
+
+def _pool_samples(arguments: argparse.Namespace, resources: ExitStack) -> None:
     dtype, channels = arguments.input_dtype, arguments.channels
     if channels < 1:
         raise CommandError(f"--channels is {channels}; it must be at least 1")
     keywords = {"op": "max", "axes": 0, **spec_keywords(arguments)}
     if "kernel" not in keywords and "output_size" not in keywords:
         raise CommandError("no window is given; add --kernel 100")
-    masks = read_masks(arguments)
+    masks = read_masks(arguments, resources).arrays()
     _check_shapes(masks, channels)
     try:
         stream = Stream(Spec(**keywords), 0, length=arguments.length)

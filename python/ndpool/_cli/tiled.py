@@ -1,155 +1,97 @@
 """Pools an array a tile at a time, within a memory budget."""
 
-import argparse
-import re
 import shutil
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
-from functools import partial
 from math import prod
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .. import Spec, pool
-from .._core import Regions, fill_value_of, is_mergeable, preserves_constants
+from .._core import Regions, is_mergeable
+from .._masked import coverage_operands, coverage_spec
 from .._regions import Region, shape_of, tiles, whole
-from .._tiles import Operands, gather, pool_tile, stand_in
-from . import atomic, files, stores, zarr_store
-from .masks import NO_MASKS, Masks
-from .messages import CommandError, reason
+from .._tiles import Operands, pool_tile, stand_in
+from . import atomic, stores
+from .formats import geotiff, geotiff_writer, zarr_store
+from .jobs import Job
+from .memory import working_bytes
+from .messages import CommandError
+from .operands import bytes_per_cell, lazy_operands, read_operands
 from .progress import progress_bar
 
-# What the interpreter and its modules take before any data is read. Measured.
-BASE_BYTES = 36 << 20
-ZARR_BYTES = 40 << 20
-# The size of a new Zarr chunk's input and output, where IN has no chunks to follow.
+# The size of a new chunk's input and output, where IN has no chunks to follow.
 CHUNK_BYTES = 8 << 20
+# Smaller chunks than these, such as the strips of a TIFF, are not worth following.
+LEAST_CHUNK_BYTES = 1 << 20
 # A compressed result is attempted unless it would have to shrink more than this to fit the disk.
 BEST_COMPRESSION = 100
 
 
-def memory_size(text: str) -> int:
-    found = re.fullmatch(r"\s*([0-9]+\.?[0-9]*|\.[0-9]+)\s*(?:([kmgt])i?)?b?\s*", text.lower())
-    size = float(found[1]) * 1024 ** " kmgt".index(found[2] or " ") if found else 0
-    if size < 1024:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a size of 1K or more; write 512M or 2G")
-    return int(min(size, 2**59))
+class Tiling(NamedTuple):
+    """The shape of a tile of outputs, of the most inputs to hold, and of OUT's chunks."""
+
+    tile: tuple[int, ...]
+    piece: tuple[int, ...]
+    chunks: tuple[int, ...]
+    # IN's axes from outermost to innermost.
+    order: tuple[int, ...]
 
 
-def add_memory_option(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--memory",
-        type=memory_size,
-        default="1G",
-        metavar="SIZE",
-        help="about the most memory to use for a .npy file or a Zarr array (default: 1G)",
-    )
-
-
-def is_needed(
-    source: files.Contents,
-    spec: Spec,
-    destinations: Sequence[Path],
-    memory: int,
-    masks: Masks = NO_MASKS,
-) -> bool:
-    arrays = [source.array, *masks.given()]
-    reads_zarr = not all(isinstance(each, np.ndarray) for each in arrays)
-    if reads_zarr or any(map(zarr_store.names_zarr, destinations)):
+def is_needed(job: Job, destinations: Sequence[Path], memory: int) -> bool:
+    arrays = [job.array, *job.masks.given()]
+    is_in_memory = all(isinstance(each, np.ndarray) for each in arrays)
+    if not is_in_memory or any(map(zarr_store.names_zarr, destinations)):
         return True
-    if source.is_image:
+    if job.result.is_image:
         return False
-    regions = _regions(source.array, masks, spec)
+    regions = job.regions
     results = prod(regions.output_shape) * sum(each.itemsize for each in regions.empty_results())
     # An array in the other byte order is copied.
     inputs = sum(each.nbytes * (1 if each.dtype.isnative else 2) for each in arrays)
-    budget = _working_bytes(memory, BASE_BYTES)
-    if not is_mergeable(spec):
+    budget = working_bytes(memory, {})
+    if not is_mergeable(job.spec):
         # The arrays may fit although the workspace for one of these windows does not.
-        cell = (1,) * source.array.ndim
+        cell = (1,) * job.array.ndim
         _choose_tile(regions, budget, range(len(cell)), cell, cell)
     return inputs + results > budget
 
 
-def run(
-    source: files.Contents,
-    spec: Spec,
-    destinations: Sequence[Path],
-    memory: int,
-    masks: Masks = NO_MASKS,
-) -> NDArray[Any]:
-    """Writes the values, then the indices. Returns a stand-in with the values' type and shape."""
-    regions = _regions(source.array, masks, spec)
-    shape = regions.output_shape
-    models = [np.broadcast_to(np.zeros((), each.dtype), shape) for each in regions.empty_results()]
-    for path, model in zip(destinations, models, strict=True):
-        _check_room(path, model)
+def run(job: Job, destinations: Sequence[Path], memory: int) -> None:
+    """Writes the values, then the indices."""
+    results = [job.result, *([job.indices()] if job.spec.return_indices else [])]
+    for path, result in zip(destinations, results, strict=True):
+        check_room(path, result.array.nbytes)
+    if any(map(zarr_store.names_zarr, destinations)):
+        tiling = plan(job, memory, zarr_store.LIBRARY_BYTES, writes_chunks=True)
+    elif stores.is_raster(destinations[0], job.result):
+        block = (geotiff_writer.TILE, geotiff_writer.TILE, *job.result.array.shape[2:])
+        tiling = plan(job, memory, geotiff.LIBRARY_BYTES, block)
+    else:
+        tiling = plan(job, memory)
     with ExitStack() as stack:
-        reader = stack.enter_context(stores.open_reader(source.array))
-        readers: dict[str, stores.Reader | None] = {"IN": reader}
-        for name, mask in masks._asdict().items():
-            readers[f"--{name}"] = (
-                None if mask is None else stack.enter_context(stores.open_reader(mask))
-            )
-        tile, piece, chunks = _plan(
-            regions, reader, _decoding_bytes(readers, memory), destinations, memory
-        )
         drafts = stack.enter_context(atomic.replacing(destinations))
-        writers = []
-        for path, model in zip(destinations, models, strict=True):
+        writers = {}
+        for path, result in zip(destinations, results, strict=True):
             stack.enter_context(atomic.writing(path))
-            pool_fill = partial(_pooled_fill_value, spec, source.array.dtype, model.dtype)
-            opened = stores.open_writer(
-                path,
-                drafts[path],
-                source,
-                model,
-                reader.order,
-                chunks,
-                pool_fill if model is models[0] else None,
-            )
-            writers.append(stack.enter_context(opened))
-        advance = stack.enter_context(progress_bar())
-        for outputs in tiles(whole(shape), tile, reader.order):
-            share = prod(shape_of(outputs)) / prod(shape)
-            results = _pool_tile(regions, readers, outputs, piece, reader.order, advance, share)
-            for path, writer, result in zip(destinations, writers, results, strict=True):
-                with atomic.writing(path):
-                    writer.write(outputs, result)
-            del results, result
-    return models[0]
+            opened = stores.open_writer(path, drafts[path], result, tiling.order, tiling.chunks)
+            writers[path] = stack.enter_context(opened)
+        pool_into(job, tiling, writers, stack.enter_context(progress_bar()))
+    for path in destinations:
+        if stores.is_raster(path, job.result):
+            geotiff_writer.remove_sidecars(path)
 
 
-def _pooled_fill_value(spec: Spec, source: np.dtype[Any], result: np.dtype[Any], value: Any) -> Any:
-    """What windows of nothing but IN's fill value give, or None if that is an ordinary result."""
-    filled = fill_value_of(spec, result)
-    if filled is not None:
-        one_cell = Spec("max", (1,), missing=spec.missing, return_indices=True)
-        if pool(np.array([value], source), one_cell)[1].item() < 0:
-            return result.type(filled)
-    return value if result.name == source.name and preserves_constants(spec) else None
-
-
-def _regions(array: Any, masks: Masks, spec: Spec) -> Regions:
-    return Regions(spec, np.empty(0, array.dtype), array.shape, *map(stand_in, masks))
-
-
-def _check_room(path: Path, model: NDArray[Any]) -> None:
+def check_room(path: Path, size: int) -> None:
     """Refuses at once what could only end in a full disk."""
-    size = prod(model.shape) * model.itemsize
     free = shutil.disk_usage(path.resolve().parent).free
     if size > free * (1 if path.suffix.lower() == ".npy" else BEST_COMPRESSION):
         raise CommandError(
             f"cannot write {path}: the result takes {size / 2**30:.3g} GiB and its disk has "
             f"{free / 2**30:.3g} GiB free; check the sizes, or make room"
         )
-
-
-def _working_bytes(memory: int, reserved: int) -> int:
-    return max(memory - reserved, memory // 8)
 
 
 def _choose_tile(
@@ -161,68 +103,109 @@ def _choose_tile(
         raise CommandError(f"{error} (the limit is what --memory leaves for tiles)") from error
 
 
-def _decoding_bytes(readers: dict[str, stores.Reader | None], memory: int) -> int:
-    """The arrays are read in turn, so the one with the largest chunks decides."""
-    size, name = max((each.decoding_bytes, name) for name, each in readers.items() if each)
-    if 2 * size > memory:
-        raise CommandError(
-            f"a chunk of {name} holds {size / 2**20:.3g} MiB, and reading one takes twice that; "
-            "raise --memory"
-        )
-    return size
-
-
-def _plan(
-    regions: Regions,
-    reader: stores.Reader,
-    decoding_bytes: int,
-    destinations: Sequence[Path],
+def plan(
+    job: Job,
     memory: int,
-) -> tuple[tuple[int, ...], ...]:
-    """The shape of a tile of outputs, of the most inputs to hold, and of OUT's chunks."""
-    writes_zarr = any(map(zarr_store.names_zarr, destinations))
-    reserved = BASE_BYTES + 6 * decoding_bytes
-    if writes_zarr or decoding_bytes:
-        reserved += ZARR_BYTES
-    budget = _working_bytes(memory, reserved)
-    reach = zip(regions.inputs_of(whole(regions.output_shape)), reader.shape, strict=True)
+    writer_bytes: int = 0,
+    block: Sequence[int] | None = None,
+    *,
+    writes_chunks: bool = False,
+) -> Tiling:
+    """`block` is the shape that OUT is best written in, if its format sets one."""
+    regions, arrays = job.regions, lazy_operands(job.array, job.masks)
+    source = arrays["IN"]
+    held, temporary = bytes_per_cell(arrays)
+    if job.may_collide or job.result.valid:
+        temporary += 3  # The bools from which the valid windows are found.
+    budget = working_bytes(memory, arrays, writer_bytes) * held // (held + temporary)
+    reach = zip(regions.inputs_of(whole(regions.output_shape)), source.shape, strict=True)
     if any(cut.start < 0 or cut.stop > length for cut, length in reach):
         budget //= 2  # A region that wraps is read in parts, which are then copied into place.
-    block = tuple(
+    block = block or tuple(
         max(regions.output_chunks(axis, (min(step, length), max(length - step, 0)))[0], 1)
-        for axis, (step, length) in enumerate(zip(reader.block, reader.shape, strict=True))
+        for axis, (step, length) in enumerate(zip(source.block, source.shape, strict=True))
     )
-    if writes_zarr and not reader.decoding_bytes:
+    if writes_chunks and not job.result.zarr and source.decoding_bytes < LEAST_CHUNK_BYTES:
+        chunk_bytes = min(CHUNK_BYTES, budget // 4)
         with suppress(ValueError):  # One window may need more than a chunk's bytes.
-            block = regions.choose_tile(
-                min(CHUNK_BYTES, budget // 4), reader.order, reader.block, block
-            )[0]
-        budget -= 2 * min(CHUNK_BYTES, budget // 4)
-    tile, piece = _choose_tile(regions, budget, reader.order, reader.block, block)
-    return tile, piece, tuple(map(min, tile, block))
+            block = regions.choose_tile(chunk_bytes, source.order, source.block, block)[0]
+        budget -= 2 * chunk_bytes
+    tile, piece = _choose_tile(regions, budget, source.order, source.block, block)
+    return Tiling(tile, piece, tuple(map(min, tile, block)), source.order)
+
+
+class _TileReader:
+    """Keeps the region that it read last, if the valid windows may be found from it too."""
+
+    def __init__(self, job: Job) -> None:
+        self.spec = job.spec
+        self.arrays = lazy_operands(job.array, job.masks)
+        self.keeps_last = job.may_collide or bool(job.result.valid)
+        self.last: tuple[Region, Operands] | None = None
+
+    def values(self, region: Region) -> Operands:
+        if not self.keeps_last:
+            return read_operands(self.arrays, region)
+        if self.last is None or self.last[0] != region:
+            self.last = None  # Two tiles do not fit the budget.
+            self.last = region, read_operands(self.arrays, region)
+        return self.last[1]
+
+    def coverage(self, region: Region) -> Operands:
+        data, where, weights = self.values(region)
+        valid = np.ones_like(data, bool) if where is None else where
+        return coverage_operands(self.spec, data, valid, weights)
+
+
+def pool_into(
+    job: Job, tiling: Tiling, writers: dict[Path, stores.Writer], advance: Callable[[float], None]
+) -> None:
+    """The writers take the values, then the indices. `advance` hears of each finished share."""
+    shape, reader = job.regions.output_shape, _TileReader(job)
+    for outputs in tiles(whole(shape), tiling.tile, tiling.order):
+        share = prod(shape_of(outputs)) / prod(shape)
+        values, *indices = _pool_tile(job, reader, outputs, tiling, advance, share)
+        if job.may_collide and (is_marked := values == job.result.missing).any():
+            _refuse_collision(job, is_marked & _valid_windows(job, reader, outputs, tiling))
+        for (path, writer), result in zip(writers.items(), (values, *indices), strict=True):
+            with atomic.writing(path):
+                writer.write(outputs, result)
+                if isinstance(writer, geotiff_writer.Writer) and writer.has_mask:
+                    writer.write_mask(outputs, _valid_windows(job, reader, outputs, tiling))
+        del values, indices, result
 
 
 def _pool_tile(
-    regions: Regions,
-    readers: dict[str, stores.Reader | None],
+    job: Job,
+    reader: _TileReader,
     outputs: Region,
-    piece: Sequence[int],
-    order: Sequence[int],
+    tiling: Tiling,
     advance: Callable[[float], None],
     share: float,
 ) -> tuple[NDArray[Any], ...]:
     """`advance` is told of each part of `share` as it is done."""
-    read = partial(_read, readers)
-    return pool_tile(regions, read, outputs, piece, order, lambda part: advance(share * part))
+    values, *indices = pool_tile(
+        job.regions,
+        reader.values,
+        outputs,
+        tiling.piece,
+        tiling.order,
+        lambda part: advance(share * part),
+    )
+    return job.finish(values) if job.finish else values, *indices
 
 
-def _read(readers: dict[str, stores.Reader | None], region: Region) -> Operands:
-    def read(name: str, reader: stores.Reader) -> NDArray[Any]:
-        try:
-            return gather(reader.read, reader.shape, region)
-        except MemoryError:
-            raise
-        except Exception as error:  # Each of Zarr's codecs fails in its own way.
-            raise CommandError(f"cannot read {name}: it is damaged ({reason(error)})") from error
+def _valid_windows(job: Job, reader: _TileReader, outputs: Region, tiling: Tiling) -> NDArray[Any]:
+    """False at the windows that get the fill value. No value can tell that."""
+    every, weights = np.array(True), stand_in(job.masks.weights)
+    spec = coverage_spec(job.spec, weights is not None)
+    regions = Regions(spec, every, job.array.shape, None if weights is None else every, weights)
+    return pool_tile(regions, reader.coverage, outputs, tiling.piece, tiling.order)[0].astype(bool)
 
-    return cast(Operands, [reader and read(name, reader) for name, reader in readers.items()])
+
+def _refuse_collision(job: Job, collides: NDArray[Any]) -> None:
+    if collides.any():
+        raise CommandError(
+            f"a result is {job.result.missing:g}, which is also IN's missing value, so it would "
+            "be taken for a hole; choose another with --fill-value"
+        )

@@ -12,15 +12,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from ..messages import CommandError, reason
+from .contents import IMAGE_DIMS, Contents
 from .image_writer import FORMATS, image_library
-from .messages import CommandError, reason
 
 _FORMAT_NAMES = sorted({each.name for each in FORMATS.values()})
 
 # TIFF and EXIF tags.
 _ORIENTATION, _ICC_PROFILE = 274, 34675
 _ASSOCIATED_ALPHA = 1
-_TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 _TOO_MANY_PIXELS = "it has too many pixels to decode safely; save it as .npy"
 # For each EXIF orientation: mirror left to right or not, then quarter turns anticlockwise.
 _UPRIGHT = {
@@ -38,11 +39,17 @@ def _pillow() -> Any:
     return image_library("PIL.Image")
 
 
-def read(path: Path) -> tuple[NDArray[Any], bytes | None]:
-    """The pixels, and the colour profile if there is one that still applies to them."""
+def is_too_large(page: Any) -> bool:
+    """Whether a TIFF's page has more pixels than Pillow decodes."""
+    return bool(page.imagelength * page.imagewidth > 2 * _pillow().MAX_IMAGE_PIXELS)
+
+
+def read(path: Path) -> Contents:
+    """Of a TIFF it reads the first page."""
     pillow = _pillow()
     try:
-        return _decode(path)
+        pixels, profile = _decode(path)
+        return Contents(pixels, is_image=True, icc_profile=profile, dims=IMAGE_DIMS[: pixels.ndim])
     except (CommandError, MemoryError):
         raise
     except pillow.DecompressionBombError as error:
@@ -52,9 +59,10 @@ def read(path: Path) -> tuple[NDArray[Any], bytes | None]:
 
 
 def _decode(path: Path) -> tuple[NDArray[Any], bytes | None]:
+    """The pixels, and the colour profile if there is one that still applies to them."""
     # Given a name, Pillow maps the file, and then scrambles a TIFF that is on its side.
     with path.open("rb") as file:
-        if file.read(4) in _TIFF_STARTS and (stored := _read_tiff(path)):
+        if file.read(4) in TIFF_STARTS and (stored := _read_tiff(path)):
             return stored
         try:
             image = _pillow().open(file, formats=_FORMAT_NAMES)
@@ -63,8 +71,8 @@ def _decode(path: Path) -> tuple[NDArray[Any], bytes | None]:
                 f"it is neither a .npy file nor a readable image ({', '.join(_FORMAT_NAMES)})"
             ) from error
         # A phone's JPEG may carry a depth map or a preview as a further frame.
-        if image.format not in ("MPO", "TIFF"):
-            _refuse_frames(getattr(image, "n_frames", 1))
+        if image.format not in ("MPO", "TIFF") and (frames := getattr(image, "n_frames", 1)) > 1:
+            raise CommandError(f"it has {frames} frames; save one of them, or all as a TIFF stack")
         profile = None if image.mode in ("CMYK", "LAB") else image.info.get("icc_profile")
         if not _has_deep_colour(image) and not _has_transparent_grey(image):
             pixels = _read_plain(image)
@@ -73,11 +81,6 @@ def _decode(path: Path) -> tuple[NDArray[Any], bytes | None]:
         else:
             raise CommandError("its colours have more than 8 bits; save it as PNG or TIFF")
         return _upright(pixels, _orientation(image)), profile
-
-
-def _refuse_frames(count: int) -> None:
-    if count > 1:
-        raise CommandError(f"it has {count} frames; save one of them, or all as .npy")
 
 
 def _has_deep_colour(image: Any) -> bool:
@@ -115,15 +118,9 @@ def _read_tiff(path: Path) -> tuple[NDArray[Any], bytes | None] | None:
     """None if Pillow must convert the samples, as those of a palette or of CMYK."""
     with image_library("tifffile").TiffFile(path) as file:
         page = file.pages[0]
-        # Thumbnails and overviews repeat the first page. ImageJ may store a stack as one page.
-        _refuse_frames(1 + sum(not each.is_reduced for each in file.pages[1:]))
-        _refuse_frames((file.imagej_metadata or {}).get("images", 1))
-        # The point at which Pillow refuses.
-        if page.imagelength * page.imagewidth > 2 * _pillow().MAX_IMAGE_PIXELS:
-            raise CommandError(_TOO_MANY_PIXELS)
         colours, bits = page.photometric.name, np.max(page.bitspersample)
         is_white_zero = colours == "MINISWHITE" and page.dtype.kind == "u" and page.ndim == 2
-        is_plain = (colours in ("MINISBLACK", "RGB") or is_white_zero) and "Z" not in page.axes
+        is_plain = colours in ("MINISBLACK", "RGB") or is_white_zero
         if bits < 8 or (bits == 8 and not is_plain):
             return None
         if not is_plain:

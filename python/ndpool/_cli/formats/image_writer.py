@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .atomic import Writer
-from .messages import CommandError, import_extra, reason
+from ..atomic import Writer
+from ..messages import CommandError, import_extra, reason
 
 
 class _Format(NamedTuple):

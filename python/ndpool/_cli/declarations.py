@@ -1,0 +1,117 @@
+"""Makes a pooling honour what IN declares: its missing cells, its mask and its packing."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .. import Spec, pool
+from .._core import check_masks, keywords_of, preserves_constants
+from .._regions import Region
+from .._tiles import gather, stand_in
+from .formats.contents import Contents, as_element, equal_to, unpacked
+from .formats.geotiff import MOST_EXACT
+from .formats.npy import as_lazy
+from .masks import Masks
+from .messages import CommandError
+
+
+def changed(spec: Spec, **keywords: Any) -> Spec:
+    return Spec(**keywords_of(spec) | keywords)
+
+
+def honoured(
+    source: Contents, spec: Spec, masks: Masks, *, may_stay_packed: bool = False
+) -> tuple[Contents, Spec, Masks]:
+    """The array that is to be pooled, with the spec and the masks that skip its missing cells."""
+    unpacks = source.packing is not None and not (may_stay_packed and _commutes(source, spec))
+    if spec.missing is not None and (unpacks or source.missing is not None):
+        source = _also_missing(source, spec.missing)
+    if unpacks:
+        source, spec = unpacked(source), changed(spec, missing=None)
+    if spec.divisor_override is not None:
+        return _without_holes(source), spec, masks
+    if source.missing is not None:
+        fill = _fill_value(source, spec) if spec.fill_value is None else spec.fill_value
+        spec = changed(spec, missing=source.missing, fill_value=fill)
+    if source.valid is not None:
+        masks = masks._replace(where=_both(source, spec, masks.where))
+    return source, spec, masks
+
+
+def _commutes(source: Contents, spec: Spec) -> bool:
+    """Whether pooling the stored values, and unpacking the result, gives the same numbers."""
+    assert source.packing is not None
+    adds_zeros = spec.op in ("avg", "blend") or "constant" in str(spec.pad_mode)
+    pools_bands = any(axis % source.array.ndim == 2 for axis in spec.axes or ())
+    return (
+        preserves_constants(spec)
+        and min(source.packing.scale) > 0
+        and not (adds_zeros and "padding" in keywords_of(spec))
+        and spec.divisor_override is None
+        and not pools_bands
+    )
+
+
+def _also_missing(source: Contents, value: float) -> Contents:
+    """Gives the cells that hold `value` the array's one missing value."""
+    dtype = source.array.dtype
+    pool(np.zeros(1, dtype), Spec("max", (1,), missing=value))  # Refuses what it cannot hold.
+    element = as_element(value, dtype)
+    if source.missing is None:
+        return replace(source, missing=element)
+    if element is None or equal_to(np.array(element), source.missing):
+        return source
+
+    def unify(values: NDArray[Any], _region: Region) -> NDArray[Any]:
+        return np.where(equal_to(values, element), dtype.type(source.missing), values)
+
+    return replace(source, array=as_lazy(source.array).converted(unify, dtype))
+
+
+def _fill_value(source: Contents, spec: Spec) -> Any:
+    """IN's missing value suits only results that are like its cells, since a sum can equal it."""
+    dtype = source.array.dtype
+    if spec.missing is not None and as_element(spec.missing, dtype) is not None:
+        return spec.missing
+    if preserves_constants(spec) and spec.dtype in (None, dtype.name):
+        return source.missing
+    if spec.op != "sum" or spec.dtype or dtype.kind == "f":
+        return math.nan
+    return MOST_EXACT if dtype == np.uint64 else -MOST_EXACT
+
+
+def _without_holes(source: Contents) -> Contents:
+    """A fixed divisor cannot skip cells. NaN spreads to its windows; other holes are refused."""
+    is_nan = source.missing is not None and math.isnan(source.missing)
+    if source.valid is None and (source.missing is None or is_nan):
+        return source
+
+    def checked(values: NDArray[Any], region: Region) -> NDArray[Any]:
+        has_holes = source.missing is not None and equal_to(values, source.missing).any()
+        if has_holes or (
+            source.valid and not gather(source.valid.read, source.valid.shape, region).all()
+        ):
+            raise CommandError(
+                "IN has missing cells, which --divisor-override cannot skip; leave it out"
+            )
+        return values
+
+    array = as_lazy(source.array).converted(checked, source.array.dtype)
+    return replace(source, array=array, missing=None, valid=None)
+
+
+def _both(source: Contents, spec: Spec, where: Any) -> Any:
+    """The cells that both the file's mask and `--where` keep."""
+    if where is None:
+        return source.valid
+    check_masks(spec, source.array.shape, stand_in(where), None)
+    first, second = source.valid, as_lazy(where)
+
+    def read(region: Region) -> NDArray[Any]:
+        kept, also = (gather(each.read, each.shape, region) for each in (first, second))
+        return np.asarray(kept & also)
+
+    return replace(first, shape=source.array.shape, read=read, temporary_bytes=2)
