@@ -24,7 +24,7 @@ PACKAGES = [ndpool, *(getattr(ndpool, name) for name in sorted(SUBPACKAGES))]
 MODULES = [*PACKAGES, ndpool.torch.functional]
 CPP_PAGES = ("cpp", "cuda", "dialects", "frameworks", "streams")
 PYTHON_PAGES = ("python", "dialects", "ndimage", "onnx", "porting", "pytorch", "streams")
-COMMAND_PAGES = ("cli", "porting", "streams")
+COMMAND_PAGES = ("cli", "porting", "pyramids", "streams")
 
 
 def expanded(text):
