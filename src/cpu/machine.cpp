@@ -24,10 +24,10 @@ Machine describe_machine(const Kernels& kernels) {
     machine.cycles.fold.per_vector = 1.5;
     machine.cycles.fold.per_output = 12;
     machine.cycles.long_fold.per_load = 2;
-    machine.cycles.scan.per_input = 2.5;
+    machine.cycles.transposed.per_vector = 2;
     machine.cycles.sweep.per_strided_step = 2;
     machine.cycles.permute = {2, 2, 1};
-    machine.cycles.transposed.per_vector_of_long_rows = 4;
+    machine.cycles.transposed.per_vector_of_long_rows = 3;
   } else if (isa == "avx512") {
     machine.masked_cell_bytes = 1;
     // These processors have a second level of 1 MiB or more.
@@ -41,7 +41,7 @@ Machine describe_machine(const Kernels& kernels) {
     machine.cycles.fold.per_output = 9;
     machine.cycles.long_fold.per_load = 1.2;
     machine.cycles.scan.per_input = 5;
-    machine.cycles.short_scan.per_load = 1.3;
+    machine.cycles.short_scan = {.per_load = 1.3, .per_group = 6, .partial_factor = 1};
     machine.cycles.transposed.per_vector_of_long_rows = 4;
   } else if (isa != "neon") {
     machine.cycles.permute = {32, 16, 0.5};  // They move a lane at a time.

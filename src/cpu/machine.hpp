@@ -49,7 +49,9 @@ struct Costs {
     double least_vectors = 4, partial_vectors = 3;
   } scan;
   struct {
-    double per_load = 1, per_output = 2, per_group = 6;
+    double per_load = 1, per_output = 2, per_group = 8;
+    /// Without masked stores, partial vectors go one at a time.
+    double partial_factor = 5;
   } short_scan;
   struct {
     double per_tap = 1.0 / 3, per_vector = 0.5, per_output = 3;

@@ -216,8 +216,8 @@ double short_scan_cycles(const Work& w, const Costs& costs) {
   const double groups = std::ceil(w.outputs / together);
   const double loads = groups * std::min(w.taps + (together - 1) * step, w.inputs);
   const double vectors = std::max(w.lines * pixel_vectors(w), costs.scan.least_vectors);
-  const double tail = w.cells < w.lanes ? w.partial_load / 2 : 0;
-  return vectors * (loads * (c.per_load + tail) + w.outputs * c.per_output + groups * c.per_group);
+  return vectors * (w.cells < w.lanes ? c.partial_factor : 1) *
+         (loads * c.per_load + w.outputs * c.per_output + groups * c.per_group);
 }
 
 double carry_cycles(const Work& w, const Costs& costs) {

@@ -135,7 +135,12 @@ void short_runs(const PoolArgs& args) {
   const Taps taps = args.width.taps[0];
   const int64_t whole_bytes = taps.count / Reducer::kCells * kBytes<Raw>;
   const Part<Raw> tail(taps.count % Reducer::kCells);
-  const Part<V> tail_lanes(taps.count % Reducer::kCells);
+  // Without masks, the tail is the upper lanes of a whole vector that ends where the run does.
+  const bool overlaps = !kHasMaskedLoad<Raw> && whole_bytes > 0;
+  const int64_t rest = taps.count % Reducer::kCells;
+  const Part<V> tail_lanes =
+      overlaps ? Part<V>(Reducer::kCells - rest, Reducer::kCells) : Part<V>(rest);
+  const int64_t last_vector = taps.count * Reducer::kCellBytes - kBytes<Raw>;
   const bool divides = Reducer::kSumsFloats && args.divisor != 0;
   const float divisor = divides ? args.divisor * args.width.divisors[0] : 1;
 
@@ -143,8 +148,9 @@ void short_runs(const PoolArgs& args) {
     V v[4];
     NDPOOL_UNROLL
     for (int i = 0; i < 4; ++i) {
-      v[i] = tail_lanes.select(reducer.decode(tail.load(run + i * batch.src + whole_bytes)),
-                               Reducer::identity());
+      const std::byte* const cells = run + i * batch.src;
+      const Raw raw = overlaps ? load<Raw>(cells + last_vector) : tail.load(cells + whole_bytes);
+      v[i] = tail_lanes.select(reducer.decode(raw), Reducer::identity());
     }
     for (int64_t at = 0; at < whole_bytes; at += kBytes<Raw>) {
       NDPOOL_UNROLL
