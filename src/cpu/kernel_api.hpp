@@ -247,6 +247,7 @@ struct MapArgs {
   int64_t src_component_stride;
   int64_t dst_component_stride;
   MapConstants constants;
+  bool is_cold = false;  ///< Whether the source is likely to come from memory.
 };
 
 using MapFn = void (*)(const MapArgs&);

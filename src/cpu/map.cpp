@@ -119,7 +119,8 @@ void Map::apply(const Block& from, const Block& to, const SideOperand& side) con
                        .is_min = is_min,
                        .src_component_stride = from.component_stride,
                        .dst_component_stride = to.component_stride,
-                       .constants = constants};
+                       .constants = constants,
+                       .is_cold = from.is_cold};
     if (is_direct) {
       function(args);
     } else if (function != nullptr) {

@@ -28,6 +28,7 @@ struct Side {
 };
 
 inline constexpr int kRowsAhead = 2;
+inline constexpr int kBytesAhead = 4 << 10;
 
 /// The hardware prefetcher loses track of a tile's short rows in a wider array, so this fetches the
 /// one that is `kRowsAhead` further on.
@@ -58,6 +59,7 @@ NDPOOL_INLINE void map_cells(const MapArgs& args, Body body) {
     }
     Side side{a.side, a.side_offset + row * a.side_row, a.side_cell};
     for (int64_t i = 0; i < whole; ++i) {
+      if (a.is_cold) prefetch<kBytes<In>>(src, kBytesAhead);
       out.store(dst, body(in.load(src), side));
       src += kBytes<In>;
       dst += kBytes<Out>;
