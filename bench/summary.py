@@ -46,6 +46,12 @@ def _mean(values: list[tuple[float, Row]]) -> Cell:
     return Cell(geometric_mean(value for value, _ in values), count)
 
 
+def _only(values: list[tuple[float, Row]]) -> Cell:
+    """For a figure of one row that may be 0, which a geometric mean refuses."""
+    [(value, _)] = values
+    return Cell(value, "")
+
+
 def _least(values: list[tuple[float, Row]]) -> Cell:
     value, row = min(values, key=lambda pair: pair[0])
     return Cell(value, row.layer)
@@ -132,7 +138,8 @@ def figures(results: Results) -> Iterator[Figure]:
             if suite == "scaling":
                 yield Figure("… the floor's", rows, partial(over_baseline, library="floor"))
     for first, rows in by_layer("scaling"):
-        yield Figure(f"Scaling: KiB of workspace per thread, {first.layer}", rows, workspace)
+        title = f"Scaling: KiB of workspace per thread, {first.layer}"
+        yield Figure(title, rows, workspace, combine=_only)
     for first, rows in by_layer("tiny"):
         title = f"Tiny calls: µs through a Plan, {first.layer}"
         yield Figure(title, rows, lambda row: row.time("ndpool"), _at_most(0.3))
