@@ -32,11 +32,12 @@ inline constexpr Specialised kCommonPatterns = kIsLegacy ? Specialised::none : S
 inline constexpr Pattern kUnrolledTaps[] = {{4}, {9}, {1}, {2}, {3}, {8}};
 inline constexpr int kCommonUnrolledTaps = 2;
 
-/// A pattern without padding serves any padding, since `fold` can take the first windows.
-/// So it comes after the same one with padding.
+/// A pattern without padding serves any padding, since `fold` can take the first windows. That
+/// doubles the time on rows of a few vectors, so the usual paddings have patterns, which come
+/// first.
 inline constexpr Pattern kRowPatterns[] = {
-    {2, 2, 0}, {3, 2, 1}, {3, 2, 0}, {3, 1, 1}, {3, 1, 3, 3}, {4, 4, 0},
-    {3, 1, 0}, {5, 1, 2}, {2, 1, 0}, {4, 2, 0}, {3, 3, 0},    {3, 1, 0, 2},
+    {2, 2, 0}, {3, 2, 1}, {3, 2, 0}, {3, 1, 1}, {3, 1, 3, 3}, {4, 4, 0},    {3, 1, 0},
+    {5, 1, 2}, {2, 1, 1}, {2, 1, 0}, {4, 2, 1}, {3, 3, 0},    {3, 1, 1, 2}, {3, 1, 2, 2},
 };
 inline constexpr int kCommonRowPatterns = 6;
 
