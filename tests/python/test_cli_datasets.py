@@ -150,6 +150,17 @@ def test_missing_is_a_stored_value_and_adds_to_those_declared(command):
     np.testing.assert_allclose(load("out.nc").v, [5, NAN])
 
 
+@pytest.mark.parametrize("output", ["out.nc", "out.zarr"])
+def test_a_result_that_equals_the_fill_value_gets_another(command, output):
+    values = {"a": ("x", [-1, 1, NAN, NAN]), "b": ("x", [2, 4, NAN, NAN])}
+    encoding = {name: {"dtype": "int16", "_FillValue": 0} for name in values}
+    name = save(xr.Dataset(values), encoding=encoding)
+    command.succeeds(f"run {name} {output} --op avg --kernel x=2")
+    result = load(output)
+    np.testing.assert_array_equal(result.to_array().sortby("variable"), [[0, NAN], [3, NAN]])
+    assert [result[name].encoding["_FillValue"] for name in values] == [-32768, 0]
+
+
 def test_a_fixed_divisor_passes_nan_on(command):
     name = save(xr.Dataset({"v": ("x", [1, 3, NAN, 1])}), "zarr3")
     command.succeeds(f"run {name}/v out.npy --op avg --kernel 2 --divisor-override 4")

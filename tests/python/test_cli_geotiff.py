@@ -218,6 +218,41 @@ def test_holes_stay_holes_and_results_do_not_become_them(pooled, options, expect
     assert cells(pooled(f"--kernel 1,2 {options}")) == [[expected]]
 
 
+@pytest.mark.parametrize(
+    ("dtype", "first", "nodata"),
+    [("int16", 5, -32768), ("int16", -32768, 32767), ("float32", 5, np.nan)],
+)
+@pytest.mark.parametrize("options", ["avg", "avg --divisor-override 2", "median"])
+def test_a_result_that_equals_nodata_gets_another(pooled, dtype, first, nodata, options):
+    save(np.array([[first, first, 0, 0, -1, 1]], dtype), nodata=0)
+    result = pooled(f"--kernel 1,2 --op {options}")
+    assert cells(result) == [[[first, None, 0]]]
+    np.testing.assert_equal(result.nodata, nodata)
+
+
+def test_a_format_without_nodata_takes_any_result(command):
+    save(np.array([[-1, 1, 0, 4]], np.int16), nodata=0)
+    command.succeeds("run in.tif out.npy --op avg --kernel 1,2")
+    assert np.load("out.npy").tolist() == [[0, 4]]
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+@pytest.mark.parametrize("holes", [{"nodata": 9}, {"mask": [[1, 1, 0, 1, 1, 1]]}])
+@pytest.mark.parametrize(("options", "first"), [("avg", 3), ("blend --blend 0.5", 5)])
+def test_a_fixed_divisor_gives_a_hole_for_a_window_with_one(pooled, dtype, holes, options, first):
+    save(np.array([[5, 7, 9, 1, 0, 0]], dtype), **holes)
+    result = pooled(f"--kernel 1,2 --divisor-override 4 --op {options}")
+    assert (cells(result), result.dtypes) == ([[[first, None, 0]]], (dtype,))
+
+
+def test_a_crs_that_a_geotiff_cannot_hold_lies_beside_it(pooled):
+    rotated_pole = "+proj=ob_tran +o_proj=longlat +o_lat_p=39.25 +lon_0=18 +datum=WGS84"
+    save(HOLED, placed={"crs": rotated_pole, "transform": GRID})
+    with rasterio.open("in.tif") as file:
+        assert file.crs
+        assert pooled("--kernel 2").crs == file.crs
+
+
 @pytest.mark.parametrize("options", ["--missing 9", "--where where.npy"])
 def test_holes_that_the_options_make_are_declared(pooled, options):
     save(np.array([[0, 9, 9, 9]], np.uint8))
@@ -271,12 +306,11 @@ def test_out_may_be_in_and_keeps_its_permissions(command):
 
 
 def test_refusals(command, monkeypatch, rng):
-    save(np.array([[-1, 1, 0, 0]], np.int16), nodata=0)
+    save(np.array([[-1, 1, -32768, -32768, 32767, 32767]], np.int16), nodata=0)
     run = "run in.tif out.tif --op avg --kernel 1,2"
-    command.fails(run, "a result is 0, which is also IN's missing value")
-    command.fails(f"{run} --divisor-override 2", "IN has missing cells")
+    command.fails(run, "add --dtype float32, or choose a --fill-value")
     save(
-        np.ones((1, 4), np.uint8), "east.tif", placed={"transform": GRID * Affine.translation(9, 0)}
+        np.ones((1, 6), np.uint8), "east.tif", placed={"transform": GRID * Affine.translation(9, 0)}
     )
     command.fails(f"{run} --where east.tif", "put them on one grid")
     save(rng.random((64, 64)), compress="deflate")

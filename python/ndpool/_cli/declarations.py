@@ -15,7 +15,6 @@ from .formats.contents import Contents, as_element, equal_to, unpacked
 from .formats.geotiff import MOST_EXACT
 from .formats.npy import as_lazy
 from .masks import Masks
-from .messages import CommandError
 
 
 def changed(spec: Spec, **keywords: Any) -> Spec:
@@ -31,11 +30,12 @@ def honoured(
         source = _also_missing(source, spec.missing)
     if unpacks:
         source, spec = unpacked(source), changed(spec, missing=None)
-    if spec.divisor_override is not None:
-        return _without_holes(source), spec, masks
+    if source.missing is not None and spec.fill_value is None:
+        spec = changed(spec, fill_value=_fill_value(source, spec))
+    if spec.divisor_override is not None:  # It cannot skip cells, so the job lets the holes spread.
+        return source, spec, masks
     if source.missing is not None:
-        fill = _fill_value(source, spec) if spec.fill_value is None else spec.fill_value
-        spec = changed(spec, missing=source.missing, fill_value=fill)
+        spec = changed(spec, missing=source.missing)
     if source.valid is not None:
         masks = masks._replace(where=_both(source, spec, masks.where))
     return source, spec, masks
@@ -81,26 +81,6 @@ def _fill_value(source: Contents, spec: Spec) -> Any:
     if spec.op != "sum" or spec.dtype or dtype.kind == "f":
         return math.nan
     return MOST_EXACT if dtype == np.uint64 else -MOST_EXACT
-
-
-def _without_holes(source: Contents) -> Contents:
-    """A fixed divisor cannot skip cells. NaN spreads to its windows; other holes are refused."""
-    is_nan = source.missing is not None and math.isnan(source.missing)
-    if source.valid is None and (source.missing is None or is_nan):
-        return source
-
-    def checked(values: NDArray[Any], region: Region) -> NDArray[Any]:
-        has_holes = source.missing is not None and equal_to(values, source.missing).any()
-        if has_holes or (
-            source.valid and not gather(source.valid.read, source.valid.shape, region).all()
-        ):
-            raise CommandError(
-                "IN has missing cells, which --divisor-override cannot skip; leave it out"
-            )
-        return values
-
-    array = as_lazy(source.array).converted(checked, source.array.dtype)
-    return replace(source, array=array, missing=None, valid=None)
 
 
 def _both(source: Contents, spec: Spec, where: Any) -> Any:

@@ -1,7 +1,7 @@
 """One array's pooling, worked out before any cell is read."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
@@ -15,9 +15,10 @@ from .._regions import Region
 from .._tiles import stand_in
 from .declarations import changed, honoured
 from .formats import cf, geotiff_writer
-from .formats.contents import Contents, ZarrLayout, equal_to
+from .formats.contents import Contents, ZarrLayout, equal_to, with_holes_as
 from .formats.npy import as_lazy
 from .masks import NO_MASKS, Masks
+from .messages import CommandError
 
 
 @dataclass(frozen=True)
@@ -28,10 +29,11 @@ class Job:
     regions: Regions
     # What OUT declares. Its array is a stand-in, and `valid` is True if OUT needs a mask.
     result: Contents
-    # Turns what the engine gives into the result's type.
+    # Turns the engine's floats, with NaN for a hole, into the result's type.
     finish: Callable[[NDArray[Any]], NDArray[Any]] | None
-    # Whether a true result might equal a missing value that the user did not choose.
-    may_collide: bool
+    # Gives this job with another missing value for OUT, since a true result has equalled this one.
+    # None if no result can, or if the user chose the value.
+    retry: Callable[[], "Job"] | None = None
 
     def indices(self) -> Contents:
         """What the file of `--indices` declares."""
@@ -54,23 +56,51 @@ def make_job(
 ) -> Job:
     is_chosen = spec.missing is not None or spec.fill_value is not None
     source, spec, masks = honoured(source, spec, masks, may_stay_packed=may_stay_packed)
+    job = _job(source, spec, masks)
+    missing, dtype = job.result.missing, job.result.array.dtype
+    if is_chosen or missing is None or math.isnan(missing) or spec.op in ("max", "min", "mode"):
+        return job
+    spares = [math.nan] if dtype.kind not in "iu" else [np.iinfo(dtype).min, np.iinfo(dtype).max]
+    others = [each for each in spares if each != missing]
+    return replace(job, retry=partial(_refilled, source, spec, masks, others))
+
+
+def _refilled(source: Contents, spec: Spec, masks: Masks, fills: Sequence[float]) -> Job:
+    """The job with the first of `fills` for its holes, and the rest to retry with."""
+    if not fills:
+        raise CommandError(
+            f"true results equal IN's missing value, {source.missing}, and both ends of their "
+            "type's range, so none can mark a hole; add --dtype float32, or choose a --fill-value"
+        )
+    job = _job(source, changed(spec, fill_value=fills[0]), masks)
+    return replace(job, retry=partial(_refilled, source, spec, masks, fills[1:]))
+
+
+def _job(source: Contents, spec: Spec, masks: Masks) -> Job:
     array, engine_spec, finish = source.array, spec, None
+    is_integer = array.dtype.kind in "iu" and spec.dtype is None
+    has_holes = source.missing is not None or source.valid is not None
+    spreads_holes = has_holes and spec.divisor_override is not None
     # Lp and blend take no integers, but those are what most images hold.
-    if source.is_image and array.dtype.kind != "f" and spec.dtype is None:
-        if spec.op == "lp":
-            spec = engine_spec = changed(spec, dtype=np.promote_types(array.dtype, np.float32))
-        elif spec.op == "blend":
-            array, engine_spec, finish = _blending_as_floats(array, spec, masks)
+    blends_integers = source.is_image and is_integer and spec.op == "blend"
+    if spreads_holes:
+        array = with_holes_as(math.nan, source, "float64" if array.dtype.kind in "iu" else None)
+    elif blends_integers:
+        array, engine_spec = _blending_as_floats(array, spec)
+    elif source.is_image and is_integer and spec.op == "lp":
+        spec = engine_spec = changed(spec, dtype=np.promote_types(array.dtype, np.float32))
     regions = Regions(engine_spec, np.empty(0, array.dtype), array.shape, *map(stand_in, masks))
-    dtype = source.array.dtype if finish else regions.empty_results()[0].dtype
-    result = _result(source, spec, regions, dtype, fill_value_of(spec, dtype, bool(masks.given())))
-    may_collide = (
-        not is_chosen
-        and result.missing is not None
-        and not math.isnan(result.missing)
-        and spec.op not in ("max", "min", "mode")
-    )
-    return Job(array, engine_spec, masks, regions, result, finish, may_collide)
+    dtype = regions.empty_results()[0].dtype
+    if is_integer and (spreads_holes or blends_integers):
+        dtype = source.array.dtype
+    if spreads_holes:
+        fill = fill_value_of(Spec("max", 1, min_count=1, fill_value=spec.fill_value), dtype)
+    else:
+        fill = fill_value_of(spec, dtype, bool(masks.given()))
+    if spreads_holes or blends_integers:
+        finish = partial(_finished, dtype, fill)
+    result = _result(source, spec, regions, dtype, fill)
+    return Job(array, engine_spec, masks, regions, result, finish)
 
 
 def _stand_in(dtype: np.dtype[Any], shape: tuple[int, ...]) -> NDArray[Any]:
@@ -88,8 +118,6 @@ def _result(
         spec.fill_value is not None or math.isnan(fill) or fill == spec.missing
     )
     missing = fill if is_marked and (source.missing is not None or source.dims) else None
-    if spec.divisor_override is not None:
-        missing = source.missing
     is_alike = preserves_constants(spec)
     return replace(
         source,
@@ -126,10 +154,7 @@ def _zarr_layout(
     return given if is_kept else given._replace(fill_value=None)
 
 
-def _blending_as_floats(
-    pixels: Any, spec: Spec, masks: Masks
-) -> tuple[Any, Spec, Callable[[NDArray[Any]], NDArray[Any]]]:
-    """The floats, their spec, and what rounds their results back to the pixels' type."""
+def _blending_as_floats(pixels: Any, spec: Spec) -> tuple[Any, Spec]:
     # This refuses values that the pixels' own type cannot hold.
     scalars = {name: getattr(spec, name) for name in ("missing", "fill_value", "pad_value")}
     pool(np.zeros(1, pixels.dtype), Spec("max", (1,), pad_mode="constant", **scalars))
@@ -143,17 +168,15 @@ def _blending_as_floats(
             floats[values == int(missing)] = math.nan
         return floats
 
-    fill = fill_value_of(spec, pixels.dtype, bool(masks.given()))
     return (
         as_lazy(pixels).converted(as_floats, float_type),
         changed(spec, fill_value=math.nan, missing=None if missing is None else math.nan),
-        partial(_rounded, pixels.dtype, fill),
     )
 
 
-def _rounded(dtype: np.dtype[Any], fill: Any, blended: NDArray[Any]) -> NDArray[Any]:
-    limits = np.iinfo(dtype)
-    result = np.asarray(np.rint(np.nan_to_num(blended)).clip(limits.min, limits.max), dtype)
-    if fill is not None:
-        result[np.isnan(blended)] = int(fill)
-    return result
+def _finished(dtype: np.dtype[Any], fill: Any, floats: NDArray[Any]) -> NDArray[Any]:
+    holes, result = np.isnan(floats), floats
+    if dtype.kind in "iu":
+        limits = np.iinfo(dtype)
+        result = np.asarray(np.rint(np.nan_to_num(floats)).clip(limits.min, limits.max), dtype)
+    return result if fill is None else np.where(holes, dtype.type(fill), result)

@@ -9,12 +9,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .._regions import Region
-from .._tiles import gather
 from . import files
-from .formats.contents import Contents, equal_to, unpacked
+from .formats.contents import Contents, unpacked, with_holes_as
 from .formats.lazy import LazyArray
 from .formats.npy import as_lazy
 from .messages import CommandError
@@ -70,15 +67,7 @@ def _zero_where_missing(mask: Contents) -> Contents:
     mask = unpacked(mask)
     if mask.missing is None and mask.valid is None:
         return mask
-
-    def zeroed(values: NDArray[Any], region: Region) -> NDArray[Any]:
-        if mask.valid is not None:
-            values = np.where(gather(mask.valid.read, mask.valid.shape, region), values, 0)
-        return (
-            values if mask.missing is None else np.where(equal_to(values, mask.missing), 0, values)
-        )
-
-    return replace(mask, array=as_lazy(mask.array).converted(zeroed, mask.array.dtype))
+    return replace(mask, array=with_holes_as(0, mask))
 
 
 def _aligned(option: str, mask: Contents, source: Contents) -> Any:

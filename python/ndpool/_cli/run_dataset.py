@@ -67,8 +67,13 @@ def run(
     for variable in others.values():
         if variable.attrs.get("bounds") not in others:
             variable.attrs.pop("bounds", None)
-    _write(replace(dataset, variables=others), jobs, output, memory)
-    return notes
+    while True:
+        try:
+            _write(replace(dataset, variables=others), jobs, output, memory)
+        except tiled.CollisionError as collision:
+            jobs |= {name: collision.retried for name, job in jobs.items() if job is collision.job}
+        else:
+            return notes
 
 
 @contextmanager

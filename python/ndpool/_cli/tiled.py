@@ -3,6 +3,8 @@
 import shutil
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
+from dataclasses import replace
+from functools import partial
 from math import prod
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -40,6 +42,13 @@ class Tiling(NamedTuple):
     order: tuple[int, ...]
 
 
+class CollisionError(Exception):
+    """A true result equals OUT's missing value, so the work must start again as `retried`."""
+
+    def __init__(self, job: Job, retried: Job) -> None:
+        self.job, self.retried = job, retried
+
+
 def is_needed(job: Job, destinations: Sequence[Path], memory: int) -> bool:
     arrays = [job.array, *job.masks.given()]
     is_in_memory = all(isinstance(each, np.ndarray) for each in arrays)
@@ -61,6 +70,18 @@ def is_needed(job: Job, destinations: Sequence[Path], memory: int) -> bool:
 
 def run(job: Job, destinations: Sequence[Path], memory: int) -> None:
     """Writes the values, then the indices."""
+    if not zarr_store.names_zarr(destinations[0]) and not stores.is_raster(
+        destinations[0], job.result
+    ):
+        job = replace(job, retry=None)  # The other formats declare no missing value.
+    while True:
+        try:
+            return _write(job, destinations, memory)
+        except CollisionError as collision:
+            job = collision.retried
+
+
+def _write(job: Job, destinations: Sequence[Path], memory: int) -> None:
     results = [job.result, *([job.indices()] if job.spec.return_indices else [])]
     for path, result in zip(destinations, results, strict=True):
         check_room(path, result.array.nbytes)
@@ -71,17 +92,21 @@ def run(job: Job, destinations: Sequence[Path], memory: int) -> None:
         tiling = plan(job, memory, geotiff.LIBRARY_BYTES, block)
     else:
         tiling = plan(job, memory)
+    rasters = [path for path in destinations if stores.is_raster(path, job.result)]
+    sidecars = geotiff_writer.sidecars_for(rasters, job.result)
     with ExitStack() as stack:
-        drafts = stack.enter_context(atomic.replacing(destinations))
+        drafts = stack.enter_context(atomic.replacing([*destinations, *sidecars]))
+        for path, text in sidecars.items():
+            with atomic.writing(path):
+                drafts[path].write_text(text, encoding="utf-8")
         writers = {}
         for path, result in zip(destinations, results, strict=True):
             stack.enter_context(atomic.writing(path))
             opened = stores.open_writer(path, drafts[path], result, tiling.order, tiling.chunks)
             writers[path] = stack.enter_context(opened)
         pool_into(job, tiling, writers, stack.enter_context(progress_bar()))
-    for path in destinations:
-        if stores.is_raster(path, job.result):
-            geotiff_writer.remove_sidecars(path)
+    for path in rasters:
+        geotiff_writer.remove_sidecars(path, kept=sidecars)
 
 
 def check_room(path: Path, size: int) -> None:
@@ -115,7 +140,7 @@ def plan(
     regions, arrays = job.regions, lazy_operands(job.array, job.masks)
     source = arrays["IN"]
     held, temporary = bytes_per_cell(arrays)
-    if job.may_collide or job.result.valid:
+    if job.retry or job.result.valid:
         temporary += 3  # The bools from which the valid windows are found.
     budget = working_bytes(memory, arrays, writer_bytes) * held // (held + temporary)
     reach = zip(regions.inputs_of(whole(regions.output_shape)), source.shape, strict=True)
@@ -140,7 +165,7 @@ class _TileReader:
     def __init__(self, job: Job) -> None:
         self.spec = job.spec
         self.arrays = lazy_operands(job.array, job.masks)
-        self.keeps_last = job.may_collide or bool(job.result.valid)
+        self.keeps_last = bool(job.retry or job.result.valid)
         self.last: tuple[Region, Operands] | None = None
 
     def values(self, region: Region) -> Operands:
@@ -165,14 +190,18 @@ def pool_into(
     for outputs in tiles(whole(shape), tiling.tile, tiling.order):
         share = prod(shape_of(outputs)) / prod(shape)
         values, *indices = _pool_tile(job, reader, outputs, tiling, advance, share)
-        if job.may_collide and (is_marked := values == job.result.missing).any():
-            _refuse_collision(job, is_marked & _valid_windows(job, reader, outputs, tiling))
+        find_valid = partial(_valid_windows, job, reader, outputs, tiling)
+        if job.finish:
+            find_valid, values = partial(np.logical_not, np.isnan(values)), job.finish(values)
+        is_marked = values == job.result.missing if job.retry else np.array(False)
+        if job.retry and is_marked.any() and (is_marked & find_valid()).any():
+            raise CollisionError(job, job.retry())
         for (path, writer), result in zip(writers.items(), (values, *indices), strict=True):
             with atomic.writing(path):
                 writer.write(outputs, result)
                 if isinstance(writer, geotiff_writer.Writer) and writer.has_mask:
-                    writer.write_mask(outputs, _valid_windows(job, reader, outputs, tiling))
-        del values, indices, result
+                    writer.write_mask(outputs, find_valid())
+        del values, indices, result, is_marked, find_valid
 
 
 def _pool_tile(
@@ -184,7 +213,7 @@ def _pool_tile(
     share: float,
 ) -> tuple[NDArray[Any], ...]:
     """`advance` is told of each part of `share` as it is done."""
-    values, *indices = pool_tile(
+    return pool_tile(
         job.regions,
         reader.values,
         outputs,
@@ -192,7 +221,6 @@ def _pool_tile(
         tiling.order,
         lambda part: advance(share * part),
     )
-    return job.finish(values) if job.finish else values, *indices
 
 
 def _valid_windows(job: Job, reader: _TileReader, outputs: Region, tiling: Tiling) -> NDArray[Any]:
@@ -201,11 +229,3 @@ def _valid_windows(job: Job, reader: _TileReader, outputs: Region, tiling: Tilin
     spec = coverage_spec(job.spec, weights is not None)
     regions = Regions(spec, every, job.array.shape, None if weights is None else every, weights)
     return pool_tile(regions, reader.coverage, outputs, tiling.piece, tiling.order)[0].astype(bool)
-
-
-def _refuse_collision(job: Job, collides: NDArray[Any]) -> None:
-    if collides.any():
-        raise CommandError(
-            f"a result is {job.result.missing:g}, which is also IN's missing value, so it would "
-            "be taken for a hole; choose another with --fill-value"
-        )

@@ -6,9 +6,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from ..._regions import Region
+from ..._tiles import gather
+from .lazy import LazyArray
 from .npy import as_lazy
 
 IMAGE_DIMS = ("y", "x", "c")
@@ -108,6 +110,19 @@ def as_element(value: Any, dtype: np.dtype[Any]) -> Any:
         math.isfinite(value) and value == int(value) and limits.min <= int(value) <= limits.max
     )
     return dtype.type(int(value)) if is_held else None
+
+
+def with_holes_as(value: float, source: Contents, dtype: DTypeLike | None = None) -> LazyArray:
+    """The array with `value` in its missing and its masked cells. `dtype` must hold that value."""
+    filler = np.array(value, dtype or source.array.dtype)
+
+    def fill(stored: NDArray[Any], region: Region) -> NDArray[Any]:
+        holes = np.array(False) if source.missing is None else equal_to(stored, source.missing)
+        if source.valid is not None:
+            holes = holes | ~gather(source.valid.read, source.valid.shape, region)
+        return np.where(holes, filler, stored.astype(filler.dtype, copy=False))
+
+    return as_lazy(source.array).converted(fill, filler.dtype)
 
 
 def unpacked(source: Contents) -> Contents:

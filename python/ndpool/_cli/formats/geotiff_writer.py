@@ -2,8 +2,9 @@
 
 import os
 import zlib
-from collections.abc import Iterator
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from html import escape
 from math import prod
 from pathlib import Path
 from typing import Any
@@ -131,8 +132,6 @@ def open_writer(draft: Path, result: Contents) -> Iterator[Writer]:
         with _in_gdal(), rasterio.open(draft, driver="GTiff") as written:
             if not writer.is_whole_in(written):
                 raise OSError("it does not read back as it was written; is the disk full?")
-            if raster.crs and not written.crs:
-                raise OSError("a GeoTIFF cannot hold IN's CRS; write .npy or .zarr")
 
 
 def _describe(file: Any, raster: Raster, packing: Packing | None) -> None:
@@ -166,8 +165,24 @@ def raster_after(
     return raster._replace(bands=bands if keeps_bands else (), palette=palette, grids=grids[:2])
 
 
-def remove_sidecars(path: Path) -> None:
+def sidecars_for(paths: Sequence[Path], result: Contents) -> dict[Path, str]:
+    """The text of the file beside each raster in which GDAL looks for a CRS that a GeoTIFF cannot
+    hold, such as a rotated pole."""
+    if not paths or result.raster is None or not (crs := result.raster.crs):
+        return {}
+    rasterio = library()
+    with rasterio.Env(GDAL_PAM_ENABLED=False), rasterio.MemoryFile() as trial:
+        trial.open(driver="GTiff", width=1, height=1, count=1, dtype="uint8", crs=crs).close()
+        with trial.open() as written:
+            if written.crs:
+                return {}
+    text = f"<PAMDataset><SRS>{escape(crs.to_wkt(version='WKT2_2019'))}</SRS></PAMDataset>\n"
+    return {Path(f"{path}.aux.xml"): text for path in paths}
+
+
+def remove_sidecars(path: Path, kept: Container[Path]) -> None:
     """They describe the file that has just been replaced, and would override the new one."""
     for ending in SIDECARS:
-        with suppress(OSError):
-            Path(f"{path}{ending}").unlink()
+        if (sidecar := Path(f"{path}{ending}")) not in kept:
+            with suppress(OSError):
+                sidecar.unlink()
