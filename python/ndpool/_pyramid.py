@@ -7,6 +7,7 @@ from typing import Any, cast
 import numpy as np
 
 from . import _core
+from ._array_likes import viewed
 from ._core import Spec
 from ._pool import pool
 from ._types import Array, PerAxis, ResultType, Scalar, SupportsDLPack
@@ -44,6 +45,7 @@ def pyramid(
     >>> [level.shape for level in pyramid(np.zeros((10, 64, 64)), (1, 2, 2), 2, "max")]
     [(10, 32, 32), (10, 16, 16)]
     """
+    x, where, weights = viewed("x", x), viewed("where", where), viewed("weights", weights)
     shape = np.shape(cast(Any, x))
     first = Spec(
         op,

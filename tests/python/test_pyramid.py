@@ -114,6 +114,18 @@ def test_other_kinds_of_array(rng):
     assert ndpool.pyramid(np.zeros((0, 8)), 2, 2, axes=1)[1].shape == (0, 2)
 
 
+def test_what_numpy_can_view_is_read_once():
+    reads = []
+
+    class Column:
+        def __array__(self, dtype=None, copy=None):
+            reads.append(self)
+            return np.arange(8.0)
+
+    assert ndpool.pyramid(Column(), 2, 3, where=[True] * 7 + [False])[-1].tolist() == [3]
+    assert len(reads) == 1
+
+
 @pytest.mark.parametrize(
     ("arguments", "keywords", "text"),
     [
