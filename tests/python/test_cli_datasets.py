@@ -133,6 +133,9 @@ def test_packing_is_honoured(command, kind):
         ([40, 900, 900, 900], "i2", {"scale_factor": 0.1, "valid_max": np.int16(50)}, [4, NAN]),
         ([-56, 100, -1, -1], "i1", {"_Unsigned": "true", "fill": -1}, [150, NAN]),
         ([4, *[netCDF4.default_fillvals["f4"]] * 3], "f4", {}, [4, NAN]),
+        ([8, *[netCDF4.default_fillvals["i2"]] * 3], "i2", {"scale_factor": 0.5}, [4, NAN]),
+        ([4, *[netCDF4.default_fillvals["i4"]] * 3], "i4", {}, [4, NAN]),
+        ([4, -99, -99, -99], "f4", {"missing_value": "-99.f"}, [4, NAN]),
         ([2**60 + 1, 7, 7, 7], "i8", {"fill": 7}, [2.0**60, NAN]),
     ],
 )
@@ -142,6 +145,53 @@ def test_every_way_to_mark_a_cell_as_missing(command, values, dtype, attributes,
     np.testing.assert_allclose(load("out.nc").v, expected)
     with netCDF4.Dataset("out.nc") as file:
         assert file["v"][:].mask.tolist() == [False, True]
+
+
+def test_integers_without_holes_declare_none_and_time_stays_unlimited(command):
+    save(xr.Dataset({"v": ("time", np.array([1, 3], "i2"))}), unlimited_dims=["time"])
+    command.succeeds("run in.nc out.nc --op avg --kernel time=2")
+    assert_same(load("out.nc").v.values, np.array([2], "i2"))
+    assert load("out.nc").encoding["unlimited_dims"] == {"time"}
+
+
+def test_the_default_fill_value_of_zarr_is_not_a_hole(command):
+    group = zarr.create_group("in.zarr", zarr_format=2)
+    for name, values in {"v": [0.0, 4, 0, 0], "x": [0.0, 1, 2, 3]}.items():
+        group.create_array(name, data=np.array(values), attributes={"_ARRAY_DIMENSIONS": ["x"]})
+    command.succeeds("run in.zarr out.zarr --op avg --kernel x=2")
+    assert (load("out.zarr").v.values.tolist(), load("out.zarr").x[0]) == ([2, 0], 0.5)
+    command.succeeds("run in.zarr/v half.zarr --op avg --kernel 2")
+    command.succeeds("run half.zarr out.npy --op avg --kernel 2")
+    assert np.load("out.npy").tolist() == [1]
+
+
+def test_a_fill_value_of_0_that_was_chosen_is_a_hole(command):
+    dataset = xr.Dataset({"v": ("x", [NAN, 4, NAN, NAN])}, {"x": [0, 1, 2, 3]})
+    save(dataset, "zarr2", encoding={"v": {"_FillValue": 0.0}})
+    command.succeeds("run in.zarr out.zarr --op avg --kernel x=2")
+    np.testing.assert_array_equal(load("out.zarr").v, [4, NAN])
+    command.succeeds("run in.zarr/v half.zarr --op avg --kernel 2")
+    command.succeeds("run half.zarr out.npy --op avg --kernel 2")
+    assert np.load("out.npy").tolist() == [4]
+
+
+@pytest.mark.parametrize(
+    ("attributes", "names"),
+    [
+        ({"scale_factor": 2, "valid_range": "0-255"}, None),
+        ({"scale_factor": [2, 2], "add_offset": None}, ["y", "x"]),
+    ],
+)
+def test_attributes_of_other_conventions_are_passed_over(command, attributes, names):
+    zarr.create_array("in.zarr", data=np.ones((2, 2)), dimension_names=names, attributes=attributes)
+    command.succeeds("run in.zarr out.npy --kernel 2,2")
+    assert np.load("out.npy").tolist() == [[1]]
+
+
+def test_one_variable_does_not_replace_its_dataset(command):
+    command.succeeds(f"run {save(climate())} own.zarr --kernel lat=2")
+    command.fails("run in.nc:/sst in.nc --kernel lat=2", "the rest would be lost")
+    command.fails("pyramid own.zarr/sst own.zarr", "the rest would be lost")
 
 
 def test_missing_is_a_stored_value_and_adds_to_those_declared(command):

@@ -230,6 +230,15 @@ def test_a_result_that_equals_nodata_gets_another(pooled, dtype, first, nodata, 
     np.testing.assert_equal(result.nodata, nodata)
 
 
+@pytest.mark.parametrize(
+    ("last", "options", "expected"),
+    [(8, "", [2, 4]), (8, "--exclude-pad", [4, 8]), (9, "", [4, None])],
+)
+def test_padding_counts_unless_a_cell_is_missing(pooled, last, options, expected):
+    save(np.array([[4, last]], np.uint8), nodata=9)
+    assert cells(pooled(f"--op avg --kernel 1,2 --padding 0,1 {options}")) == [[expected]]
+
+
 def test_a_format_without_nodata_takes_any_result(command):
     save(np.array([[-1, 1, 0, 4]], np.int16), nodata=0)
     command.succeeds("run in.tif out.npy --op avg --kernel 1,2")

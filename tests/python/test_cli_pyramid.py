@@ -174,6 +174,14 @@ def test_a_raster_with_a_mask_and_nodata(command):
     assert (scales[1], translations[1]) == ([1, 60, 60], [0, -60, 30])
 
 
+def test_holes_stay_holes_when_a_level_is_read_again(command):
+    values = np.array([[4, -9999], [-9999, 8]], np.int16)
+    zarr.create_array("in.zarr", data=values, attributes={"_FillValue": -9999})
+    command.succeeds("pyramid in.zarr out.ome.zarr --levels 1")
+    command.succeeds("run out.ome.zarr out.npy --op avg --kernel 2")
+    assert np.load("out.npy").tolist() == read()[1][1][:].tolist() == [[6]]
+
+
 @pytest.mark.parametrize("level", ["s0", "scale0/image"])
 def test_zeros_in_an_image_are_not_holes(command, level):
     group = zarr.create_group("in.zarr", zarr_format=2)

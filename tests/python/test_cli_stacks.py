@@ -54,7 +54,8 @@ def test_stacks_as_people_save_them(command, writer):
 def test_ome_tiff_pools_space_and_scales_its_pixel_size(command):
     movie = np.stack([[VOLUME, VOLUME // 2]] * 3).transpose(0, 2, 1, 3, 4)
     sizes = {"PhysicalSizeX": 0.25, "PhysicalSizeZ": 900, "PhysicalSizeZUnit": "nm"}
-    tifffile.imwrite("in.ome.tif", movie, metadata={"axes": "TZCYX", **sizes})
+    names = {"Channel": {"Name": ["DAPI", "GFP"]}}
+    tifffile.imwrite("in.ome.tif", movie, metadata={"axes": "TZCYX", **sizes, **names})
     command.succeeds("run in.ome.tif out.ome.tif --kernel 2")
     with tifffile.TiffFile("out.ome.tif") as file:
         assert file.series[0].axes == "TZCYX"
@@ -62,8 +63,19 @@ def test_ome_tiff_pools_space_and_scales_its_pixel_size(command):
         pixels = tifffile.xml2dict(file.ome_metadata)["OME"]["Image"]["Pixels"]
     assert (pixels["PhysicalSizeX"], pixels["PhysicalSizeXUnit"]) == (0.5, "\N{MICRO SIGN}m")
     assert (pixels["PhysicalSizeZ"], pixels["PhysicalSizeZUnit"]) == (1800, "nm")
+    assert [each["Name"] for each in pixels["Channel"]] == ["DAPI", "GFP"]
+    command.succeeds("run in.ome.tif mixed.tif --kernel c=2")
+    assert "DAPI" not in tifffile.tiffcomment("mixed.tif")
     command.succeeds("run in.ome.tif sums.tif --op sum --kernel t=3")
     assert_same(tifffile.imread("sums.tif"), movie.sum(axis=0, keepdims=True, dtype=np.int64))
+
+
+def test_one_plane_keeps_its_pixel_size(command):
+    tifffile.imwrite("in.ome.tif", VOLUME[0], metadata={"PhysicalSizeX": 0.25})
+    command.succeeds("run in.ome.tif out.tif --kernel 2")
+    assert 'PhysicalSizeX="0.5"' in tifffile.tiffcomment("out.tif")
+    command.succeeds("run in.ome.tif out.png --kernel 2")
+    assert_same(np.asarray(Image.open("out.png")), tifffile.imread("out.tif"))
 
 
 def test_colours_are_not_pooled_and_a_projection_is_a_picture(command, rng):
@@ -112,6 +124,15 @@ def test_planes_in_a_file_that_is_absent_are_not_zeros(command):
     command.fails("run in.tif out.npy --kernel 2", "some of its planes are missing")
 
 
+def test_one_plane_of_a_set_is_a_picture(command):
+    tifffile.imwrite("whole.tif", VOLUME, ome=True, metadata={"axes": "ZYX"})
+    xml = tifffile.tiffcomment("whole.tif")
+    tifffile.imwrite("in.tif", VOLUME[0], description=xml, metadata=None)
+    command.succeeds("run in.tif out.npy --kernel 1")
+    assert_same(np.load("out.npy"), VOLUME[0])
+    command.fails("run in.tif:/0 out.npy --kernel 1", "some of its planes are missing")
+
+
 @pytest.mark.parametrize(
     "options", [{}, {"chunks": (2, 8, 8), "compression": "gzip"}, {"dtype": ">u2"}]
 )
@@ -121,6 +142,17 @@ def test_hdf5(command, options, name):
         file.create_dataset("volumes/raw", data=VOLUME, **options)
     command.succeeds(f"run {name} out.npy --kernel 2,2,2 --memory 4K")
     assert_same(np.load("out.npy"), HALVED)
+
+
+def test_a_volume_in_hdf5_becomes_a_stack_or_a_projection(command):
+    with h5py.File("in.h5", "w") as file:
+        file["raw"], file["photo"] = VOLUME, VOLUME[:, :, :3].astype(np.uint8)
+    command.succeeds("run in.h5:/raw out.tif --kernel 2,2,2")
+    assert_same(tifffile.imread("out.tif"), HALVED)
+    command.succeeds("run in.h5:/raw top.png --global --axes 0")
+    assert_same(np.asarray(Image.open("top.png")), VOLUME.max(axis=0))
+    command.succeeds("run in.h5:/photo small.png --kernel 2 --axes 0,1")
+    assert np.shape(Image.open("small.png")) == (3, 10, 3)
 
 
 def test_hdf5_declares_names_holes_and_packing(command):

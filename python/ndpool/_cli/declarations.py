@@ -15,6 +15,7 @@ from .formats.contents import Contents, as_element, equal_to, unpacked
 from .formats.geotiff import MOST_EXACT
 from .formats.npy import as_lazy
 from .masks import Masks
+from .operands import read_region
 
 
 def changed(spec: Spec, **keywords: Any) -> Spec:
@@ -25,6 +26,8 @@ def honoured(
     source: Contents, spec: Spec, masks: Masks, *, may_stay_packed: bool = False
 ) -> tuple[Contents, Spec, Masks]:
     """The array that is to be pooled, with the spec and the masks that skip its missing cells."""
+    if _counts_padding(source, spec, masks) and not _has_holes(source):
+        source = replace(source, missing=None, valid=None)
     unpacks = source.packing is not None and not (may_stay_packed and _commutes(source, spec))
     if spec.missing is not None and (unpacks or source.missing is not None):
         source = _also_missing(source, spec.missing)
@@ -39,6 +42,30 @@ def honoured(
     if source.valid is not None:
         masks = masks._replace(where=_both(source, spec, masks.where))
     return source, spec, masks
+
+
+def _counts_padding(source: Contents, spec: Spec, masks: Masks) -> bool:
+    """Whether only IN's declaration would keep an average from counting padding. Release 0.1 read
+    rasters and Zarr arrays, and its results for those without holes must not change."""
+    given = keywords_of(spec)
+    return (
+        bool(source.raster or source.zarr)
+        and spec.op in ("avg", "blend")
+        and "padding" in given
+        and spec.count_include_pad
+        and not ({"missing", "min_count", "divisor_override"} & set(given) or masks.given())
+    )
+
+
+def _has_holes(source: Contents) -> bool:
+    def has_hole(region: Region) -> bool:
+        if source.valid is not None and not read_region("IN", source.valid, region).all():
+            return True
+        return source.missing is not None and bool(
+            equal_to(read_region("IN", source.array, region), source.missing).any()
+        )
+
+    return any(map(has_hole, source.array.parts()))
 
 
 def _commutes(source: Contents, spec: Spec) -> bool:

@@ -140,6 +140,19 @@ def check_destination(path: Path, *, writes_group: bool = False) -> None:
         )
 
 
+def check_spares(output: Path, name: Path) -> None:
+    """Refuses an OUT that is the file or folder of which IN names only a part."""
+    path, member = _split(name)
+    if not (path.exists() and output.exists()):
+        return
+    is_part = member is not None and path.samefile(output)
+    if is_part or (zarr_store.is_zarr(output) and output.resolve() in path.resolve().parents):
+        raise CommandError(
+            f"cannot write {output}: IN is a part of it, and the rest would be lost; "
+            "give another name"
+        )
+
+
 def writer(path: Path, contents: Contents) -> Writer:
     """What writes `contents` as a .npy file or a picture. Refuses one that cannot hold it."""
     if path.suffix.lower() == ".npy":

@@ -127,6 +127,7 @@ def _result(
             for dim, each in source.spacing.items()
             if dim in grid_of
         },
+        channel_names=source.channel_names if grid_of.get("c", (0, 1)) == (0, 1) else (),
         missing=missing,
         valid=True if fill is not None and (source.valid or not is_marked) else None,
         attributes=cf.attributes_after(spec.op, is_alike, source.attributes),

@@ -48,6 +48,7 @@ def execute(arguments: argparse.Namespace) -> None:
     if not zarr_store.names_zarr(output):
         raise CommandError(f"cannot write {output}: a pyramid is OME-Zarr; end it with .ome.zarr")
     files.check_destination(output, writes_group=True)
+    files.check_spares(output, arguments.input)
     with ExitStack() as resources:
         given = files.read(arguments.input, resources)
         masks = read_masks(arguments, resources).aligned(given)

@@ -111,8 +111,13 @@ class _Builder:
                 each.pooled(0, by**level) for each, by in zip(given, self.factors, strict=True)
             ]
             levels.append(Level(shape, self.sharding.shard_for(shape), spacing))
-        chunk, display = self.sharding.chunk, self.source.display
-        return Image(name, self.first.op, self.dims, self.dtype, self.fill, chunk, levels, display)
+        source = self.source
+        # A true result may well be 0, and must not be taken for a hole.
+        has_holes = self.fill != 0 and (source.missing is not None or source.valid is not None)
+        values = self.dtype, self.fill, has_holes
+        return Image(
+            name, self.first.op, self.dims, *values, self.sharding.chunk, levels, source.display
+        )
 
     def run(self, write_shard: WriteShard, advance: Callable[[float], None]) -> None:
         top = self.sharding.tile_levels

@@ -47,6 +47,7 @@ def execute(arguments: argparse.Namespace) -> None:
         dataset = files.read_dataset(arguments.input, arguments.output, resources)
         for path in destinations:
             files.check_destination(path, writes_group=dataset is not None)
+            files.check_spares(path, arguments.input)
         if arguments.indices and (dataset or files.names_netcdf(arguments.indices)):
             raise CommandError("--indices is for one array; name it in IN, and write .npy or .zarr")
         if dataset is None:

@@ -70,9 +70,8 @@ def is_needed(job: Job, destinations: Sequence[Path], memory: int) -> bool:
 
 def run(job: Job, destinations: Sequence[Path], memory: int) -> None:
     """Writes the values, then the indices."""
-    if not zarr_store.names_zarr(destinations[0]) and not stores.is_raster(
-        destinations[0], job.result
-    ):
+    output = destinations[0]
+    if not (zarr_store.names_zarr(output) or stores.is_raster(output, job.result)):
         job = replace(job, retry=None)  # The other formats declare no missing value.
     while True:
         try:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -32,7 +33,7 @@ def decode(stored: LazyArray, attributes: Mapping[str, Any], unwritten: Any = No
     def elements(name: str) -> list[Any]:
         """An attribute has the stored type, so its sign is declared in the same way."""
         values = []
-        for value in np.ravel(attributes.get(name, ())).tolist():
+        for value in map(_from_text, np.ravel(attributes.get(name, ())).tolist()):
             element = as_element(value, stored.dtype)
             own = as_element(value, array.dtype) if element is None else element.view(array.dtype)
             values += [] if own is None else [own]
@@ -42,7 +43,9 @@ def decode(stored: LazyArray, attributes: Mapping[str, Any], unwritten: Any = No
     markers += elements("missing_value")
     limits = _valid_range(attributes, array.dtype, stored.dtype)
     if array.dtype.kind == "f" and (markers or limits or unwritten is not None):
-        markers += [math.nan] + ([] if unwritten is None else [unwritten])
+        markers.append(math.nan)
+    if unwritten is not None and array.dtype == stored.dtype:
+        markers.append(unwritten)
     if limits and not markers:
         extremes = np.iinfo(array.dtype).min, np.iinfo(array.dtype).max
         markers = [each for each in extremes if not limits[0] <= each <= limits[1]][:1]
@@ -59,6 +62,15 @@ def decode(stored: LazyArray, attributes: Mapping[str, Any], unwritten: Any = No
     return Contents(
         unified, missing=missing, packing=_packing(attributes, array.dtype), attributes=kept
     )
+
+
+def _from_text(value: Any) -> Any:
+    """Older files spell a missing value out, as in "-9999.f"."""
+    if isinstance(value, bytes):
+        value = value.decode(errors="replace")
+    with suppress(ValueError):
+        return float(value.replace(".f", ".")) if isinstance(value, str) else value
+    return None
 
 
 def _with_declared_sign(stored: LazyArray, is_unsigned: Any) -> LazyArray:

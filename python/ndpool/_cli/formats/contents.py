@@ -88,6 +88,7 @@ class Contents:
     attributes: Mapping[str, Any] = field(default_factory=dict)
     raster: Raster | None = None
     zarr: ZarrLayout | None = None
+    channel_names: Sequence[str] = ()
     # OME-Zarr's names and colours of the channels.
     display: Any = None
 

@@ -93,6 +93,8 @@ def open_netcdf(draft: Path, dataset: Dataset) -> Iterator[AddVariable]:
         unlimited = dataset.unlimited_dims & set(skeleton.dims)
         skeleton.to_netcdf(draft, engine="netcdf4", unlimited_dims=unlimited)
         with netcdf_library().Dataset(draft, "a") as file:
+            for dim in dataset.unlimited_dims - unlimited:
+                file.createDimension(dim, None)
             yield lambda name, result, chunks: _NetcdfWriter(file, name, result, chunks)
     except RuntimeError as error:
         raise OSError(f"{reason(error)}; is the disk full?") from error

@@ -11,13 +11,11 @@ import numpy as np
 from ..messages import CommandError, import_extra, reason, unreadable
 from . import cf, zarr_store
 from .contents import Contents, Spacing
-from .lazy import sliceable
+from .lazy import LazyArray, sliceable
 
 NETCDF_STARTS = (b"CDF\x01", b"CDF\x02", b"CDF\x05")
 NETCDF_SUFFIXES = (".nc", ".nc4", ".cdf", ".netcdf")
 LIBRARY_BYTES = 104 << 20
-# What NetCDF reads from floats that were never written.
-_UNWRITTEN = 9.969209968386869e36
 # Values and attributes stay as they are stored, so that what is not pooled is copied exactly.
 _AS_STORED = dict.fromkeys(
     ("mask_and_scale", "decode_times", "decode_timedelta", "decode_coords", "cache"), False
@@ -57,7 +55,8 @@ class Dataset:
         for each in wanted & set(self.variables):
             wanted |= _words(self.variables[each].attrs, "bounds", "climatology")
         kept = {key: each for key, each in self.variables.items() if key in wanted}
-        return replace(self, variables=kept, groups=())
+        unlimited = self.unlimited_dims & set(self.variables[name].dims)
+        return replace(self, variables=kept, unlimited_dims=unlimited, groups=())
 
     def contents(self, name: str) -> Contents:
         variable = self.variables[name]
@@ -72,7 +71,7 @@ class Dataset:
         stored = wrap(variable, chunks if all(chunks) else None, LIBRARY_BYTES)
         has_default = self.zarr_format is None and "_FillValue" not in variable.attrs
         try:
-            decoded = cf.decode(stored, attributes, _UNWRITTEN if has_default else None)
+            decoded = cf.decode(stored, attributes, _unwritten(stored) if has_default else None)
         except CommandError as error:
             raise CommandError(f"{name}: {error}") from error
         spacing = {dim: each for dim in variable.dims if (each := self._spacing(dim))}
@@ -88,6 +87,24 @@ class Dataset:
         step = (values[-1] - values[0]) / (values.size - 1)
         is_even = step != 0 and np.allclose(np.diff(values), step, rtol=0.01, atol=0)
         return Spacing(values[0], step) if is_even else None
+
+
+def _unwritten(stored: LazyArray) -> Any:
+    """What NetCDF puts into cells that are masked or never written, where no `_FillValue` is given.
+
+    In bytes and unsigned integers that is a common value. Other integers are searched for it, since
+    xarray would read them as floats if OUT declared it for nothing.
+    """
+    default = netcdf_library().default_fillvals.get(stored.dtype.str[1:])
+    if stored.dtype.kind == "f":
+        return default
+    if stored.dtype.kind != "i" or stored.dtype.itemsize == 1:
+        return None
+    try:
+        is_held = any((stored.read(part) == default).any() for part in stored.parts())
+    except (OSError, RuntimeError) as error:
+        raise CommandError(unreadable(error, "it is damaged")) from error
+    return default if is_held else None
 
 
 def _words(attributes: Mapping[str, Any], *names: str) -> set[str]:
@@ -124,6 +141,9 @@ def open_zarr(path: Path, resources: ExitStack) -> Dataset:
         raise CommandError(f"xarray cannot open it ({reason(error)})") from error
     group = zarr_store.open_node(path)
     dataset = _wrap(resources.enter_context(opened), group.metadata.zarr_format)
+    for name, variable in dataset.variables.items():
+        if zarr_store.missing_value(group[name], group) is None:
+            variable.attrs.pop("_FillValue", None)
     return replace(dataset, groups=sorted(group.group_keys()))
 
 

@@ -36,13 +36,14 @@ def read(path: Path, member: str | None, resources: ExitStack) -> Contents:
     contents = cf.decode(sliceable(dataset, dataset.chunks, LIBRARY_BYTES), attributes)
     names = [each.label or (Path(each[0].name).name if len(each) else "") for each in dataset.dims]
     dims = tuple(names) if all(names) else None
+    contents = replace(contents, dims=dims, is_stack=dataset.ndim > 2)
     # Fiji and ilastik give the size of a voxel in this attribute, as z, y and x.
     sizes = np.ravel(dataset.attrs.get("element_size_um", ()))
     if sizes.shape != (3,) or sizes.dtype.kind not in "fiu" or dataset.ndim > len(STACK_DIMS):
-        return replace(contents, dims=dims)
+        return contents
     steps = zip("zyx", sizes.tolist(), strict=True)
     spacing = {name: Spacing(0, step, "micrometer") for name, step in steps}
-    return replace(contents, dims=dims, spacing=spacing)
+    return replace(contents, spacing=spacing)
 
 
 def _find(h5py: Any, file: Any, path: Path, member: str | None) -> Any:

@@ -1,6 +1,6 @@
 """Arrays that stay in their files, and are read a region at a time."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from math import prod
 from typing import Any
@@ -8,10 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ..._regions import Region, whole
+from ..._regions import Region, tiles, whole
 
 # Shorter reads are dominated by the call.
 RUN_BYTES = 16 << 10
+# What a search holds at a time, unless one block is larger.
+PART_BYTES = 2 << 20
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,13 @@ class LazyArray:
 
     def __getitem__(self, rows: slice) -> NDArray[Any]:
         return self.read((slice(*rows.indices(self.shape[0])[:2]), *whole(self.shape[1:])))
+
+    def parts(self) -> Iterator[Region]:
+        """Regions of whole blocks that cover it, for a search."""
+        grid = [-(-length // side) for length, side in zip(self.shape, self.block, strict=True)]
+        counts = run_block(grid, prod(self.block) * self.dtype.itemsize, self.order, PART_BYTES)
+        part = [count * side for count, side in zip(counts, self.block, strict=True)]
+        return tiles(whole(self.shape), part, self.order)
 
     def converted(
         self, convert: Callable[[NDArray[Any], Region], NDArray[Any]], dtype: DTypeLike
@@ -68,9 +77,11 @@ class LazyArray:
         )
 
 
-def run_block(shape: Sequence[int], itemsize: int, order: Sequence[int]) -> tuple[int, ...]:
+def run_block(
+    shape: Sequence[int], itemsize: int, order: Sequence[int], size: int = RUN_BYTES
+) -> tuple[int, ...]:
     """The least block that is worth reading from an array that is stored in one piece."""
-    block, wanted = [1] * len(shape), RUN_BYTES // itemsize
+    block, wanted = [1] * len(shape), size // itemsize
     for axis in reversed(order):
         block[axis] = max(min(shape[axis], wanted), 1)
         wanted //= block[axis]

@@ -34,6 +34,8 @@ class Image(NamedTuple):
     dims: Sequence[str]
     dtype: np.dtype[Any]
     fill_value: Any
+    # Whether cells that hold the fill value are missing.
+    has_holes: bool
     chunk: Sequence[int]
     levels: Sequence[Level]
     display: Any
@@ -89,6 +91,7 @@ def open_writer(draft: Path, image: Image) -> Iterator[WriteShard]:
                 compressors=zarr.codecs.BloscCodec(cname="zstd", clevel=1, shuffle="shuffle"),
                 fill_value=image.fill_value,
                 dimension_names=ordered(image.dims),
+                attributes=zarr_store.declaring(image.fill_value) if image.has_holes else {},
                 # Zarr takes longer to find that a chunk is empty than to compress it.
                 config={"write_empty_chunks": True},
             )

@@ -57,6 +57,8 @@ def read(path: Path, member: str | None, resources: ExitStack) -> Contents:
                 return raster
             if _is_written_page_by_page(file):
                 file = resources.enter_context(type(file)(path, is_shaped=False))
+            if member is None and _is_one_plane_of_a_set(file) and not complaints:
+                file = resources.enter_context(type(file)(path, is_ome=False))
             number = _series_number(file, path, member)
             series, page = file.series[number], file.series[number].keyframe
             is_plane = prod(series.shape) == prod(page.shape) and "Z" not in page.axes
@@ -65,10 +67,15 @@ def read(path: Path, member: str | None, resources: ExitStack) -> Contents:
             _check_whole(file, series, [] if is_alone else complaints)
         spacing = _spacing(file, number)
         if is_plane and page.index == 0 and not image_reader.is_too_large(page):
-            return replace(image_reader.read(path), spacing=spacing)
+            picture = replace(image_reader.read(path), spacing=spacing)
+            if picture.array.ndim > 2 or not ("x" in spacing and spacing["x"].unit):
+                return picture
+            # As a stack of one plane, it keeps its pixel size.
+            return replace(picture, array=npy.as_lazy(picture.array), is_stack=True)
         dims = _dims(series.axes)
         is_image = dims in (("y", "x"), ("y", "x", "c"))
-        return Contents(_array(file, series), is_image, dims=dims, is_stack=True, spacing=spacing)
+        stack = Contents(_array(file, series), is_image, dims=dims, is_stack=True, spacing=spacing)
+        return replace(stack, channel_names=_channel_names(file, number))
     except (CommandError, MemoryError, PermissionError):
         raise
     except Exception as error:  # Each decoder has its own exceptions.
@@ -92,6 +99,13 @@ def _is_written_page_by_page(file: Any) -> bool:
     shapes = {(each.shape, each.keyframe.shape, each.dtype) for each in file.series}
     is_alike = len(shapes) == 1 and all(whole == page for whole, page, _ in shapes)
     return bool(file.is_shaped and is_alike and len(file.series) > 1)
+
+
+def _is_one_plane_of_a_set(file: Any) -> bool:
+    """Some microscopes write each plane to its own file, with the OME-XML of all of them."""
+    if not file.is_ome or len(file.pages) > 1:
+        return False
+    return bool(sum(each.size for each in file.series) > file.pages[0].size)
 
 
 def _series_number(file: Any, path: Path, member: str | None) -> int:
@@ -150,11 +164,24 @@ def _dims(axes: str) -> tuple[str, ...]:
     return tuple(names)
 
 
+def _ome_pixels(file: Any, number: int) -> Any:
+    images = image_library("tifffile").xml2dict(file.ome_metadata)["OME"]["Image"]
+    return (images[number] if isinstance(images, list) else images)["Pixels"]
+
+
+def _channel_names(file: Any, number: int) -> list[str]:
+    """Empty unless each channel has one."""
+    if file.series[number].kind != "ome":
+        return []
+    given = _ome_pixels(file, number).get("Channel", [])
+    names = [(each or {}).get("Name") for each in (given if isinstance(given, list) else [given])]
+    return [] if None in names else list(map(str, names))
+
+
 def _spacing(file: Any, number: int) -> dict[str, Spacing]:
     sizes: dict[str, tuple[Any, Any]] = {}
     if file.series[number].kind == "ome":
-        images = image_library("tifffile").xml2dict(file.ome_metadata)["OME"]["Image"]
-        pixels = (images[number] if isinstance(images, list) else images)["Pixels"]
+        pixels = _ome_pixels(file, number)
         for name, key in _OME_SIZES.items():
             sizes[name] = pixels.get(key), pixels.get(f"{key}Unit", "s" if name == "t" else "um")
     elif given := file.imagej_metadata:
@@ -173,7 +200,7 @@ def _spacing(file: Any, number: int) -> dict[str, Spacing]:
 @contextmanager
 def open_stack_writer(draft: Path, result: Contents) -> Iterator[npy.Contiguous]:
     """An uncompressed OME-TIFF, or a plain stack if OME-TIFF lacks the type or an axis."""
-    model, dims = result.array, result.dims or ()
+    model, dims = result.array, _dims_of(result)
     if model.dtype == bool:
         model = np.broadcast_to(np.uint8(0), model.shape)
     has_samples = _has_samples(dims)
@@ -183,6 +210,8 @@ def open_stack_writer(draft: Path, result: Contents) -> Iterator[npy.Contiguous]
     for name, (_, step, unit) in result.spacing.items():
         if name in dims and name in _OME_SIZES and unit in _UNITS:
             metadata |= {_OME_SIZES[name]: step, f"{_OME_SIZES[name]}Unit": _UNITS[unit][0]}
+    if result.channel_names:
+        metadata["Channel"] = {"Name": list(result.channel_names)}
     offset, _ = image_library("tifffile").imwrite(
         draft,
         shape=model.shape,
@@ -199,13 +228,19 @@ def open_stack_writer(draft: Path, result: Contents) -> Iterator[npy.Contiguous]
 
 def as_picture(result: Contents) -> NDArray[Any]:
     """A stack's one plane, such as a projection leaves."""
-    dims, shape = result.dims or (), result.array.shape
+    dims, shape = _dims_of(result), result.array.shape
     first = len(dims) - (3 if _has_samples(dims) else 2)
     if prod(shape[:first]) != 1:
         raise CommandError(
             f"the result is a stack of {prod(shape[:first])} planes; write .tif, .npy or .zarr"
         )
     return np.reshape(result.array, shape[first:])
+
+
+def _dims_of(result: Contents) -> tuple[str, ...]:
+    """Without names, a last axis of 3 or 4 holds colours, as tifffile takes it."""
+    rank, last = result.array.ndim, "YXS" if result.array.shape[-1] in (3, 4) else "YX"
+    return result.dims or _dims(last.rjust(rank, "Q"))
 
 
 def _has_samples(dims: tuple[str, ...]) -> bool:

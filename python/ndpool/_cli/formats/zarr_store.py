@@ -15,7 +15,7 @@ from ..._regions import Region, tiles, within
 from .. import atomic
 from ..messages import CommandError, import_extra, unreadable
 from . import cf, ome_zarr
-from .contents import Contents, ZarrLayout
+from .contents import Contents, ZarrLayout, as_element
 from .lazy import LazyArray, sliceable
 
 METADATA = ("zarr.json", ".zarray", ".zgroup")
@@ -91,27 +91,50 @@ def read(path: Path) -> Contents:
             example = f", such as {path / names[0]}" if names else ""
             raise CommandError(f"it is a Zarr group; name one array in it{example}")
         name = ome_zarr.first_level(image)
-        level = ome_zarr.describe(_plain(open_node(path / name)), node.attrs, name)
+        level = ome_zarr.describe(_level(open_node(path / name)), node.attrs, name)
         return replace(level, is_stack=True)
     parent = parent_of(path)
     # Some writers put each level of an image in a group of its own.
     for depth, group in enumerate((parent, parent_of(path.resolve().parent)), 1):
         if group is not None and ome_zarr.image_in(group.attrs):
             name = "/".join(path.resolve().parts[-depth:])
-            return ome_zarr.describe(_plain(node), group.attrs, name)
+            return ome_zarr.describe(_level(node), group.attrs, name)
     plain = _plain(node)
     attributes = {name: each for name, each in node.attrs.items() if name != _DIMENSIONS}
-    if node.metadata.zarr_format == 2 and _DIMENSIONS in node.attrs:
-        attributes["_FillValue"] = node.metadata.fill_value
-    elif isinstance(text := attributes.get("_FillValue"), str):
-        # xarray stores a float as the Base64 of its eight bytes.
-        with suppress(ValueError, struct.error):
-            (attributes["_FillValue"],) = struct.unpack("<d", base64.b64decode(text))
-    decoded = cf.decode(plain.array, attributes)
+    attributes["_FillValue"] = missing_value(node, parent)
+    attributes = {name: each for name, each in attributes.items() if each is not None}
+    # Outside the CF conventions, `scale_factor` says how much a pyramid's level has shrunk.
+    is_cf = plain.dims or {"_FillValue", "missing_value", "add_offset"} & set(attributes)
+    if np.size(attributes.get("scale_factor", 1)) > 1:
+        del attributes["scale_factor"]
+    decoded = cf.decode(plain.array, attributes if is_cf else {})
     # Outside a dataset an attribute may be a scale or an offset, which pooling would make wrong.
     is_variable = plain.dims and (parent is not None or decoded.missing is not None)
     kept = decoded.attributes if is_variable else {}
     return replace(decoded, dims=plain.dims, zarr=plain.zarr, attributes=kept)
+
+
+def missing_value(array: Any, group: Any) -> Any:
+    """The `_FillValue` that xarray finds for an array in `group`, or None."""
+    value = array.attrs.get("_FillValue")
+    if isinstance(value, str):
+        # xarray stores a float as the Base64 of its eight bytes.
+        with suppress(ValueError, struct.error):
+            (value,) = struct.unpack("<d", base64.b64decode(value))
+    if value is not None or array.metadata.zarr_format != 2 or _DIMENSIONS not in array.attrs:
+        return value
+    if array.metadata.fill_value != 0:
+        return array.metadata.fill_value
+    # Zarr gives 0 by default. It was chosen only if the coordinates have another, as xarray's do.
+    names = set(dims_of(array) or ()) & set(group.array_keys()) if is_group(group) else ()
+    is_chosen = any(group[name].metadata.fill_value != 0 for name in names)
+    return array.metadata.fill_value if is_chosen else None
+
+
+def _level(array: Any) -> Contents:
+    """In an image, `fill_value` is the background and not a hole."""
+    missing = missing_value(array, None) if "_FillValue" in array.attrs else None
+    return replace(_plain(array), missing=as_element(missing, array.dtype))
 
 
 def _plain(array: Any) -> Contents:
@@ -163,6 +186,13 @@ def _as_json(attributes: Mapping[str, Any]) -> dict[str, Any]:
     }
 
 
+def declaring(missing: np.generic) -> dict[str, Any]:
+    """The attribute that says which value is missing, as xarray writes it in format 3."""
+    is_float = missing.dtype.kind == "f"
+    stored = base64.b64encode(struct.pack("<d", missing)).decode() if is_float else missing.item()
+    return {"_FillValue": stored}
+
+
 def create_array(draft: Path, result: Contents, chunks: Sequence[int]) -> Any:
     """xarray takes the fill value of format 2, and the attribute `_FillValue` of format 3, for
     missing data."""
@@ -173,9 +203,9 @@ def create_array(draft: Path, result: Contents, chunks: Sequence[int]) -> Any:
         attributes[_DIMENSIONS] = list(result.dims)
     if result.missing is not None:
         fill_value = model.dtype.type(result.missing)
-        if zarr_format == 3 and model.dtype.kind == "f":
-            attributes["_FillValue"] = base64.b64encode(struct.pack("<d", fill_value)).decode()
-        elif zarr_format == 3:
+        if zarr_format == 3 or result.dims is None:
+            attributes |= declaring(fill_value)
+        elif fill_value == 0:  # Alone, it would be taken for Zarr's default.
             attributes["_FillValue"] = fill_value.item()
     with atomic.uninterrupted():
         return library().create_array(
