@@ -28,6 +28,7 @@ struct Side {
 };
 
 inline constexpr int kRowsAhead = 2;
+/// How far ahead a map prefetches a source that comes from memory.
 inline constexpr int kBytesAhead = 4 << 10;
 
 /// The hardware prefetcher loses track of a tile's short rows in a wider array, so this fetches the

@@ -26,7 +26,7 @@ template <class T, class Sum>
 NDPOOL_INLINE bool average_by_reciprocal(const MapArgs& args) {
   if (args.side == nullptr || args.side_cell != 0 || args.side_row != 0) return false;
   const auto divisor = load<double>(args.side + args.side_offset);
-  // With fewer taps than the divisor, no average needs to saturate.
+  // With no more taps than the divisor, no average needs to saturate.
   if (divisor < greater(args.parameter, 1.0) || divisor >= 0x1p16) return false;
   map_cells<Vec<Sum, kLanes<Doubles>>>(
       args, [reciprocal = 1 / divisor](auto sums, const Side&) NDPOOL_INLINE_LAMBDA {
