@@ -187,6 +187,12 @@ NDPOOL_INLINE V fast_extreme(V a, V b) {
   }
 }
 
+#if defined(__SSE2__)
+inline constexpr bool kFastExtremeDropsNan = true;
+#else
+inline constexpr bool kFastExtremeDropsNan = false;
+#endif
+
 /// A max that always propagates NaN. Without one it gives the same bits as `fast_extreme`.
 template <class V>
 NDPOOL_INLINE V exact_max(V a, V b) {

@@ -29,7 +29,11 @@ const KernelSet* fast_extreme_kernels(bool is_min) {
 // It lists the same kernels as the fast sets, so that both get the same plan and agree in every
 // bit.
 const KernelSet* exact_float32_kernels(bool is_min) {
-  return ordered_set<float, kFullSet<Flipped<Max<float>>, kAllPatterns>>(is_min);
+  if constexpr (kFastExtremeDropsNan) {
+    return ordered_set<float, kFullSet<Flipped<Max<float>>, kAllPatterns>>(is_min);
+  } else {
+    return fast_extreme_kernels(is_min);
+  }
 }
 
 const KernelSet* float32_sum_kernels() { return &kFloat32Sum<kHasMaskedLoad<Floats>>; }
