@@ -155,7 +155,10 @@ void check(const Variant& variant, const Layer& layer, Algorithm favoured) {
       input.cells[i] = oracle::kNaN;
     }
   }
-  for (std::size_t i = 0; i < input.cells.size() && spec.missing; ++i) {
+  // Only floats can hold a NaN.
+  const bool has_holes = spec.missing && (oracle::is_float(variant.dtype) ||
+                                          !std::isnan(oracle::real_of(*spec.missing)));
+  for (std::size_t i = 0; i < input.cells.size() && has_holes; ++i) {
     if (i % 5 > 2) input.cells[i] = oracle::real_of(*spec.missing);
   }
   cpu::Machine machine = watched_machine();
