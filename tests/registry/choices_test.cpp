@@ -78,7 +78,7 @@ std::vector<Choice> choices() {
        DType::uint8,
        {1, 3, 1080, 1920},
        kLast,
-       {"sweep 2x2", "sweep 2x2", "sweep 2x2"}},
+       {"fold 2x2", "sweep 2x2", "sweep 2x2"}},
       {"global_first",
        Pass::forward,
        {.op = Op::avg, .output_size = 1},
