@@ -24,20 +24,18 @@ constexpr int64_t kWidenedValues = 2048;
 
 using ScatterFn = int64_t (*)(const Scatter::Args&);
 
-/// What the inner loop steps through. Unless `strided`, values and indices are contiguous, and a
-/// value has `kValue` bytes.
+/// What the inner loop steps through. Unless `strided`, values and indices are contiguous.
 enum class Walk { strided, plane, channels };
 
 // Scalar on purpose: scatter instructions are no faster, and cannot add to one cell twice.
-template <class Index, class Cell, auto kRead, bool kAdds, Walk kWalk = Walk::strided,
-          int kValue = 0>
+template <class Index, class Cell, class Value, bool kAdds, Walk kWalk = Walk::strided>
 int64_t scatter(const Scatter::Args& args) {
   const Scatter::Args a = args;
   constexpr int64_t kCell = sizeof(Cell);
   const Nest<3>::Offsets step =
       kWalk == Walk::strided
           ? a.inner.stride
-          : Nest<3>::Offsets{kValue, sizeof(Index), kWalk == Walk::channels ? kCell : 0};
+          : Nest<3>::Offsets{sizeof(Value), sizeof(Index), kWalk == Walk::channels ? kCell : 0};
   const int64_t per_index = kWalk == Walk::plane ? kCell : a.stride_per_index;
   // Neighbouring windows often have the same index. If distant stretches take turns, no addition
   // waits for the one before.
@@ -57,7 +55,7 @@ int64_t scatter(const Scatter::Args& args) {
         return;
       }
       std::byte* cell = plane + j * step[2] + place * per_index;
-      Cell result = kRead(values + j * step[0]);
+      Cell result = read<Value>(values + j * step[0]);
       if constexpr (kAdds) result += read<Cell>(cell);
       std::memcpy(cell, &result, sizeof result);
     };
@@ -70,25 +68,25 @@ int64_t scatter(const Scatter::Args& args) {
   return a.outer.count * a.inner.count - missed;
 }
 
-template <class Index, class Sum, auto kRead, int kValue>
+template <class Index, class Sum, class Value>
 int64_t add_floats(const Scatter::Args& args) {
   const auto [value, index, cell] = args.inner.stride;
-  if (value == kValue && index == sizeof(Index)) {
-    if (cell == sizeof(Sum)) return scatter<Index, Sum, kRead, true, Walk::channels, kValue>(args);
+  if (value == sizeof(Value) && index == sizeof(Index)) {
+    if (cell == sizeof(Sum)) return scatter<Index, Sum, Value, true, Walk::channels>(args);
     if (cell == 0 && args.stride_per_index == sizeof(Sum))
-      return scatter<Index, Sum, kRead, true, Walk::plane, kValue>(args);
+      return scatter<Index, Sum, Value, true, Walk::plane>(args);
   }
-  return scatter<Index, Sum, kRead, true>(args);
+  return scatter<Index, Sum, Value, true>(args);
 }
 
 template <class Index, class Sum>
 ScatterFn adding_kernel(DType value) {
-  return wide_type(value) == DType::float32 ? add_floats<Index, Sum, read<float>, 4>
-                                            : add_floats<Index, double, read<double>, 8>;
+  return wide_type(value) == DType::float32 ? add_floats<Index, Sum, float>
+                                            : add_floats<Index, double, double>;
 }
 
 template <class Index, class Bits>
-constexpr ScatterFn kAssigningKernel = scatter<Index, Bits, read<Bits>, false>;
+constexpr ScatterFn kAssigningKernel = scatter<Index, Bits, Bits, false>;
 
 template <class Index>
 ScatterFn find_kernel(Scatter::Mode mode, DType value, DType cell) {
@@ -213,15 +211,13 @@ int64_t Scatter::send(const Block& values, const Block& indices, const Block& ba
   for (int axis = 0; axis < kAxes; ++axis) {
     if (searches_whole_[axis]) sources.set(axis, values.box.range(axis));
   }
-  const int64_t total = volume(sources.size);
-  if (total == 0) return 0;
+  if (volume(sources.size) == 0) return 0;
   if (!widen_) return place(values.part(sources), indices.part(sources), band);
   Extents piece = filled(1);
   for (int axis = kChannel; axis >= 0; --axis)
     piece[axis] = std::clamp<int64_t>(kWidenedValues / volume(piece), 1, sources.size[axis]);
   int64_t matched = 0;
   for_each_tile(sources, piece, [&](const Box& box) {
-    check_cancellation_within(total);
     const Block widened = workspace.block(widened_, box, sizeof(float));
     widen_->apply(values.part(box), widened);
     // Indices give the place within a plane, and the piece's position says which plane.

@@ -91,17 +91,19 @@ bool accepts_short_runs(const Request& r, const Pattern& pattern) {
          r.taps <= kMostVectors * r.context.set->lanes;
 }
 
-bool accepts_doubling(const Request& r, const Pattern& /*pattern*/) {
+/// Whether the width is pooled alone, at stride 1 and with one divisor, by windows that fit in it.
+bool scans_at_unit_stride(const Request& r) {
   const std::optional<Sliding> rule = plain_rule(r.width);
-  return is_contiguous(r) && accepts_scan(r, {}) && rule && rule->stride == 1 &&
-         rule->kernel == r.taps && r.taps / r.context.set->lanes <= kMaxDoublingVectors;
+  return accepts_scan(r, {}) && rule && rule->stride == 1 && rule->kernel == r.taps;
+}
+
+bool accepts_doubling(const Request& r, const Pattern& /*pattern*/) {
+  return is_contiguous(r) && scans_at_unit_stride(r) &&
+         r.taps / r.context.set->lanes <= kMaxDoublingVectors;
 }
 
 bool accepts_row_scan(const Request& r, const Pattern& /*pattern*/) {
-  const std::optional<Sliding> rule = plain_rule(r.width);
-  if (!is_along_memory(r) || !accepts_scan(r, {}) || !rule || rule->stride != 1 ||
-      rule->kernel != r.taps)
-    return false;
+  if (!is_along_memory(r) || !scans_at_unit_stride(r)) return false;
   // Each vector of a window adds to the chain of roundings, as does each round within a vector.
   constexpr int64_t kMostSummedVectors = kMaxChain - 8;
   const int64_t vectors = (r.taps - 1) * r.channels / r.context.set->lanes;
@@ -211,6 +213,7 @@ double scan_combines(const Work& w) {
 
 double short_scan_cycles(const Work& w, const Costs& costs) {
   const auto& c = costs.short_scan;
+  // Transposed windows advance by less than one input. The small addend keeps the step above 0.
   const double step = std::min(w.stride, w.inputs / std::max(w.outputs, 1.0) + 1e-3);
   const double together = std::min<double>(1 + std::floor(w.taps / step), kShortScanWindows);
   const double groups = std::ceil(w.outputs / together);
