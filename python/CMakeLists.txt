@@ -19,7 +19,8 @@ nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS
   src/regions.cpp
   src/spec.cpp
   src/streams.cpp
-  src/torch_tensor.cpp)
+  src/torch_tensor.cpp
+  src/training.cpp)
 ndpool_project_options(_core)
 ndpool_compile_by_folder(_core)
 target_include_directories(_core PRIVATE ${PROJECT_SOURCE_DIR}/src)

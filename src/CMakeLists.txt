@@ -24,7 +24,8 @@ add_library(ndpool
   plan/checks.cpp
   plan/functions.cpp
   plan/index_base.cpp
-  plan/plan.cpp)
+  plan/plan.cpp
+  plan/tap_number_plans.cpp)
 add_library(ndpool::ndpool ALIAS ndpool)
 ndpool_project_options(ndpool)
 target_compile_options(ndpool PRIVATE ${NDPOOL_LIBRARY_OPTIONS})

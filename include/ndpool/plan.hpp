@@ -68,6 +68,7 @@ class NDPOOL_API Plan {
   [[nodiscard]] std::string describe() const;
 
  private:
+  friend struct TapNumberPlans;
   struct Impl;
   explicit Plan(std::shared_ptr<const Impl> impl);
   std::shared_ptr<const Impl> impl_;

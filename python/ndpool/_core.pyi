@@ -19,6 +19,7 @@ from ._types import (
 
 __version__: str
 op_names: tuple[str, ...]
+most_numbered_taps: int
 
 @final
 class Spec:
@@ -124,6 +125,8 @@ class Spec:
     def q(self) -> float: ...
     @property
     def method(self) -> str: ...
+    @property
+    def _text(self) -> str: ...
 
 @final
 class Stream:
@@ -206,6 +209,39 @@ class Pyramid:
     ) -> list[NDArray[Any]]: ...
     def finish(self) -> list[NDArray[Any]]: ...
 
+@final
+class ForwardPlan:
+    def __init__(
+        self,
+        spec: Spec,
+        dtype: object,
+        shape: Sequence[int],
+        strides: Sequence[int],
+        result_strides: Sequence[int],
+        saved_type: object,
+    ) -> None: ...
+    def __call__(self, x: int, out: int, saved: int, threads: int, /) -> None: ...
+
+def with_masks(spec: Spec, where_type: object, weights_type: object) -> Spec: ...
+def with_batch_axis(spec: Spec, rank: int) -> Spec | None: ...
+def result_type(spec: Spec, dtype: object) -> str: ...
+def gradient_needs(spec: Spec) -> str: ...
+def most_taps(spec: Spec, shape: Sequence[int | str]) -> int | str: ...
+def pool_with_tap_numbers(
+    x: Array,
+    spec: Spec,
+    out: Array,
+    tap_numbers: Array,
+    threads: int = 0,
+    where: SupportsDLPack | None = None,
+    weights: SupportsDLPack | None = None,
+) -> None: ...
+def pool_backward_from_tap_numbers(
+    grad_output: Array, spec: Spec, tap_numbers: Array, out: Array, threads: int = 0
+) -> None: ...
+def indices_from_tap_numbers(
+    shape: Sequence[int], spec: Spec, tap_numbers: Array, out: Array, threads: int = 0
+) -> None: ...
 def pyramid_specs(first: Spec, levels: int, shape: Sequence[int]) -> list[Spec]: ...
 def pyramid(
     x: Array, first: Spec, levels: int, where: SupportsDLPack | None, weights: SupportsDLPack | None

@@ -356,6 +356,27 @@ struct IndexSurvey {
   int64_t offender;  ///< Another that is outside [0, limit), or -1 if there is none.
 };
 
+/// The tap number that stands for the index -1. cpu/jobs/tap_numbers.hpp describes tap numbers.
+inline constexpr int kNoTap = 255;
+/// A window of at most `kNoTap` taps has several of them on at most this many axes.
+inline constexpr int kMaxTapAxes = 7;
+
+/// Dense rows of int32 indices and of their tap numbers. They and `cell_starts` lie in the
+/// workspace, and a vector past their ends may be read or written.
+struct TapNumberArgs {
+  std::byte* indices;
+  std::byte* numbers;
+  int64_t rows;
+  int64_t cells;
+  /// The index of a window's first tap is the sum of an entry of each.
+  const std::int32_t* row_starts;
+  const std::int32_t* cell_starts;
+  /// What a tap adds to an index and to a tap number, on each axis with several, outermost first.
+  std::int32_t index_pitch[kMaxTapAxes];
+  std::int32_t number_pitch[kMaxTapAxes];
+  int axes;
+};
+
 struct SelectKernels;
 
 /// All that is compiled for one instruction set. The lookups give null for what does not exist,
@@ -377,6 +398,8 @@ struct Kernels {
   void (*permute)(int lane_bytes, const PermuteArgs&);
   IndexSurvey (*survey_indices)(DType, const std::byte*, int64_t count, int64_t step,
                                 int64_t limit);
+  void (*to_tap_numbers)(const TapNumberArgs&);
+  void (*from_tap_numbers)(const TapNumberArgs&);
   const SelectKernels* select;  ///< See select_api.hpp.
 };
 

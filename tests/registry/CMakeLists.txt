@@ -5,7 +5,7 @@ endif()
 
 ndpool_test_program(registry_test
   ../engine/main.cpp choices_test.cpp coverage_test.cpp favoured_test.cpp selection_test.cpp
-  watched_kernels.cpp workspace_test.cpp)
+  tap_numbers_test.cpp watched_kernels.cpp workspace_test.cpp)
 target_include_directories(registry_test PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(registry_test PRIVATE ndpool_harness)
 

@@ -19,6 +19,8 @@ extern constinit const Kernels kKernels{
     .transpose = transpose,
     .permute = permute_rows,
     .survey_indices = survey_indices,
+    .to_tap_numbers = to_tap_numbers,
+    .from_tap_numbers = from_tap_numbers,
     .select = &kSelectKernels,
 };
 

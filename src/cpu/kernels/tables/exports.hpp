@@ -21,6 +21,8 @@ void transpose(int cell_bytes, const TransposeArgs& args);
 void permute_rows(int lane_bytes, const PermuteArgs& args);
 IndexSurvey survey_indices(DType dtype, const std::byte* first, int64_t count, int64_t step,
                            int64_t limit);
+void to_tap_numbers(const TapNumberArgs& args);
+void from_tap_numbers(const TapNumberArgs& args);
 extern const SelectKernels kSelectKernels;
 
 }  // namespace ndpool::cpu::NDPOOL_ISA
