@@ -1,5 +1,6 @@
 // The kernels that write or follow indices.
 #include "cpu/kernels/gradient/argmax.hpp"
+#include "cpu/kernels/along/runs_argmax.hpp"
 #include "cpu/kernels/along/strips_argmax.hpp"
 #include "cpu/kernels/gradient/disjoint.hpp"
 #include "cpu/kernels/tables/instantiate.hpp"
@@ -18,6 +19,7 @@ template <bool kMax>
 constexpr KernelSet kArgmax = [] {
   KernelSet set = set_with_indices(fold_argmax<kMax>);
   add(set, Algorithm::long_fold_argmax, long_fold_argmax<kMax>);
+  add(set, Algorithm::runs, runs_argmax<kMax>);
   for_each_constant<kHasMaskedLoad<Floats> ? count_of(kSquarePatterns) : 0>([&]<int I>() {
     constexpr Pattern kSquare = kSquarePatterns[I];
     if constexpr (kLanes<Floats> - (kSquare.taps - 1) / kSquare.stride >
