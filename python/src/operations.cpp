@@ -9,6 +9,7 @@
 #include "ops/masks.hpp"
 #include "ops/valid_cells.hpp"
 #include "plans.hpp"
+#include "training.hpp"
 
 namespace ndpool::python {
 namespace {
@@ -71,12 +72,6 @@ Layout result_layout(const Problem& problem, const Layout& dense) {
          name_of(dense.dtype()), ' ', dense.shape(), "; pass an array of that type and shape");
   }
   return given;
-}
-
-std::vector<std::optional<Layout>> layouts_for_problem(const MaskArrays& masks) {
-  if (masks.where() == nullptr && masks.weights() == nullptr) return {};
-  const MaskLayouts layouts = masks.layouts();
-  return {layouts.where, layouts.weights};
 }
 
 /// Reads the input.
@@ -273,6 +268,7 @@ void bind_operations(nb::module_& module, nb::class_<PythonSpec>& spec_type) {
              "axes"_a.none(), "out"_a.none());
   module.def("check_masks", check_mask_arguments, "spec"_a.none(), "shape"_a, "where"_a.none(),
              "weights"_a.none());
+  bind_training(module, spec_type);
   spec_type.def("describe", describe, "x"_a,
                 "One line that names the kernels and the instruction set that `pool` uses for `x`."
                 "\n\nIt is for people, and its form may change.");

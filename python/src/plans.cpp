@@ -43,6 +43,12 @@ class Workspace {
 
 }  // namespace
 
+std::vector<std::optional<Layout>> layouts_for_problem(const MaskArrays& masks) {
+  if (masks.where() == nullptr && masks.weights() == nullptr) return {};
+  const MaskLayouts layouts = masks.layouts();
+  return {layouts.where, layouts.weights};
+}
+
 std::shared_ptr<const Problem::Prepared> prepared(const Problem& problem) {
   static std::unordered_map<Problem, std::shared_ptr<const Problem::Prepared>, ProblemHash> cache;
   if (const auto found = cache.find(problem); found != cache.end()) return found->second;

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "gil.hpp"
+#include "masks.hpp"
 #include "ndpool/plan.hpp"
 
 namespace ndpool::python {
@@ -40,6 +41,9 @@ struct Problem {
 
   friend bool operator==(const Problem&, const Problem&) = default;
 };
+
+/// For `Problem::mask_layouts`.
+std::vector<std::optional<Layout>> layouts_for_problem(const MaskArrays& masks);
 
 /// Needs the GIL, which guards the cache.
 std::shared_ptr<const Problem::Prepared> prepared(const Problem& problem);

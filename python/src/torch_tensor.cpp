@@ -13,7 +13,9 @@ struct Library {
   nb::module_ module = nb::module_::import_("torch");
   nb::object forward_ad = module.attr("autograd").attr("forward_ad");
   nb::object is_tracing = module.attr("jit").attr("is_tracing");
-  nb::object count_dispatch_modes = module.attr("_C").attr("_len_torch_dispatch_stack");
+  nb::module_ internals = nb::module_::import_("ndpool._torch_private");
+  nb::object has_dual_level = internals.attr("has_dual_level");
+  nb::object count_dispatch_modes = internals.attr("count_dispatch_modes");
 };
 
 const Library& library() {
@@ -29,27 +31,22 @@ bool is_tensor(nb::handle object) {
 }
 
 bool has_tangent(nb::handle tensor) {
-  static const nb::handle level = interned("_current_level");
-  const nb::object& forward_ad = library().forward_ad;
-  if (nb::cast<int>(forward_ad.attr(level)) < 0) return false;
+  if (!library().has_dual_level().is(Py_True)) return false;
   // Within an operator's kernel, autograd has already dealt with the tangent. Neither there nor for
   // an inference tensor, which has none, can PyTorch be asked.
-  const nb::object internals = library().module.attr("_C");
-  const nb::object autograd = internals.attr("DispatchKey").attr("AutogradFunctionality");
-  if (internals.attr("_dispatch_tls_is_dispatch_key_excluded")(autograd).is(Py_True) ||
+  if (library().internals.attr("is_below_autograd")().is(Py_True) ||
       tensor.attr("is_inference")().is(Py_True)) {
     return false;
   }
-  return !forward_ad.attr("unpack_dual")(tensor).attr("tangent").is_none();
+  return !library().forward_ad.attr("unpack_dual")(tensor).attr("tangent").is_none();
 }
 
 bool is_traced_by_jit() {
   if (!library().is_tracing().is(Py_True)) return false;
   // A trace records an `autograd.Function` whole, so pooling within one is safe. Its `forward` runs
   // with forward-mode autograd off, which otherwise only inference mode does.
-  const nb::module_& torch = library().module;
-  return torch.attr("_C").attr("_is_fwd_grad_enabled")().is(Py_True) ||
-         torch.attr("is_inference_mode_enabled")().is(Py_True);
+  return library().internals.attr("is_forward_grad_enabled")().is(Py_True) ||
+         library().module.attr("is_inference_mode_enabled")().is(Py_True);
 }
 
 bool is_traced_by_fx() {

@@ -4,55 +4,17 @@
 #include <vector>
 
 #include "core/dtype.hpp"
-#include "core/overlap.hpp"
 #include "cpu/machine.hpp"
 #include "cpu/threads.hpp"
-#include "cuda/job.hpp"
 #include "ops/masks.hpp"
 #include "ops/op_table.hpp"
 #include "ops/valid_cells.hpp"
 #include "plan/canonical.hpp"
 #include "plan/checks.hpp"
-#include "plan/index_base.hpp"
+#include "plan/plan_impl.hpp"
 
 namespace ndpool {
 namespace {
-
-/// One of the arrays in `Buffers`.
-struct Role {
-  std::string_view name;
-  const void* (*address)(const Buffers&);
-  cpu::Operand cpu::Problem::*operand;
-  Layout cuda::Problem::*layout;
-  bool is_written;
-};
-
-template <auto kMember>
-const void* address_of(const Buffers& buffers) {
-  return buffers.*kMember;
-}
-
-constexpr Role kInput{"input", address_of<&Buffers::input>, &cpu::Problem::input,
-                      &cuda::Problem::input, false};
-constexpr Role kOutput{"output", address_of<&Buffers::output>, &cpu::Problem::output,
-                       &cuda::Problem::output, true};
-constexpr Role kIndices{"indices", address_of<&Buffers::indices>, &cpu::Problem::indices,
-                        &cuda::Problem::indices, true};
-constexpr Role kSavedIndices{"indices", address_of<&Buffers::saved_indices>, &cpu::Problem::indices,
-                             &cuda::Problem::indices, false};
-constexpr Role kGradOutput{"grad_output", address_of<&Buffers::grad_output>,
-                           &cpu::Problem::grad_output, &cuda::Problem::grad_output, false};
-constexpr Role kGradInput{"grad_input", address_of<&Buffers::grad_input>, &cpu::Problem::grad_input,
-                          &cuda::Problem::grad_input, true};
-// CUDA takes no masks.
-constexpr Role kWhere{"where", address_of<&Buffers::where>, &cpu::Problem::where, nullptr, false};
-constexpr Role kWeights{"weights", address_of<&Buffers::weights>, &cpu::Problem::weights, nullptr,
-                        false};
-
-struct Array {
-  const Role& role;
-  const Layout& layout;
-};
 
 using cuda::Task;
 
@@ -78,80 +40,68 @@ cpu::JobPtr make_cpu_job(Task task, const cpu::Problem& problem) {
 
 }  // namespace
 
-struct Plan::Impl {
-  /// The first array sets the order in which axes are walked, and with `masks` it has the shape
-  /// of the input.
-  Impl(std::string_view title, const Spec& spec, const geometry::Geometry& geometry,
-       std::vector<Array> given, Task task, Device device, MaskLayouts masks = {})
-      : name(title) {
-    check_device(device);
-    const auto add_mask = [&](const Role& role, std::optional<Layout>& mask) {
-      if (!mask) return;
-      if (device.kind == Device::Kind::cuda) {
-        fail(role.name,
-             " is given, but the CUDA kernels do not take it; leave it out, or pool on the CPU");
-      }
-      mask = broadcast(role.name, *mask, given.front().layout.shape());
-      given.push_back({role, *mask});
-    };
-    add_mask(kWhere, masks.where);
-    add_mask(kWeights, masks.weights);
-    bool writes_something = false;
-    for (const auto& [role, layout] : given) {
-      if (role.is_written) check_writable(role.name, layout);
-      writes_something = writes_something || (role.is_written && layout.element_count() > 0);
-      arrays.emplace_back(&role, Footprint(layout));
-      if (&role == &kIndices && spec.index_base != IndexBase::plane) {
-        rebase.emplace(spec.index_base, geometry, layout);
-      }
-    }
+Plan::Impl::Impl(std::string_view title, const Spec& spec, const geometry::Geometry& geometry,
+                 std::vector<PlanArray> given, Task task, Device device, MaskLayouts masks,
+                 MakeJob make_job)
+    : name(title) {
+  check_device(device);
+  const auto add_mask = [&](const Role& role, std::optional<Layout>& mask) {
+    if (!mask) return;
     if (device.kind == Device::Kind::cuda) {
-      cuda::Problem problem{.task = task, .spec = spec, .geometry = geometry};
-      for (const auto& [role, layout] : given) problem.*role.layout = layout;
-      cuda_job = cuda::make_job(problem, device.index);
-      workspace_bytes = cuda_job->workspace_bytes();
-      return;
+      fail(role.name,
+           " is given, but the CUDA kernels do not take it; leave it out, or pool on the CPU");
     }
-    cpu::Problem problem;
-    problem.machine = &cpu::current_machine();
-    problem.spec = spec;
-    problem.masks = types_of(masks);
-    problem.spec.divisor = geometry.divisor;
-    isa = problem.machine->kernels->isa;
-    if (!writes_something) return;
-    std::vector<Binding> bindings;
-    bindings.reserve(given.size());
-    for (const auto& [role, layout] : given)
-      bindings.push_back({&layout, &(problem.*role.operand)});
-    problem.axes = canonicalise(geometry, bindings, uses_indices(task, spec.op));
-    job = make_cpu_job(task, problem);
-    workspace_bytes = job->workspace_bytes();
-  }
-
-  void check(const Buffers& buffers, std::span<std::byte> workspace) const {
-    const auto used_bytes = static_cast<int64_t>(workspace_bytes == 0 ? 0 : workspace.size());
-    for (const auto& [role, footprint] : arrays) {
-      const NamedArray array{role->name, role->address(buffers), footprint};
-      array.check_not_null();
-      if (footprint.meets_range(array.data, workspace.data(), used_bytes)) {
-        fail("workspace overlaps ", role->name, "; give it memory of its own");
-      }
-      if (!role->is_written) continue;
-      for (const auto& [other, others_footprint] : arrays) {
-        if (other == role) continue;
-        array.check_apart_from({other->name, other->address(buffers), others_footprint});
-      }
+    mask = broadcast(role.name, *mask, given.front().layout.shape());
+    given.push_back({role, *mask});
+  };
+  add_mask(kWhere, masks.where);
+  add_mask(kWeights, masks.weights);
+  bool writes_something = false;
+  for (const auto& [role, layout] : given) {
+    if (role.is_written) check_writable(role.name, layout);
+    writes_something = writes_something || (role.is_written && layout.element_count() > 0);
+    arrays.emplace_back(&role, Footprint(layout));
+    if (&role == &kIndices && spec.index_base != IndexBase::plane) {
+      rebase.emplace(spec.index_base, geometry, layout);
     }
   }
+  if (device.kind == Device::Kind::cuda) {
+    cuda::Problem problem{.task = task, .spec = spec, .geometry = geometry};
+    for (const auto& [role, layout] : given) problem.*role.layout = layout;
+    cuda_job = cuda::make_job(problem, device.index);
+    workspace_bytes = cuda_job->workspace_bytes();
+    return;
+  }
+  cpu::Problem problem;
+  problem.machine = &cpu::current_machine();
+  problem.spec = spec;
+  problem.masks = types_of(masks);
+  problem.spec.divisor = geometry.divisor;
+  isa = problem.machine->kernels->isa;
+  if (!writes_something) return;
+  std::vector<Binding> bindings;
+  bindings.reserve(given.size());
+  for (const auto& [role, layout] : given) bindings.push_back({&layout, &(problem.*role.operand)});
+  problem.axes = canonicalise(geometry, bindings, uses_indices(task, spec.op));
+  job = make_job != nullptr ? make_job(problem) : make_cpu_job(task, problem);
+  workspace_bytes = job->workspace_bytes();
+}
 
-  std::string name;
-  std::string_view isa;
-  std::vector<std::pair<const Role*, Footprint>> arrays;
-  cpu::JobPtr job;  ///< Null if there is nothing to write, or the plan is for CUDA.
-  std::unique_ptr<const cuda::Job> cuda_job;
-  int64_t workspace_bytes = 0;
-  std::optional<IndexRebase> rebase;
-};
+void Plan::Impl::check(const Buffers& buffers, std::span<std::byte> workspace) const {
+  const auto used_bytes = static_cast<int64_t>(workspace_bytes == 0 ? 0 : workspace.size());
+  for (const auto& [role, footprint] : arrays) {
+    const NamedArray array{role->name, role->address(buffers), footprint};
+    array.check_not_null();
+    if (footprint.meets_range(array.data, workspace.data(), used_bytes)) {
+      fail("workspace overlaps ", role->name, "; give it memory of its own");
+    }
+    if (!role->is_written) continue;
+    for (const auto& [other, others_footprint] : arrays) {
+      if (other == role) continue;
+      array.check_apart_from({other->name, other->address(buffers), others_footprint});
+    }
+  }
+}
 
 Plan::Plan(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
 
@@ -161,7 +111,7 @@ Plan Plan::forward(const Spec& spec, const Layout& input, const Layout& output, 
   const geometry::Geometry geometry = geometry::resolve(masked, input.shape());
   check_array("output", output, result_type(masked, input.dtype()), geometry.output_shape());
   return Plan(std::make_shared<Impl>(name_of(masked.op), simplified(masked), geometry,
-                                     std::vector<Array>{{kInput, input}, {kOutput, output}},
+                                     std::vector<PlanArray>{{kInput, input}, {kOutput, output}},
                                      Task::forward, device, masks));
 }
 
@@ -175,7 +125,7 @@ Plan Plan::forward(const Spec& spec, const Layout& input, const Layout& output,
   check_indices_fit(indices, geometry);
   return Plan(std::make_shared<Impl>(
       concat(name_of(masked.op), " with indices"), masked, geometry,
-      std::vector<Array>{{kInput, input}, {kOutput, output}, {kIndices, indices}},
+      std::vector<PlanArray>{{kInput, input}, {kOutput, output}, {kIndices, indices}},
       Task::forward_with_indices, device, masks));
 }
 
@@ -189,7 +139,7 @@ Plan Plan::backward(const Spec& spec, const Layout& input, const Layout& grad_ou
               geometry.output_shape());
   check_array("grad_input", grad_input, input.dtype(), input.shape());
   const Spec simple = simplified(masked);
-  std::vector<Array> arrays{{kGradInput, grad_input}, {kGradOutput, grad_output}};
+  std::vector<PlanArray> arrays{{kGradInput, grad_input}, {kGradOutput, grad_output}};
   if (gradient_reads_input(simple)) arrays.push_back({kInput, input});
   return Plan(std::make_shared<Impl>(concat(name_of(masked.op), " backward"), simple, geometry,
                                      arrays, Task::backward, device, masks));
@@ -206,7 +156,7 @@ Plan Plan::backward_from_indices(const Spec& spec, const Layout& saved_indices,
   check_indices(saved_indices, grad_output.shape());
   return Plan(std::make_shared<Impl>(
       concat(name_of(spec.op), " backward"), spec, geometry,
-      std::vector<Array>{
+      std::vector<PlanArray>{
           {kGradInput, grad_input}, {kGradOutput, grad_output}, {kSavedIndices, saved_indices}},
       Task::backward_from_indices, device));
 }
@@ -217,7 +167,7 @@ Plan Plan::unpool(const Dims& axes, const Layout& input, const Layout& saved_ind
   check_indices(saved_indices, input.shape());
   return Plan(std::make_shared<Impl>(
       "unpool", Spec{}, geometry,
-      std::vector<Array>{{kOutput, output}, {kInput, input}, {kSavedIndices, saved_indices}},
+      std::vector<PlanArray>{{kOutput, output}, {kInput, input}, {kSavedIndices, saved_indices}},
       Task::unpool, device));
 }
 
@@ -228,7 +178,7 @@ Plan Plan::unpool_backward(const Dims& axes, const Layout& saved_indices, const 
   check_indices(saved_indices, grad_input.shape());
   return Plan(std::make_shared<Impl>(
       "unpool backward", Spec{}, geometry,
-      std::vector<Array>{
+      std::vector<PlanArray>{
           {kGradInput, grad_input}, {kGradOutput, grad_output}, {kSavedIndices, saved_indices}},
       Task::unpool_backward, device));
 }

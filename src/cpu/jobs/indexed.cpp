@@ -5,21 +5,24 @@
 
 namespace ndpool::cpu {
 
-int64_t validate_indices(const Problem& problem, const Block& indices, const Workers& workers) {
-  const DType dtype = problem.indices.dtype;
-  const int64_t limit = problem.axes.plane_cells();
-  const Extents& size = indices.box.size;
-  if (volume(size) == 0) return 0;
+Extents tile_for_indices(const Extents& size) {
   constexpr int64_t kTileCells = 16 << 10;
   Extents tile = size;
   for (int axis = 0; axis < kAxes; ++axis) {
     tile[axis] =
         balanced_extent(size[axis], std::max<int64_t>(kTileCells / volume(size, axis + 1), 1));
   }
+  return tile;
+}
 
+int64_t validate_indices(const Problem& problem, const Block& indices, const Workers& workers) {
+  const DType dtype = problem.indices.dtype;
+  const int64_t limit = problem.axes.plane_cells();
+  const Extents& size = indices.box.size;
+  if (volume(size) == 0) return 0;
   std::atomic<int64_t> offender = -1;
   std::atomic<int64_t> skipped = 0;
-  workers.for_each({size, tile, problem.indices.bytes()},
+  workers.for_each({size, tile_for_indices(size), problem.indices.bytes()},
                    [&](const Box& box, Workspace /*workspace*/) {
                      const Block block = indices.part(box);
                      Nest<2> nest = nest_of(block, block, 0, kAxes);

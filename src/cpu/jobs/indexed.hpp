@@ -7,6 +7,9 @@
 
 namespace ndpool::cpu {
 
+/// The tile for a plain walk over indices of this size, which is not empty.
+Extents tile_for_indices(const Extents& size);
+
 /// Throws `Error` unless each index is -1 or within the plane. Returns how many are not -1.
 int64_t validate_indices(const Problem& problem, const Block& indices, const Workers& workers);
 

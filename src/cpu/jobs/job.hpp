@@ -41,7 +41,8 @@ struct Problem {
   Axes axes;
   Operand input;
   Operand output;
-  Operand indices;  ///< Written, or saved.
+  Operand indices;      ///< Written, or saved.
+  Operand tap_numbers;  ///< Likewise.
   Operand grad_output;
   Operand grad_input;
   MaskTypes masks;
@@ -57,8 +58,8 @@ struct Problem {
             weights.at(masks.weights ? buffers.weights : nullptr)};
   }
   [[nodiscard]] int64_t bytes() const {
-    return input.bytes() + output.bytes() + indices.bytes() + grad_output.bytes() +
-           grad_input.bytes();
+    return input.bytes() + output.bytes() + indices.bytes() + tap_numbers.bytes() +
+           grad_output.bytes() + grad_input.bytes();
   }
 };
 
@@ -89,6 +90,10 @@ JobPtr make_split_forward(const Problem& problem, const Program& program);
 JobPtr make_backward(const Problem& problem);
 JobPtr make_quantile_backward(const Problem& problem, std::shared_ptr<const Selection> selection);
 JobPtr make_backward_from_indices(const Problem& problem);
+// For these three, a window has at most `kNoTap` taps.
+JobPtr make_forward_with_tap_numbers(const Problem& problem);
+JobPtr make_backward_from_tap_numbers(const Problem& problem);
+JobPtr make_indices_from_tap_numbers(const Problem& problem);
 /// For these two, the windows only give sizes: their inputs are the unpooled array's.
 JobPtr make_unpool(const Problem& problem);
 JobPtr make_unpool_backward(const Problem& problem);
