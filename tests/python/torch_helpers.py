@@ -39,3 +39,11 @@ def assert_same(actual, expected, *, exact=False):
 
 def reasons():
     return {reason for _, reason in ndpool.torch.stats().fell_back}
+
+
+def saved_by(forward):
+    """The type and shape of each tensor with any elements that autograd saves during the call."""
+    saved = []
+    with torch.autograd.graph.saved_tensors_hooks(lambda t: saved.append(t) or t, lambda t: t):
+        forward()
+    return [(each.dtype, tuple(each.shape)) for each in saved if each.numel()]

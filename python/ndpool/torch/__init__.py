@@ -1,6 +1,7 @@
 """PyTorch's pooling, run by ndpool.
 
 `enable()` speeds up a model as it is. `functional` and the modules replace single layers.
+`pool` and `Pool` train any `Spec`.
 
 >>> import torch
 >>> import ndpool.torch
@@ -19,7 +20,7 @@ except ModuleNotFoundError as error:
     ) from None
 if not hasattr(_torch.library, "get_kernel"):
     raise ImportError(
-        f"PyTorch {_torch.__version__} is too old for ndpool.torch; "
+        f"PyTorch {_torch.__version__} is too old for ndpool.torch, which needs 2.9; "
         "upgrade it with: pip install 'ndpool[torch]'"
     )
 
@@ -44,6 +45,7 @@ from ._modules import (
     MaxUnpool2d,
     MaxUnpool3d,
 )
+from ._pool import Pool, pool
 from ._stats import Stats, stats
 from ._switch import disable, enable
 
@@ -66,9 +68,11 @@ __all__ = [
     "MaxUnpool1d",
     "MaxUnpool2d",
     "MaxUnpool3d",
+    "Pool",
     "Stats",
     "disable",
     "enable",
     "functional",
+    "pool",
     "stats",
 ]

@@ -4,18 +4,20 @@
 the arguments to PyTorch as they came.
 """
 
+import contextlib
 from collections.abc import Callable
 from typing import Any, TypeVar
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import _unpool_output_size  # type: ignore[attr-defined]
 
+from .. import _core
+from .._torch_private import unpool_output_size
 from . import _context
-from ._gradient import Tracked
-from ._graph_ops import GRAPH_OPS
-from ._operators import OPERATORS
+from ._gradient import Tracked, TrackedByTapNumbers
+from ._graph_ops import GRAPH_OPS, NUMBERING_GRAPH_OPS
+from ._operators import NUMBERING, OPERATORS
 from ._stats import Declined, count_fallback
 
 _Result = TypeVar("_Result")
@@ -36,7 +38,7 @@ def attempt(
         return ours(rank, x, *arguments)
     except Declined as reason:
         # Where kernels are replaced, they count the call when it arrives.
-        if not torch.compiler.is_compiling() and not _is_enabled_for(x):
+        if not _context.is_compiling() and not _is_enabled_for(x):
             count_fallback(theirs.__name__, reason)
     return theirs(x, *arguments)
 
@@ -46,7 +48,7 @@ def _is_enabled_for(x: object) -> bool:
 
 
 def _apply(name: str, x: Tensor, *attributes: Any) -> Any:
-    if torch.compiler.is_compiling():
+    if _context.is_compiling():
         if x.dtype not in OPERATORS[name].dtypes:
             raise Declined("the input has another type")
         return GRAPH_OPS[name](x, *attributes)
@@ -122,6 +124,26 @@ def _autocast(x: Tensor) -> Tensor:
     return x.float() if is_half and x.is_cpu and torch.is_autocast_enabled("cpu") else x
 
 
+def _tracked_max(rank: int, x: Tensor, kernel: list[Any], *window: Any) -> Any:
+    """Saves tap numbers for the gradient where they apply, and otherwise indices."""
+    name = f"max_pool{rank}d"
+    if not _context.is_compiling():
+        with contextlib.suppress(Declined):
+            return TrackedByTapNumbers.apply(NUMBERING[name], x, kernel, *window)[0]
+    elif x.is_cpu and x.dtype in NUMBERING[name].dtypes:
+        taps = _product(kernel * rank if len(kernel) == 1 else kernel)
+        if taps <= _core.most_numbered_taps:
+            return NUMBERING_GRAPH_OPS[name](x, kernel, *window)[0]
+    return _apply(f"{name}_with_indices", x, kernel, *window)[0]
+
+
+def _product(lengths: list[Any]) -> Any:
+    cells = 1
+    for length in lengths:
+        cells *= length
+    return cells
+
+
 def max_pool(
     rank: int,
     x: Tensor,
@@ -138,7 +160,9 @@ def max_pool(
     if rank == 3:
         x = _autocast(x)
     if _context.needs_gradient(x):
-        return _pool("max_pool{}d_with_indices", rank, x, *window)[0]
+        if rank == 1:
+            return _tracked_max(2, _as_row(x), *window).squeeze(-2)
+        return _tracked_max(rank, x, *window)
     if rank == 1:
         # In place, since PyTorch's result is no view here.
         return _apply("max_pool1d", _as_row(x), *window).squeeze_(-2)
@@ -173,7 +197,7 @@ def adaptive_max_pool(rank: int, x: Tensor, size: Any, return_indices: Any) -> A
 def adaptive_avg_pool(rank: int, x: Tensor, size: Any) -> Any:
     sizes = _output_size(rank, x, size)
     is_global = all(each == 1 for each in sizes)
-    if is_global and (torch.compiler.is_compiling() or _context.needs_gradient(x)):
+    if is_global and (_context.is_compiling() or _context.needs_gradient(x)):
         raise Declined("PyTorch takes a mean, whose gradient needs no memory")
     pattern = "global_avg_pool{}d" if is_global else "adaptive_avg_pool{}d"
     return _pool(pattern, rank, _autocast(x) if rank == 3 else x, sizes)
@@ -190,7 +214,7 @@ def max_unpool(
     if x.ndim - rank not in (1, 2):
         raise Declined("PyTorch refuses it")
     _, strides, paddings = (_integers(each, rank) for each in window)
-    sizes = _integers(_unpool_output_size(x, window[0], window[1], window[2], size), rank)
+    sizes = _integers(unpool_output_size(x, window[0], window[1], window[2], size), rank)
     x = _autocast(x)
     if rank == 1:
         column = _apply("max_unpool2d", x.unsqueeze(-1), indices.unsqueeze(-1), [*sizes, 1])
@@ -211,10 +235,7 @@ def lp_pool(rank: int, x: Tensor, p: Any, kernel: Any, stride: Any, ceil_mode: A
         return max_pool(rank, x.abs(), kernel, stride, ceil_mode=ceil_mode)
     if p == -float("inf"):
         return -max_pool(rank, -x.abs(), kernel, stride, ceil_mode=ceil_mode)
-    cells = 1
-    for length in lengths:
-        cells *= length
     mean = avg_pool(rank, x.pow(p), kernel, stride, 0, ceil_mode, True)
     # The identity, but with a gradient of 0 at 0, where the root's is infinite.
     mean = mean.sign() * mean.abs().relu()
-    return (mean * cells).pow(1 / p)
+    return (mean * _product(lengths)).pow(1 / p)

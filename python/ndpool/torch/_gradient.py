@@ -6,8 +6,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from .._core import Spec
 from . import _context
-from ._operators import Operator, Unpooling
+from ._operators import Numbering, Operator, Unpooling, plan_for
+from ._spec_ops import INDICES_FROM_TAP_NUMBERS
 from ._stats import Declined, count_fallback
 
 
@@ -35,17 +37,39 @@ def gradients(
     arguments = grad, x, indices, *attributes
     if isinstance(operator, Unpooling):
         return operator.their_backward(*arguments), *others
-    if torch.compiler.is_compiling():
+    if _context.is_compiling():
         return (traced or operator.their_backward)(*arguments), *others
     try:
-        if torch.is_grad_enabled():
-            raise Declined("the gradient is to be differentiated again")
-        _context.check_function_call(grad)
+        _check_backward_call(grad)
         return operator.backward(*arguments), *others
     except Declined as reason:
-        if x.device.type not in _context.enabled_devices:
-            count_fallback(f"{operator.name}_backward", reason)
+        _count_backward_fallback(operator, grad, reason)
     return operator.their_backward(*arguments), *others
+
+
+def _check_backward_call(grad: Tensor) -> None:
+    if torch.is_grad_enabled():
+        raise Declined("the gradient is to be differentiated again")
+    _context.check_function_call(grad)
+
+
+def _count_backward_fallback(operator: Operator, grad: Tensor, reason: Declined) -> None:
+    """Where kernels are replaced, they count the call when it arrives."""
+    if grad.device.type not in _context.enabled_devices:
+        count_fallback(f"{operator.name}_backward", reason)
+
+
+def gradient_from_tap_numbers(
+    operator: Numbering, grad: Tensor, numbers: Tensor, out: Tensor, attributes: Any, spec: Spec
+) -> Tensor:
+    """`out` has the input's shape. Where PyTorch computes the gradient, it stands for the input."""
+    try:
+        _check_backward_call(grad)
+        return operator.backward_into(out, grad, numbers, spec)
+    except Declined as reason:
+        _count_backward_fallback(operator, grad, reason)
+    indices = INDICES_FROM_TAP_NUMBERS(numbers, repr(spec), out.shape)
+    return operator.their_backward(grad, out, indices, *attributes)  # type: ignore[no-any-return]
 
 
 class Tracked(torch.autograd.Function):
@@ -58,3 +82,32 @@ class Tracked(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, *grads: Tensor | None) -> Any:
         return None, *gradients(ctx, grads[0])
+
+
+class TrackedByTapNumbers(torch.autograd.Function):
+    """Saves tap numbers, and not the input. The result is the first of its two.
+
+    In PyTorch a max's gradient depends on the input, with a derivative of zero. The second result,
+    which is empty, keeps that link in the graph.
+    """
+
+    @staticmethod
+    def forward(ctx: Any, operator: Numbering, x: Tensor, *attributes: Any) -> Any:
+        values, numbers = operator.forward(x, *attributes)
+        link = x.new_empty(0)
+        ctx.save_for_backward(numbers, link)
+        ctx.call = operator, attributes, plan_for(operator, x, attributes), x.shape
+        ctx.set_materialize_grads(False)
+        return values, link
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Tensor | None) -> Any:
+        operator, attributes, plan, shape = ctx.call
+        numbers, link = ctx.saved_tensors
+        out = link.new_empty_strided(shape, plan.gradient_strides)
+        if grads[0] is None:
+            return None, None if grads[1] is None else out.zero_(), *[None] * len(attributes)
+        if torch.is_grad_enabled():
+            out = out.copy_(link.sum())
+        out = gradient_from_tap_numbers(operator, grads[0], numbers, out, attributes, plan.spec)
+        return None, out, *[None] * len(attributes)

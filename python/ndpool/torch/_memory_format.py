@@ -1,4 +1,4 @@
-"""The memory format that PyTorch gives a result. Its own rule is not exposed to Python."""
+"""The order in memory of a result's axes. PyTorch's own rule is not exposed to Python."""
 
 from collections.abc import Sequence
 
@@ -31,3 +31,15 @@ def evident(x: torch.Tensor) -> torch.memory_format:
     if longer and all(x.stride(1) < x.stride(axis) for axis in longer):
         return _CHANNELS_LAST[x.ndim]
     return torch.contiguous_format
+
+
+def empty_in_order_of(
+    model: torch.Tensor, shape: Sequence[int], dtype: torch.dtype
+) -> torch.Tensor:
+    """Dense, with its axes in the memory order of `model`. Axes that show no order stay in place."""
+    strides = model.stride()
+    order = list(range(model.ndim))
+    places = [axis for axis in order if model.shape[axis] != 1 and strides[axis] != 0]
+    for place, axis in zip(places, sorted(places, key=lambda axis: -strides[axis]), strict=True):
+        order[place] = axis
+    return torch.empty_permuted(shape, order, dtype=dtype, device=model.device)

@@ -14,34 +14,34 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
-from .. import _core
+from .. import _core, _torch_private, _training
 from .._core import Spec
+from .._torch_private import without_torch_function
 from . import _memory_format, _routing
 from ._stats import Declined, count_run
 
 FLOATS = (torch.float32, torch.float64, torch.float16, torch.bfloat16)
 _NUMBERS = (*FLOATS, torch.uint8, torch.int8, torch.int16, torch.int32, torch.int64)
+_WINDOW = dict.fromkeys(("kernel_size", "stride", "padding"), "SymInt[]")
+# The arguments after the input, with their types in an operator's schema.
 _ATTRIBUTES = {
-    "MaxPool": ("kernel_size", "stride", "padding", "dilation", "ceil_mode"),
-    "AvgPool": (
-        "kernel_size",
-        "stride",
-        "padding",
-        "ceil_mode",
-        "count_include_pad",
-        "divisor_override",
-    ),
-    "AdaptiveMaxPool": ("output_size",),
-    "AdaptiveAvgPool": ("output_size",),
+    "MaxPool": _WINDOW | {"dilation": "SymInt[]", "ceil_mode": "bool"},
+    "AvgPool": _WINDOW
+    | {"ceil_mode": "bool", "count_include_pad": "bool", "divisor_override": "SymInt?"},
+    "AdaptiveMaxPool": {"output_size": "SymInt[]"},
+    "AdaptiveAvgPool": {"output_size": "SymInt[]"},
+    "MaxUnpool": {"indices": "Tensor", "output_size": "SymInt[]"},
 }
+# The dispatcher leaves out trailing arguments that have these values. The kernel has no default.
+_MAX_POOL_DEFAULTS = (None, [], [0], [1], False)
+
+
+def has_cuda() -> bool:
+    return torch.backends.cuda.is_built()  # type: ignore[no-untyped-call, no-any-return]
 
 
 def aten(name: str) -> Any:
     return getattr(torch.ops.aten, name).default
-
-
-def open_library(namespace: str, kind: str) -> Any:
-    return torch.library.Library(namespace, kind)  # type: ignore[no-untyped-call]
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,23 +60,37 @@ class Operator:
     def drops_indices(self) -> bool:
         return self.family.endswith("MaxPool") and not self.returns_indices
 
+    @property
+    def attribute_types(self) -> dict[str, str]:
+        return _ATTRIBUTES[self.family]
+
+    @property
+    def argmax_type(self) -> torch.dtype | None:
+        """The type of the second result, if there is one."""
+        return torch.int64 if self.returns_indices else None
+
     def forward(self, x: Tensor, *attributes: Any) -> Any:
-        with torch._C.DisableTorchFunction():
-            plan = _plan(self, x, attributes)
+        with without_torch_function():
+            plan = plan_for(self, x, attributes)
             if plan.is_as_fast_in_pytorch:
                 raise Declined(_routing.FINDS_INDICES_AS_FAST)
             out: Any = x.new_empty_strided(plan.shape, plan.strides)
-            if self.returns_indices:
-                out = out, x.new_empty_strided(plan.shape, plan.strides, dtype=torch.int64)
-            _run(_core.pool, _untracked(x), plan.spec, out)
+            argmax = None
+            if plan.argmax_type is not None:
+                argmax = x.new_empty_strided(plan.shape, plan.strides, dtype=plan.argmax_type)
+            if plan.on_cpu is None:
+                _run(_training.forward, _untracked(x), plan.spec, None, None, out, argmax)
+            else:
+                second = 0 if argmax is None else argmax.data_ptr()
+                _run(plan.on_cpu, x.data_ptr(), out.data_ptr(), second)
         count_run(self.name)
-        return out
+        return out if argmax is None else (out, argmax)
 
     def backward(self, grad: Tensor, x: Tensor, indices: Tensor | None, *attributes: Any) -> Tensor:
-        with torch._C.DisableTorchFunction():
+        with without_torch_function():
             if indices is not None and x.is_cpu and _routing.scatters_as_fast(grad, indices):
                 raise Declined(_routing.SCATTERS_AS_FAST)
-            plan = _plan(self, x, attributes)
+            plan = plan_for(self, x, attributes)
             if indices is not None and indices.dtype != torch.int64:
                 raise Declined("the indices are not int64")
             out = x.new_empty_strided(x.shape, plan.gradient_strides)
@@ -92,6 +106,8 @@ class Operator:
         self, grad: Tensor, x: Tensor, indices: Tensor | None, *attributes: Any
     ) -> Any:
         arguments = [] if self.family.startswith("Adaptive") else list(attributes)
+        if self.family == "MaxPool":
+            arguments += _MAX_POOL_DEFAULTS[len(arguments) :]
         if self.family.endswith("MaxPool"):
             found = aten(self.aten_name)(x, *attributes)[1] if indices is None else indices
             arguments.append(self.indices_for_their_backward(found))
@@ -102,17 +118,35 @@ class Operator:
         return indices.contiguous() if self.aten_name == "adaptive_max_pool3d" else indices
 
 
+class Numbering(Operator):
+    """A sliding max whose second result is tap numbers, which are all that its gradient needs."""
+
+    @property
+    def argmax_type(self) -> torch.dtype:
+        return torch.uint8
+
+    def backward_into(self, out: Tensor, grad: Tensor, numbers: Tensor, spec: Spec) -> Tensor:
+        _run(_core.pool_backward_from_tap_numbers, grad, spec, numbers, out)
+        count_run(f"{self.name}_backward")
+        return out
+
+
 class Unpooling(Operator):
     """Its attributes begin with the indices. Its gradient is a gather, which PyTorch runs."""
 
+    @property
+    def attribute_types(self) -> dict[str, str]:
+        unused = {"stride": "SymInt[]", "padding": "SymInt[]"} if self.rank == 3 else {}
+        return _ATTRIBUTES[self.family] | unused
+
     def forward(self, x: Tensor, *attributes: Any) -> Any:
         indices, *sizes = attributes
-        with torch._C.DisableTorchFunction():
+        with without_torch_function():
             if not x.is_cpu:
                 raise Declined("checking the indices would wait for the device")
             if torch.are_deterministic_algorithms_enabled():
                 raise Declined("PyTorch counts unpooling as nondeterministic")
-            plan = _plan(self, x, sizes)
+            plan = plan_for(self, x, sizes)
             if (indices.dtype, indices.shape, indices.device) != (torch.int64, x.shape, x.device):
                 raise Declined("the indices do not match the input")
             # ndpool would skip an index of -1, which PyTorch refuses.
@@ -133,6 +167,7 @@ class Unpooling(Operator):
 
 def _operators_of_rank(rank: int) -> list[Operator]:
     maximum, average, unpool = f"max_pool{rank}d", f"avg_pool{rank}d", f"max_unpool{rank}d"
+    adaptive_average = _torch_private.ADAPTIVE_AVERAGE.format(rank)
     # Of PyTorch's 3-D kernels, only the sliding max keeps channels last.
     usual = partial(Operator, rank=rank, keeps_channels_last=rank == 2)
     maxima = [
@@ -144,9 +179,9 @@ def _operators_of_rank(rank: int) -> list[Operator]:
         *(replace(each, name=f"{each.name}_with_indices", returns_indices=True) for each in maxima),
         # Floats only: PyTorch truncates an integer average, and ndpool would round it.
         usual(average, average, "AvgPool"),
-        usual(f"adaptive_{average}", f"_adaptive_{average}", "AdaptiveAvgPool"),
+        usual(f"adaptive_{average}", adaptive_average, "AdaptiveAvgPool"),
         # An adaptive average to size 1, which PyTorch computes as a mean.
-        Operator(f"global_{average}", f"_adaptive_{average}", "AdaptiveAvgPool", rank),
+        Operator(f"global_{average}", adaptive_average, "AdaptiveAvgPool", rank),
         Unpooling(unpool, unpool, "MaxUnpool", rank, keeps_channels_last=rank == 2),
     ]
 
@@ -161,28 +196,40 @@ OPERATORS = {
     )
 }
 
+NUMBERING = {
+    f"max_pool{rank}d": Numbering(
+        f"max_pool{rank}d", f"max_pool{rank}d_with_indices", "MaxPool", rank
+    )
+    for rank in (2, 3)
+}
+
 # Taken before `enable` can replace them.
 _THEIR_KERNELS = {
     (each.aten_name, device): torch.library.get_kernel(aten(each.aten_name), device.upper())
-    for each in OPERATORS.values()
-    for device in ("cpu", "cuda")
-    if torch._C._dispatch_has_kernel_for_dispatch_key(f"aten::{each.aten_name}", device.upper())
+    for each in (() if _torch_private.missing else OPERATORS.values())
+    for device in (("cpu", "cuda") if has_cuda() else ("cpu",))
 }
 
 
-class _Plan(NamedTuple):
+class Plan(NamedTuple):
     """Results come from PyTorch's allocator: memory lent through DLPack could not be resized."""
 
     spec: Spec
     shape: tuple[int, ...]
     strides: tuple[int, ...]
     gradient_strides: tuple[int, ...]
+    argmax_type: torch.dtype | None
     is_as_fast_in_pytorch: bool
+    # Takes tensors by address, which is safe since the plan was made for their strides.
+    on_cpu: _core.ForwardPlan | None
 
 
-def _plan(operator: Operator, x: Tensor, attributes: Sequence[Any]) -> _Plan:
-    frozen = tuple([tuple(each) if isinstance(each, list) else each for each in attributes])
-    plan = _decide(operator, x.shape, x.stride(), x.dtype, x.device, frozen)
+def frozen(attributes: Sequence[Any]) -> tuple[Any, ...]:
+    return tuple([tuple(each) if isinstance(each, list) else each for each in attributes])
+
+
+def plan_for(operator: Operator, x: Tensor, attributes: Sequence[Any]) -> Plan:
+    plan = _decide(operator, x.shape, x.stride(), x.dtype, x.device, frozen(attributes))
     if isinstance(plan, str):
         raise Declined(plan)
     return plan
@@ -196,7 +243,7 @@ def _decide(
     dtype: torch.dtype,
     device: torch.device,
     attributes: tuple[Any, ...],
-) -> _Plan | str:
+) -> Plan | str:
     """The plan, or the reason why there is none."""
     rank = operator.rank
     if dtype not in operator.dtypes or (device.type == "cuda" and dtype not in _routing.CUDA_TYPES):
@@ -228,13 +275,20 @@ def _decide(
         memory_format = torch.contiguous_format
     dense = partial(torch.empty, device="meta", memory_format=memory_format)
     channels = 0 if memory_format == torch.contiguous_format else shape[1]
+    is_cpu, argmax_type = device.type == "cpu", operator.argmax_type
+    if argmax_type == torch.uint8 and not (is_cpu and _training.fits_tap_numbers(spec, shape)):
+        return "tap numbers are for small windows on the CPU"
     is_as_fast = (
-        operator.returns_indices
-        and device.type == "cpu"
+        is_cpu
+        and argmax_type is not None
         and _routing.finds_indices_as_fast(spec, dtype, shape[-rank:], sizes, channels)
     )
-    all_strides = dense(output_shape).stride(), dense(shape).stride()
-    return _Plan(spec, output_shape, *all_strides, is_as_fast)
+    output_strides = dense(output_shape).stride()
+    on_cpu = None
+    if is_cpu and not is_as_fast and not isinstance(operator, Unpooling):
+        on_cpu = _core.ForwardPlan(spec, dtype, shape, strides, output_strides, argmax_type)
+    all_strides = output_strides, dense(shape).stride()
+    return Plan(spec, output_shape, *all_strides, argmax_type, is_as_fast, on_cpu)
 
 
 def _their_output_size(
@@ -248,21 +302,25 @@ def _their_output_size(
     tensors = [torch.empty((0, *shape[-operator.rank - 1 :]), dtype=dtype, device=device)]
     if isinstance(operator, Unpooling):
         tensors.append(tensors[0].long())
-    keys = torch._C.DispatchKeySet(getattr(torch._C.DispatchKey, device.type.upper()))
+    keys = torch.DispatchKeySet(getattr(torch.DispatchKey, device.type.upper()))
     kernel: Any = _THEIR_KERNELS[operator.aten_name, device.type]
     result = kernel.call_boxed(keys, *tensors, *attributes)
     values: Tensor = result[0] if isinstance(result, tuple) else result
     return values.shape[2:]
 
 
+def spec_of(operator: Operator, attributes: Sequence[Any]) -> Spec:
+    # The dispatcher leaves out trailing arguments that have their defaults.
+    named = dict(zip(operator.attribute_types, attributes, strict=False))
+    if operator.returns_indices:
+        named["return_indices"] = True
+    return Spec.from_dialect("torch", f"{operator.family}{operator.rank}d", **named)
+
+
 def _spec(operator: Operator, attributes: tuple[Any, ...]) -> Spec:
     if isinstance(operator, Unpooling):
         return Spec("max", output_size=attributes[0])
-    # The dispatcher leaves out trailing arguments that have their defaults.
-    named = dict(zip(_ATTRIBUTES[operator.family], attributes, strict=False))
-    if operator.returns_indices:
-        named["return_indices"] = True
-    spec = Spec.from_dialect("torch", f"{operator.family}{operator.rank}d", **named)
+    spec = spec_of(operator, attributes)
     if not spec.allow_empty_windows:
         return spec
     # PyTorch gives an empty window an index all the same, and sends its gradient there.

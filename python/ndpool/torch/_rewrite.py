@@ -8,10 +8,11 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from torch._inductor import config
-from torch._inductor.custom_graph_pass import CustomGraphPass, get_hash_for_files
 
+from .. import _torch_private
 from . import _context, functional
+
+_INDUCTOR = _torch_private.inductor()
 
 
 def _replacements() -> dict[Any, Any]:
@@ -29,12 +30,17 @@ def _replacements() -> dict[Any, Any]:
 _REPLACEMENTS = _replacements()
 
 
-class _Rewrite(CustomGraphPass):
-    def __call__(self, graph: torch.fx.Graph) -> None:
-        from torch._inductor.virtualized import V
+class _Rewrite(_INDUCTOR.graph_pass_type):  # type: ignore[misc, name-defined]
+    """Runs the user's own passes first, since older releases take only one pass."""
 
+    def __init__(self, earlier: list[Any]) -> None:
+        self.earlier = earlier
+
+    def __call__(self, graph: torch.fx.Graph) -> None:
+        for each in self.earlier:
+            each(graph)
         # A model compiled ahead of time runs where there is no Python.
-        if not _context.enabled_devices or V.aot_compilation is True:
+        if not _context.enabled_devices or _INDUCTOR.is_ahead_of_time():
             return
         for node in graph.nodes:
             if node.op == "call_function" and not {"out", "self"} & node.kwargs.keys():
@@ -42,15 +48,20 @@ class _Rewrite(CustomGraphPass):
 
     def uuid(self) -> Any:
         """Keeps Inductor's cache of rewritten graphs apart from the others."""
+        earlier = [each.uuid() if hasattr(each, "uuid") else None for each in self.earlier]
+        if not all(earlier):
+            return None
         sources = tuple(sorted(map(str, Path(__file__).parent.glob("*.py"))))
-        return get_hash_for_files(sources, " ".join(sorted(_context.enabled_devices)))
+        return _INDUCTOR.hash_of_files(sources, repr([sorted(_context.enabled_devices), earlier]))
 
 
 def set_active(active: bool) -> None:
     """Leaves the user's own passes in place. Inductor's settings belong to the calling thread."""
-    current = config.pre_grad_custom_pass
-    listed = current if isinstance(current, list | tuple) else [current]
-    passes: list[Any] = [p for p in listed if p is not None and not isinstance(p, _Rewrite)]
+    current = _INDUCTOR.config.pre_grad_custom_pass
+    passes: list[Any] = []
+    for each in current if isinstance(current, list | tuple) else [current]:
+        if each is not None:
+            passes += each.earlier if isinstance(each, _Rewrite) else [each]
     if active:
-        passes.append(_Rewrite())
-    config.pre_grad_custom_pass = passes if len(passes) > 1 else next(iter(passes), None)
+        passes = [_Rewrite(passes)]
+    _INDUCTOR.config.pre_grad_custom_pass = passes if len(passes) > 1 else next(iter(passes), None)

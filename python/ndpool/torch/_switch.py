@@ -1,11 +1,12 @@
 """Turns the replacement of PyTorch's pooling on and off."""
 
 import threading
-from contextlib import AbstractContextManager
+import warnings
+from contextlib import AbstractContextManager, nullcontext
 
-import torch
-
-from . import _context
+from .. import _torch_private
+from . import _aten_kernels, _context
+from ._operators import has_cuda
 from ._override import Override
 
 
@@ -28,7 +29,12 @@ class _Request(AbstractContextManager[None]):
 
 _lock = threading.Lock()
 _requests: set[_Request] = set()
-_overrides: dict[str, Override] = {}
+_overrides: dict[str, list[Override]] = {}
+
+
+def _install(device: str) -> list[Override]:
+    """One override for each namespace of operators."""
+    return [Override("aten", _aten_kernels.kernels_for(device))]
 
 
 def _update() -> None:
@@ -36,9 +42,10 @@ def _update() -> None:
 
     devices = frozenset(device for request in _requests for device in request.devices)
     for device in devices - _overrides.keys():
-        _overrides[device] = Override(device)
+        _overrides[device] = _install(device)
     for device in _overrides.keys() - devices:
-        _overrides.pop(device).remove()
+        for override in _overrides.pop(device):
+            override.remove()
     _context.enabled_devices = devices
     _rewrite.set_active(bool(devices))
 
@@ -57,8 +64,16 @@ def enable(*, cuda: bool = False) -> AbstractContextManager[None]:
     """
     if not isinstance(cuda, bool):
         raise TypeError(f"cuda is {cuda!r}; use True or False")
-    has_cuda = cuda and torch.backends.cuda.is_built()  # type: ignore[no-untyped-call]
-    request = _Request({"cpu", "cuda"} if has_cuda else {"cpu"})
+    _torch_private.inductor()
+    if _torch_private.missing:
+        warnings.warn(
+            f"{_torch_private.lack()}, so enable() leaves all pooling to PyTorch; "
+            "upgrade ndpool, or use ndpool.torch.pool",
+            RuntimeWarning,
+            stacklevel=2,
+        )
+        return nullcontext()
+    request = _Request({"cpu", "cuda"} if cuda and has_cuda() else {"cpu"})
     request.__enter__()
     return request
 
