@@ -18,6 +18,7 @@ target_sources(ndpool PRIVATE
   jobs/scatter.cpp
   jobs/split.cpp
   jobs/summed_gradient.cpp
+  jobs/tap_gather.cpp
   jobs/tap_number_jobs.cpp
   jobs/tap_numbers.cpp
   jobs/unpool.cpp

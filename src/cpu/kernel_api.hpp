@@ -377,6 +377,32 @@ struct TapNumberArgs {
   int axes;
 };
 
+/// Links an input position to a window that holds it: where that window's gradient and its tap
+/// number lie, and what the position adds to the number of its tap.
+struct TapLink {
+  int64_t gradient;
+  int64_t number;
+  std::int32_t tap;
+};
+
+/// One line of a gradient from tap numbers. A window is the sum of a row's link and a column's.
+struct TapGatherArgs {
+  const std::byte* gradients;
+  const std::byte* numbers;
+  std::byte* dst;
+  int64_t dst_stride;
+  int64_t positions;
+  int64_t channels;  ///< Contiguous in all three arrays, and at least a vector of float32.
+  const TapLink* rows;
+  int64_t row_count;
+  const TapLink* columns;  ///< `most_columns` for each position, of which its count are in use.
+  const std::int32_t* column_counts;
+  int64_t most_columns;
+  int64_t prefetch;
+};
+
+using TapGatherFn = void (*)(const TapGatherArgs&);
+
 struct SelectKernels;
 
 /// All that is compiled for one instruction set. The lookups give null for what does not exist,
@@ -400,6 +426,7 @@ struct Kernels {
                                 int64_t limit);
   void (*to_tap_numbers)(const TapNumberArgs&);
   void (*from_tap_numbers)(const TapNumberArgs&);
+  TapGatherFn (*tap_gather)(DType);
   const SelectKernels* select;  ///< See select_api.hpp.
 };
 

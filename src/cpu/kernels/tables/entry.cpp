@@ -21,6 +21,7 @@ extern constinit const Kernels kKernels{
     .survey_indices = survey_indices,
     .to_tap_numbers = to_tap_numbers,
     .from_tap_numbers = from_tap_numbers,
+    .tap_gather = tap_gather_kernel,
     .select = &kSelectKernels,
 };
 

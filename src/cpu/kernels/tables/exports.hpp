@@ -23,6 +23,7 @@ IndexSurvey survey_indices(DType dtype, const std::byte* first, int64_t count, i
                            int64_t limit);
 void to_tap_numbers(const TapNumberArgs& args);
 void from_tap_numbers(const TapNumberArgs& args);
+TapGatherFn tap_gather_kernel(DType dtype);
 extern const SelectKernels kSelectKernels;
 
 }  // namespace ndpool::cpu::NDPOOL_ISA
