@@ -111,12 +111,30 @@ TEST(TapNumbers, ReachTheLargestWindowsAndPlanesOfManyTiles) {
       {{.kernel = 2, .stride = 1, .axes = {0, 1, 2, 3, 4, 5, 6}}, {3, 3, 2, 3, 2, 3, 3}},
       {{.kernel = 3, .stride = 2, .padding = 1}, {1, 2, 300, 301}},
       {{.kernel = 3, .stride = 1, .padding = 1}, {1, 70, 40, 41}},
+      {{.kernel = 3, .stride = 1, .padding = 1}, {1, 20, 1500}},
       {{.kernel = 3, .stride = 1, .padding = 2, .pad_mode = PadMode::wrap}, {1, 2, 150, 151}},
   };
   Random random(seed());
   for (const auto& [spec, shape] : layers) {
     for (const Order order : kOrders) {
       const Problem problem = Problem::dense(Pass::indices, spec, DType::float32, shape, order);
+      EXPECT_EQ(fault_with_tap_numbers(problem, random), "") << describe(problem);
+    }
+  }
+}
+
+TEST(TapNumbers, AreGatheredAcrossChannelsInEveryTypeThatHasTheKernel) {
+  Random random(seed());
+  for (const DType dtype : {DType::float32, DType::float16, DType::bfloat16}) {
+    for (const int64_t channels : {16, 37, 64, 131}) {
+      const Problem problem = Problem::dense(
+          Pass::indices, {.kernel = 3, .stride = 2, .padding = 1, .dilation = {1, 2}}, dtype,
+          {2, channels, 9, 11}, Order::channels_last);
+      const Layout numbers = bytes_like(problem.indices);
+      EXPECT_NE(TapNumberPlans::backward(problem.spec, numbers, problem.pooled, problem.full)
+                    .describe()
+                    .find("gather by tap numbers"),
+                std::string::npos);
       EXPECT_EQ(fault_with_tap_numbers(problem, random), "") << describe(problem);
     }
   }

@@ -4,7 +4,7 @@
 
 namespace ndpool::cpu {
 
-std::optional<Gather> Gather::make(const Problem& problem) {
+std::optional<Gather> Gather::make(const Problem& problem, bool reads_buffers) {
   const PassContext context{problem.axes.transposed(), problem.machine,
                             problem.kernels().argmax_gradient()};
   if (problem.grad_input.dtype != DType::float32 || !problem.axes.has_plain_plane() ||
@@ -26,14 +26,16 @@ std::optional<Gather> Gather::make(const Problem& problem) {
       cycles.gather_factor * pass->cost(problem.grad_output.size, problem.grad_input.size) >
           scatter_cost)
     return std::nullopt;
-  return Gather(context, std::move(pass), problem.indices.dtype);
+  return Gather(context, std::move(pass), problem.indices.dtype, reads_buffers);
 }
 
-Gather::Gather(const PassContext& context, PassPtr pass, DType index_type)
+Gather::Gather(const PassContext& context, PassPtr pass, DType index_type, bool reads_buffers)
     : transposed_(context.axes), pass_(std::move(pass)), index_scale_(bytes_of(index_type) / 4) {
   TileNeeds needs;
   pass_->add_needs(transposed_.outputs(), needs);
-  tile_ = choose_tile(context, needs, [](const Extents&) { return 0; });
+  tile_ = choose_tile(context, needs, [&](const Extents& tile) {
+    return reads_buffers ? volume(transposed_.max_reach(tile)) : 0;
+  });
   workspace_bytes_ = pass_->lay_out(transposed_.max_reach(tile_), tile_);
 }
 

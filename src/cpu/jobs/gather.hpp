@@ -11,8 +11,9 @@ namespace ndpool::cpu {
 /// looks at the windows that hold it, and takes the gradients whose index names it.
 class Gather {
  public:
-  /// Empty if the problem has no such kernel, or a scatter would be faster.
-  static std::optional<Gather> make(const Problem& problem);
+  /// Empty if the problem has no such kernel, or a scatter would be faster. With `reads_buffers`,
+  /// the caller stages each tile's windows, so tiles are chosen to share few of them.
+  static std::optional<Gather> make(const Problem& problem, bool reads_buffers = false);
 
   /// Fills `dst.box`. Returns how many values it placed.
   int64_t run(const Block& values, const Block& indices, const Block& dst,
@@ -23,7 +24,7 @@ class Gather {
   [[nodiscard]] std::string describe() const { return "gather by " + pass_->describe(); }
 
  private:
-  Gather(const PassContext& context, PassPtr pass, DType index_type);
+  Gather(const PassContext& context, PassPtr pass, DType index_type, bool reads_buffers);
 
   Axes transposed_;
   PassPtr pass_;

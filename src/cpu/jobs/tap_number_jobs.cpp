@@ -3,8 +3,8 @@
 #include "cpu/jobs/indexed.hpp"
 #include "cpu/jobs/readers.hpp"
 #include "cpu/jobs/scatter.hpp"
-#include "cpu/jobs/summed_gradient.hpp"
 #include "cpu/jobs/tap_numbers.hpp"
+#include "cpu/tile_program.hpp"
 
 namespace ndpool::cpu {
 namespace {
@@ -24,19 +24,31 @@ std::optional<Block> if_dense(Block block, int64_t cell_bytes) {
   return block;
 }
 
+/// A tile of about the same volume that is dense in a dense array, if one keeps several lines.
+Extents with_whole_lines(const Extents& tile, const Extents& whole) {
+  constexpr int64_t kLeastLines = 4;
+  int axis = 0;
+  while (axis < kChannel && tile[axis] == 1) ++axis;
+  Extents widened = tile;
+  std::copy(whole.begin() + axis + 1, whole.end(), widened.begin() + axis + 1);
+  widened[axis] = volume(tile) / volume(whole, axis + 1);
+  return widened[axis] >= kLeastLines ? widened : tile;
+}
+
 class ForwardWithTapNumbers final : public Job {
  public:
-  explicit ForwardWithTapNumbers(const Problem& problem)
+  ForwardWithTapNumbers(const Problem& problem, const Program& argmax)
       : Job(problem),
         element_bytes_(bytes_of(problem.output.dtype)),
-        argmax_(*problem.machine, problem.axes,
-                lower_argmax(problem.operation(problem.input.dtype), least_index_type(problem.axes),
-                             /*has_same_strides=*/true),
-                {&problem.input.stride}),
+        needs_dense_values_(argmax.terms.front().front().needs_fused),
+        argmax_(*problem.machine, problem.axes, argmax,
+                {&problem.input.stride, needs_dense_values_ ? nullptr : &problem.output.stride}),
+        tile_(needs_dense_values_ ? with_whole_lines(argmax_.tile(), problem.output.size)
+                                  : argmax_.tile()),
         layout_(argmax_.workspace_bytes()),
-        numbers_(problem, least_index_type(problem.axes), argmax_.tile(), layout_),
-        values_(layout_.reserve(volume(argmax_.tile()), element_bytes_)) {
-    tiling_ = {problem.output.size, argmax_.tile(), 2 * problem.bytes()};
+        numbers_(problem, least_index_type(problem.axes), tile_, layout_) {
+    if (needs_dense_values_) values_ = layout_.reserve(volume(tile_), element_bytes_);
+    tiling_ = {problem.output.size, tile_, 2 * problem.bytes()};
     workspace_bytes_ = layout_.bytes();
   }
 
@@ -45,7 +57,8 @@ class ForwardWithTapNumbers final : public Job {
     const Block output = problem_.output.at(buffers.output);
     const Block numbers = problem_.tap_numbers.at(buffers.indices);
     workers.for_each(tiling_, [&](const Box& tile, Workspace workspace) {
-      const std::optional<Block> in_place = if_dense(output.part(tile), element_bytes_);
+      const std::optional<Block> in_place =
+          needs_dense_values_ ? if_dense(output.part(tile), element_bytes_) : output.part(tile);
       const Block values = in_place ? *in_place : workspace.block(values_, tile, element_bytes_);
       argmax_.run({inputs, values, numbers_.indices(tile, workspace)}, workspace);
       if (!in_place) Map::copy({element_bytes_}).apply(values, output.part(tile));
@@ -57,19 +70,21 @@ class ForwardWithTapNumbers final : public Job {
 
  private:
   int64_t element_bytes_;
+  bool needs_dense_values_;
   TileProgram argmax_;
+  Extents tile_;
   WorkspaceLayout layout_;
   TapNumbers numbers_;
   Buffer values_;
 };
 
-/// A gather for gradients and indices that both lie in buffers, if one applies.
+/// A gather along the contiguous axis, of gradients and indices that lie as in buffers.
 std::optional<Gather> gather_from_buffers(Problem problem) {
-  if (problem.axes.has_edges()) return std::nullopt;
+  if (problem.axes.has_edges() || problem.grad_input.size[kChannel] > 1) return std::nullopt;
   const Extents size = problem.grad_output.size;
   problem.grad_output.stride = dense_strides(size, bytes_of(problem.grad_output.dtype));
   problem.indices = {DType::int32, size, dense_strides(size, sizeof(std::int32_t))};
-  return Gather::make(problem);
+  return Gather::make(problem, /*reads_buffers=*/true);
 }
 
 class BackwardFromTapNumbers final : public Job {
@@ -80,9 +95,10 @@ class BackwardFromTapNumbers final : public Job {
         element_bytes_(bytes_of(problem.grad_output.dtype)),
         index_bytes_(bytes_of(least_index_type(problem.axes))),
         gather_(gather_from_buffers(problem)),
-        scatter_(problem, Scatter::Mode::add, Scatter::Search::readers, problem.grad_output.dtype,
-                 least_index_type(problem.axes), &problem.grad_input),
-        tile_(gather_ ? gather_->tile() : tile_for_recomputing(problem.axes, scatter_.band())),
+        scatter_(problem, Scatter::Mode::add,
+                 has_edges_ ? Scatter::Search::readers : Scatter::Search::windows,
+                 problem.grad_output.dtype, least_index_type(problem.axes), &problem.grad_input),
+        tile_(gather_ ? gather_->tile() : scatter_.band()),
         layout_(gather_ ? gather_->workspace_bytes() : scatter_.workspace_bytes()),
         numbers_(problem, least_index_type(problem.axes), Readers::max_size(problem.axes, tile_),
                  layout_) {
@@ -118,7 +134,7 @@ class BackwardFromTapNumbers final : public Job {
   [[nodiscard]] Block densely(const Block& gradients, Workspace workspace) const {
     if (const std::optional<Block> dense = if_dense(gradients, element_bytes_)) return *dense;
     const Block copy = workspace.block(gradients_, gradients.box, element_bytes_);
-    if (volume(copy.box.size) > 0) Map::copy({element_bytes_}).apply(gradients, copy);
+    Map::copy({element_bytes_}).apply(gradients, copy);
     return copy;
   }
 
@@ -174,10 +190,13 @@ class IndicesFromTapNumbers final : public Job {
 }  // namespace
 
 JobPtr make_forward_with_tap_numbers(const Problem& problem) {
-  return std::make_unique<ForwardWithTapNumbers>(problem);
+  return std::make_unique<ForwardWithTapNumbers>(
+      problem, lower_argmax(problem.operation(problem.input.dtype), least_index_type(problem.axes),
+                            /*has_same_strides=*/true));
 }
 
 JobPtr make_backward_from_tap_numbers(const Problem& problem) {
+  if (JobPtr gather = make_tap_gather(problem)) return gather;
   return std::make_unique<BackwardFromTapNumbers>(problem);
 }
 

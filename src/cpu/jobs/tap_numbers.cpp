@@ -6,8 +6,8 @@
 namespace ndpool::cpu {
 namespace {
 
-/// The kernels take the inner axes of a box as one row, and enough of them to fill many vectors.
-constexpr int64_t kLeastRowCells = 128;
+/// The kernels take the inner axes of a box as one row, and enough of them to fill a few vectors.
+constexpr int64_t kLeastRowCells = 48;
 
 int first_axis_of_row(const Extents& size) {
   int axis = kAxes;
@@ -15,7 +15,40 @@ int first_axis_of_row(const Extents& size) {
   return axis;
 }
 
+/// Makes `starts[0]` into an entry for each of `outputs`, plus the index of its first tap.
+void tabulate_along(const geometry::Windows& windows, geometry::Range outputs, int64_t pitch,
+                    std::int32_t* starts) {
+  const int64_t inner = starts[0];
+  const geometry::Range even = windows.is_sliding() ? windows.interior() : geometry::Range{};
+  for (int64_t output = outputs.begin; output < outputs.end; ++output) {
+    auto start = static_cast<std::int32_t>(inner + windows.taps(output).first * pitch);
+    *starts++ = start;
+    if (output < even.begin) continue;
+    // The first taps of whole sliding windows lie evenly apart, which makes a loop of vectors.
+    const int64_t more = std::min(even.end, outputs.end) - output - 1;
+    if (more <= 0) continue;
+    const auto step = static_cast<std::int32_t>(windows.rule().stride * pitch);
+    for (int64_t i = 0; i < more; ++i) *starts++ = start += step;
+    output += more;
+  }
+}
+
+int64_t numbered_taps(const geometry::Windows& windows) {
+  return std::max<int64_t>(windows.padded().max_taps(), 1);
+}
+
 }  // namespace
+
+Extents tap_number_pitches(const Axes& axes) {
+  Extents pitches = filled(1);
+  for (int axis = 0; axis < kAxes; ++axis) {
+    for (int other = 0; other < kAxes; ++other) {
+      if (axes.plane_depth[other] < axes.plane_depth[axis])
+        pitches[axis] *= numbered_taps(axes.windows[other]);
+    }
+  }
+  return pitches;
+}
 
 TapNumbers::TapNumbers(const Problem& problem, DType index_type, const Extents& most_windows,
                        WorkspaceLayout& layout)
@@ -23,15 +56,13 @@ TapNumbers::TapNumbers(const Problem& problem, DType index_type, const Extents& 
       axes_(problem.axes),
       regular_{{}, axes_.outputs()},
       index_bytes_(bytes_of(index_type)) {
-  int64_t number_pitch = 1;
+  const Extents pitches = tap_number_pitches(axes_);
   for (int axis = 0; axis < kAxes; ++axis) {
     const geometry::Windows& windows = axes_.windows[axis];
     if (windows.has_edges()) regular_.set(axis, windows.interior());
     if (axes_.index_pitch[axis] == 0) continue;
-    const geometry::Windows padded = windows.padded();
-    plane_.push_back(
-        {axis, windows, padded, axes_.index_pitch[axis], std::max<int64_t>(padded.max_taps(), 1)});
-    number_pitch *= plane_.back().taps;
+    plane_.push_back({axis, windows, windows.padded(), axes_.index_pitch[axis], pitches[axis],
+                      numbered_taps(windows)});
   }
   std::sort(plane_.begin(), plane_.end(), [&](const Axis& a, const Axis& b) {
     return axes_.plane_depth[a.number] > axes_.plane_depth[b.number];
@@ -39,8 +70,7 @@ TapNumbers::TapNumbers(const Problem& problem, DType index_type, const Extents& 
   if (index_type != DType::int32) regular_.size = {};
   for (const Axis& axis : plane_) {
     if (axis.taps == 1 || volume(regular_.size) == 0) continue;
-    number_pitch /= axis.taps;
-    pitches_.number_pitch[pitches_.axes] = static_cast<std::int32_t>(number_pitch);
+    pitches_.number_pitch[pitches_.axes] = static_cast<std::int32_t>(axis.number_pitch);
     pitches_.index_pitch[pitches_.axes++] =
         static_cast<std::int32_t>(axis.index_pitch * axis.windows.step());
   }
@@ -112,21 +142,20 @@ void TapNumbers::tabulate_starts(const Box& windows, int first_axis, int last_ax
                                  std::int32_t* starts) const {
   starts[0] = 0;
   int64_t count = 1;
-  for (int axis = last_axis - 1; axis >= first_axis; --axis) {
+  for (int axis = last_axis - 1; axis >= first_axis; count *= windows.size[axis--]) {
+    const geometry::Windows& along = axes_.windows[axis];
     const int64_t pitch = axes_.index_pitch[axis];
-    if (pitch == 0 && count == 1) {
-      count = windows.size[axis];
-      std::fill_n(starts, count, starts[0]);
+    if (count == 1) {
+      tabulate_along(along, windows.range(axis), pitch, starts);
       continue;
     }
     // The first stretch is what the others are made from, so it is changed last.
     for (int64_t i = windows.size[axis] - 1; i >= 0; --i) {
-      const auto start = static_cast<std::int32_t>(
-          pitch == 0 ? 0 : axes_.windows[axis].taps(windows.begin[axis] + i).first * pitch);
+      const auto start =
+          static_cast<std::int32_t>(along.taps(windows.begin[axis] + i).first * pitch);
       std::transform(starts, starts + count, starts + i * count,
                      [start](std::int32_t inner) { return inner + start; });
     }
-    count *= windows.size[axis];
   }
 }
 
@@ -146,7 +175,7 @@ int64_t TapNumbers::number_of(int64_t index, const Extents& window) const {
     const int64_t cell = index / axis.index_pitch % axis.windows.inputs();
     int64_t tap = 0;
     while (tap + 1 < axis.taps && axis.source(window[axis.number], tap) != cell) ++tap;
-    number = number * axis.taps + tap;
+    number += tap * axis.number_pitch;
   }
   return number;
 }
@@ -154,9 +183,9 @@ int64_t TapNumbers::number_of(int64_t index, const Extents& window) const {
 int64_t TapNumbers::index_of(int64_t number, const Extents& window) const {
   if (number == kNoTap) return -1;
   int64_t index = 0;
-  for (auto axis = plane_.rbegin(); axis != plane_.rend(); ++axis) {
-    index += axis->source(window[axis->number], number % axis->taps) * axis->index_pitch;
-    number /= axis->taps;
+  for (const Axis& axis : plane_) {
+    const int64_t tap = number / axis.number_pitch % axis.taps;
+    index += axis.source(window[axis.number], tap) * axis.index_pitch;
   }
   return index;
 }

@@ -14,6 +14,12 @@
 
 namespace ndpool::cpu {
 
+/// What a tap along each axis adds to a tap number.
+Extents tap_number_pitches(const Axes& axes);
+
+/// The gradient for small windows on many channels. Null if the problem has no such kernel.
+JobPtr make_tap_gather(const Problem& problem);
+
 class TapNumbers {
  public:
   /// Reserves buffers for boxes of windows of up to this size. A window may have at most `kNoTap`
@@ -37,6 +43,7 @@ class TapNumbers {
     geometry::Windows windows;
     geometry::Windows padded;
     int64_t index_pitch;
+    int64_t number_pitch;
     int64_t taps;
 
     /// The input cell that a tap of a window reads, or -1 for a constant.
@@ -54,7 +61,7 @@ class TapNumbers {
 
   const Kernels* kernels_;
   Axes axes_;
-  /// In the order that indices count in, outermost first.
+  /// Outermost first, in the order that indices count in.
   std::vector<Axis> plane_;
   /// The windows whose taps lie evenly apart in the input, and which the kernels can convert.
   Box regular_;
