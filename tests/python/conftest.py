@@ -28,6 +28,17 @@ def restore_thread_count():
 
 
 @pytest.fixture
+def fresh_compiler(tmp_path_factory, monkeypatch):
+    """`torch.compile` takes nothing from an earlier run's cache."""
+    import torch
+
+    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "inductor"))
+    torch.compiler.reset()
+    yield
+    torch.compiler.reset()
+
+
+@pytest.fixture
 def command(tmp_path, monkeypatch, capsys):
     """Runs `ndpool` in an empty folder."""
     monkeypatch.chdir(tmp_path)

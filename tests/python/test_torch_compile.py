@@ -13,16 +13,7 @@ from torch.utils.checkpoint import checkpoint
 import ndpool.torch
 from torch_helpers import both_ways, through
 
-pytestmark = pytest.mark.slow
-
-
-@pytest.fixture(autouse=True)
-def fresh_compiler(tmp_path_factory, monkeypatch):
-    """Nothing comes from an earlier run's cache."""
-    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path_factory.getbasetemp() / "inductor"))
-    torch.compiler.reset()
-    yield
-    torch.compiler.reset()
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("fresh_compiler")]
 
 
 class Pools(torch.nn.Module):
@@ -61,10 +52,9 @@ def test_inductor_runs_ndpool_forward_and_backward(way):
     # With the kernels given back, only the graph itself can reach ndpool.
     ndpool.torch.stats(reset=True)
     torch.testing.assert_close(value_and_gradient(model, x), expected)
-    maxima = [f"{name}d_with_indices" for name in ("max_pool2", "adaptive_max_pool2", "max_pool3")]
-    averages = ["avg_pool2d", "adaptive_avg_pool2d", "avg_pool3d"]
+    names = ["max_pool2d", "max_pool3d", "avg_pool2d", "adaptive_avg_pool2d", "avg_pool3d"]
     counts = ndpool.torch.stats()
-    assert {*maxima, *averages, *(f"{name}_backward" for name in averages)} <= counts.ran.keys()
+    assert {*names, *(f"{name}_backward" for name in names)} <= counts.ran.keys()
     assert sum(counts.ran.values()) + sum(counts.fell_back.values()) == 12
 
 
@@ -176,7 +166,8 @@ def test_a_model_compiled_ahead_of_time_is_not_rewritten():
 
     program = torch.export.export(torch.nn.MaxPool2d(2), (random(1, 1, 4, 4),))
     with ndpool.torch.enable():
-        passes = config.patch(pre_grad_custom_pass=[config.pre_grad_custom_pass, stop])
+        rewrite = config.pre_grad_custom_pass
+        passes = config.patch(pre_grad_custom_pass=lambda graph: rewrite(graph) or stop(graph))
         with passes, pytest.raises(KeyboardInterrupt) as stopped:
             torch._inductor.aoti_compile_and_package(program)
     assert stopped.value.args == ([torch.ops.aten.max_pool2d.default],)
@@ -185,17 +176,22 @@ def test_a_model_compiled_ahead_of_time_is_not_rewritten():
 def test_the_users_own_pass_stays():
     class Theirs(CustomGraphPass):
         def __call__(self, graph):
-            pass
+            seen.append(graph)
 
         def uuid(self):
             return "theirs"
 
-    own = Theirs()
+    own, seen, graph = Theirs(), [], torch.fx.Graph()
     with config.patch(pre_grad_custom_pass=own):
         with ndpool.torch.enable():
-            first, _ = config.pre_grad_custom_pass
-            assert first is own
+            config.pre_grad_custom_pass(graph)
+            with_theirs = config.pre_grad_custom_pass.uuid()
         assert config.pre_grad_custom_pass is own
+    assert seen == [graph]
+    with ndpool.torch.enable():
+        assert config.pre_grad_custom_pass.uuid() != with_theirs
+    with config.patch(pre_grad_custom_pass=seen.append), ndpool.torch.enable():
+        assert config.pre_grad_custom_pass.uuid() is None
 
 
 @both_ways

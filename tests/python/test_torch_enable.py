@@ -128,11 +128,12 @@ def test_a_back_end_that_cannot_run_falls_back(way, monkeypatch):
         raise RuntimeError("no CUDA driver was found")
 
     x = random(1, 2, 4, 4)
-    expected = theirs.avg_pool2d(x, 2)
-    monkeypatch.setattr(ndpool._core, "pool", fail)
+    x.requires_grad_()
+    expected = torch.autograd.grad(theirs.avg_pool2d(x, 2).sum(), x)
+    monkeypatch.setattr(ndpool._core, "pool_backward", fail)
     with through(way) as module:
-        assert_same(module.avg_pool2d(x, 2), expected, exact=True)
-    assert stats() == Stats({}, {("avg_pool2d", "no CUDA driver was found"): 1})
+        assert_same(torch.autograd.grad(module.avg_pool2d(x, 2).sum(), x), expected, exact=True)
+    assert stats().fell_back == {("avg_pool2d_backward", "no CUDA driver was found"): 1}
 
 
 class Tagged(torch.Tensor):
@@ -322,10 +323,12 @@ def test_modules_match_their_namesakes(name):
     assert repr(ours) == repr(original)
 
 
-@pytest.mark.parametrize("name", ["torch", "functional", "enable", "disable", "stats", "Stats"])
+@pytest.mark.parametrize(
+    "name", ["torch", "functional", "enable", "disable", "stats", "Stats", "pool", "Pool"]
+)
 def test_docstring_examples(name):
     owner = getattr(ndpool if name == "torch" else ndpool.torch, name)
-    names = {**vars(ndpool.torch), "torch": torch}
+    names = {**vars(ndpool.torch), "torch": torch, "ndpool": ndpool}
     examples = doctest.DocTestParser().get_doctest(owner.__doc__, names, name, None, 0)
     outcome = doctest.DocTestRunner().run(examples)
     assert (outcome.failed, outcome.attempted > 0) == (0, True)
@@ -355,7 +358,7 @@ def test_the_adaptive_3d_gradient_follows_strided_indices(restride, through_grap
     grad, indices = restride(values), restride(indices)
     if through_graph_op:
         backward = torch.ops.ndpool.adaptive_max_pool3d_with_indices_backward
-        actual = backward(grad, x, indices, [3, 3, 3])
+        actual = backward(grad, indices, x.shape, [3, 3, 3])
     else:
         with ndpool.torch.enable():
             actual = torch.ops.aten.adaptive_max_pool3d_backward(grad, x, indices)

@@ -219,7 +219,18 @@ class AllLayers(torch.nn.Module):
 
     def forward(self, x, where):
         masked = pool(x, LAYERS["masked mean"].spec, where=where)
-        return masked, pool(x, SAME_MAX, where=where), *(values_of(f(x)) for f in self.layers)
+        peaks = pool(x, LAYERS["masked max"].spec, where=where)
+        return masked, peaks, *(values_of(f(x)) for f in self.layers)
+
+
+class Chain(torch.nn.Module):
+    """Nothing but poolings, one after the other, so that Inductor needs no C++ compiler."""
+
+    def forward(self, x, where):
+        x = pool(x, LAYERS["masked max"].spec, where=where)
+        for name in ("same max", "true Lp", "dilated average"):
+            x = pool(x, LAYERS[name].spec)
+        return (x,)
 
 
 def trained(model, x):
@@ -227,19 +238,12 @@ def trained(model, x):
     return results, torch.autograd.grad(results, x, [y.detach().cos() for y in results])
 
 
-@pytest.fixture
-def fresh_compiler(tmp_path, monkeypatch):
-    monkeypatch.setenv("TORCHINDUCTOR_CACHE_DIR", str(tmp_path))
-    torch.compiler.reset()
-    yield
-    torch.compiler.reset()
-
-
 @pytest.mark.slow
 @pytest.mark.usefixtures("fresh_compiler")
-def test_one_compilation_serves_many_shapes():
-    model = AllLayers()
-    compiled = torch.compile(model, fullgraph=True, dynamic=True)
+@pytest.mark.parametrize(("kind", "backend"), [(AllLayers, "aot_eager"), (Chain, "inductor")])
+def test_one_compilation_serves_many_shapes(kind, backend):
+    model = kind()
+    compiled = torch.compile(model, fullgraph=True, dynamic=True, backend=backend)
     for number, shape in enumerate([(2, 3, 17, 18), (4, 5, 20, 15), (3, 4, 16, 21)]):
         with torch.compiler.set_stance("fail_on_recompile" if number else "default"):
             assert_close(trained(compiled, random(*shape)), trained(model, random(*shape)))
@@ -271,6 +275,16 @@ def test_transforms_inside_a_compiled_function():
     assert_close(torch.compile(transforms, fullgraph=True, backend="aot_eager")(x), transforms(x))
     with pytest.raises(NotImplementedError):
         torch.compile(lambda x: func.jvp(f, (x,), (x,)), backend="aot_eager")(x)
+
+
+@pytest.mark.slow
+@pytest.mark.usefixtures("fresh_compiler")
+def test_making_a_spec_in_a_compiled_function_only_breaks_the_graph():
+    def f(x):
+        return pool(x.sin(), Spec("min", 2, 1, "same"))
+
+    x, compiled = random(*SHAPE), torch.compile(f, backend="aot_eager")
+    assert_close(result_and_gradient(compiled, x), result_and_gradient(f, x))
 
 
 @pytest.mark.slow

@@ -177,6 +177,12 @@ def check(call, actual, expected):
 
 
 @both_ways
+@pytest.mark.parametrize("name", NAMES[:3])
+def test_random_calls_that_save_tap_numbers(name, way):
+    test_random_calls(name, f"{way}, numbering")
+
+
+@both_ways
 @pytest.mark.parametrize("name", NAMES)
 def test_random_calls(name, way):
     rng = random.Random(f"{SEED} {name} {way}")

@@ -9,7 +9,7 @@ from torch.nn import functional as theirs
 from torch.utils.checkpoint import checkpoint
 
 import ndpool.torch
-from torch_helpers import assert_same, both_ways, through
+from torch_helpers import assert_same, both_ways, every_way, through
 
 
 def pool_and_unpool(module, x):
@@ -102,7 +102,7 @@ USES = {
 
 
 @pytest.mark.filterwarnings("ignore")  # Of slow batching rules.
-@both_ways
+@every_way
 @pytest.mark.parametrize("use", USES)
 @pytest.mark.slow
 def test_every_layer_behaves_as_pytorchs(use, way):
@@ -120,10 +120,12 @@ def test_every_layer_behaves_as_pytorchs(use, way):
                 assert outcome(module, layer) is result, layer
             else:
                 assert_same(outcome(module, layer), result)
-    assert ndpool.torch.stats().ran or (way == "functional" and ndpool.torch.stats().fell_back)
+    assert ndpool.torch.stats().ran or (
+        way.startswith("functional") and ndpool.torch.stats().fell_back
+    )
 
 
-@both_ways
+@every_way
 @every_layer
 def test_gradients_match_finite_differences(layer, way):
     with through(way) as module:

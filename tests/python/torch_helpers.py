@@ -1,25 +1,34 @@
 """The two ways into ndpool.torch, and a strict comparison with PyTorch."""
 
 import contextlib
+from unittest import mock
 
 import pytest
 import torch
 
 import ndpool.torch
+from ndpool.torch import _routing
 
 TOLERANCES = {torch.float64: 1e-12, torch.float32: 1e-5, torch.float16: 4e-3, torch.bfloat16: 3e-2}
 
 both_ways = pytest.mark.parametrize("way", ["functional", "enable"])
+# Small tensors, which most tests use, would otherwise never save tap numbers.
+every_way = pytest.mark.parametrize(
+    "way", ["functional", "enable", "functional, numbering", "enable, numbering"]
+)
 
 
 @contextlib.contextmanager
 def through(way):
     """Gives the module to take pooling functions from, with fresh counts."""
     ndpool.torch.stats(reset=True)
-    if way == "functional":
-        yield ndpool.torch.functional
-    else:
-        with ndpool.torch.enable():
+    with contextlib.ExitStack() as stack:
+        if way.endswith("numbering"):
+            stack.enter_context(mock.patch.object(_routing, "LEAST_CELLS_FOR_TAP_NUMBERS", 0))
+        if way.startswith("functional"):
+            yield ndpool.torch.functional
+        else:
+            stack.enter_context(ndpool.torch.enable())
             yield torch.nn.functional
 
 

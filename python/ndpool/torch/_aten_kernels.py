@@ -8,7 +8,8 @@ from typing import Any
 
 from torch import Tensor
 
-from . import _calls, _context
+from . import _context, _routing
+from ._calls import max_pool
 from ._gradient import TrackedByTapNumbers
 from ._operators import NUMBERING, OPERATORS, Operator, Unpooling
 from ._override import Kernel, Kernels, falling_back
@@ -41,17 +42,17 @@ def _backward_kernel(name: str, operator: Operator) -> Kernel:
 def _max_kernel(rank: int) -> Kernel:
     """PyTorch would compute indices, and then throw them away or keep them and the input."""
     plain = OPERATORS[f"max_pool{rank}d"]
-    numbering = NUMBERING.get(plain.name)
 
     def kernel(original: Any, keys: Any, x: Tensor, *arguments: Any) -> Any:
-        if _context.is_plain(x) and (x.is_cpu or "cuda" in _context.enabled_devices):
+        if _context.is_plain(keys) and (x.is_cpu or "cuda" in _context.enabled_devices):
             is_tracked = _context.needs_gradient(x)
             try:
-                if rank == 1:
-                    return _calls.max_pool(1, x, *arguments)
-                if is_tracked:
-                    return TrackedByTapNumbers.apply(numbering, x, *arguments)[0]
-                return plain.forward(x, *arguments)
+                if not is_tracked:
+                    return plain.forward(x, *arguments) if rank > 1 else max_pool(1, x, *arguments)
+                if _routing.is_worth_tap_numbers(x):
+                    if rank == 1:
+                        return max_pool(1, x, *arguments)
+                    return TrackedByTapNumbers.apply(NUMBERING[plain.name], x, *arguments)[0]
             except Declined as reason:
                 # The others go on to a replaced kernel, which counts them.
                 if rank == 1 and not is_tracked:

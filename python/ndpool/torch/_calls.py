@@ -14,7 +14,7 @@ from torch import Tensor
 
 from .. import _core
 from .._torch_private import unpool_output_size
-from . import _context
+from . import _context, _routing
 from ._gradient import Tracked, TrackedByTapNumbers
 from ._graph_ops import GRAPH_OPS, NUMBERING_GRAPH_OPS
 from ._operators import NUMBERING, OPERATORS
@@ -128,8 +128,9 @@ def _tracked_max(rank: int, x: Tensor, kernel: list[Any], *window: Any) -> Any:
     """Saves tap numbers for the gradient where they apply, and otherwise indices."""
     name = f"max_pool{rank}d"
     if not _context.is_compiling():
-        with contextlib.suppress(Declined):
-            return TrackedByTapNumbers.apply(NUMBERING[name], x, kernel, *window)[0]
+        if _routing.is_worth_tap_numbers(x):
+            with contextlib.suppress(Declined):
+                return TrackedByTapNumbers.apply(NUMBERING[name], x, kernel, *window)[0]
     elif x.is_cpu and x.dtype in NUMBERING[name].dtypes:
         taps = _product(kernel * rank if len(kernel) == 1 else kernel)
         if taps <= _core.most_numbered_taps:

@@ -46,10 +46,9 @@ def _check_retraced(x: Tensor) -> None:
         raise Declined("forward-mode autograd is at work")
 
 
-def is_plain(x: Tensor) -> bool:
-    """The tensor is dense memory, and nothing but reverse-mode autograd and autocast follows it."""
-    bits = bits_of(keys_of(x)) | bits_of(included_keys())
-    return bits | _ordinary_bits == _ordinary_bits and not has_dual_level()
+def is_plain(keys: torch.DispatchKeySet) -> bool:
+    """Whether a call is on dense memory, and only reverse-mode autograd and autocast follow it."""
+    return bits_of(keys) | _ordinary_bits == _ordinary_bits and not has_dual_level()
 
 
 def check_function_call(x: Tensor) -> None:
@@ -68,7 +67,7 @@ def check_function_call(x: Tensor) -> None:
             _check_retraced(x)
     elif torch.overrides.has_torch_function((x,)):
         raise Declined("a tensor subclass or a function mode handles the call")
-    elif not is_plain(x):
+    elif not is_plain(keys_of(x) | included_keys()):
         if is_transformed():
             raise Declined("a function transform or forward-mode autograd is at work")
         raise Declined("the call is being traced, or the tensor is not dense memory")

@@ -1,6 +1,6 @@
 """Autograd for the operators, where `functional` calls them without PyTorch's dispatcher."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -8,19 +8,30 @@ from torch import Tensor
 
 from .._core import Spec
 from . import _context
+from ._memory_format import empty_like_evident
 from ._operators import Numbering, Operator, Unpooling, plan_for
 from ._spec_ops import INDICES_FROM_TAP_NUMBERS
 from ._stats import Declined, count_fallback
 
 
-def save(ctx: Any, operator: Operator, inputs: tuple[Any, ...], output: Any) -> None:
+def save(
+    ctx: Any, operator: Operator, inputs: tuple[Any, ...], output: Any, *, keeps_input: bool
+) -> None:
+    """No gradient reads the input's values. Keeping it keeps its link in autograd's graph."""
     x, *attributes = inputs
     indices = output[1] if operator.returns_indices else None
     if isinstance(operator, Unpooling):
         indices = attributes.pop(0)
-    ctx.save_for_backward(x, indices)
-    ctx.operator, ctx.attributes = operator, attributes
+    ctx.save_for_backward(x if keeps_input else None, indices)
+    ctx.operator, ctx.attributes, ctx.size = operator, attributes, x.shape
     ctx.set_materialize_grads(False)
+
+
+def stand_in(
+    operator: Operator, grad: Tensor, argmax: Tensor | None, size: Sequence[int]
+) -> Tensor:
+    """An uninitialised tensor like the input, whose memory format the results show."""
+    return empty_like_evident(grad if argmax is None else argmax, size, grad.dtype, operator.rank)
 
 
 def gradients(
@@ -34,11 +45,15 @@ def gradients(
     others = [None] * len(attributes)
     if grad is None:
         return None, *others
+    if isinstance(operator, Unpooling):  # The indices have the input's shape.
+        return operator.their_backward(grad, indices, indices, *attributes), *others
+    if traced is not None and _context.is_compiling():
+        return traced(grad, indices, ctx.size, *attributes), *others
+    if x is None:
+        x = stand_in(operator, grad, indices, ctx.size)
     arguments = grad, x, indices, *attributes
-    if isinstance(operator, Unpooling):
-        return operator.their_backward(*arguments), *others
     if _context.is_compiling():
-        return (traced or operator.their_backward)(*arguments), *others
+        return operator.their_backward(*arguments), *others
     try:
         _check_backward_call(grad)
         return operator.backward(*arguments), *others
@@ -68,7 +83,7 @@ def gradient_from_tap_numbers(
         return operator.backward_into(out, grad, numbers, spec)
     except Declined as reason:
         _count_backward_fallback(operator, grad, reason)
-    indices = INDICES_FROM_TAP_NUMBERS(numbers, repr(spec), out.shape)
+    indices = INDICES_FROM_TAP_NUMBERS(numbers, spec._text, out.shape)
     return operator.their_backward(grad, out, indices, *attributes)  # type: ignore[no-any-return]
 
 
@@ -76,7 +91,7 @@ class Tracked(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, operator: Operator, *inputs: Any) -> Any:
         output = operator.forward(*inputs)
-        save(ctx, operator, inputs, output)
+        save(ctx, operator, inputs, output, keeps_input=True)
         return output
 
     @staticmethod

@@ -29,19 +29,29 @@ def _formatted(operator: Operator, x: Tensor, result: Any, *, fake: bool) -> Any
     return result.contiguous(memory_format=memory_format)
 
 
-def _define(operator: Operator, name: str, schema: str, ours: Any, theirs: Any, at: int) -> Any:
-    """`at` is the position of the pooling's input among the arguments."""
+def _define(
+    operator: Operator, name: str, schema: str, ours: Any, theirs: Any, *, is_backward: bool
+) -> Any:
+    def with_input(arguments: tuple[Any, ...]) -> tuple[Tensor, tuple[Any, ...]]:
+        """The pooling's input, and the arguments of `ours` and `theirs`."""
+        if not is_backward:
+            return arguments[0], arguments
+        grad, indices, size, *attributes = arguments
+        x = _gradient.stand_in(operator, grad, indices, size)
+        return x, (grad, x, indices, *attributes)
 
-    def kernel(*arguments: Any) -> Any:
+    def kernel(*given: Any) -> Any:
+        x, arguments = with_input(given)
         try:
             result = ours(*arguments)
         except Declined as reason:
             count_fallback(name, reason)
             result = theirs(*arguments)
-        return _formatted(operator, arguments[at], result, fake=False)
+        return _formatted(operator, x, result, fake=False)
 
-    def fake(*arguments: Any) -> Any:
-        return _formatted(operator, arguments[at], theirs(*arguments), fake=True)
+    def fake(*given: Any) -> Any:
+        x, arguments = with_input(given)
+        return _formatted(operator, x, theirs(*arguments), fake=True)
 
     return _library.define(name, schema, kernel, fake)
 
@@ -50,42 +60,41 @@ def _parameters(operator: Operator) -> str:
     return ", ".join(f"{kind} {name}" for name, kind in operator.attribute_types.items())
 
 
+def _backward_schema(operator: Operator) -> str:
+    return f"(Tensor grad, Tensor? argmax, SymInt[] size, {_parameters(operator)}) -> Tensor"
+
+
 def _define_with_gradient(operator: Operator) -> Any:
-    attributes = _parameters(operator)
     results = "(Tensor, Tensor)" if operator.returns_indices else "Tensor"
     forward = _define(
         operator,
         operator.name,
-        f"(Tensor x, {attributes}) -> {results}",
+        f"(Tensor x, {_parameters(operator)}) -> {results}",
         operator.forward,
         operator.their_forward,
-        at=0,
+        is_backward=False,
     )
     backward = None
     if not isinstance(operator, Unpooling):
         backward = _define(
             operator,
             f"{operator.name}_backward",
-            f"(Tensor grad, Tensor x, Tensor? indices, {attributes}) -> Tensor",
+            _backward_schema(operator),
             operator.backward,
             operator.their_backward,
-            at=1,
+            is_backward=True,
         )
     _library.define_gradient(
         forward,
-        lambda ctx, inputs, output: _gradient.save(ctx, operator, inputs, output),
+        lambda ctx, inputs, output: _gradient.save(
+            ctx, operator, inputs, output, keeps_input=False
+        ),
         lambda ctx, grad, *_: _gradient.gradients(ctx, grad, backward),
     )
     return forward
 
 
 _cached_spec = lru_cache(maxsize=256)(spec_of)
-
-
-def _empty(model: Tensor, shape: Sequence[int], dtype: torch.dtype, rank: int) -> Tensor:
-    has_batch = model.ndim == rank + 2
-    memory_format = _memory_format.evident(model) if has_batch else torch.contiguous_format
-    return torch.empty(shape, dtype=dtype, device=model.device, memory_format=memory_format)
 
 
 def _define_numbering(operator: Numbering) -> Any:
@@ -95,8 +104,8 @@ def _define_numbering(operator: Numbering) -> Any:
         return _cached_spec(operator, frozen(attributes))
 
     def empty_results(x: Tensor, shape: Sequence[int]) -> tuple[Tensor, Tensor]:
-        rank = operator.rank
-        return _empty(x, shape, x.dtype, rank), _empty(x, shape, operator.argmax_type, rank)
+        values = _memory_format.empty_like_evident(x, shape, x.dtype, operator.rank)
+        return values, torch.empty_like(values, dtype=operator.argmax_type)
 
     def kernel(x: Tensor, *attributes: Any) -> tuple[Tensor, Tensor]:
         spec = spec_for(attributes)
@@ -106,22 +115,22 @@ def _define_numbering(operator: Numbering) -> Any:
         return values, numbers
 
     def empty_gradient(grad: Tensor, numbers: Tensor, size: Sequence[int], *_: Any) -> Tensor:
-        return _empty(numbers, size, grad.dtype, operator.rank)
+        return _gradient.stand_in(operator, grad, numbers, size)
 
     def backward_kernel(grad: Tensor, numbers: Tensor, size: Any, *attributes: Any) -> Tensor:
         out = empty_gradient(grad, numbers, size)
         return operator.backward_into(out, grad, numbers, spec_for(attributes))
 
-    name, parameters = f"{operator.name}_with_tap_numbers", _parameters(operator)
+    name = f"{operator.name}_with_tap_numbers"
     forward = _library.define(
         name,
-        f"(Tensor x, {parameters}) -> (Tensor, Tensor)",
+        f"(Tensor x, {_parameters(operator)}) -> (Tensor, Tensor)",
         kernel,
         lambda x, *attributes: empty_results(x, operator.their_forward(x, *attributes).shape),
     )
     backward = _library.define(
         f"{name}_backward",
-        f"(Tensor grad, Tensor tap_numbers, SymInt[] size, {parameters}) -> Tensor",
+        _backward_schema(operator),
         backward_kernel,
         empty_gradient,
     )

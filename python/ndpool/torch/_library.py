@@ -17,8 +17,7 @@ def define(name: str, schema: str, kernel: Callable[..., Any], fake: Callable[..
     """`kernel` must take any strides, and give its results the strides that `fake` does."""
     # Inductor may then keep the channels-last buffers that it prefers for convolutions.
     LIBRARY.define(name + schema, tags=(torch.Tag.flexible_layout, torch.Tag.pt2_compliant_tag))
-    for device in ("CPU", "CUDA"):
-        LIBRARY.impl(name, kernel, device)
+    torch.library.register_kernel(f"ndpool::{name}", ("cpu", "cuda"), kernel, lib=LIBRARY)
     torch.library.register_fake(f"ndpool::{name}", fake, lib=LIBRARY)
     return getattr(torch.ops.ndpool, name).default
 

@@ -33,6 +33,14 @@ def evident(x: torch.Tensor) -> torch.memory_format:
     return torch.contiguous_format
 
 
+def empty_like_evident(
+    model: torch.Tensor, shape: Sequence[int], dtype: torch.dtype, rank: int
+) -> torch.Tensor:
+    """For a pooling of `rank` axes. Without a batch axis it is contiguous."""
+    memory_format = evident(model) if model.ndim == rank + 2 else torch.contiguous_format
+    return torch.empty(shape, dtype=dtype, device=model.device, memory_format=memory_format)
+
+
 def empty_in_order_of(
     model: torch.Tensor, shape: Sequence[int], dtype: torch.dtype
 ) -> torch.Tensor:

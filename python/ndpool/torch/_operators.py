@@ -9,7 +9,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -82,7 +82,7 @@ class Operator:
                 _run(_training.forward, _untracked(x), plan.spec, None, None, out, argmax)
             else:
                 second = 0 if argmax is None else argmax.data_ptr()
-                _run(plan.on_cpu, x.data_ptr(), out.data_ptr(), second)
+                plan.on_cpu(x.data_ptr(), out.data_ptr(), second, torch.get_num_threads())
         count_run(self.name)
         return out if argmax is None else (out, argmax)
 
@@ -211,7 +211,8 @@ _THEIR_KERNELS = {
 }
 
 
-class Plan(NamedTuple):
+@dataclass(frozen=True, slots=True)
+class Plan:
     """Results come from PyTorch's allocator: memory lent through DLPack could not be resized."""
 
     spec: Spec
@@ -225,7 +226,7 @@ class Plan(NamedTuple):
 
 
 def frozen(attributes: Sequence[Any]) -> tuple[Any, ...]:
-    return tuple([tuple(each) if isinstance(each, list) else each for each in attributes])
+    return tuple([tuple(each) if type(each) is list else each for each in attributes])
 
 
 def plan_for(operator: Operator, x: Tensor, attributes: Sequence[Any]) -> Plan:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import torch
@@ -61,8 +62,5 @@ def _original(operator: Any, key: str) -> Callable[..., Any]:
 
 
 def _bound(kernel: Kernel, original: Any) -> Callable[..., Any]:
-    def bound(*arguments: Any) -> Any:
-        return kernel(original, *arguments)
-
     # Otherwise a call after a graph break would have the kernel itself compiled.
-    return torch.compiler.disable(bound)  # type: ignore[no-any-return, no-untyped-call]
+    return partial(torch.compiler.disable(kernel), original)  # type: ignore[no-untyped-call]

@@ -17,6 +17,8 @@ SCATTERS_AS_FAST = "PyTorch scatters this gradient as fast"
 # ndpool's CUDA kernels take other types an axis at a time, which reads the memory several times.
 CUDA_TYPES = (torch.float32, torch.float16, torch.bfloat16, torch.uint8, torch.int8)
 
+LEAST_CELLS_FOR_TAP_NUMBERS = 4096
+
 # From this many channels on, PyTorch's channels-last kernel is vectorised.
 _VECTOR_CHANNELS = 8
 # That kernel reads a cell once for each window that holds it, and ndpool's cost grows more slowly.
@@ -46,6 +48,11 @@ def finds_indices_as_fast(
         return cells >= _LONG_WINDOW_CELLS and reads < 2
     is_small_float32 = dtype == torch.float32 and cells <= _SMALL_WINDOW_CELLS
     return reads < (_READS_TO_WIN_SMALL_FLOAT32 if is_small_float32 else _READS_TO_WIN)
+
+
+def is_worth_tap_numbers(x: torch.Tensor) -> bool:
+    """They need a gradient function in Python, which costs more than pooling a small tensor."""
+    return x.numel() >= LEAST_CELLS_FOR_TAP_NUMBERS
 
 
 def scatters_as_fast(grad: torch.Tensor, indices: torch.Tensor) -> bool:

@@ -121,7 +121,7 @@ INDICES_FROM_TAP_NUMBERS = _library.define(
 def save(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
     x, text, where, weights, _ = inputs
     spec = _spec_for(text, where, weights)
-    ctx.input = repr(spec), x.shape, x.dtype
+    ctx.input = spec._text, x.shape, x.dtype
     ctx.set_materialize_grads(False)
     if not x.is_floating_point():  # A function transform calls this for any input.
         ctx.mark_non_differentiable(*output)

@@ -1,6 +1,7 @@
 """Reads a `Spec` back from its `repr`, which is how it passes through PyTorch's operators.
 
 That text holds every keyword, is the same in every process, and shows in graphs and profiles.
+`Spec._text` gives it in the one way that `torch.compile` can trace.
 """
 
 import ast

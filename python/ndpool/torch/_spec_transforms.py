@@ -67,7 +67,7 @@ def _batched_pool(info: Any, axes: Sequence[Any], x: Any, text: str, *rest: Any)
     where = _mask_with_batch(where, axes[2], count, rank)
     weights = _mask_with_batch(weights, axes[3], count, rank)
     if (batched := _core.with_batch_axis(_spec_text.read(text), rank)) is not None:
-        results = POOL(x, repr(batched), where, weights, saves)
+        results = POOL(x, batched._text, where, weights, saves)
         return results, (0, 0 if holds_argmax(results[1]) else None)
     pairs = [POOL(one, text, *masks, saves) for one, *masks in _samples(count, x, where, weights)]
     return tuple(map(torch.stack, zip(*pairs, strict=True))), (0, 0)
@@ -83,7 +83,7 @@ def _batched_pool_backward(
         _mask_with_batch(*each, count, rank) for each in zip(saved, axes[4:], strict=True)
     )
     if (batched := _core.with_batch_axis(_spec_text.read(text), rank)) is not None:
-        return POOL_BACKWARD(grad, repr(batched), [count, *size], dtype, *saved), 0
+        return POOL_BACKWARD(grad, batched._text, [count, *size], dtype, *saved), 0
     samples = _samples(count, grad, *saved)
     return torch.stack([POOL_BACKWARD(one, text, size, dtype, *rest) for one, *rest in samples]), 0
 
