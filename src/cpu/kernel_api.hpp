@@ -40,6 +40,12 @@ enum class Accumulator {
   // taps than that divisor.
   mean_of_int8,
   mean_of_uint8,
+  // These four are fused, and take a `Requantization`. The first two sum in 16 bits and need its
+  // `multiplier`. The other two sum in float32, and take any divisors.
+  quantized_int8_in_i16,
+  quantized_uint8_in_i16,
+  quantized_int8_in_f32,
+  quantized_uint8_in_f32,
 };
 
 /// An accumulator that is too wide for a cell has several components. Each is a separate array of
@@ -105,6 +111,20 @@ struct CellOrder {
   std::int16_t nans_per_sign = 0;  ///< Of a half float.
 };
 
+/// Turns a sum of bytes, each less `zero_point`, into the byte
+/// `saturate(round(sum / divisor * ratio) + output_zero_point)`.
+struct Requantization {
+  double ratio = 0;
+  /// If it is not 0, every sum fits in an int16, and where the divisor is `uniform_divisor` the
+  /// float32 product of the sum and this rounds to the same integer.
+  float multiplier = 0;
+  float uniform_divisor = 0;
+  std::int16_t zero_point = 0;
+  std::int16_t output_zero_point = 0;
+  /// Kernels round halves to even. If this is set, they first take the next float away from zero.
+  bool rounds_away = false;
+};
+
 /// Pools up to three axes at once; an unused one has a single window of one tap.
 struct PoolArgs {
   const std::byte* src;
@@ -124,6 +144,7 @@ struct PoolArgs {
   int64_t first_index;
   int64_t component_stride;  ///< In both the source and the destination.
   CellOrder order;
+  Requantization requantization;
 };
 
 /// Combines several displaced copies of each row.
@@ -248,6 +269,7 @@ struct MapArgs {
   int64_t dst_component_stride;
   MapConstants constants;
   bool is_cold = false;  ///< Whether the source is likely to come from memory.
+  Requantization requantization{};
 };
 
 using MapFn = void (*)(const MapArgs&);
@@ -325,6 +347,15 @@ enum class MapKind {
   product,         ///< 0 for a cell of 0, whatever the side operand is.
   weighted_mean,   ///< The cell over the side operand, or the replacement if that is 0.
   weighted_share,  ///< Under float64 only: the side operand over the cell, or 0 if that is 0.
+  // These take a `Requantization`, and are listed under int8 and uint8. The first three subtract
+  // its zero point, and the next three divide by the side operand as `from_i16` and so on do.
+  to_centred_i16,
+  to_centred_f32,
+  to_centred_f64,
+  requantize_i16,
+  requantize_f32,
+  requantize_f64,       ///< Like `weighted_mean`, it gives the replacement for a divisor of 0.
+  requantize_elements,  ///< From bytes to bytes, by the `multiplier`.
 };
 
 /// dst[column][row] = src[row][column], for `rows` x `columns` cells.

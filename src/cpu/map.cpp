@@ -120,7 +120,8 @@ void Map::apply(const Block& from, const Block& to, const SideOperand& side) con
                        .src_component_stride = from.component_stride,
                        .dst_component_stride = to.component_stride,
                        .constants = constants,
-                       .is_cold = from.is_cold};
+                       .is_cold = from.is_cold,
+                       .requantization = requantization};
     if (is_direct) {
       function(args);
     } else if (function != nullptr) {

@@ -24,6 +24,7 @@ struct Map {
   double parameter = 0;
   bool is_min = false;
   MapConstants constants{};
+  Requantization requantization{};
 
   static Map copy(CellFormat format) { return {nullptr, format, format}; }
 

@@ -3,6 +3,7 @@
 #include "cpu/kernels/maps/moments.hpp"
 #include "cpu/kernels/maps/numbers.hpp"
 #include "cpu/kernels/maps/powers.hpp"
+#include "cpu/kernels/maps/quantized.hpp"
 #include "cpu/kernels/maps/short_keys.hpp"
 #include "cpu/kernels/maps/valid_cells.hpp"
 #include "cpu/kernels/maps/weights.hpp"
@@ -196,6 +197,27 @@ MapFn map_of(MapKind kind) {
       break;
     case MapKind::weighted_share:
       if constexpr (kIsDouble) return weighted_share;
+      break;
+    case MapKind::to_centred_i16:
+      if constexpr (kIsByte) return to_centred<T, std::int16_t>;
+      break;
+    case MapKind::to_centred_f32:
+      if constexpr (kIsByte) return to_centred<T, float>;
+      break;
+    case MapKind::to_centred_f64:
+      if constexpr (kIsByte) return to_centred<T, double>;
+      break;
+    case MapKind::requantize_i16:
+      if constexpr (kIsByte) return requantize_shorts<T>;
+      break;
+    case MapKind::requantize_f32:
+      if constexpr (kIsByte) return requantize_floats<T>;
+      break;
+    case MapKind::requantize_f64:
+      if constexpr (kIsByte) return requantize_doubles<T>;
+      break;
+    case MapKind::requantize_elements:
+      if constexpr (kIsByte) return requantize_elements<T>;
       break;
   }
   return nullptr;

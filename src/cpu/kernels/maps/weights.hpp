@@ -29,8 +29,9 @@ NDPOOL_INLINE auto narrow_saturating(Doubles numbers) {
   }
 }
 
-template <class T>
-void weighted_mean(const MapArgs& args) {
+/// Stores `adjust` of each cell over its side operand, or the replacement if that operand is 0.
+template <class T, class Adjust>
+NDPOOL_INLINE void store_means(const MapArgs& args, Adjust adjust) {
   using Bits =
       std::conditional_t<sizeof(Stored<T>) <= 2,
                          std::conditional_t<sizeof(Stored<T>) == 1, std::int8_t, std::int16_t>,
@@ -39,12 +40,17 @@ void weighted_mean(const MapArgs& args) {
   const auto fill = splat<Results>(static_cast<Bits>(args.constants.replacement[0]));
   map_cells<Doubles>(args, [=](Doubles sums, const Side& side) NDPOOL_INLINE_LAMBDA {
     const auto weights = side.values<Doubles>();
-    const Doubles mean = sums / weights;
+    const Doubles mean = adjust(sums / weights);
     auto has_result = weights != 0;
     if constexpr (!kIsFloat<T>) has_result &= is_number(mean);  // No integer is NaN.
     const auto results = bits_as<Results>(narrow_saturating<T>(has_result ? mean : Doubles{}));
     return convert<Bits>(has_result) != 0 ? results : fill;
   });
+}
+
+template <class T>
+void weighted_mean(const MapArgs& args) {
+  store_means<T>(args, [](Doubles mean) NDPOOL_INLINE_LAMBDA { return mean; });
 }
 
 inline void weighted_share(const MapArgs& args) {

@@ -33,6 +33,10 @@ const KernelSet* accumulator_kernels(Accumulator accumulator) {
     case Accumulator::mean_of_numbers_f32: return mean_of_numbers_kernels();
     case Accumulator::mean_of_int8: return mean_of_bytes_kernels(/*is_signed=*/true);
     case Accumulator::mean_of_uint8: return mean_of_bytes_kernels(/*is_signed=*/false);
+    case Accumulator::quantized_int8_in_i16: return quantized_in_i16_kernels(/*is_signed=*/true);
+    case Accumulator::quantized_uint8_in_i16: return quantized_in_i16_kernels(/*is_signed=*/false);
+    case Accumulator::quantized_int8_in_f32: return quantized_in_f32_kernels(/*is_signed=*/true);
+    case Accumulator::quantized_uint8_in_f32: return quantized_in_f32_kernels(/*is_signed=*/false);
   }
   return nullptr;
 }

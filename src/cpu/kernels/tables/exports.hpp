@@ -14,6 +14,8 @@ const KernelSet* float32_sum_kernels();
 const KernelSet* extreme_kernels(DType dtype, bool is_min);
 const KernelSet* fused_sum_kernels(DType dtype);
 const KernelSet* mean_of_bytes_kernels(bool is_signed);
+const KernelSet* quantized_in_i16_kernels(bool is_signed);
+const KernelSet* quantized_in_f32_kernels(bool is_signed);
 const KernelSet* argmax_kernels(bool is_min);
 const KernelSet* argmax_gradient_kernels();
 MapFn find_map(MapKind kind, DType dtype);
