@@ -104,6 +104,7 @@ void Route::try_fused_kernels(PassContext& context, const Reduction& reduction,
   const Extents inputs = axes_.inputs();
   const Extents outputs = axes_.outputs();
   PassContext direct{axes_, context.machine, reduction.fused};
+  direct.requantization = reduction.store.requantization;
   const bool are_chained = may_chain_fused_kernels(axes_, reduction);
   if (const auto& divisors = reduction.divisors) {
     const bool has_one_divisor =

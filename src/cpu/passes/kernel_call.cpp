@@ -27,7 +27,8 @@ KernelCall::KernelCall(const PassContext& context, const AxisList& axes, const K
       has_cells_(axes.empty() || volume(context.axes.inputs(), axes.back() + 1) != 1 ||
                  volume(context.axes.outputs(), axes.back() + 1) != 1),
       divisor_constant_(context.divisor_constant),
-      divisor_(context.divisor) {
+      divisor_(context.divisor),
+      requantization_(context.requantization) {
   const WindowForm form = info_of(kernel.algorithm).form;
   const bool is_square = form == WindowForm::square_rule || form == WindowForm::forward_square_rule;
   for (auto axis = axes.rbegin(); axis != axes.rend(); ++axis) {
@@ -61,6 +62,7 @@ void KernelCall::operator()(const Block& src, const Block& dst, Workspace worksp
   args.divisor = divisor_constant_;
   args.component_stride = src.component_stride;
   args.order = set_->order;
+  args.requantization = requantization_;
   args.prefetch = src.is_cold || dst.is_cold ? prefetch_distance(args) : 0;
 
   Nest<2> nest;

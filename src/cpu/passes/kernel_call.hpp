@@ -42,6 +42,7 @@ class KernelCall {
   bool has_cells_;
   float divisor_constant_;
   Divisor divisor_;
+  Requantization requantization_;
 };
 
 }  // namespace ndpool::cpu

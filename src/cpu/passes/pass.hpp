@@ -73,6 +73,7 @@ struct PassContext {
   /// have a `divisor` that is not constant.
   float divisor_constant = 0;
   Divisor divisor = Divisor::constant;
+  Requantization requantization{};  ///< For the fused kernels of a quantised average.
 
   /// Whether windows may differ in their divisors.
   [[nodiscard]] bool has_divisor_table() const {
