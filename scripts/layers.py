@@ -21,7 +21,7 @@ LAYERS = {
     "src/stream": ["src/plan"],
     "src/json": ["src/core"],
     "src/dialects": ["src/geometry", "src/json"],
-    "src/capi": ["src/ops"],
+    "src/capi": ["src/dialects"],
     "src/porting": ["src/dialects"],
     "src/floor": ["src/core", "src/cpu/threads.hpp"],
     "python/src": ["src/floor", "src/porting", "src/regions", "src/stream"],
