@@ -16,6 +16,7 @@ nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS
   src/plans.cpp
   src/porting.cpp
   src/pyramids.cpp
+  src/quantization.cpp
   src/regions.cpp
   src/spec.cpp
   src/streams.cpp

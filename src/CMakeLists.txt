@@ -18,6 +18,7 @@ add_library(ndpool
   ops/masks.cpp
   ops/op_table.cpp
   ops/pad_modes.cpp
+  ops/quantization.cpp
   ops/valid_cells.cpp
   plan/build_info.cpp
   plan/canonical.cpp

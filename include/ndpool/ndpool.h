@@ -32,7 +32,7 @@ enum {
   /* An element type that the operation does not take. */
   NDPOOL_ERROR_TYPE = 2,
   NDPOOL_ERROR_MEMORY = 3,
-  /* A struct sets a field that only a later release has. */
+  /* A struct sets a field that only a later release has, or is too old to hold a result. */
   NDPOOL_ERROR_VERSION = 4,
   /* Anything else, such as an exception from your `parallel_for`. Outputs may be half written. */
   NDPOOL_ERROR_OTHER = 5,
@@ -204,6 +204,29 @@ typedef struct ndpool_scalar {
   uint64_t unsigned_integer;
 } ndpool_scalar;
 
+/* Where a quantised result goes that lies halfway between two elements. The output's zero point is
+ * added afterwards. */
+typedef int32_t ndpool_quantization_rounding;
+enum {
+  NDPOOL_HALF_EVEN = 0,
+  /* Away from zero. */
+  NDPOOL_HALF_AWAY = 1
+};
+
+/* What int8 or uint8 elements stand for: the real number `scale * (element - zero_point)`. It lies
+ * within `ndpool_spec`, so it never grows and has no `struct_size`. */
+typedef struct ndpool_quantization {
+  /* Finite and above zero. If it is zero there is no quantisation, and the rest must be zero. */
+  double scale;
+  int64_t zero_point;
+  /* Zero means `scale`. */
+  double output_scale;
+  /* It counts if `has_output_zero_point` is not zero. Otherwise the output has `zero_point`. */
+  int64_t output_zero_point;
+  int32_t has_output_zero_point;
+  ndpool_quantization_rounding rounding;
+} ndpool_quantization;
+
 /* Any pooling of any axes. Each list has one entry for each pooled axis, and zeros after those. */
 typedef struct ndpool_spec {
   size_t struct_size;
@@ -260,6 +283,9 @@ typedef struct ndpool_spec {
   /* For NDPOOL_OP_QUANTILE. If `has_q` is not zero, `q` is from 0 to 1. Otherwise it means 0.5. */
   int32_t has_q;
   double q;
+  /* For avg, max and min of int8 and uint8. Padding that an average counts is then a real zero,
+   * and so is a `pad_value` or `fill_value` that would be 0 by default. */
+  ndpool_quantization quantization;
 } ndpool_spec;
 
 /* Fills `output`, whose `struct_size` you have set, with the result's type and shape, dense in the
@@ -267,6 +293,56 @@ typedef struct ndpool_spec {
  * elements, so a copy with another `dtype` serves for indices. */
 NDPOOL_API ndpool_status ndpool_output_layout(const ndpool_spec* spec, const ndpool_layout* input,
                                               ndpool_layout* output, size_t* bytes);
+
+/* ---- Dialects ---- */
+
+typedef int64_t ndpool_attribute_kind;
+enum {
+  /* No value, which selects the attribute's default. */
+  NDPOOL_ATTRIBUTE_NULL = 0,
+  /* `integer`, which as a flag is true unless it is zero. */
+  NDPOOL_ATTRIBUTE_FLAG = 1,
+  NDPOOL_ATTRIBUTE_INTEGER = 2,
+  NDPOOL_ATTRIBUTE_REAL = 3,
+  NDPOOL_ATTRIBUTE_TEXT = 4,
+  /* `count` values at `integers`. */
+  NDPOOL_ATTRIBUTE_INTEGERS = 5,
+  /* `count` values at `items`, whose names are not read. */
+  NDPOOL_ATTRIBUTE_LIST = 6,
+  /* `count` named values at `items`, as in Burn's padding {"Explicit": [1, 1]}. */
+  NDPOOL_ATTRIBUTE_FIELDS = 7
+};
+
+/* One attribute of a framework's layer. `kind` says which fields hold its value; the others are
+ * zero. Attributes lie in arrays, so this never grows and has no `struct_size`. */
+typedef struct ndpool_attribute {
+  const char* name;
+  ndpool_attribute_kind kind;
+  int64_t integer;
+  double real;
+  const char* text;
+  const int64_t* integers;
+  const struct ndpool_attribute* items;
+  size_t count;
+} ndpool_attribute;
+
+/* A framework's layer, by its own names and with its defaults; docs/dialects.md lists them. */
+typedef struct ndpool_layer {
+  size_t struct_size;
+  /* Such as "onnx" and "MaxPool". */
+  const char* dialect;
+  const char* name;
+  /* An opset or a release, such as "22". NULL means the dialect's default. */
+  const char* version;
+  const ndpool_attribute* attributes;
+  size_t attribute_count;
+} ndpool_layer;
+
+/* Fills `spec`, whose `struct_size` you have set, with what `layer` does to an input of `rank`
+ * axes. `index_type`, unless it is NULL, gets NDPOOL_INT64 or NDPOOL_INT32 if the layer gives
+ * indices beside its values, and otherwise 0. */
+NDPOOL_API ndpool_status ndpool_spec_from_dialect(const ndpool_layer* layer, int64_t rank,
+                                                  ndpool_spec* spec, int64_t* index_type);
 
 /* ---- Threads ---- */
 

@@ -187,6 +187,26 @@ class Scalar {
   Value value_;
 };
 
+/// What int8 or uint8 elements stand for: the real number `scale * (element - zero_point)`.
+struct Quantization {
+  /// Where a result goes that lies halfway between two elements. The output's zero point is added
+  /// afterwards.
+  enum class Rounding : std::int32_t {
+    half_even = 0,
+    half_away = 1,  ///< Away from zero.
+  };
+
+  /// Finite and above zero.
+  double scale = 1;
+  std::int64_t zero_point = 0;
+  /// Unset means the input's.
+  std::optional<double> output_scale{};
+  std::optional<std::int64_t> output_zero_point{};
+  Rounding rounding = Rounding::half_even;
+
+  friend bool operator==(const Quantization&, const Quantization&) = default;
+};
+
 /// Any pooling of any axes. Write it with designated initialisers:
 ///
 ///     Spec stem{.op = Op::max, .kernel = {3, 3}, .stride = 2, .padding = 1};
@@ -242,6 +262,9 @@ struct NDPOOL_API Spec {
   double q = 0.5;
   /// For `Op::quantile` and `Op::median`.
   QuantileMethod method = QuantileMethod::linear;
+  /// For avg, max and min of int8 and uint8. Padding that an average counts is then a real zero,
+  /// and so is a `pad_value` or `fill_value` that would be 0 by default.
+  std::optional<Quantization> quantization{};
 
   /// A framework's layer, by its own names and with its defaults; docs/dialects.md lists them.
   ///

@@ -8,7 +8,7 @@
 """
 
 from ._adaptive import adaptive_avg_pool, adaptive_max_pool, global_avg_pool, global_max_pool
-from ._core import Spec, Stream, __version__
+from ._core import Quantization, Spec, Stream, __version__
 from ._order_statistics import median_pool, mode_pool, quantile_pool
 from ._pool import max_unpool, max_unpool_backward, pool, pool_backward
 from ._porting import Translation, translate
@@ -26,6 +26,7 @@ from ._sliding import (
 )
 
 __all__ = [
+    "Quantization",
     "Spec",
     "Stream",
     "Translation",

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ._core import Spec
+from ._core import Quantization, Spec
 from ._pool import pool_valid_cells
 from ._types import Array, PerAxis, ResultType, Scalar, Sizes, SupportsDLPack
 
@@ -19,6 +19,7 @@ def adaptive_avg_pool(
     fill_value: Scalar | None = None,
     where: SupportsDLPack | None = None,
     weights: SupportsDLPack | None = None,
+    quantization: Quantization | None = None,
 ) -> Array:
     """Averages over windows that cut each pooled axis into `output_size` parts.
 
@@ -31,7 +32,7 @@ def adaptive_avg_pool(
     """
     spec = Spec("avg", output_size=output_size, axes=axes, dtype=dtype)
     result: Array = pool_valid_cells(
-        x, spec, out, missing, min_count, fill_value, None, None, where, weights
+        x, spec, out, missing, min_count, fill_value, None, None, where, weights, quantization
     )
     return result
 
@@ -47,6 +48,7 @@ def adaptive_max_pool(
     min_count: int | None = None,
     fill_value: Scalar | None = None,
     where: SupportsDLPack | None = None,
+    quantization: Quantization | None = None,
 ) -> Any:
     """The largest value in each window of `adaptive_avg_pool`. Indices are those of `max_pool`.
 
@@ -54,7 +56,9 @@ def adaptive_max_pool(
     (array([9, 9]), array([2, 2]))
     """
     spec = Spec("max", output_size=output_size, axes=axes, return_indices=return_indices)
-    return pool_valid_cells(x, spec, out, missing, min_count, fill_value, None, None, where)
+    return pool_valid_cells(
+        x, spec, out, missing, min_count, fill_value, None, None, where, None, quantization
+    )
 
 
 def global_avg_pool(
@@ -68,6 +72,7 @@ def global_avg_pool(
     fill_value: Scalar | None = None,
     where: SupportsDLPack | None = None,
     weights: SupportsDLPack | None = None,
+    quantization: Quantization | None = None,
 ) -> Array:
     """The average over `axes`, by default all after the first two. They stay, with length 1.
 
@@ -86,6 +91,7 @@ def global_avg_pool(
         fill_value=fill_value,
         where=where,
         weights=weights,
+        quantization=quantization,
     )
 
 
@@ -99,6 +105,7 @@ def global_max_pool(
     min_count: int | None = None,
     fill_value: Scalar | None = None,
     where: SupportsDLPack | None = None,
+    quantization: Quantization | None = None,
 ) -> Any:
     """The largest value over `axes`, by default all after the first two. They stay, with length 1.
 
@@ -115,4 +122,5 @@ def global_max_pool(
         min_count=min_count,
         fill_value=fill_value,
         where=where,
+        quantization=quantization,
     )

@@ -18,6 +18,12 @@ def is_dask_array(x: object) -> bool:
     return any(isinstance(x, getattr(module, "Array", ())) for module in modules)
 
 
+def is_quantized_tensor(x: object) -> bool:
+    return isinstance(x, getattr(sys.modules.get("torch"), "Tensor", ())) and getattr(
+        x, "is_quantized", False
+    )
+
+
 def needs_viewing(x: object) -> bool:
     """False for None, which stands for an argument that is not given.
 

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from typing import Any
 
 from . import _core
-from ._array_likes import is_dask_array, is_masked_array, needs_viewing, viewed
-from ._core import Spec
+from ._array_likes import is_dask_array, is_masked_array, is_quantized_tensor, needs_viewing, viewed
+from ._core import Quantization, Spec
 from ._types import Array, PadMode, PerAxis, Scalar, Sizes, SupportsDLPack
 
 
@@ -25,7 +25,8 @@ def pool(
 
     The result for a Dask array is a lazy Dask array. That for a masked array is masked where a
     window has too few valid cells. Whatever else NumPy can view as an array, such as a list or a
-    pandas Series, gives a NumPy array.
+    pandas Series, gives a NumPy array. A quantised PyTorch tensor supplies the spec's
+    `quantization`, and gives a quantised tensor.
 
     >>> pool(np.array([1, 5, 2, 4]), Spec("max", kernel=(2,)))
     array([5, 4])
@@ -52,13 +53,16 @@ def pool_valid_cells(
     pad_value: Scalar | None,
     where: SupportsDLPack | None,
     weights: SupportsDLPack | None = None,
+    quantization: Quantization | None = None,
 ) -> Any:
-    """`pool`, with the keywords that say which cells count.
+    """`pool`, with the keywords that say which cells count and what they stand for.
 
     Passing them to `Spec` when they are None, or calling `pool` first, would slow small calls.
     """
     if not (missing is min_count is fill_value is pad_value is None and pad_mode is None):
         spec = _core.with_valid_cells(spec, missing, min_count, fill_value, pad_mode, pad_value)
+    if quantization is not None:
+        spec = _core.with_quantization(spec, quantization)
     try:
         return _core.pool(x, spec, out, 0, where, weights)
     except TypeError:
@@ -71,6 +75,10 @@ def _other_pool(x: object, where: object, weights: object) -> Callable[..., Any]
     """The function that pools these arrays, if they are of a kind that the engine refuses."""
     if any(map(needs_viewing, (x, where, weights))):
         return _pool_viewed
+    if is_quantized_tensor(x):
+        from . import _quantized_tensors
+
+        return _quantized_tensors.pool
     if any(map(is_dask_array, (x, where, weights))):
         from . import _dask
 

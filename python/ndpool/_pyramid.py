@@ -8,7 +8,7 @@ import numpy as np
 
 from . import _core
 from ._array_likes import viewed
-from ._core import Spec
+from ._core import Quantization, Spec
 from ._pool import pool
 from ._types import Array, PerAxis, ResultType, Scalar, SupportsDLPack
 
@@ -31,6 +31,7 @@ def pyramid(
     fill_value: Scalar | None = None,
     where: SupportsDLPack | None = None,
     weights: SupportsDLPack | None = None,
+    quantization: Quantization | None = None,
 ) -> list[Array]:
     """A list of `levels` arrays, of which number i is `x` pooled in blocks of `factor ** (i + 1)`.
 
@@ -59,6 +60,7 @@ def pyramid(
         missing=missing,
         min_count=min_count,
         fill_value=fill_value,
+        quantization=quantization,
     )
     try:
         return _core.pyramid(x, first, levels, where, weights)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ._core import Spec
+from ._core import Quantization, Spec
 from ._pool import pool_valid_cells
 from ._types import Array, Padding, PadMode, PerAxis, ResultType, Scalar, Sizes, SupportsDLPack
 
@@ -24,6 +24,7 @@ def max_pool(
     pad_mode: PadMode = None,
     pad_value: Scalar | None = None,
     where: SupportsDLPack | None = None,
+    quantization: Quantization | None = None,
 ) -> Any:
     """The largest value in each window. NaN propagates.
 
@@ -49,6 +50,8 @@ def max_pool(
     pad_value: for "constant". None means 0.
     where: a bool array that broadcasts to `x`. The cells where it is false are skipped, as are the
         masked cells of a masked array.
+    quantization: for max, min and avg of int8 and uint8: see `Quantization`. A `pad_value` or
+        `fill_value` that would be 0 by default is then the zero point.
 
     >>> x = np.array([[1, 2, 5, 3], [4, 0, 1, 5]])
     >>> max_pool(x, (2, 2))
@@ -73,7 +76,7 @@ def max_pool(
         return_indices=return_indices,
     )
     return pool_valid_cells(
-        x, spec, out, missing, min_count, fill_value, pad_mode, pad_value, where
+        x, spec, out, missing, min_count, fill_value, pad_mode, pad_value, where, None, quantization
     )
 
 
@@ -94,6 +97,7 @@ def min_pool(
     pad_mode: PadMode = None,
     pad_value: Scalar | None = None,
     where: SupportsDLPack | None = None,
+    quantization: Quantization | None = None,
 ) -> Any:
     """The smallest value in each window. The arguments are those of `max_pool`.
 
@@ -111,7 +115,7 @@ def min_pool(
         return_indices=return_indices,
     )
     return pool_valid_cells(
-        x, spec, out, missing, min_count, fill_value, pad_mode, pad_value, where
+        x, spec, out, missing, min_count, fill_value, pad_mode, pad_value, where, None, quantization
     )
 
 
@@ -135,6 +139,7 @@ def avg_pool(
     pad_value: Scalar | None = None,
     where: SupportsDLPack | None = None,
     weights: SupportsDLPack | None = None,
+    quantization: Quantization | None = None,
 ) -> Array:
     """The sum of each window over its number of cells. See `max_pool` for the shared arguments.
 
@@ -172,7 +177,17 @@ def avg_pool(
         dtype=dtype,
     )
     result: Array = pool_valid_cells(
-        x, spec, out, missing, min_count, fill_value, pad_mode, pad_value, where, weights
+        x,
+        spec,
+        out,
+        missing,
+        min_count,
+        fill_value,
+        pad_mode,
+        pad_value,
+        where,
+        weights,
+        quantization,
     )
     return result
 

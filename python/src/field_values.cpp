@@ -112,6 +112,15 @@ void read_field(std::string_view name, nb::handle value, QuantileMethod& field) 
   field = static_cast<QuantileMethod>(to_choice(name, value, kQuantileMethodNames));
 }
 
+void read_field(std::string_view name, nb::handle value, std::optional<Quantization>& field) {
+  if (value.is_none()) return;
+  if (!nb::isinstance<Quantization>(value)) {
+    fail<TypeError>(name, " is ", shown(value),
+                    "; use an ndpool.Quantization, such as Quantization(0.05, 128)");
+  }
+  field = nb::cast<Quantization>(value);
+}
+
 nb::object field_to_python(std::int64_t field) { return nb::int_(field); }
 
 nb::object field_to_python(int field) { return nb::int_(field); }
@@ -132,6 +141,10 @@ nb::object field_to_python(QuantileMethod field) {
 
 nb::object field_to_python(IndexBase field) {
   return to_python(kIndexBases.at(static_cast<std::size_t>(field)));
+}
+
+nb::object field_to_python(const std::optional<Quantization>& field) {
+  return field ? nb::cast(*field, nb::rv_policy::copy) : nb::none();
 }
 
 nb::object field_to_python(std::optional<DType> field) {

@@ -17,6 +17,7 @@ void read_field(std::string_view name, nb::handle value, std::optional<Scalar>& 
 void read_field(std::string_view name, nb::handle value, PadModes& field);
 void read_field(std::string_view name, nb::handle value, double& field);
 void read_field(std::string_view name, nb::handle value, QuantileMethod& field);
+void read_field(std::string_view name, nb::handle value, std::optional<Quantization>& field);
 
 nb::object field_to_python(std::int64_t field);
 nb::object field_to_python(int field);
@@ -24,6 +25,7 @@ nb::object field_to_python(double field);
 nb::object field_to_python(const PadModes& field);
 nb::object field_to_python(QuantileMethod field);
 nb::object field_to_python(IndexBase field);
+nb::object field_to_python(const std::optional<Quantization>& field);
 nb::object field_to_python(std::optional<DType> field);
 nb::object field_to_python(std::optional<std::int64_t> field);
 /// Every NaN becomes the same object, so that dicts and tuples that hold it compare and hash equal.

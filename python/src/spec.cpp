@@ -10,9 +10,11 @@
 #include "geometry/per_axis.hpp"
 #include "ops/masks.hpp"
 #include "ops/op_table.hpp"
+#include "ops/quantization.hpp"
 #include "ops/spec_fields.hpp"
 #include "ops/valid_cells.hpp"
 #include "porting/source.hpp"
+#include "quantization.hpp"
 
 namespace ndpool::python {
 namespace {
@@ -37,7 +39,7 @@ op: "max", "min", "avg", "sum", "lp", "blend", "var", "std", "median", "quantile
 kernel, stride, padding, dilation, ceil_mode, axes, return_indices: see `max_pool`.
 count_include_pad, divisor_override: see `avg_pool`. p: see `lp_pool`. blend: see `blend_pool`.
 ddof: see `var_pool`. dtype: see `avg_pool`. q, method: see `quantile_pool`.
-missing, min_count, fill_value, pad_mode, pad_value: see `max_pool`.
+missing, min_count, fill_value, pad_mode, pad_value, quantization: see `max_pool`.
 output_size: adaptive windows in place of `kernel`. To mix the two, give both as sequences
     with None in one of them for each axis. None in both leaves that axis as it is.
 rounding: in place of `ceil_mode`: "floor", "ceil", or "ceil_keep", which also keeps a last
@@ -194,6 +196,19 @@ PythonSpec with_valid_cells(const PythonSpec& self, nb::handle missing, nb::hand
   return result;
 }
 
+PythonSpec with_quantization(const PythonSpec& self, nb::handle quantization) {
+  PythonSpec result = self;
+  read_field("quantization", quantization, result.spec.quantization);
+  result.spec.validate();
+  return result;
+}
+
+bool preserves_constants(const PythonSpec& self) {
+  const Spec& spec = self.spec;
+  return info_of(spec.op).preserves_constants &&
+         !(spec.quantization && requantizes(*spec.quantization));
+}
+
 /// What windows with too few valid cells give in a result of `dtype`. `None` if there can be none.
 nb::object fill_value_of(const PythonSpec& self, nb::handle dtype, bool has_masks) {
   const std::optional<DType> type = to_dtype("dtype", dtype);
@@ -282,6 +297,7 @@ const PythonSpec& to_spec(nb::handle value) {
 }
 
 nb::class_<PythonSpec> bind_spec(nb::module_& module) {
+  bind_quantization(module);
   nb::class_<PythonSpec> type(module, "Spec", kSpecDoc, nb::is_final());
   type.attr("__module__") = "ndpool";
   std::apply([&](const auto&... fields) { add_constructor(type, fields...); }, kPlainFields);
@@ -304,14 +320,13 @@ nb::class_<PythonSpec> bind_spec(nb::module_& module) {
   module.def("with_valid_cells", with_valid_cells, "spec"_a, "missing"_a.none(),
              "min_count"_a.none(), "fill_value"_a.none(), "pad_mode"_a.none(),
              "pad_value"_a.none());
+  module.def("with_quantization", with_quantization, "spec"_a, "quantization"_a);
 
   // For the command line.
   nb::list names;
   for (const std::string_view name : kOpNames) names.append(to_python(name));
   module.attr("op_names") = nb::tuple(names);
-  module.def(
-      "preserves_constants",
-      [](const PythonSpec& self) { return info_of(self.spec.op).preserves_constants; }, "spec"_a);
+  module.def("preserves_constants", preserves_constants, "spec"_a);
   module.def(
       "is_mergeable", [](const PythonSpec& self) { return info_of(self.spec.op).is_mergeable; },
       "spec"_a);

@@ -28,6 +28,7 @@ constexpr std::size_t kFirstBuffers = NDPOOL_SIZE_THROUGH(ndpool_buffers, grad_i
 constexpr std::size_t kFirstPlanOptions = NDPOOL_SIZE_THROUGH(ndpool_plan_options, device_index);
 constexpr std::size_t kFirstStreamOptions = NDPOOL_SIZE_THROUGH(ndpool_stream_options, index_type);
 constexpr std::size_t kFirstMasks = offsetof(ndpool_masks, weights_layout) + sizeof(void*);
+constexpr std::size_t kFirstLayer = NDPOOL_SIZE_THROUGH(ndpool_layer, attribute_count);
 
 template <class Values>
 bool all_zero(const Values& values) {
@@ -57,6 +58,13 @@ Struct read_struct(std::string_view name, const Struct* given, std::size_t first
   Struct whole{};
   std::memcpy(&whole, given, known);
   return whole;
+}
+
+/// Fills as much as the caller's release has, and zeroes the fields of a later one.
+template <class Struct>
+void write_struct(const Struct& whole, Struct* output) {
+  std::memset(output, 0, whole.struct_size);
+  std::memcpy(output, &whole, std::min(whole.struct_size, sizeof whole));
 }
 
 /// A struct's count of axes, and the lists that have that many entries.
@@ -138,6 +146,20 @@ double read_q(const ndpool_spec& spec) {
   return Spec{}.q;
 }
 
+std::optional<Quantization> read_quantization(const ndpool_quantization& given) {
+  if (given.has_output_zero_point == 0 && given.output_zero_point != 0) {
+    fail("spec.quantization.output_zero_point is ", given.output_zero_point,
+         " but its has_output_zero_point is 0; set it to 1");
+  }
+  Quantization read{.scale = given.scale,
+                    .zero_point = given.zero_point,
+                    .rounding = static_cast<Quantization::Rounding>(given.rounding)};
+  if (given.output_scale != 0) read.output_scale = given.output_scale;
+  if (given.has_output_zero_point != 0) read.output_zero_point = given.output_zero_point;
+  // With any other field set, `Spec::validate` refuses a scale of zero.
+  return read == Quantization{.scale = 0} ? std::nullopt : std::optional(read);
+}
+
 PadModes read_pad_modes(const Dims& codes) {
   if (all_zero(codes)) return {};
   std::array<PadMode, kMaxRank> modes{};
@@ -158,6 +180,10 @@ std::optional<ConstView> read_mask(std::string_view layout_name, const void* dat
 
 }  // namespace
 
+ndpool_layer read_layer(const ndpool_layer* given) {
+  return read_struct("layer", given, kFirstLayer);
+}
+
 int read_threads(int64_t count) {
   if (!std::in_range<int>(count)) fail("the thread count is ", count, "; no machine has that many");
   return static_cast<int>(count);
@@ -169,7 +195,7 @@ Dims read_axes(int32_t axis_count, const int64_t* axes) {
 }
 
 Spec read_spec(const ndpool_spec* given) {
-  static_assert(std::tuple_size_v<decltype(kFieldsAfter<&Spec::method>)> == 0,
+  static_assert(std::tuple_size_v<decltype(kFieldsAfter<&Spec::quantization>)> == 0,
                 "give ndpool_spec the new field of Spec, read it below, and name it here");
   const ndpool_spec spec = read_struct("spec", given, kFirstSpec);
   const AxisLists lists("spec", ".axis_count", spec.axis_count, 1);
@@ -200,7 +226,8 @@ Spec read_spec(const ndpool_spec* given) {
           .pad_mode = read_pad_modes(lists.read(".pad_mode", spec.pad_mode)),
           .pad_value = read_scalar("spec.pad_value", spec.pad_value),
           .q = read_q(spec),
-          .method = static_cast<QuantileMethod>(spec.method)};
+          .method = static_cast<QuantileMethod>(spec.method),
+          .quantization = read_quantization(spec.quantization)};
 }
 
 Layout read_layout(std::string_view name, const ndpool_layout* given) {
@@ -293,9 +320,18 @@ void write_layout(const Layout& dense, ndpool_layout* output, std::size_t* bytes
     layout.shape[axis] = dense.shape()[axis];
     layout.strides[axis] = dense.byte_strides()[axis] / element_bytes;
   }
-  std::memset(output, 0, layout.struct_size);
-  std::memcpy(output, &layout, std::min(layout.struct_size, sizeof layout));
+  write_struct(layout, output);
   if (bytes != nullptr) *bytes = dense.element_count() * element_bytes;
+}
+
+void write_spec(ndpool_spec whole, ndpool_spec* output) {
+  whole.struct_size = size_tag("spec", output, kFirstSpec);
+  const std::span bytes(reinterpret_cast<const unsigned char*>(&whole), sizeof whole);
+  if (!all_zero(bytes.subspan(std::min(whole.struct_size, sizeof whole)))) {
+    fail<VersionError>("spec.struct_size is ", whole.struct_size, ", but this layer sets a field ",
+                       "past that; compile with the header of ndpool ", ndpool_version());
+  }
+  write_struct(whole, output);
 }
 
 }  // namespace ndpool::capi

@@ -29,6 +29,7 @@ struct PlanOptions {
   MaskLayouts masks;
 };
 
+ndpool_layer read_layer(const ndpool_layer* given);
 int read_threads(int64_t count);
 Dims read_axes(int32_t axis_count, const int64_t* axes);
 Spec read_spec(const ndpool_spec* given);
@@ -43,5 +44,8 @@ StreamOptions read_stream_options(const ndpool_stream_options* given);
 
 /// `dense` must be dense. `bytes` may be null.
 void write_layout(const Layout& dense, ndpool_layout* output, std::size_t* bytes);
+/// Copies all of `whole` but its `struct_size`. Throws `VersionError` if `output` is the struct of
+/// an earlier release, which lacks a field that `whole` sets.
+void write_spec(ndpool_spec whole, ndpool_spec* output);
 
 }  // namespace ndpool::capi

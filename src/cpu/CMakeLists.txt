@@ -21,6 +21,7 @@ target_sources(ndpool PRIVATE
   jobs/unpool.cpp
   load.cpp
   lowering.cpp
+  lowering_quantization.cpp
   lowering_valid_cells.cpp
   machine.cpp
   map.cpp

@@ -4,6 +4,7 @@
 
 #include "core/dtype.hpp"
 #include "cpu/float_scope.hpp"
+#include "cpu/lowering_quantization.hpp"
 #include "cpu/lowering_valid_cells.hpp"
 #include "cpu/passes/pass.hpp"
 #include "cpu/select/selection.hpp"
@@ -435,6 +436,7 @@ MapFn find_map(const Kernels& kernels, MapKind kind, DType type) {
 
 Program lower_forward(const Operation& operation) {
   Program program = of_all_cells(operation);
+  apply_quantization(program, operation);
   if (!program.selection) restrict_to_valid_cells(program, operation);
   return program;
 }
@@ -442,6 +444,7 @@ Program lower_forward(const Operation& operation) {
 Program lower_argmax(const Operation& operation, DType index_type, bool has_same_strides) {
   const Terms terms(operation, operation.input, operation.input);
   Program program{{terms.argmax(index_type, has_same_strides)}};
+  apply_quantization(program, operation);
   restrict_to_valid_cells(program, operation);
   return program;
 }

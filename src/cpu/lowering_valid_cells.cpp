@@ -127,7 +127,7 @@ class ValidCells {
     const Spec& spec = operation_.spec;
     const Reduction& plain = program.terms.front().front();
     const bool is_extreme = spec.op == Op::max || spec.op == Op::min;
-    if (!is_extreme || !skips_cells() || least_valid_cells(spec) != 1 ||
+    if (!is_extreme || !skips_cells() || least_valid_cells(spec) != 1 || program.epilogue ||
         plain.load.function != nullptr || plain.store.function != nullptr ||
         !FloatScope::flags_work()) {
       return std::nullopt;
@@ -229,8 +229,8 @@ class ValidCells {
     const auto& weights = operation_.masks.weights;
     if (weights && loading.input == Input::weights) {
       loading.pad_bits = bits(1, *weights);
-    } else if (operation_.spec.pad_value) {
-      loading.pad_bits = bits(*operation_.spec.pad_value, operation_.input);
+    } else if (const auto pad_value = pad_value_of(operation_.spec)) {
+      loading.pad_bits = bits(*pad_value, operation_.input);
     }
   }
 
@@ -305,7 +305,7 @@ void restrict_to_valid_cells(Loading& loading, const Operation& operation,
 
 void restrict_to_valid_cells(Program& program, const Operation& operation) {
   const Spec& spec = operation.spec;
-  if (!counts_valid_cells(spec) && !spec.pad_value) return;
+  if (!counts_valid_cells(spec) && !pad_value_of(spec)) return;
   const DType result = result_type(spec, operation.input);
   ValidCells(operation).apply_to(program, {bytes_of(result)},
                                  {bits_of(operation.kernels, fill_value_in(spec, result), result)});

@@ -7,6 +7,7 @@
 //     variance   {to moments -> merge -> squares / (count - ddof)}
 //     blend      {max}, {average}; the epilogue mixes them
 //     weighted   {times weight -> sum}, {weights -> sum}; the epilogue divides
+//     quantised  {less the zero point -> sum -> divide and rescale}
 #pragma once
 
 #include <memory>

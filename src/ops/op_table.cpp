@@ -5,6 +5,7 @@
 
 #include "core/arithmetic.hpp"
 #include "core/dtype.hpp"
+#include "ops/quantization.hpp"
 #include "ops/valid_cells.hpp"
 
 namespace ndpool {
@@ -66,6 +67,7 @@ void check_op_fields(const Spec& spec) {
     fail("method is ", kQuantileMethodNames[method], ", which ", op.name,
          " pooling does not use; leave it out");
   }
+  check_quantization_field(spec);
   if (!spec.dtype) return;
   if (!op.takes_dtype) {
     fail("dtype is ", name_of(*spec.dtype), ", but the result of ", op.name,
@@ -77,6 +79,7 @@ void check_op_fields(const Spec& spec) {
 }
 
 DType result_type(const Spec& spec, DType input) {
+  if (spec.quantization) check_quantized_type(*spec.quantization, input);
   const DType result = type_of_result(spec, input);
   check_scalars_fit(spec, input, result);
   return result;

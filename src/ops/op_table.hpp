@@ -49,6 +49,8 @@ struct OpInfo {
   bool takes_weights = false;
   /// Whether it takes `Spec::method`.
   bool interpolates = false;
+  /// Whether it takes `Spec::quantization`.
+  bool takes_quantization = false;
   /// Whether a window's result can be put together from those of its pieces.
   bool is_mergeable = true;
   /// Whether the CUDA back end computes it.
@@ -67,6 +69,7 @@ constexpr std::optional<OpInfo> find_op(Op op) {
                     .gradient_needs = GradientNeeds::argmax,
                     .has_indices = true,
                     .preserves_constants = true,
+                    .takes_quantization = true,
                     .runs_on_cuda = true,
                     .has_layer = true};
     case Op::avg:
@@ -77,6 +80,7 @@ constexpr std::optional<OpInfo> find_op(Op op) {
                     .takes_dtype = true,
                     .preserves_constants = true,
                     .takes_weights = true,
+                    .takes_quantization = true,
                     .runs_on_cuda = true,
                     .has_layer = true};
     case Op::sum:
@@ -155,8 +159,8 @@ inline std::string_view name_of(Op op) { return info_of(op).name; }
 /// Throws `Error` unless the op is one, and the fields that belong to ops suit it.
 void check_op_fields(const Spec& spec);
 
-/// Throws `TypeError` unless the spec's op takes `input`, and `Error` if its `missing`, its fill
-/// value or its `pad_value` does not fit the types.
+/// Throws `TypeError` unless the spec takes `input`, and `Error` if its `missing`, its fill value,
+/// its `pad_value` or a zero point does not fit the types.
 DType result_type(const Spec& spec, DType input);
 
 /// A blend at either end is exactly that op, even where the other would be infinite.

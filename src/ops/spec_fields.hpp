@@ -50,6 +50,7 @@ inline constexpr std::tuple kSpecFields{
     SpecField{"pad_value", &Spec::pad_value},
     SpecField{"q", &Spec::q},
     SpecField{"method", &Spec::method},
+    SpecField{"quantization", &Spec::quantization},
 };
 
 /// Calls `visit` with each `SpecField` of a tuple, in order.

@@ -7,6 +7,7 @@
 #include "core/arithmetic.hpp"
 #include "core/dtype.hpp"
 #include "ops/op_table.hpp"
+#include "ops/quantization.hpp"
 
 namespace ndpool {
 namespace {
@@ -63,7 +64,13 @@ std::optional<Scalar> missing_in(const Spec& spec, DType input) {
 
 Scalar fill_value_in(const Spec& spec, DType result) {
   if (spec.fill_value) return *spec.fill_value;
-  return missing_in(spec, result).value_or(is_float(result) ? Scalar(NAN) : Scalar(0));
+  const Scalar zero = spec.quantization ? output_zero_point_of(*spec.quantization) : 0;
+  return missing_in(spec, result).value_or(is_float(result) ? Scalar(NAN) : zero);
+}
+
+std::optional<Scalar> pad_value_of(const Spec& spec) {
+  if (spec.pad_value || !spec.quantization) return spec.pad_value;
+  return spec.quantization->zero_point;
 }
 
 void check_valid_cell_fields(const Spec& spec) {

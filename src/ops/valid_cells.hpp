@@ -29,6 +29,9 @@ std::optional<Scalar> missing_in(const Spec& spec, DType input);
 /// The spec's `fill_value`, or its default for a result of this type.
 Scalar fill_value_in(const Spec& spec, DType result);
 
+/// The spec's `pad_value` or its default. Nothing stands for an element whose bits are all zero.
+std::optional<Scalar> pad_value_of(const Spec& spec);
+
 /// Throws `Error` for a fault in these fields that shows without a type.
 void check_valid_cell_fields(const Spec& spec);
 

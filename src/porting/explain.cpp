@@ -7,6 +7,7 @@
 #include "geometry/resolve.hpp"
 #include "ops/op_table.hpp"
 #include "ops/pad_modes.hpp"
+#include "ops/quantization.hpp"
 #include "ops/valid_cells.hpp"
 #include "porting/drawing.hpp"
 
