@@ -30,6 +30,9 @@ void check_differentiable(std::string_view name, const Layout& array) {
 }
 
 void check_has_gradient(const Spec& spec) {
+  if (spec.quantization) {
+    fail("quantization is given, and a quantised pooling has no gradient; train in a float type");
+  }
   if (info_of(spec.op).gradient_needs == GradientNeeds::refused) {
     fail("op is ", name_of(spec.op), ", which has no gradient; train with another op");
   }

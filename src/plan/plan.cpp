@@ -200,6 +200,7 @@ Plan Plan::backward_from_indices(const Spec& spec, const Layout& saved_indices,
                                  Device device) {
   const geometry::Geometry geometry = geometry::resolve(spec, grad_input.shape());
   check_has_indices(spec);
+  check_has_gradient(spec);
   check_counts_within_planes(spec);
   check_differentiable("grad_output", grad_output);
   check_array("grad_output", grad_output, grad_input.dtype(), geometry.output_shape());
