@@ -15,8 +15,8 @@ inline constexpr std::array kCudaTypes{
 
 inline bool cuda_offers(const Spec& spec, DType dtype) {
   return !spec.dtype && !spec.missing && !spec.min_count && !spec.fill_value &&
-         !spec.pad_mode.codes().is_set() && std::ranges::count(kCudaOps, spec.op) > 0 &&
-         std::ranges::count(kCudaTypes, dtype) > 0;
+         !spec.quantization && !spec.pad_mode.codes().is_set() &&
+         std::ranges::count(kCudaOps, spec.op) > 0 && std::ranges::count(kCudaTypes, dtype) > 0;
 }
 
 }  // namespace ndpool::test
