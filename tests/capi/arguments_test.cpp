@@ -6,6 +6,7 @@
 #include <functional>
 #include <thread>
 
+#include "capi/refused.hpp"
 #include "capi/support.hpp"
 
 namespace ndpool::test {
@@ -20,20 +21,13 @@ static_assert(std::has_unique_object_representations_v<ndpool_executor>);
 static_assert(std::has_unique_object_representations_v<ndpool_plan_options>);
 static_assert(std::has_unique_object_representations_v<ndpool_stream_options>);
 static_assert(std::has_unique_object_representations_v<ndpool_masks>);
-static_assert(sizeof(ndpool_spec) == offsetof(ndpool_spec, q) + sizeof(double));
+static_assert(std::has_unique_object_representations_v<ndpool_layer>);
+static_assert(sizeof(ndpool_spec) == offsetof(ndpool_spec, quantization) + 5 * sizeof(int64_t));
+static_assert(offsetof(ndpool_spec, quantization) == offsetof(ndpool_spec, q) + sizeof(double));
 static_assert(offsetof(ndpool_spec, q) == offsetof(ndpool_spec, has_q) + sizeof(int32_t));
 static_assert(offsetof(ndpool_spec, missing) ==
               offsetof(ndpool_spec, dtype) + sizeof(ndpool_dtype));
 static_assert(sizeof(ndpool_scalar) == 4 * sizeof(int64_t));
-
-testing::AssertionResult refused(ndpool_status status, std::string_view words,
-                                 ndpool_status expected = NDPOOL_ERROR_ARGUMENT) {
-  const std::string_view message = ndpool_last_error();
-  if (status == expected && message.find(words) != std::string_view::npos) {
-    return testing::AssertionSuccess();
-  }
-  return testing::AssertionFailure() << "status " << status << ": " << message;
-}
 
 /// Valid arguments for a 2x2 max of a 4x4 image, for each test to spoil.
 class CArguments : public testing::Test {
@@ -161,6 +155,20 @@ TEST_F(CArguments, AQuantileNeedsItsFlag) {
   EXPECT_TRUE(refused(plan_after([&] { spec.q = 50; }), "q is 50"));
   EXPECT_TRUE(refused(plan_after([&] { spec.method = 5; }), "method is 5"));
   EXPECT_TRUE(refused(plan_after([&] { spec.op = NDPOOL_OP_MEDIAN; }), "q is 0"));
+}
+
+TEST_F(CArguments, AQuantizationNeedsItsScaleAndItsFlag) {
+  input.dtype = output.dtype = NDPOOL_UINT8;
+  ndpool_quantization& given = spec.quantization;
+  EXPECT_TRUE(refused(plan_after([&] { given.zero_point = 3; }), "scale is 0"));
+  EXPECT_TRUE(refused(plan_after([&] { given.rounding = NDPOOL_HALF_AWAY; }), "scale is 0"));
+  given.scale = 0.5;
+  EXPECT_EQ(make_plan(), NDPOOL_OK);
+  EXPECT_TRUE(refused(plan_after([&] { given.output_zero_point = 3; }), "has_output_zero_point"));
+  EXPECT_TRUE(refused(plan_after([&] { given.rounding = 2; }), "rounding is 2"));
+  EXPECT_TRUE(refused(plan_after([&] { given.zero_point = -1; }), "zero_point is -1"));
+  EXPECT_TRUE(refused(plan_after([&] { input.dtype = NDPOOL_FLOAT32; }), "quantization",
+                      NDPOOL_ERROR_TYPE));
 }
 
 TEST_F(CArguments, BadPadModes) {

@@ -71,6 +71,14 @@ ndpool_spec to_c(const Spec& spec, int rank) {
   result.method = static_cast<ndpool_quantile_method>(spec.method);
   result.has_q = spec.op == Op::quantile ? 1 : 0;
   if (spec.op == Op::quantile) result.q = spec.q;
+  if (const auto& given = spec.quantization) {
+    result.quantization = {given->scale,
+                           given->zero_point,
+                           given->output_scale.value_or(0),
+                           given->output_zero_point.value_or(0),
+                           given->output_zero_point ? 1 : 0,
+                           static_cast<ndpool_quantization_rounding>(given->rounding)};
+  }
   return result;
 }
 

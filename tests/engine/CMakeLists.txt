@@ -22,8 +22,8 @@ add_test(NAME allocation COMMAND allocation_test)
 
 ndpool_test_program(engine_test
   accuracy_test.cpp extremes_test.cpp float_state_test.cpp gradient_test.cpp main.cpp
-  pad_modes_test.cpp random_test.cpp result_type_test.cpp sweep_test.cpp valid_cells_test.cpp
-  variance_test.cpp)
+  pad_modes_test.cpp quantization_test.cpp random_test.cpp result_type_test.cpp sweep_test.cpp
+  valid_cells_test.cpp variance_test.cpp)
 target_link_libraries(engine_test PRIVATE ndpool_harness)
 
 foreach(isa IN LISTS NDPOOL_BUILT_ISAS)

@@ -265,6 +265,32 @@ void choose_pad_modes(Random& random, Spec& spec, int rank) {
   spec.pad_mode = PadModes(modes);
 }
 
+void choose_quantization(Random& random, Spec& spec, Pass pass, DType dtype) {
+  const bool is_extreme = spec.op == Op::max || spec.op == Op::min;
+  if ((dtype != DType::int8 && dtype != DType::uint8) || (spec.op != Op::avg && !is_extreme) ||
+      spec.dtype || (pass != Pass::forward && pass != Pass::indices) ||
+      !random.one_in(is_extreme ? 4 : 2)) {
+    return;
+  }
+  const auto any_zero_point = [&] {
+    const int64_t offset =
+        random.pick<int64_t>({0, 128, 255, random.between(0, 255), random.between(120, 136)});
+    return static_cast<int64_t>(oracle::lowest(dtype)) + offset;
+  };
+  Quantization& made = spec.quantization.emplace();
+  made.scale = random.pick({1.0, 0.1, 0.0235, 3e-7});
+  made.zero_point = any_zero_point();
+  if (random.one_in(2)) made.rounding = Quantization::Rounding::half_away;
+  if (random.one_in(2)) made.output_zero_point = any_zero_point();
+  if (random.one_in(3)) return;
+  // Powers of two make ties, and the extremes test the limits of the float types.
+  made.output_scale =
+      made.scale *
+      (random.one_in(8)
+           ? random.pick({0x1p-30, 0x1p-12, 0x1p9, 1e-290, 1e290})
+           : random.pick({0.125, 0.5, 1.0, 2.0, 4.0, 1.5, 0.1 + 2 * random.fraction()}));
+}
+
 void choose_masks(Random& random, Problem& problem) {
   Spec& spec = problem.spec;
   const bool weighs = spec.op == Op::avg && !random.one_in(3);
@@ -311,6 +337,7 @@ std::optional<Problem> draw_problem(const Family& family, Pass pass, Random& ran
   }
   if (problem.spec.missing) problem.holes = any_holes(random);
   choose_pad_value(random, problem);
+  choose_quantization(random, problem.spec, pass, dtype);
   return problem;
 }
 

@@ -19,6 +19,9 @@ void choose_quantile(Random& random, Spec& spec);
 /// Sets `pad_mode` for an input of `rank` axes: one for all the pooled axes, or any for each.
 void choose_pad_modes(Random& random, Spec& spec, int rank);
 
+/// May set `quantization`, where the spec and the pass take it for this type.
+void choose_quantization(Random& random, Spec& spec, Pass pass, DType dtype);
+
 /// Gives the problem `where`, `weights` or both, with any shapes that broadcast and any strides.
 void choose_masks(Random& random, Problem& problem);
 

@@ -51,6 +51,16 @@ void print(std::ostream& out, const PadModes& modes) {
   }
 }
 
+void print(std::ostream& out, const std::optional<Quantization>& quantization) {
+  if (!quantization) return;
+  out << " quantized scale=" << std::setprecision(17) << quantization->scale
+      << " zero_point=" << quantization->zero_point;
+  if (quantization->output_scale) out << " output_scale=" << *quantization->output_scale;
+  if (quantization->output_zero_point)
+    out << " output_zero_point=" << *quantization->output_zero_point;
+  out << name_among(quantization->rounding, {"", " half_away"});
+}
+
 void print_mask(std::ostream& out, const char* name, const std::optional<Layout>& mask,
                 std::string_view contents) {
   if (!mask) return;
@@ -144,6 +154,7 @@ std::string describe(const Spec& spec) {
   print(out, "fill_value", spec.fill_value);
   print(out, spec.pad_mode);
   print(out, "pad_value", spec.pad_value);
+  print(out, spec.quantization);
   if (spec.allow_empty_windows) out << " allow_empty_windows";
   return out.str();
 }

@@ -132,6 +132,7 @@ void check_planning(Random& random) {
   if (!is_supported(problem.pass, problem.spec.op, dtype, problem.spec.dtype)) return;
   if (random.one_in(6)) choose_valid_cells(random, problem.spec, dtype, any_size(random));
   choose_quantile(random, problem.spec);
+  choose_quantization(random, problem.spec, problem.pass, dtype);
   if (random.one_in(6)) choose_pad_modes(random, problem.spec, shape.size());
   const Order order = random.among(kOrders);
   if (refusal_of([&] {

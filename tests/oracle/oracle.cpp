@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "oracle/quantization.hpp"
 #include "oracle/ranks.hpp"
 #include "oracle/statistics.hpp"
 
@@ -162,6 +163,24 @@ Estimate reduce(const Spec& spec, const Window& window, const Values& input) {
   return {kNaN};
 }
 
+/// `numbers` are the elements of `input` less their zero point.
+std::optional<Estimate> quantized(const Spec& spec, const Window& window, const Values& input,
+                                  const Values& numbers, const std::vector<Real>& weights) {
+  const Quantization& quantization = spec.quantization.value();
+  std::optional<Estimate> statistic;
+  if (!weights.empty()) {
+    statistic = weighted_average(window, numbers, weights, input.dtype);
+  } else if (spec.op == Op::avg) {
+    statistic = float_average(window, numbers);
+  } else {
+    statistic = {extreme(spec.op, window, input) - static_cast<Real>(quantization.zero_point)};
+  }
+  if (!statistic) return std::nullopt;
+  const auto [low, high] =
+      requantized(quantization, input.dtype, statistic->value, statistic->slack, window.divisor);
+  return Estimate{.value = (low + high) / 2, .slack = (high - low) / 2};
+}
+
 }  // namespace
 
 bool measures_spread(Op op) { return op == Op::var || op == Op::std; }
@@ -182,10 +201,12 @@ Expected forward(const Spec& spec, const Values& array, const MaskValues& masks)
   Expected result = Expected::exactly(Values::filled(dtype, result_shape(spec, input.shape, masks),
                                                      round_to(dtype, fill_value(spec, dtype))));
   const Tolerance tolerance(spec.op, dtype);
+  const Values numbers = spec.quantization ? centred(*spec.quantization, input) : Values{};
   for_each_unfilled_window(spec, input, masks, [&](const Window& window) {
-    const std::optional<Estimate> estimate = masks.weights
-                                                 ? weighted_average(window, input, weights, dtype)
-                                                 : reduce(spec, window, input);
+    const std::optional<Estimate> estimate =
+        spec.quantization ? quantized(spec, window, input, numbers, weights)
+        : masks.weights   ? weighted_average(window, input, weights, dtype)
+                          : reduce(spec, window, input);
     if (!estimate) return;
     result.exact.cells[window.output] = estimate->value;
     result.tolerance[window.output] = tolerance.of(estimate->magnitude) + estimate->slack;

@@ -15,7 +15,8 @@ bool beats(Op op, const Tap& tap, const Tap& best, const Values& input) {
 }  // namespace
 
 Values with_constant(const Spec& spec, Values input) {
-  input.cells.push_back(round_to(input.dtype, spec.pad_value ? real_of(*spec.pad_value) : 0));
+  const Real zero = spec.quantization ? static_cast<Real>(spec.quantization->zero_point) : 0;
+  input.cells.push_back(round_to(input.dtype, spec.pad_value ? real_of(*spec.pad_value) : zero));
   return input;
 }
 

@@ -49,7 +49,10 @@ std::optional<Real> missing_value(const Spec& spec, DType input) {
 
 Real fill_value(const Spec& spec, DType result) {
   if (spec.fill_value) return real_of(*spec.fill_value);
-  return given_missing(spec, result).value_or(is_float(result) ? kNaN : 0);
+  Real zero = 0;
+  if (const auto& given = spec.quantization)
+    zero = static_cast<Real>(given->output_zero_point.value_or(given->zero_point));
+  return given_missing(spec, result).value_or(is_float(result) ? kNaN : zero);
 }
 
 bool scalars_fit(const Spec& spec, DType input, DType result) {

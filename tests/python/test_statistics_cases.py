@@ -34,6 +34,8 @@ def chunked(x, spec, where):
 def test_statistics_case(case, pool):
     # JSON has no NaN.
     keywords = {name: np.nan if value == "nan" else value for name, value in case["args"].items()}
+    if "quantization" in keywords:
+        keywords["quantization"] = ndpool.Quantization(*keywords["quantization"])
     where = np.array(case["where"], bool) if "where" in case else None
     x = np.array(case["input"], case["dtype"])
     result = pool(x, ndpool.Spec(case["op"], **keywords), where=where)

@@ -34,6 +34,7 @@ struct Layer {
 
 void add_variants(Pass pass, Spec spec, DType dtype, std::vector<Variant>& all) {
   if (!is_supported(pass, spec.op, dtype, spec.dtype)) return;
+  if (spec.quantization && dtype != DType::int8 && dtype != DType::uint8) return;
   all.push_back({pass, spec, dtype});
   if (pass == Pass::indices) all.push_back({pass, spec, dtype, false, DType::int32});
   if (spec.op == Op::avg && !spec.missing && spec.divisor != Divisor::constant)
@@ -63,6 +64,21 @@ std::vector<Variant> all_variants() {
   specs.push_back({.op = Op::max, .missing = 1, .min_count = 1});
   specs.push_back({.op = Op::avg, .dtype = DType::float64, .missing = 1, .min_count = 1});
   for (const Op op : {Op::max, Op::min, Op::avg}) specs.push_back({.op = op, .missing = NAN});
+  // Quantised kernels sum floats where divisors vary, and where no multiplier keeps the ties, as
+  // for
+  // 14. The last divisor needs doubles.
+  const Quantization halving{.zero_point = 5, .output_scale = 2, .output_zero_point = 9};
+  for (const Op op : {Op::max, Op::avg}) specs.push_back({.op = op, .quantization = halving});
+  specs.push_back({.op = Op::avg, .quantization = Quantization{.zero_point = 5}});
+  specs.push_back({.op = Op::avg, .divisor = Divisor::input, .quantization = halving});
+  for (const int64_t divisor : {14, 1 << 15}) {
+    specs.push_back(
+        {.op = Op::avg,
+         .divisor = Divisor::constant,
+         .divisor_value = divisor,
+         .quantization = Quantization{
+             .scale = divisor > 14 ? 4096.0 : 1.0, .zero_point = 5, .output_scale = 1}});
+  }
   std::vector<Variant> all;
   for (const Pass pass :
        {Pass::forward, Pass::indices, Pass::backward, Pass::backward_from_indices}) {

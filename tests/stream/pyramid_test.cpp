@@ -33,6 +33,8 @@ TEST(Pyramid, EachLevelHasTheBitsOfPoolingDirectly) {
     first.kernel = factors;
     if (random.one_in(3)) first.missing = 0;
     Tensor input(random.pick({DType::uint8, DType::int16, DType::uint16, DType::int64}), shape);
+    if (input.dtype() == DType::uint8 && first.op != Op::sum && number % 2 == 0)
+      first.quantization = {.zero_point = 3, .output_scale = 0.5, .output_zero_point = 0};
     for (std::byte& each : bytes_of_tensor(input))
       each = static_cast<std::byte>(random.one_in(2) ? random.bits() : 0);
 
