@@ -12,7 +12,7 @@ using namespace nb::literals;
 constexpr const char* kFromDialectDoc =
     R"(A framework's layer, by its own names and with its defaults.
 
-dialect: "burn", "keras", "onnx", "tensorrt", "torch" or "tract".
+dialect: "burn", "keras", "onnx", "tensorrt", "tflite", "torch" or "tract".
 layer: the framework's name for it, such as "MaxPool2dConfig", "AveragePool" or "kMAX".
 version: a release of Burn, such as "0.21", or an ONNX opset.
 

@@ -90,8 +90,9 @@ nb::object translate(nb::handle layer, nb::handle shape, nb::handle to, nb::hand
                                    {"counterexample", tree_of(result.counterexample)}});
 }
 
-nb::object lint_pool(nb::handle node, nb::handle shape) {
-  return from_attribute(tree_of(porting::lint_pool(to_layer(node), to_partial_shape(shape))));
+nb::object lint_pool(nb::handle node, nb::handle shape, bool is_in_qdq_form) {
+  return from_attribute(
+      tree_of(porting::lint_pool(to_layer(node), to_partial_shape(shape), is_in_qdq_form)));
 }
 
 nb::object lint_unpool(const nb::dict& attributes, nb::handle shape, nb::handle requested) {
@@ -116,7 +117,7 @@ void bind_porting(nb::module_& module) {
   module.def("explain", explain, "layer"_a, "shape"_a.none());
   module.def("translate", translate, "layer"_a, "shape"_a.none(), "to"_a.none(),
              "to_version"_a.none());
-  module.def("lint_pool", lint_pool, "node"_a, "shape"_a.none());
+  module.def("lint_pool", lint_pool, "node"_a, "shape"_a.none(), "is_in_qdq_form"_a = false);
   module.def("lint_unpool", lint_unpool, "attributes"_a, "shape"_a.none(), "requested"_a.none());
   module.def("spec_of_layer", spec_of_layer, "layer"_a);
   module.def("move_bytes", move_bytes, "source"_a, "destination"_a, "threads"_a);

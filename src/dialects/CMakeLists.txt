@@ -11,6 +11,7 @@ target_sources(ndpool PRIVATE
   keras.cpp
   onnx.cpp
   tensorrt.cpp
+  tflite.cpp
   torch.cpp
   tract_dialect.cpp
   tract_ops.cpp

@@ -15,10 +15,11 @@ struct Dialect {
   bool has_versions;
 };
 
-constexpr std::array<Dialect, 6> kDialects{{{"burn", read_burn, true},
+constexpr std::array<Dialect, 7> kDialects{{{"burn", read_burn, true},
                                             {"keras", read_keras, false},
                                             {"onnx", read_onnx, true},
                                             {"tensorrt", read_tensorrt, false},
+                                            {"tflite", read_tflite, false},
                                             {"torch", read_torch, false},
                                             {"tract", read_tract, true}}};
 

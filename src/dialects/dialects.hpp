@@ -41,6 +41,7 @@ Layer read_burn(const Request& request);
 Layer read_keras(const Request& request);
 Layer read_onnx(const Request& request);
 Layer read_tensorrt(const Request& request);
+Layer read_tflite(const Request& request);
 Layer read_torch(const Request& request);
 Layer read_tract(const Request& request);
 

@@ -1,6 +1,8 @@
-// ONNX's pooling operators, as the standard defines them at each opset.
+// ONNX's pooling operators, as the standard defines them at each opset, and the two quantised ones
+// of the domain com.microsoft, as ONNX Runtime computes them.
 #include <array>
 #include <charconv>
+#include <climits>
 
 #include "core/arithmetic.hpp"
 #include "core/text.hpp"
@@ -9,17 +11,27 @@
 namespace ndpool::dialects {
 namespace {
 
-constexpr std::array<std::string_view, 6> kOnnxLayers{
-    "MaxPool", "AveragePool", "LpPool", "GlobalMaxPool", "GlobalAveragePool", "GlobalLpPool"};
+constexpr std::array<std::string_view, 8> kOnnxLayers{"MaxPool",
+                                                      "AveragePool",
+                                                      "LpPool",
+                                                      "GlobalMaxPool",
+                                                      "GlobalAveragePool",
+                                                      "GlobalLpPool",
+                                                      "QLinearAveragePool",
+                                                      "QLinearGlobalAveragePool"};
 
 /// The opsets that gave an operator its later attributes.
 struct Operator {
   Op op;
   int ceil_mode_since;
   int dilations_since;
+  /// The standard's sizes do not depend on ceil_mode if auto_pad is set.
+  bool valid_obeys_ceil_mode = false;
 };
+constexpr int kNever = 0;
 constexpr std::array<Operator, 3> kOperators{
     {{Op::max, 10, 10}, {Op::avg, 10, 19}, {Op::lp, 18, 18}}};
+constexpr Operator kQLinearOperator{Op::avg, 1, kNever, true};
 
 /// The last opset that changed pooling: from it on, ceil mode drops a window past the input.
 constexpr int kDroppingOpset = 22;
@@ -64,11 +76,11 @@ void read_window(const Node& node, const Operator& traits, Spec& spec) {
   Fields& attributes = node.attributes;
   spec.kernel = attributes.require("kernel_shape").integers(0, 1);
   const int axes = spec.kernel.values().size();
-  place_axes(spec, 2, axes, axes + 2);
   spec.stride = attributes.integers("strides", axes, 1);
-  spec.dilation = node.knows("dilations", traits.dilations_since)
-                      ? attributes.integers("dilations", axes, 1)
-                      : repeated(axes, 1);
+  spec.dilation =
+      traits.dilations_since != kNever && node.knows("dilations", traits.dilations_since)
+          ? attributes.integers("dilations", axes, 1)
+          : repeated(axes, 1);
   spec.allow_empty_windows = true;
 
   const Padding none = Padding::sides(repeated(axes, 0), repeated(axes, 0));
@@ -76,18 +88,49 @@ void read_window(const Node& node, const Operator& traits, Spec& spec) {
   spec.padding = pads ? read_pads(*pads, axes) : none;
   const auto auto_pad = static_cast<AutoPad>(attributes.choice("auto_pad", kAutoPads, 0));
   const bool ceil_mode = node.flag("ceil_mode", traits.ceil_mode_since);
-  if (auto_pad == AutoPad::not_set) {
-    if (ceil_mode) {
-      spec.rounding = node.opset >= kDroppingOpset ? Rounding::ceil : Rounding::ceil_keep;
-    }
-    return;
+  if (ceil_mode && (auto_pad == AutoPad::not_set ||
+                    (auto_pad == AutoPad::valid && traits.valid_obeys_ceil_mode))) {
+    spec.rounding = node.opset >= kDroppingOpset ? Rounding::ceil : Rounding::ceil_keep;
   }
-  // With auto_pad, the standard's sizes do not depend on ceil_mode.
+  if (auto_pad == AutoPad::not_set) return;
   if (pads && !(auto_pad == AutoPad::valid && spec.padding == none)) {
     pads->refuse("left out when auto_pad is set");
   }
   if (auto_pad == AutoPad::same_upper) spec.padding = Padding::Mode::same_upper;
   if (auto_pad == AutoPad::same_lower) spec.padding = Padding::Mode::same_lower;
+}
+
+/// A node has these four as inputs, which attributes stand for here.
+Quantization read_qlinear_inputs(Fields& attributes) {
+  const auto zero_point = [&](std::string_view name) {
+    const auto field = attributes.find(name);
+    return field ? field->integer(INT8_MIN) : 0;
+  };
+  return {.scale = attributes.require("x_scale").positive_number(),
+          .zero_point = zero_point("x_zero_point"),
+          .output_scale = attributes.require("y_scale").positive_number(),
+          .output_zero_point = zero_point("y_zero_point")};
+}
+
+/// These operators are the same at every opset of the standard.
+Spec read_qlinear(Fields& attributes, bool is_global) {
+  Spec spec{.op = Op::avg, .quantization = read_qlinear_inputs(attributes)};
+  const int first_axis = attributes.flag("channels_last", false) ? 1 : 2;
+  if (is_global) {
+    spec.output_size = 1;
+    spec.min_rank = 3;
+    // No spec can say "every axis but the first and the last" without knowing how many there are.
+    const auto rank = attributes.find("rank");
+    if (!rank && first_axis == 2) return spec;
+    const auto axes = static_cast<int>(std::min<int64_t>(rank ? rank->integer(3) : 4, INT_MAX)) - 2;
+    place_axes(spec, first_axis, axes, axes + 2);
+    return spec;
+  }
+  read_window({attributes, kDroppingOpset}, kQLinearOperator, spec);
+  const int axes = spec.kernel.values().size();
+  place_axes(spec, first_axis, axes, axes + 2);
+  spec.divisor = attributes.flag("count_include_pad", false) ? Divisor::kernel : Divisor::input;
+  return spec;
 }
 
 }  // namespace
@@ -126,9 +169,11 @@ Shape onnx_unpooled_shape(const Attributes& attributes, const Shape& input) {
 
 Layer read_onnx(const Request& request) {
   const int position = request.layer_among(kOnnxLayers);
-  const Operator& traits = kOperators[position % 3];
   const Node node{request.attributes, onnx_opset(request.version)};
+  if (request.layer.starts_with("QLinear"))
+    return {read_qlinear(node.attributes, request.layer.starts_with("QLinearGlobal"))};
 
+  const Operator& traits = kOperators[position % 3];
   Spec spec{.op = traits.op};
   if (spec.op == Op::lp) {
     if (const auto p = node.attributes.find("p")) {
@@ -141,6 +186,8 @@ Layer read_onnx(const Request& request) {
     return {spec};
   }
   read_window(node, traits, spec);
+  const int axes = spec.kernel.values().size();
+  place_axes(spec, 2, axes, axes + 2);
   if (spec.op == Op::avg && !node.flag("count_include_pad", 7)) spec.divisor = Divisor::input;
   if (spec.op != Op::max) return {spec};
   spec.index_base =

@@ -12,6 +12,7 @@ add_library(ndpool_porting STATIC EXCLUDE_FROM_ALL
   target_keras.cpp
   target_onnx.cpp
   target_tensorrt.cpp
+  target_tflite.cpp
   target_torch.cpp
   target_tract.cpp
   targets.cpp

@@ -16,6 +16,7 @@ using Mode = Padding::Mode;
 constexpr std::string_view kAsksForSteps = "replace the node with";
 constexpr const char* kKeepRuntime = "To keep ONNX Runtime's result, replace the node with";
 constexpr const char* kKeepStandard = "To get the standard's result, replace the node with";
+constexpr const char* kLeaveOverhangOut = "To leave the overhang out, replace the node with";
 
 /// An error's message is its cause, a semicolon and its fix.
 Finding invalid(const Error& error) {
@@ -37,15 +38,26 @@ int64_t overhang(const Axis& axis, int64_t length) {
   return (outputs - 1) * axis.rule.stride + axis.rule.span() - (before + length + after);
 }
 
+bool overhangs(const Axis& axis, int64_t length) { return overhang(axis, length) > 0; }
+
 class Linter {
  public:
-  Linter(NamedLayer node, const PartialShape& input)
-      : opset_(dialects::onnx_opset(node.version)), node_(std::move(node)), source_(read(input)) {}
+  Linter(NamedLayer node, const PartialShape& input, bool is_in_qdq_form)
+      : opset_(dialects::onnx_opset(node.version)),
+        node_(std::move(node)),
+        is_qlinear_(node_.name.starts_with("QLinear")),
+        becomes_qlinear_(is_in_qdq_form && node_.name == "AveragePool"),
+        source_(read(input)) {}
 
   std::vector<Finding> run() {
     if (source_.spec.kernel.is_set()) {
-      check_ceil_mode();
-      check_overhang();
+      // Only ONNX Runtime has the QLinear operators, so nothing disagrees with it on their sizes.
+      if (!is_qlinear_) {
+        check_ceil_mode();
+        check_overhang();
+      }
+      if (is_qlinear_ || becomes_qlinear_) check_quantized_overhang();
+      if (becomes_qlinear_) check_quantized_dilations();
       check_same_dilation();
       check_same_negative();
       check_padding();
@@ -56,15 +68,24 @@ class Linter {
   }
 
  private:
-  /// Where runtimes agree with each other against the standard, this follows them.
+  /// No finding depends on the scales, which need not be constants.
+  void complete_qlinear_node(const PartialShape& input) {
+    node_.attributes.insert(node_.attributes.end(), {{"x_scale", 1}, {"y_scale", 1}});
+    if (input && node_.name == "QLinearGlobalAveragePool")
+      node_.attributes.emplace_back("rank", input->size());
+  }
+
+  /// Where runtimes agree with each other against the standard, this follows them. A QLinear
+  /// operator is read as the float one that it stands for.
   Source read(const PartialShape& input) {
+    if (is_qlinear_) complete_qlinear_node(input);
     dialects::Fields fields(node_.attributes);
     const auto auto_pad = fields.find("auto_pad");
     const auto* mode = auto_pad ? auto_pad->get_if<std::string>() : nullptr;
     const bool is_automatic = mode != nullptr && *mode != "NOTSET";
     is_valid_ = is_automatic && *mode == "VALID";
     ceil_mode_ = fields.flag("ceil_mode", false);
-    if (const auto pads = fields.find("pads"); pads && is_automatic) {
+    if (const auto pads = fields.find("pads"); pads && is_automatic && !is_qlinear_) {
       const auto amounts = pads->elements();
       const auto is_zero = [](const auto& amount) { return amount.integer(0) == 0; };
       if (!is_valid_ || !std::all_of(amounts.begin(), amounts.end(), is_zero)) {
@@ -79,6 +100,8 @@ class Linter {
     });
     Source source = Source::read(node_, input);
     if (source.spec.rounding == Rounding::ceil_keep) source.spec.rounding = Rounding::ceil;
+    if (source.spec.divisor == Divisor::kernel) source.spec.divisor = Divisor::padded;
+    source.spec.quantization.reset();
     return source;
   }
 
@@ -131,13 +154,10 @@ class Linter {
   }
 
   void check_overhang() {
-    const auto overhangs = [](const Axis& axis, int64_t length) {
-      return overhang(axis, length) > 0;
-    };
     const std::string start = "the last window of ceil_mode hangs over the padded end. ";
     if (source_.spec.op == Op::avg && source_.spec.divisor == Divisor::padded) {
       check(
-          "ceil-mode-overhang", "To leave the overhang out, replace the node with",
+          "ceil-mode-overhang", kLeaveOverhangOut,
           start + "With count_include_pad, ONNX Runtime " +
               (opset_ < 19 ? "1.32 leaves the overhang out of the divisor, while ONNX Runtime 1.26 "
                              "(up to opset 18) and OpenVINO 2026.5 count it."
@@ -150,6 +170,31 @@ class Linter {
                 "scales it up to a whole window.",
             overhangs);
     }
+  }
+
+  void check_quantized_overhang() {
+    if (source_.spec.divisor != Divisor::padded) return;
+    check(
+        "quantized-overhang", kLeaveOverhangOut,
+        concat("the last window of ceil_mode hangs over the padded end. With count_include_pad, ",
+               "QLinearAveragePool counts the overhang in the divisor, while the float "
+               "AveragePool of ONNX Runtime 1.32 leaves it out.",
+               is_qlinear_ ? "" : " Its graph optimiser turns this node into QLinearAveragePool."),
+        overhangs);
+  }
+
+  void check_quantized_dilations() {
+    if (!dialects::Fields(node_.attributes).has("dilations")) return;
+    findings_.push_back(
+        {"quantized-dilations",
+         "The graph optimiser of ONNX Runtime 1.32 turns this node into QLinearAveragePool, which "
+         "has no attribute dilations, and then refuses the model.",
+         is_dilated() ? "Leave this node out of the quantisation."
+                      : "Remove the attribute, whose entries are all 1."});
+  }
+
+  [[nodiscard]] bool is_dilated() const {
+    return source_.spec.dilation != dialects::repeated(source_.axes.size(), 1);
   }
 
   void check_same_dilation() {
@@ -167,14 +212,13 @@ class Linter {
   void check_same_negative() {
     const Op op = source_.spec.op;
     // Only ONNX Runtime's vector kernels check the padding.
-    const bool is_plain = source_.spec.dilation == dialects::repeated(source_.axes.size(), 1) &&
-                          !source_.has_indices &&
+    const bool is_plain = !is_dilated() && !is_qlinear_ && !source_.has_indices &&
                           source_.spec.index_base != IndexBase::tensor_column_major;
     const bool is_refused = is_plain && (op == Op::max || (op == Op::avg && opset_ < 19));
     check("same-with-large-stride", kKeepStandard,
-          concat("the stride makes auto_pad's padding negative. Shape inference and OpenVINO take "
-                 "it as zero; ",
-                 is_refused ? "ONNX Runtime 1.32 fails, and 1.26" : "ONNX Runtime",
+          concat("the stride makes auto_pad's padding negative. ",
+                 is_qlinear_ ? "ndpool takes" : "Shape inference and OpenVINO take",
+                 " it as zero; ", is_refused ? "ONNX Runtime 1.32 fails, and 1.26" : "ONNX Runtime",
                  " crops the input.",
                  ceil_mode_ ? " With ceil_mode the number of windows varies too." : ""),
           [&](Axis axis, int64_t length) {
@@ -216,7 +260,7 @@ class Linter {
     } else if ((source_.spec.op == Op::lp && opset_ < 2) ||
                (node_.name == "AveragePool" && opset_ < 7)) {
       lacks(at_opset, "Convert the model to opset 7 or later.");
-    } else if (source_.axes.size() > 3) {
+    } else if (source_.axes.size() > 3 && node_.name != "QLinearGlobalAveragePool") {
       lacks("pooling over more than three axes", "Reshape the input, and pool in two steps.");
     }
   }
@@ -231,6 +275,7 @@ class Linter {
       if (!asks(finding)) continue;
       if (attempt.obstacles.empty() && attempt.replacement) {
         finding.replacement = attempt.replacement->steps;
+        if (is_qlinear_) finding.fix.insert(0, "Dequantise the input and quantise the result. ");
       } else {
         finding.fix =
             "Use explicit pads below the kernel size, without auto_pad or ceil_mode. No "
@@ -241,6 +286,9 @@ class Linter {
 
   int opset_;
   NamedLayer node_;
+  bool is_qlinear_;
+  /// Whether ONNX Runtime fuses it with its neighbours into QLinearAveragePool.
+  bool becomes_qlinear_;
   bool is_valid_ = false;
   bool ceil_mode_ = false;
   std::vector<Finding> findings_;
@@ -250,9 +298,10 @@ class Linter {
 
 }  // namespace
 
-std::vector<Finding> lint_pool(const NamedLayer& node, const PartialShape& input) {
+std::vector<Finding> lint_pool(const NamedLayer& node, const PartialShape& input,
+                               bool is_in_qdq_form) {
   try {
-    return Linter(node, input).run();
+    return Linter(node, input, is_in_qdq_form).run();
   } catch (const Error& error) {
     return {invalid(error)};
   }

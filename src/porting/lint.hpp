@@ -13,8 +13,11 @@ struct Finding {
   std::vector<Step> replacement{};
 };
 
-/// `node` is in the onnx dialect. A fault in it is a finding too.
-std::vector<Finding> lint_pool(const NamedLayer& node, const PartialShape& input);
+/// `node` is in the onnx dialect, but a QLinear operator comes without its scales and zero points.
+/// A fault in it is a finding too. `is_in_qdq_form` says that the node stands between a
+/// DequantizeLinear of bytes and a QuantizeLinear.
+std::vector<Finding> lint_pool(const NamedLayer& node, const PartialShape& input,
+                               bool is_in_qdq_form = false);
 
 /// For a MaxUnpool that is given an `output_shape`, whose values are `requested` if constant.
 std::vector<Finding> lint_unpool(const Attributes& attributes, const PartialShape& input,

@@ -39,22 +39,26 @@ Arrangement arrange(const Source& source, const Abilities& can) {
          "merge the others into the batch");
   }
   Arrangement result;
-  result.channels_last =
-      can.takes_channels_last && others > 0 && source.axes == counting(others - 1, pooled);
-  if (!result.channels_last && source.axes != counting(others, pooled)) {
+  result.channels_last = !can.takes_channels_first || (can.takes_channels_last && others > 0 &&
+                                                       source.axes == counting(others - 1, pooled));
+  // The last axis that is not pooled serves as the channels.
+  const int in_front = result.channels_last ? std::max(others - 1, 0) : others;
+  if (source.axes != counting(in_front, pooled)) {
+    Dims unpooled;
     for (const int64_t axis : counting(0, rank)) {
-      if (std::count(source.axes.begin(), source.axes.end(), axis) == 0)
-        result.order.push_back(axis);
+      if (std::count(source.axes.begin(), source.axes.end(), axis) == 0) unpooled.push_back(axis);
     }
+    for (int i = 0; i < in_front; ++i) result.order.push_back(unpooled[i]);
     for (const int64_t axis : source.axes) result.order.push_back(axis);
+    if (in_front < others) result.order.push_back(unpooled[in_front]);
   }
   result.has_batch = can.needs_batch || others == 2;
-  const int outer = result.has_batch ? 2 : 1;
-  result.added = counting(0, outer - others);
-  result.first_pooled = outer - (result.channels_last ? 1 : 0);
+  result.first_pooled = (result.has_batch ? 1 : 0) + (result.channels_last ? 0 : 1);
+  result.added = counting(0, result.first_pooled - in_front);
   for (const int64_t axis : counting(result.first_pooled, can.least_axes - pooled)) {
     result.added.push_back(axis);
   }
+  if (result.channels_last && others == 0) result.added.push_back(rank + result.added.size());
   result.rank = rank + result.added.size();
   return result;
 }
@@ -191,7 +195,8 @@ Replacement assemble(const Source& source, const Choice& choice, const Arrangeme
   add(scale != 1, {"scale", {{"factor", scale}}});
   add_on_axes("squeeze", arrangement.added);
   if (source.drops_axes) {
-    add_on_axes("squeeze", transposes ? counting(2, source.axes.size()) : source.axes);
+    add_on_axes("squeeze",
+                transposes ? counting(arrangement.first_pooled, source.axes.size()) : source.axes);
   } else {
     add_on_axes("transpose", back);
   }
@@ -203,7 +208,10 @@ Replacement assemble(const Source& source, const Choice& choice, const Arrangeme
   const bool takes_short_input =
       request.before != Dims{0, 0, 0} || request.form.rounding != Rounding::floor;
   note(choice.is_for_one_size, "This holds for these lengths of the pooled axes, not for all.");
-  note(transposes, "Transposing keeps the source's layout. Leave it out for channels-first data.");
+  note(transposes,
+       arrangement.channels_last
+           ? "Transposing keeps the source's layout. Leave it out for channels-last data."
+           : "Transposing keeps the source's layout. Leave it out for channels-first data.");
   note(source.named && keeps_signs(*source.named, source.spec),
        "This is the same only where the input is not negative: LPPool takes no absolute value.");
   note(request.form.needs_whole_kernel && takes_short_input && !choice.is_for_one_size,
@@ -223,29 +231,27 @@ std::optional<int64_t> channels_of(const Source& source, const std::vector<TDim>
   return 1;
 }
 
-/// The source's own layer, if the target is its framework and computes the same with it.
-std::optional<NamedLayer> same_layer(const Source& source, const Target& target,
-                                     const LayerRequest& request) {
+}  // namespace
+
+std::optional<Replacement> same_layer(const Source& source, const Target& target,
+                                      const std::vector<TDim>& shape) {
   if (!source.named || source.named->dialect != target.dialect()) return std::nullopt;
-  std::optional<NamedLayer> layer = target.respelt(*source.named, request);
+  std::optional<NamedLayer> layer =
+      target.respelt(*source.named, {.channels = channels_of(source, shape)});
   try {
-    if (layer && layer->read().spec == source.spec) return layer;
+    if (layer && layer->read().spec == source.spec)
+      return Replacement{{{layer->name, layer->attributes}}, {}};
   } catch (const Error&) {
     return std::nullopt;  // The other release refuses it.
   }
   return std::nullopt;
 }
 
-}  // namespace
-
 Attempt find_replacement(const Source& source, const Target& target,
                          const std::vector<TDim>& shape) {
-  Attempt attempt;
+  Attempt attempt{same_layer(source, target, shape), {}};
+  if (attempt.replacement) return attempt;
   LayerRequest request{.channels = channels_of(source, shape)};
-  if (const auto layer = same_layer(source, target, request)) {
-    attempt.replacement = Replacement{{{layer->name, layer->attributes}}, {}};
-    return attempt;
-  }
   const Arrangement arrangement = arrange(source, target.abilities());
   request.channels_last = arrangement.channels_last;
   request.has_batch = arrangement.has_batch;

@@ -25,6 +25,10 @@ struct Attempt {
   std::vector<std::string> obstacles;
 };
 
+/// The source's own layer, if the target is its framework and computes the same with it.
+std::optional<Replacement> same_layer(const Source& source, const Target& target,
+                                      const std::vector<TDim>& shape);
+
 /// The steps hold for `source.shape`, and their sizes are worked out for `shape`, which is that
 /// shape or an instance of it.
 Attempt find_replacement(const Source& source, const Target& target,

@@ -18,8 +18,8 @@ inline constexpr int64_t kMaxSize = int64_t{1} << 40;
 /// An unknown length is tried at every remainder of the stride, so there the stride is bounded.
 inline constexpr int64_t kMaxTriedStride = int64_t{1} << 16;
 
-/// The fields of `Spec` that no framework's layer has. `explain` lists those that are set, and
-/// `translate` finds no equivalent for them.
+/// The fields of `Spec` that no framework's float layer has. `explain` lists those that are set,
+/// and `translate` finds no equivalent for them.
 inline constexpr auto kFieldsWithoutLayer = kFieldsAfter<&Spec::max_rank>;
 
 /// A layer in its framework's own words, as `Spec::from_dialect` takes it.

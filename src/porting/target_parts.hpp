@@ -66,5 +66,6 @@ std::unique_ptr<Target> make_onnx_target(const std::string& version);
 std::unique_ptr<Target> make_burn_target(const std::string& version);
 std::unique_ptr<Target> make_tract_target(const std::string& version);
 std::unique_ptr<Target> make_tensorrt_target(const std::string& version);
+std::unique_ptr<Target> make_tflite_target(const std::string& version);
 
 }  // namespace ndpool::porting

@@ -16,6 +16,7 @@ constexpr auto kTargets = std::to_array<ListedTarget>({{"burn", make_burn_target
                                                        {"keras", make_keras_target},
                                                        {"onnx", make_onnx_target},
                                                        {"tensorrt", make_tensorrt_target},
+                                                       {"tflite", make_tflite_target},
                                                        {"torch", make_torch_target},
                                                        {"tract", make_tract_target}});
 

@@ -35,6 +35,7 @@ struct Abilities {
   int least_axes = 1;
   int most_axes = 3;
   bool takes_channels_last = false;
+  bool takes_channels_first = true;
   bool needs_batch = true;
   bool has_blend = false;
   bool has_lp = false;

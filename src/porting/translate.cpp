@@ -24,6 +24,12 @@ std::vector<std::string> parts_without_layer(const Spec& spec, const Target& tar
     const std::string_view name = field.name;
     // The advice on `pad_mode` covers its value.
     if (!field.is_set_in(spec) || name == "pad_value") return;
+    if (name == "quantization") {
+      reasons.emplace_back(
+          "A pooling with quantization is not translated, since runtimes round it in different "
+          "ways. Translate the float layer, and quantise that.");
+      return;
+    }
     reasons.push_back(concat(
         title, " has no pooling layer that takes ", name, ". ",
         name == "pad_mode" ? advice_on_padding(spec) : "Leave it out to translate the rest."));
@@ -53,6 +59,10 @@ Translation translate(const Source& source, const std::string& dialect,
                       const std::string& version) {
   const auto target = Target::named(dialect, version);
   Translation translation{target->version()};
+  if (const auto same = same_layer(source, *target, source.shape)) {
+    translation.replacement = *same;
+    return translation;
+  }
   translation.reasons = parts_without_layer(source.spec, *target);
   if (!translation.reasons.empty()) return translation;
   Attempt attempt = find_replacement(source, *target, source.shape);

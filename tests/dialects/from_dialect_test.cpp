@@ -327,6 +327,39 @@ TEST(Dialects, TensorRtHasItsNamesFromRelease10Too) {
   EXPECT_REFUSED(current.as("MAX").with("stride", {2}).spec(), "stride_nd and stride are both");
 }
 
+TEST(Dialects, TfliteTakesTheSchemasNamesAndNumbers) {
+  const Layer max{"tflite",
+                  "MAX_POOL_2D",
+                  {{"filter_height", 3}, {"filter_width", 2}, {"stride_h", 2}, {"stride_w", 1}}};
+  EXPECT_EQ(max.spec().output_shape({1, 7, 7, 4}), (Shape{1, 4, 7, 4}));
+  EXPECT_EQ(max.with("padding", "VALID").spec().output_shape({1, 7, 7, 4}), (Shape{1, 3, 6, 4}));
+  EXPECT_EQ(max.with("padding", 1).spec(),
+            max.with("padding", "VALID").with("type", "INT16").spec());
+  EXPECT_REFUSED(max.with("fused_activation_function", 3).spec(), "RELU6",
+                 "apply it to the result");
+  const Layer average = max.as("AVERAGE_POOL_2D");
+  EXPECT_REFUSED(average.spec(), "type is missing", "FLOAT32, INT8 or UINT8");
+  EXPECT_REFUSED(average.with("type", "INT16").spec(), "type is \"INT16\"");
+  EXPECT_EQ(average.with("type", "FLOAT32").spec().quantization, std::nullopt);
+  EXPECT_EQ(average.with("type", "INT8").spec().quantization,
+            Quantization{.rounding = Quantization::Rounding::half_away});
+}
+
+TEST(Dialects, QLinearOperatorsTakeTheirInputsAsAttributes) {
+  const Layer global{
+      "onnx", "QLinearGlobalAveragePool", {{"x_scale", 0.5}, {"x_zero_point", 3}, {"y_scale", 2}}};
+  EXPECT_EQ(global.spec().quantization, (Quantization{0.5, 3, 2, 0}));
+  EXPECT_EQ(global.spec().output_shape({2, 3, 4, 5, 6}), (Shape{2, 3, 1, 1, 1}));
+  const Layer last = global.with("channels_last", 1);
+  EXPECT_EQ(last.spec().output_shape({2, 3, 4, 5}), (Shape{2, 1, 1, 5}));
+  EXPECT_EQ(last.with("rank", 3).spec().output_shape({2, 3, 4}), (Shape{2, 1, 4}));
+  EXPECT_REFUSED(last.spec().output_shape({2, 3, 4}), "rank 3");
+  EXPECT_REFUSED(last.with("rank", 1LL << 40).spec(), "the limit is 8");
+  const Layer sliding = global.as("QLinearAveragePool").with("kernel_shape", {2});
+  EXPECT_REFUSED(sliding.with("dilations", {1}).spec(), "\"dilations\" is unknown");
+  EXPECT_REFUSED(sliding.with("y_scale", 0).spec(), "y_scale is 0");
+}
+
 TEST(Dialects, KerasHasAdaptiveLayers) {
   const Layer line{"keras", "", {{"output_size", 3}, {"data_format", "channels_first"}}};
   EXPECT_THAT(line.as("AdaptiveAveragePooling1D")(kFive), are({1.5, 3, 4.5}));

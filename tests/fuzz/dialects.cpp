@@ -12,7 +12,7 @@ namespace {
 using Words = std::vector<std::string>;
 
 /// The forms that attributes take.
-enum class Form { size, sizes, size_or_sizes, sides, flag, number, word, padding, tensor };
+enum class Form { size, sizes, size_or_sizes, sides, flag, number, byte, word, padding, tensor };
 
 struct Field {
   std::string name;
@@ -25,8 +25,9 @@ struct Group {
   std::string dialect;
   Words layers;
   Words versions;
-  /// The first is given nearly always, and the others half the time.
   std::vector<Field> fields;
+  /// This many of the first fields are given nearly always, and the others half the time.
+  std::size_t usual_fields = 1;
 };
 
 std::vector<Group> make_groups() {
@@ -52,6 +53,9 @@ std::vector<Group> make_groups() {
   const Field channels{"data_format", Form::word, {"channels_last", "channels_first"}};
   const Field pads{"pads", Form::sides};
   const Field auto_pad{"auto_pad", Form::word, {"NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER"}};
+  const Field x_scale{"x_scale", Form::number};
+  const Field y_scale{"y_scale", Form::number};
+  const Field channels_last{"channels_last", Form::flag};
   // clang-format off
   return {
       {"burn", {"MaxPool#dConfig"}, releases, {kernel_size, stride, strides, burn_padding, dilation, ceil_mode}},
@@ -70,11 +74,18 @@ std::vector<Group> make_groups() {
       {"onnx", {"AveragePool"}, opsets, {kernel_shape, strides, pads, auto_pad, dilations, ceil_mode, counts_pad}},
       {"onnx", {"LpPool"}, opsets, {kernel_shape, strides, pads, auto_pad, dilations, ceil_mode, {"p", Form::number}}},
       {"onnx", {"GlobalLpPool", "GlobalMaxPool", "GlobalAveragePool"}, opsets, {{"p", Form::number}}},
+      {"onnx", {"QLinearAveragePool"}, opsets,
+       {kernel_shape, x_scale, y_scale, {"x_zero_point", Form::byte}, strides, pads, auto_pad, ceil_mode, counts_pad, channels_last}, 3},
+      {"onnx", {"QLinearGlobalAveragePool"}, opsets, {x_scale, y_scale, {"y_zero_point", Form::byte}, channels_last, {"rank", Form::size}}, 2},
       {"tensorrt", {"kMAX", "kAVERAGE", "kMAX_AVERAGE_BLEND"}, {""},
        {{"window_size", Form::sizes}, {"stride", Form::sizes}, {"padding", Form::sizes}, {"pre_padding", Form::sizes},
         {"post_padding", Form::sizes}, {"blend_factor", Form::number}, {"average_count_excludes_padding", Form::flag},
         {"padding_mode", Form::word, {"kEXPLICIT_ROUND_UP", "SAME_UPPER", "kSAME_LOWER", "kCAFFE_ROUND_DOWN", "CAFFE_ROUND_UP"}}}},
       {"tensorrt", {"MAX", "AVERAGE"}, {""}, {{"window_size_nd", Form::sizes}, {"stride_nd", Form::sizes}, {"padding_nd", Form::sizes}}},
+      {"tflite", {"AVERAGE_POOL_2D", "MAX_POOL_2D"}, {""},
+       {{"filter_height", Form::size}, {"filter_width", Form::size}, {"stride_h", Form::size}, {"stride_w", Form::size},
+        {"type", Form::word, {"FLOAT32", "INT8", "UINT8"}}, {"padding", Form::word, {"SAME", "VALID"}},
+        {"fused_activation_function", Form::word, {"NONE", "NONE", "RELU6"}}}, 5},
       {"torch", {"MaxPool#d"}, {""}, {kernel_size, stride, padding, dilation, ceil_mode, indices}},
       {"torch", {"AvgPool#d"}, {""}, {kernel_size, stride, padding, ceil_mode, counts_pad, {"divisor_override", Form::size}}},
       {"torch", {"LPPool#d"}, {""}, {kernel_size, stride, ceil_mode, {"norm_type", Form::number}}},
@@ -97,7 +108,7 @@ class LayerWriter {
     if (const auto at = layer.find('#'); at != std::string::npos) layer[at] = char('0' + axes_);
     Attributes attributes;
     for (const Field& field : group.fields) {
-      if (random_.one_in(attributes.empty() ? 20 : 2)) continue;
+      if (random_.one_in(attributes.size() < group.usual_fields ? 20 : 2)) continue;
       attributes.emplace_back(is_wild() ? text() : field.name, value(field));
       if (is_wild()) attributes.push_back(attributes.front());
     }
@@ -157,6 +168,7 @@ class LayerWriter {
       case Form::sides: return sizes(2 * axes_);
       case Form::flag: return random_.one_in(2);
       case Form::number: return random_.one_in(2) ? size() : Attribute(random_.fraction());
+      case Form::byte: return random_.between(0, 127);
       case Form::word: return word(field.words);
       case Form::padding: return padding(field.words);
       case Form::tensor: break;
@@ -208,6 +220,11 @@ void check_layer(Random& random) {
   }
   Shape pooled;
   if (refusal_of([&] { pooled = spec.output_shape(shape); })) return;
+  // A wild value may be a zero point of the other type of byte.
+  if (spec.quantization && refusal_of([&] {
+        static_cast<void>(spec.output_layout({DType::int8, shape}));
+      }))
+    return;
   within_limits([&] {
     int axis = 0;
     for (const TDim& length : symbolic_output_shape(spec, symbols)) {
@@ -216,7 +233,7 @@ void check_layer(Random& random) {
     }
   });
   within_limits([&] {
-    const Layout input(DType::float32, shape);
+    const Layout input(spec.quantization ? DType::int8 : DType::float32, shape);
     Plan::forward(spec, input, spec.output_layout(input));
   });
 }

@@ -4,7 +4,8 @@ import numpy as np
 
 from ndpool import Spec, pool
 
-DIALECTS = ["burn", "keras", "onnx", "tensorrt", "torch", "tract"]
+DIALECTS = ["burn", "keras", "onnx", "tensorrt", "tflite", "torch", "tract"]
+ONE_AXIS_DIALECTS = [each for each in DIALECTS if each != "tflite"]
 VERSIONS = {
     "burn": ["0.19", "0.20", "0.21", "0.22"],
     "onnx": [7, 10, 13, 18, 19, 22],
@@ -143,7 +144,17 @@ def _tensorrt(dice, version):
     return name, given, "NC" + "S" * dice.axes
 
 
-_MAKERS = dict(zip(DIALECTS, (_burn, _keras, _onnx, _tensorrt, _torch, _tract), strict=True))
+def _tflite(dice, version):
+    dice.axes = 2
+    names = "filter_height", "filter_width", "stride_h", "stride_w"
+    given = dict(zip(names, dice.sizes(1, 5) + dice.sizes(1, 4), strict=True))
+    given |= {"padding": dice.pick("VALID", "SAME", "SAME"), "type": "FLOAT32"}
+    return dice.pick("MAX_POOL_2D", "AVERAGE_POOL_2D"), given, "NSSC"
+
+
+_MAKERS = dict(
+    zip(DIALECTS, (_burn, _keras, _onnx, _tensorrt, _tflite, _torch, _tract), strict=True)
+)
 
 
 class RandomLayer:

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from layers import DIALECTS, RandomLayer
+from layers import DIALECTS, ONE_AXIS_DIALECTS, RandomLayer
 from ndpool import _core
 from ndpool._porting import Layer
 
@@ -18,7 +18,7 @@ def facts_of(layer, shape):
     return _core.explain(Layer(layer.dialect, layer.name, layer.version, layer.attributes), shape)
 
 
-@pytest.mark.parametrize("dialect", DIALECTS)
+@pytest.mark.parametrize("dialect", ONE_AXIS_DIALECTS)
 def test_windows_and_divisors_are_those_that_pooling_uses(rng, dialect):
     divisors = 0
     for _ in range(150):

@@ -15,7 +15,7 @@ import ndpool.onnx
 from helpers import BFLOAT16, assert_close, assert_same, run_python
 from layers import RandomLayer
 from ndpool import _core
-from ndpool.onnx import Backend, _backend
+from ndpool.onnx import Backend, _operators
 from ndpool.onnx._nodes import layer_of
 from onnx_models import in_runtime, model_around
 
@@ -86,7 +86,7 @@ def test_random_nodes_beside_onnx_runtime(rng, opset):
 
 @pytest.mark.parametrize("opset", [9, 11, 22])
 def test_unpooling_beside_onnx_runtime(rng, monkeypatch, opset):
-    monkeypatch.setattr(_backend, "_COUNTS_IN_OUTPUT_SHAPE", True)
+    monkeypatch.setattr(_operators, "_COUNTS_IN_OUTPUT_SHAPE", True)
     for trial in range(30):
         axes = trial % 3 + 1
         kernel = rng.integers(2, 4, axes)
@@ -109,7 +109,7 @@ def test_unpooling_beside_onnx_runtime(rng, monkeypatch, opset):
 
 
 def test_unpooling_as_onnx_defined_it_up_to_1_23(monkeypatch):
-    monkeypatch.setattr(_backend, "_COUNTS_IN_OUTPUT_SHAPE", False)
+    monkeypatch.setattr(_operators, "_COUNTS_IN_OUTPUT_SHAPE", False)
     x, indices = np.array([[[[5, 6]]]], np.float32), np.array([[[[4, 7]]]])
     y = Backend.run_node(UNPOOL, [x, indices, np.array([1, 1, 3, 5])]).y
     assert y.tolist() == [[[[0, 0, 0, 0, 0], [5, 0, 0, 6, 0], [0, 0, 0, 0, 0]]]]

@@ -9,7 +9,17 @@ import numpy as np
 import pytest
 import torch
 
-from layers import DIALECTS, VERSIONS, Dice, RandomLayer, run_layer, run_steps, with_numbers
+from layers import (
+    DIALECTS,
+    ONE_AXIS_DIALECTS,
+    VERSIONS,
+    Dice,
+    RandomLayer,
+    run_layer,
+    run_steps,
+    with_numbers,
+)
+from litert_models import in_litert
 from ndpool import Spec, _core, pool, translate
 from ndpool._porting import Layer, translate_layer
 from ndpool.onnx._export import model_of
@@ -54,6 +64,12 @@ def prove(layer, translation, x):
         assert_agree(in_torch(translation, x)[0], expected, context)
     if to == "onnx" and translation.layer.name != "GlobalLpPool":
         assert_agree(in_onnx_runtime(steps, version, x)[0], expected, context)
+    if to == "tflite":
+        position = next(i for i, step in enumerate(steps) if step.name == translation.layer.name)
+        pooled = in_litert(*steps[position], run_steps(steps[:position], to, version, x))
+        # Its max of padding alone is the lowest finite value.
+        pooled[pooled == np.finfo(x.dtype).min] = -np.inf
+        assert_agree(run_steps(steps[position + 1 :], to, version, pooled), expected, context)
 
 
 def refute(layer, translation):
@@ -92,7 +108,7 @@ def test_any_two_dialects(rng, dialect, to):
     assert found[True] > TRIALS / 3
 
 
-@pytest.mark.parametrize("dialect", DIALECTS)
+@pytest.mark.parametrize("dialect", ONE_AXIS_DIALECTS)
 def test_even_lengths(rng, dialect):
     for _ in range(TRIALS):
         layer = RandomLayer(rng, dialect, axes=1)

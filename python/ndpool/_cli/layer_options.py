@@ -63,8 +63,8 @@ def add_layer_options(
         dest="source",
         type=dialect,
         metavar="DIALECT",
-        help="burn, keras, onnx, tensorrt, torch or tract; with a version, onnx:17, burn:0.20 "
-        "or tract:0.23.8",
+        help="burn, keras, onnx, tensorrt, tflite, torch or tract; with a version, onnx:17, "
+        "burn:0.20 or tract:0.23.8",
     )
     parser.add_argument("--shape", type=shape, help=shape_help)
     add_config_options(parser)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 
 _MOST_NAME_CHARACTERS = 200
 _LINE_WIDTH = 100
+_OPSET_OF_FIXES = 22
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -95,20 +96,22 @@ def _load(path: Path) -> Any:
 
 
 def _findings(site: "Site") -> list[dict[str, Any]]:
-    from ..onnx._nodes import UNPOOL, attributes_of, layer_of
+    from ..onnx._nodes import UNPOOL, attributes_of, is_standard, layer_of
 
     node, scope = site.node, site.scope
-    if scope.opset is None:
+    if scope.opset is None and is_standard(node):
         raise CommandError("the model imports no opset of the default domain; it may be truncated")
+    # A model of QLinear operators alone needs no such opset, but the nodes of a fix do.
+    opset = _OPSET_OF_FIXES if scope.opset is None else scope.opset
     shape = scope.shape(node.input[0]) if node.input else None
     if node.op_type != UNPOOL:
-        found = _core.lint_pool(layer_of(node, scope.opset), shape)
+        found = _core.lint_pool(layer_of(node, opset), shape, site.is_in_qdq_form)
     elif any(node.input[2:]):
         found = _core.lint_unpool(attributes_of(node), shape, scope.integers(node.input[2]))
     else:
         found = []
-    where = {"node": site.name, "path": scope.path, "op": node.op_type, "opset": scope.opset}
-    return [where | finding | _fix(finding, scope.opset) for finding in found]
+    where = {"node": site.name, "path": scope.path, "op": node.op_type, "opset": opset}
+    return [where | finding | _fix(finding, opset) for finding in found]
 
 
 def _fix(finding: dict[str, Any], opset: int) -> dict[str, Any]:

@@ -1,8 +1,7 @@
 """Runs graphs of pooling nodes."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,79 +9,8 @@ import onnx
 from numpy.typing import NDArray
 from onnx.backend import base
 
-from .. import Spec, _core, max_unpool, pool
-from ._nodes import POOLS, UNPOOL, attributes_of, is_standard, layer_of, opset_of, text_of
-
-# Exporters put these around a pooling, for instance to give a 1-D one a second axis.
-_PLUMBING = ("Constant", "Identity", "Squeeze", "Unsqueeze")
-_OPERATORS = (*POOLS, UNPOOL, *_PLUMBING)
-
-# The standard's tests and reference changed with this release, at every opset.
-_COUNTS_IN_OUTPUT_SHAPE = tuple(map(int, onnx.__version__.split(".")[:2])) >= (1, 24)
-
-
-def _unpool(
-    attributes: dict[str, Any],
-    values: NDArray[Any],
-    indices: NDArray[Any],
-    output_shape: NDArray[Any] | None = None,
-) -> NDArray[Any]:
-    if indices.shape != values.shape:
-        raise ValueError(f"I has shape {indices.shape}; give it that of X, {values.shape}")
-    if output_shape is None:
-        return _scatter(values, indices, _core.onnx_unpooled_shape(attributes, values.shape))
-    wanted = tuple(output_shape.ravel().tolist())
-    if len(wanted) != values.ndim or min(wanted) < 0:
-        raise ValueError(f"output_shape is {wanted}; give a length for each of {values.ndim} axes")
-    if _COUNTS_IN_OUTPUT_SHAPE:
-        _core.onnx_unpooled_shape(attributes | {"pads": None}, values.shape)  # For its checks.
-        return _scatter(values, indices, wanted)
-    usual = _core.onnx_unpooled_shape(attributes, values.shape)
-    if any(length < least for length, least in zip(wanted, usual, strict=True)):
-        raise ValueError(f"output_shape is {wanted}; give at least the default shape, {usual}")
-    result = np.zeros(wanted, values.dtype)
-    result[tuple(map(slice, usual))] = _scatter(values, indices, usual)
-    return result
-
-
-def _scatter(values: NDArray[Any], indices: NDArray[Any], shape: Sequence[int]) -> NDArray[Any]:
-    """The indices count through the whole tensor, so all of it is one plane."""
-    result = np.empty(shape, values.dtype.newbyteorder("="))
-    if result.size > 0 or values.size > 0:
-        max_unpool(values.ravel(), indices.ravel(), (result.size,), out=result.reshape(-1))
-    return result
-
-
-def _constant(node: Any) -> NDArray[Any]:
-    (attribute,) = node.attribute
-    value = onnx.helper.get_attribute_value(attribute)
-    if attribute.name == "value":
-        return np.asarray(onnx.numpy_helper.to_array(value))
-    if not attribute.name.startswith(("value_int", "value_float")):
-        raise ValueError(f"it has {text_of(attribute.name)!r}; give a dense tensor or numbers")
-    return np.array(value, np.int64 if attribute.name.startswith("value_int") else np.float32)
-
-
-def _reshape(node: Any, x: NDArray[Any], axes: NDArray[Any] | None = None) -> NDArray[Any]:
-    listed = attributes_of(node).get("axes") if axes is None else axes.tolist()
-    if node.op_type == "Squeeze":
-        return np.squeeze(x, None if listed is None else tuple(listed))
-    return np.expand_dims(x, tuple(listed or ()))
-
-
-def _function_of(node: Any, opset: int) -> tuple[Callable[..., Any], int, int]:
-    """With the fewest and the most inputs that it takes."""
-    if node.op_type in POOLS:
-        layer = layer_of(node, opset)
-        spec = Spec.from_dialect("onnx", layer.name, opset, **layer.attributes)
-        return partial(pool, spec=spec), 1, 1
-    if node.op_type == UNPOOL:
-        if opset < 9:
-            raise ValueError(f"opset {opset} lacks it; use opset 9 or later")
-        return partial(_unpool, attributes_of(node)), 2, 3
-    if node.op_type == "Constant":
-        return _constant(node).copy, 0, 0
-    return (np.copy, 1, 1) if node.op_type == "Identity" else (partial(_reshape, node), 1, 2)
+from ._nodes import is_standard, operator_of, opset_of, text_of
+from ._operators import OPERATORS, Function
 
 
 def _label(node: Any) -> str:
@@ -101,7 +29,7 @@ def _blaming(node: Any) -> Iterator[None]:
 
 class _Call(NamedTuple):
     node: Any
-    function: Callable[..., Any]
+    function: Function
 
 
 class _Prepared(base.BackendRep):  # type: ignore[misc]
@@ -114,12 +42,11 @@ class _Prepared(base.BackendRep):  # type: ignore[misc]
         known = {*self._constants, *self._inputs}
         for node in graph.node:
             if not _is_supported(node):
-                raise NotImplementedError(
-                    f"{_label(node)} is not one that ndpool runs: {', '.join(_OPERATORS)}"
-                )
+                names = ", ".join(f"{domain}.{name}".lstrip(".") for domain, name in OPERATORS)
+                raise NotImplementedError(f"{_label(node)} is not one that ndpool runs: {names}")
             with _blaming(node):
                 self._calls.append(_Call(node, _checked_function(node, opset, known)))
-            known.update(node.output if node.op_type == "MaxPool" else node.output[:1])
+            known.update(node.output[: OPERATORS[operator_of(node)].most_outputs])
         if missing := [name for name in self._outputs if name not in known]:
             raise ValueError(f"no node gives the output {missing[0]!r}; correct the graph")
 
@@ -128,7 +55,7 @@ class _Prepared(base.BackendRep):  # type: ignore[misc]
         values = self._constants | self._named(inputs)
         for node, function in self._calls:
             with _blaming(node):
-                result = function(*(values[name] for name in node.input if name))
+                result = function(*(values[name] if name else None for name in node.input))
             results = result if isinstance(result, tuple) else (result,)
             values.update(zip(node.output, results, strict=False))
         outputs: tuple[Any, ...] = self._result(*(values[name] for name in self._outputs))
@@ -150,14 +77,17 @@ class _Prepared(base.BackendRep):  # type: ignore[misc]
 
 
 def _is_supported(node: Any) -> bool:
-    return is_standard(node) and node.op_type in _OPERATORS
+    return operator_of(node) in OPERATORS
 
 
-def _checked_function(node: Any, opset: int | None, known: set[str]) -> Callable[..., Any]:
-    if opset is None:
+def _checked_function(node: Any, opset: int | None, known: set[str]) -> Function:
+    if opset is None and is_standard(node):
         raise ValueError("the model imports no opset of the default domain; add one")
-    function, fewest, most = _function_of(node, opset)
-    if not fewest <= len(node.input) <= most or not all(node.input[:fewest]):
+    operator = OPERATORS[operator_of(node)]
+    function = operator.prepare(node, opset or 0)
+    fewest, most = operator.fewest_inputs, operator.most_inputs
+    required = set(range(fewest)) - set(operator.optional_inputs)
+    if not fewest <= len(node.input) <= most or not all(node.input[each] for each in required):
         counts = f"{fewest} or {most}" if fewest < most else most
         raise ValueError(f"its inputs are {list(node.input)}; give {counts}")
     if missing := [name for name in node.input if name and name not in known]:
@@ -168,6 +98,7 @@ def _checked_function(node: Any, opset: int | None, known: set[str]) -> Callable
 class Backend(base.Backend):  # type: ignore[misc]
     """Runs MaxPool, AveragePool, LpPool, the three global pools and MaxUnpool, at every opset.
 
+    It also runs QLinearAveragePool and QLinearGlobalAveragePool of the domain com.microsoft.
     Constant, Identity, Squeeze and Unsqueeze may stand between them. Any other operator raises
     NotImplementedError, and a faulty node ValueError.
     """

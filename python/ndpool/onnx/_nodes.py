@@ -8,11 +8,18 @@ from .._porting import Layer
 
 POOLS = ("MaxPool", "AveragePool", "LpPool", "GlobalMaxPool", "GlobalAveragePool", "GlobalLpPool")
 UNPOOL = "MaxUnpool"
+MICROSOFT = "com.microsoft"
+QLINEAR_POOLS = ("QLinearAveragePool", "QLinearGlobalAveragePool")
 
 
 def is_standard(owner: Any) -> bool:
     """Whether a node or an opset import is of the default domain."""
     return owner.domain in ("", "ai.onnx")
+
+
+def operator_of(node: Any) -> tuple[str, str]:
+    """Its domain, which is "" for the default one, and its name."""
+    return "" if is_standard(node) else node.domain, node.op_type
 
 
 def opset_of(owner: Any) -> int | None:
@@ -42,6 +49,6 @@ def attributes_of(node: Any) -> dict[str, Any]:
 
 
 def layer_of(node: Any, opset: int) -> Layer:
-    """For an operator in POOLS."""
+    """For an operator in POOLS or QLINEAR_POOLS."""
     asks = {"return_indices": True} if any(node.output[1:]) else {}
     return Layer("onnx", node.op_type, opset, attributes_of(node) | asks)

@@ -8,15 +8,21 @@ from typing import Any
 
 import onnx
 
-from ._nodes import POOLS, UNPOOL, is_standard, opset_of, text_of
+from ._nodes import MICROSOFT, POOLS, QLINEAR_POOLS, UNPOOL, operator_of, opset_of, text_of
 
 # Larger constants are weights, whose values shape inference does not need.
 _MOST_KEPT_BYTES = 4096
 _MOST_DEPTH = 64
 # A few functions that each call the next twice would otherwise take for ever.
 _MOST_CALLED_NODES = 1_000_000
-# Such as QLinearAveragePool, NhwcMaxPool, MaxpoolWithMask and MaxRoiPool.
+# Such as NhwcMaxPool, MaxpoolWithMask and MaxRoiPool.
 _POOLING_NAME = re.compile("pool|roi_?align", re.IGNORECASE)
+_WITH_RULES = {
+    *(("", name) for name in (*POOLS, UNPOOL)),
+    *((MICROSOFT, name) for name in QLINEAR_POOLS),
+}
+# ONNX Runtime has quantised pooling for bytes alone. A type that is not known may be one.
+_MAY_BE_BYTES = (onnx.TensorProto.INT8, onnx.TensorProto.UINT8, onnx.TensorProto.UNDEFINED)
 
 _FunctionKey = tuple[str, str, str]
 
@@ -57,11 +63,13 @@ class Site:
     node: Any
     name: str
     scope: Scope
+    # Whether it stands between a DequantizeLinear of bytes and a QuantizeLinear.
+    is_in_qdq_form: bool
 
     @property
     def has_rules(self) -> bool:
         """Whether the linter knows the operator. Of any other, only the name says that it pools."""
-        return _is_standard_pool(self.node)
+        return operator_of(self.node) in _WITH_RULES
 
 
 def pooling_nodes(model: Any) -> Iterator[Site]:
@@ -108,8 +116,20 @@ def _inferred(model: Any) -> Any:
         return model
 
 
-def _is_standard_pool(node: Any) -> bool:
-    return is_standard(node) and node.op_type in (*POOLS, UNPOOL)
+def _quantized_ends(graph: Any, scope: Scope) -> tuple[set[str], set[str]]:
+    """The values that are dequantised from bytes, and those that are quantised."""
+    dequantized, quantized = set(), set()
+    for node in graph.node:
+        # Both domains have these two operators.
+        if not node.input or operator_of(node)[0] not in ("", MICROSOFT):
+            continue
+        if node.op_type == "QuantizeLinear":
+            quantized.add(node.input[0])
+        elif node.op_type == "DequantizeLinear":
+            kind = scope.types.get(node.input[0])
+            if kind is None or kind.tensor_type.elem_type in _MAY_BE_BYTES:
+                dequantized.update(node.output)
+    return dequantized, quantized
 
 
 def _callee(node: Any) -> _FunctionKey:
@@ -135,7 +155,7 @@ class _Walker:
             )
 
     def _pools(self, node: Any) -> bool:
-        if _is_standard_pool(node):
+        if operator_of(node) in _WITH_RULES:
             return True
         # A call of one of the model's functions is judged by its body.
         is_call = _callee(node) in self._functions
@@ -184,10 +204,12 @@ class _Walker:
             types=ChainMap(types, outer.types),  # type: ignore[arg-type]
             constants=ChainMap(_constants_of(graph), outer.constants),  # type: ignore[arg-type]
         )
+        dequantized, quantized = _quantized_ends(graph, scope)
         for position, node in enumerate(graph.node):
             name = text_of(node.name or next(iter(node.output), "") or f"#{position}")
             if self._pools(node):
-                yield Site(node, name, scope)
+                follows = not dequantized.isdisjoint(node.input[:1])
+                yield Site(node, name, scope, follows and not quantized.isdisjoint(node.output[:1]))
             elif self._holds_pooling.get(_callee(node)):
                 yield from self._walk_call(node, name, scope)
             for attribute, subgraph in _subgraphs(node):
