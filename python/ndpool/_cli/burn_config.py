@@ -13,7 +13,7 @@ from .spec_options import spec_keywords
 # A config takes a few hundred bytes, and parsing JSON can take eighty times its length.
 MAX_MEBIBYTES, MAX_DEPTH = 1, 64
 # These describe the data, of which a config says nothing.
-FREE_OPTIONS = ("axes", "missing", "min_count", "fill_value")
+FREE_OPTIONS = ("axes", "missing", "min_count", "fill_value", "quantization")
 
 
 @dataclass(frozen=True)

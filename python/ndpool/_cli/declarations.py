@@ -15,6 +15,7 @@ from .formats.contents import Contents, as_element, equal_to, unpacked
 from .formats.geotiff import MOST_EXACT
 from .formats.npy import as_lazy
 from .masks import Masks
+from .messages import CommandError
 from .operands import read_region
 
 
@@ -26,6 +27,8 @@ def honoured(
     source: Contents, spec: Spec, masks: Masks, *, may_stay_packed: bool = False
 ) -> tuple[Contents, Spec, Masks]:
     """The array that is to be pooled, with the spec and the masks that skip its missing cells."""
+    if spec.quantization is not None and source.packing is not None:
+        raise CommandError("IN declares its own scale and offset; leave --quantization out")
     if _counts_padding(source, spec, masks) and not _has_holes(source):
         source = replace(source, missing=None, valid=None)
     unpacks = source.packing is not None and not (may_stay_packed and _commutes(source, spec))
@@ -103,7 +106,7 @@ def _fill_value(source: Contents, spec: Spec) -> Any:
     dtype = source.array.dtype
     if spec.missing is not None and as_element(spec.missing, dtype) is not None:
         return spec.missing
-    if preserves_constants(spec) and spec.dtype in (None, dtype.name):
+    if spec.quantization or (preserves_constants(spec) and spec.dtype in (None, dtype.name)):
         return source.missing
     if spec.op != "sum" or spec.dtype or dtype.kind == "f":
         return math.nan

@@ -58,7 +58,8 @@ def make_job(
     source, spec, masks = honoured(source, spec, masks, may_stay_packed=may_stay_packed)
     job = _job(source, spec, masks)
     missing, dtype = job.result.missing, job.result.array.dtype
-    if is_chosen or missing is None or math.isnan(missing) or spec.op in ("max", "min", "mode"):
+    selects = spec.op in ("max", "min", "mode") and preserves_constants(spec)
+    if is_chosen or missing is None or math.isnan(missing) or selects:
         return job
     spares = [math.nan] if dtype.kind not in "iu" else [np.iinfo(dtype).min, np.iinfo(dtype).max]
     others = [each for each in spares if each != missing]

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from .._core import Spec, op_names
+from .._core import Quantization, Spec, op_names
 from .dimensions import by_name, or_names
 
 
@@ -69,6 +69,23 @@ def number(text: str) -> float:
     raise argparse.ArgumentTypeError(
         f"{text!r} is not a number that an array can hold; write, for example, -9999, 1e20 or nan"
     )
+
+
+def quantization(text: str) -> Quantization:
+    entries = [entry.strip() for entry in text.strip().strip("()[]").split(",")]
+    keywords: dict[str, Any] = {}
+    if entries[-1].lower().startswith("half"):
+        keywords["rounding"] = entries.pop().lower().replace("-", "_")
+    if len(entries) not in (2, 4):
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is not SCALE,ZERO_POINT, perhaps followed by those of OUT and by half_away; "
+            "write, for example, 0.05,128 or 0.05,128,0.1,0,half_away"
+        )
+    numbers: list[Any] = list(map(number, entries))
+    try:
+        return Quantization(*numbers, **keywords)
+    except (TypeError, ValueError) as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
 
 
 def op_help(default: str) -> str:
@@ -170,6 +187,13 @@ def add_statistic_options(group: Any, *, has_input_dtype: bool = False) -> None:
         type=number,
         metavar="V",
         help="what such a window gives (default: the missing value, else nan, or 0 for integers)",
+    )
+    add(
+        "--quantization",
+        type=quantization,
+        metavar="S,Z",
+        help="for avg, max and min of int8 and uint8: the scale and the zero point; then perhaps "
+        "those of the result, and half_away, as in 0.05,128,0.1,0,half_away",
     )
 
 
