@@ -66,7 +66,14 @@ def test_a_package_holds_only_what_it_lists(module):
 
 
 def test_python():
-    classes = [ndpool.Spec, ndpool.Stream, ndpool.Translation, Counterexample, Step]
+    classes = [
+        ndpool.Quantization,
+        ndpool.Spec,
+        ndpool.Stream,
+        ndpool.Translation,
+        Counterexample,
+        Step,
+    ]
     classes += [ndpool.onnx.Backend, ndpool.torch.Stats]
     names = {name for module in MODULES for name in module.__all__}
     for each in classes:
