@@ -80,7 +80,7 @@ def draw(generator: random.Random) -> Layer:
     )
 
 
-def _input(layer: Layer) -> NDArray[Any]:
+def input_of(layer: Layer) -> NDArray[Any]:
     batch, channels, *lengths = layer.shape
     shape = (batch, *lengths, channels) if layer.channels_last else layer.shape
     dtype = ml_dtypes.bfloat16 if layer.dtype == "bfloat16" else layer.dtype
@@ -93,7 +93,7 @@ def _calls(layer: Layer) -> tuple[Callable[[], object], Callable[[], object]]:
     op, _, variant = layer.work.partition(" ")
     has_indices = op == "max" and variant != ""
     spec = ndpool.Spec(op, layer.kernel, layer.stride, layer.padding, return_indices=has_indices)
-    x = _input(layer)
+    x = input_of(layer)
     pooled = ndpool.pool(x, spec)
     results = list(pooled) if has_indices else [pooled]
     call: Callable[[], object] = partial(ndpool.pool, x, spec, out=pooled)
@@ -141,14 +141,20 @@ def summary(timed: Sequence[Timed]) -> dict[str, float]:
     return {title: statistic(ratios) for title, statistic, ratios in figures if ratios}
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(prog="scripts/bench-random", description=__doc__)
+def parse_options(parser: argparse.ArgumentParser) -> argparse.Namespace:
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--layers", type=int, default=300, metavar="N", help="default: 300")
     parser.add_argument("--worst", type=int, default=10, metavar="N", help="list this many layers")
     options = parser.parse_args()
     if options.layers < 1:
         parser.error(f"--layers is {options.layers}; give at least 1")
+    return options
+
+
+def main() -> None:
+    options = parse_options(
+        argparse.ArgumentParser(prog="scripts/bench-random", description=__doc__)
+    )
     ndpool.set_num_threads(1)
     generator = random.Random(options.seed)
     timed = [measure(draw(generator)) for _ in range(options.layers)]
