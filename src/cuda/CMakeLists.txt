@@ -8,8 +8,9 @@ set(NDPOOL_CUDA_PREBUILT "" CACHE FILEPATH
   "The kernels.fatbin of another build of these same sources, to embed instead of running nvcc")
 mark_as_advanced(NDPOOL_CUDA_PREBUILT)
 
-set(host_sources axes.cpp direct_step.cpp driver.cpp job.cpp methods.cpp packed_launch.cpp passes.cpp
-  patch_layout.cpp schedule.cpp staged_launch.cpp unpooling.cpp)
+set(host_sources axes.cpp built_accumulator.cpp direct_step.cpp driver.cpp job.cpp methods.cpp
+  op_params.cpp packed_launch.cpp passes.cpp patch_layout.cpp schedule.cpp staged_launch.cpp
+  unpooling.cpp walk_steps.cpp)
 list(TRANSFORM host_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set_target_properties(ndpool PROPERTIES NDPOOL_CUDA_HOST_SOURCES "${host_sources}")
 

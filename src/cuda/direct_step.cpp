@@ -181,27 +181,26 @@ std::optional<Launch> launch_of(const Pooling& pooling, const Split& parts, int6
 
 bool direct_beats_passes(const Pooling& pooling) {
   if (pooling.accumulator == kRoute) return true;
-  double taps = 1;
   double reads_per_cell = 1;
   double results = 1;
   for (const Axis& axis : pooling.axes) {
     const auto outputs = static_cast<double>(axis.windows.outputs());
-    taps *= static_cast<double>(axis.windows.max_taps());
     reads_per_cell *= static_cast<double>(axis.windows.max_taps()) * outputs /
                       std::max(static_cast<double>(axis.windows.inputs()), outputs);
     results *= outputs;
   }
   const bool is_sparse = reads_per_cell <= 4;
   if (is_sparse && pooling.axes.front().windows.max_taps() > kWidestRun) return false;
-  return taps <= kFewTaps || (is_sparse && 2 * results >= kEnoughThreads);
+  return pooling.max_taps() <= kFewTaps || (is_sparse && 2 * results >= kEnoughThreads);
 }
 
 std::optional<Step> direct_step(const Pooling& pooling) {
   const OpParams& params = pooling.params;
   const Split parts = split(pooling.axes);
-  if (params.reads_cells || params.ending != Ending::value || params.dest != params.source ||
-      parts.pooled.size() > 3 || parts.plain.size() > DirectArgs::kOuterAxes ||
-      !fits_32_bits(pooling, parts) || !takes_windows(pooling, parts)) {
+  if (!pooling.is_plain() || params.reads_cells || params.ending != Ending::value ||
+      params.dest.dtype != params.source || parts.pooled.size() > 3 ||
+      parts.plain.size() > DirectArgs::kOuterAxes || !fits_32_bits(pooling, parts) ||
+      !takes_windows(pooling, parts)) {
     return std::nullopt;
   }
   const std::optional<Launch> spaced = launch_of(pooling, parts, 1);

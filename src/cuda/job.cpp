@@ -29,6 +29,8 @@ class DeviceJob final : public Job {
     uses(writes_indices ? Address::indices : Address::saved_indices, "indices", problem.indices);
     uses(Address::grad_output, "grad_output", problem.grad_output);
     uses(Address::grad_input, "grad_input", problem.grad_input);
+    uses(Address::where, "where", problem.where);
+    uses(Address::weights, "weights", problem.weights);
 
     // The driver may load a kernel only when it is asked for, which a run must not wait on.
     const Context::Scope scope(context_);
@@ -56,6 +58,8 @@ class DeviceJob final : public Job {
                       buffers.saved_indices,
                       buffers.grad_output,
                       buffers.grad_input,
+                      buffers.where,
+                      buffers.weights,
                       aligned};
     for (const auto& [base, name, element_bytes] : arrays_) {
       if (!is_aligned(bases[base], element_bytes)) {
@@ -75,7 +79,9 @@ class DeviceJob final : public Job {
     for (std::size_t i = 0; i < functions_.size(); ++i) {
       const auto& [addresses, launch, packed] = schedule_.steps[i];
       const Pointers pointers{resolve(addresses.source), resolve(addresses.dest),
-                              resolve(addresses.side), resolve(addresses.owners)};
+                              resolve(addresses.side),   resolve(addresses.owners),
+                              resolve(addresses.shares), resolve(addresses.input),
+                              resolve(addresses.where),  resolve(addresses.weights)};
       if (packed && is_aligned(pointers.source, kPacketBytes) &&
           is_aligned(pointers.dest, kPacketBytes) && is_aligned(pointers.side, kPacketBytes)) {
         context_.launch(functions_[i].packed, *packed, pointers, stream);

@@ -32,6 +32,9 @@ struct Problem {
   Layout indices{};  ///< Written, or saved.
   Layout grad_output{};
   Layout grad_input{};
+  /// Broadcast to the input's shape. With either, the spec counts its valid cells.
+  Layout where{};
+  Layout weights{};
 };
 
 class Job {

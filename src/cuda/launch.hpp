@@ -1,6 +1,7 @@
 // A plan for a GPU is a list of launches, fixed but for the addresses of the arrays.
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <variant>
@@ -18,7 +19,18 @@ inline constexpr int64_t kWorkspaceAlignment = 128;
 
 /// An array of `Buffers`, or a part of the workspace.
 struct Address {
-  enum Base { none, input, output, indices, saved_indices, grad_output, grad_input, workspace };
+  enum Base {
+    none,
+    input,
+    output,
+    indices,
+    saved_indices,
+    grad_output,
+    grad_input,
+    where,
+    weights,
+    workspace
+  };
 
   Base base = none;
   int64_t offset = 0;
@@ -30,6 +42,10 @@ struct Addresses {
   Address dest{};
   Address side{};
   Address owners{};
+  Address shares{};
+  Address input{};
+  Address where{};
+  Address weights{};
 };
 
 struct Launch {
@@ -51,6 +67,8 @@ struct Step {
 struct Schedule {
   std::vector<Step> steps;
   int64_t workspace_bytes = 0;
+  /// The start of the workspace that later steps must leave alone. Lowering it frees the rest.
+  int64_t reserved_bytes = 0;
 
   /// The kernels of its launches, on aligned arrays.
   [[nodiscard]] std::string describe() const {
@@ -62,8 +80,9 @@ struct Schedule {
   }
 
   Address reserve(int64_t cells, int64_t cell_bytes) {
-    const Address start{Address::workspace, round_up(workspace_bytes, kWorkspaceAlignment)};
-    workspace_bytes = checked(start.offset + Int128{cells} * cell_bytes, "the workspace");
+    const Address start{Address::workspace, round_up(reserved_bytes, kWorkspaceAlignment)};
+    reserved_bytes = checked(start.offset + Int128{cells} * cell_bytes, "the workspace");
+    workspace_bytes = std::max(workspace_bytes, reserved_bytes);
     return start;
   }
 };

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 
+#include "cuda/built_accumulator.hpp"
 #include "cuda/kernels/list.hpp"
 #include "cuda/patch_layout.hpp"
 
@@ -19,6 +20,14 @@ constexpr double kDirectBatchCost = 38;
 constexpr double kScanCost = 120;
 constexpr double kReduceCost = 8;
 constexpr double kReduceResultCost = 400;
+/// A fold or a gather: for a result, and for each of its taps.
+constexpr double kFoldResultCost = 350;
+constexpr double kFoldTapCost = 70;
+/// Passes keep partial results that may be several times the size of the arrays. Where they would
+/// do so only because of a keyword or a statistic, windows of up to this many taps are folded.
+constexpr double kMostTapsWithoutWorkspace = 64;
+/// A thread would take too long over more taps than this.
+constexpr double kMostFoldedTaps = 4'096;
 /// A packed patch, for each access.
 constexpr double kPackedLoadCost = 12;
 /// The direct kernel waits for each row's loads in turn, which no count shows. So a constant
@@ -112,6 +121,62 @@ std::optional<Offer> staged_offer(const Pooling& pooling, std::optional<Stencil>
                staged->cost * idleness < margin * cost_without_patches(pooling)};
 }
 
+double fold_cost(const Pooling& pooling) {
+  return kFoldResultCost + kFoldTapCost * pooling.max_taps();
+}
+
+/// Whether the pooling has passes of a plain accumulator, with nothing before or after them.
+bool has_plain_passes(const Pooling& pooling) {
+  return pooling.is_gradient ? pooling.is_plain() && pooling.accumulator == kTotal
+                             : !pass_accumulator(pooling).is_counted;
+}
+
+std::optional<Offer> whole_windows_offer(const Pooling& pooling) {
+  // The direct kernel does the same with less work, and the general method of a route is a gather.
+  if (pooling.accumulator == kRoute || pooling.max_taps() > kMostFoldedTaps || direct_step(pooling))
+    return std::nullopt;
+  const Step step = pooling.is_gradient ? gather_step(pooling) : fold_step(pooling);
+  if (has_plain_passes(pooling))
+    return Offer{step, direct_beats_passes(pooling) && fold_cost(pooling) < passes_cost(pooling)};
+  // The passes of a gradient always end in the workspace. Others do if they take several axes.
+  const auto is_pooled = [](const Axis& axis) {
+    return axis.windows.outputs() > 1 && !axis.windows.is_identity();
+  };
+  const bool saves_workspace =
+      pooling.is_gradient || std::ranges::count_if(pooling.axes, is_pooled) > 1;
+  return Offer{step, direct_beats_passes(pooling) ||
+                         (saves_workspace && pooling.max_taps() <= kMostTapsWithoutWorkspace)};
+}
+
+/// The same results in the interior, if the pooling has edges and needs nothing else that the
+/// plain accumulators lack.
+std::optional<Pooling> without_edges(const Pooling& pooling) {
+  if (pooling.is_plain() || pooling.is_gradient || pooling.max_taps() > kMostFoldedTaps)
+    return std::nullopt;
+  Pooling plain = pooling;
+  for (Axis& axis : plain.axes) {
+    if (axis.has_edges() && axis.unpadded.interior().size() == 0) return std::nullopt;
+    axis.windows = axis.divisors = axis.unpadded = axis.unpadded.without_edges();
+  }
+  return has_plain_passes(plain) ? std::optional(plain) : std::nullopt;
+}
+
+/// Whether folding the borders takes less than a counted accumulator would add to all the results.
+bool borders_pay(const Pooling& pooling) {
+  double results = 1;
+  double border_share = 0;
+  for (const Axis& axis : pooling.axes) {
+    const auto outputs = static_cast<double>(axis.windows.outputs());
+    results *= outputs;
+    if (axis.has_edges())
+      border_share += 1 - static_cast<double>(axis.unpadded.interior().size()) / outputs;
+  }
+  // On a small array, more launches cost more than they save.
+  return results >= kEnoughThreads &&
+         2 * border_share * fold_cost(pooling) <
+             std::min(fold_cost(pooling), kFoldResultCost + 2 * passes_cost(pooling));
+}
+
 std::optional<Offer> offer_of(const Pooling& pooling, Method method) {
   switch (method) {
     case Method::packed_fixed: return packed_offer(pooling, fixed_stencil_of(pooling));
@@ -120,6 +185,8 @@ std::optional<Offer> offer_of(const Pooling& pooling, Method method) {
     case Method::staged_wide: return staged_offer(pooling, Stencil::wide);
     case Method::staged_any: return staged_offer(pooling, Stencil::any);
     case Method::direct: return direct_offer(pooling);
+    case Method::whole_windows: return whole_windows_offer(pooling);
+    case Method::borders:
     case Method::general: break;
   }
   return std::nullopt;
@@ -143,7 +210,13 @@ bool is_listed(std::string_view kernel) {
 }
 
 void add_pooling(const Pooling& pooling, std::optional<Method> wanted, Schedule& schedule) {
-  if (const std::optional<Offer> offer = best_offer(pooling, wanted)) {
+  const std::optional<Pooling> interior = without_edges(pooling);
+  if (interior && (wanted ? wanted == Method::borders : borders_pay(pooling))) {
+    add_pooling(*interior, std::nullopt, schedule);
+    for (int axis = 0; axis < std::ssize(pooling.axes); ++axis) {
+      if (pooling.axes[axis].has_edges()) schedule.steps.push_back(border_step(pooling, axis));
+    }
+  } else if (const std::optional<Offer> offer = best_offer(pooling, wanted)) {
     schedule.steps.push_back(offer->step);
   } else if (pooling.accumulator == kRoute) {
     schedule.steps.push_back(gather_step(pooling));

@@ -1,15 +1,15 @@
 // Cuts a pooling into passes of one axis each, and sizes their teams and tiles.
 #include <algorithm>
 #include <bit>
+#include <span>
 
-#include "core/dtype.hpp"
+#include "cuda/built_accumulator.hpp"
 #include "cuda/pooling.hpp"
 
 namespace ndpool::cuda {
 namespace {
 
 using geometry::Windows;
-using Windows64 = geometry::PlainWindows<int64_t>;
 
 /// Six such blocks fit on a multiprocessor of an H100, and no device needs to be asked for it.
 constexpr int64_t kTileBytes = 36 << 10;
@@ -24,41 +24,6 @@ int64_t results_of(const std::vector<Axis>& axes, std::size_t count = kMaxRank) 
   }
   return results;
 }
-
-WalkArgs walk_args(const std::vector<Axis>& axes) {
-  WalkArgs args;
-  args.places = results_of(axes);
-  for (const Axis& axis : axes) {
-    if (!Windows64::can_hold(axis.windows)) {
-      fail("output_size pools ", axis.divisors.inputs(), " cells to ", axis.divisors.outputs(),
-           "; on a GPU their product must be below 2^63");
-    }
-    args.axes[args.axis_count++] = {Divider(axis.windows.outputs()), axis.stride,
-                                    Windows64(axis.windows), Windows64(axis.divisors)};
-  }
-  return args;
-}
-
-/// An accumulator as it is built for the pooling's type.
-struct PassAccumulator {
-  explicit PassAccumulator(const Pooling& pooling) {
-    const DType dtype = pooling.params.source;
-    const bool fits_float =
-        dtype == DType::float32 || is_half(dtype) || dtype == DType::int8 || dtype == DType::uint8;
-    // Lp is built once, in double.
-    const int number = fits_float || pooling.accumulator == kPower ? 0
-                       : dtype == DType::float64                   ? 1
-                                                                   : 2;
-    name = concat(pooling.accumulator.name, std::array{"", "_double", "_integer"}[number]);
-    cell_bytes = pooling.accumulator.cell_bytes[number];
-    reads_packets = fits_float && (pooling.accumulator == kMax || pooling.accumulator == kTotal);
-  }
-
-  std::string name;
-  int64_t cell_bytes;
-  /// Whether `reduce` can read its elements in packets.
-  bool reads_packets;
-};
 
 /// The axes of one pass: all but `pooled` have identity windows.
 struct Pass {
@@ -94,7 +59,7 @@ int64_t lay_out(WalkArgs::Scan& scan, const Windows& windows, int64_t cell_bytes
   return scan.spans_at + outputs * int64_t{sizeof(Span)};
 }
 
-std::optional<Launch> scan_launch(const Pass& pass, const PassAccumulator& accumulator,
+std::optional<Launch> scan_launch(const Pass& pass, const BuiltAccumulator& accumulator,
                                   WalkArgs args) {
   const Windows& windows = pass.windows();
   const int64_t taps = windows.max_taps();
@@ -162,6 +127,7 @@ int64_t part_count(const Pass& pass) {
 
 WalkArgs pass_args(const Pass& pass, const OpParams& params) {
   WalkArgs args = walk_args(pass.axes);
+  args.places = results_of(pass.axes);
   args.params = params;
   args.pooled = pass.pooled;
   args.is_along = pass.is_along();
@@ -169,7 +135,7 @@ WalkArgs pass_args(const Pass& pass, const OpParams& params) {
 }
 
 /// With several `lanes`, the pass's innermost axis counts groups of that many results.
-Launch reduce_launch(const Pass& pass, const PassAccumulator& accumulator, const OpParams& params,
+Launch reduce_launch(const Pass& pass, const BuiltAccumulator& accumulator, const OpParams& params,
                      int64_t lanes) {
   WalkArgs args = pass_args(pass, params);
   const int64_t team = team_size(pass);
@@ -185,7 +151,7 @@ Launch reduce_launch(const Pass& pass, const PassAccumulator& accumulator, const
 }
 
 /// A reduction whose threads each take several adjacent channels, if the layout allows it.
-std::optional<Launch> packed_reduce_launch(Pass pass, const PassAccumulator& accumulator,
+std::optional<Launch> packed_reduce_launch(Pass pass, const BuiltAccumulator& accumulator,
                                            const OpParams& params) {
   constexpr int64_t kLanes = WalkArgs::Reduce::kLanes;
   Axis& inner = pass.axes.front();
@@ -201,7 +167,7 @@ std::optional<Launch> packed_reduce_launch(Pass pass, const PassAccumulator& acc
   return reduce_launch(pass, accumulator, params, kLanes);
 }
 
-Step pass_step(const Pass& pass, const PassAccumulator& accumulator, const OpParams& params,
+Step pass_step(const Pass& pass, const BuiltAccumulator& accumulator, const OpParams& params,
                const Addresses& addresses) {
   if (const auto scan = scan_launch(pass, accumulator, pass_args(pass, params)))
     return {addresses, *scan};
@@ -209,7 +175,7 @@ Step pass_step(const Pass& pass, const PassAccumulator& accumulator, const OpPar
           packed_reduce_launch(pass, accumulator, params)};
 }
 
-std::vector<Pass> passes_of(const Pooling& pooling) {
+std::vector<Pass> passes_of(const Pooling& pooling, const BuiltAccumulator& accumulator) {
   std::vector<Axis> axes = pooling.axes;
   std::vector<int> order;
   for (int i = 0; i < std::ssize(axes); ++i) {
@@ -229,7 +195,7 @@ std::vector<Pass> passes_of(const Pooling& pooling) {
     axes[axis].windows = pooling.axes[axis].windows;
     const int64_t outputs = axes[axis].windows.outputs();
     Pass& pass = passes.emplace_back(Pass{axes, axis});
-    if (pass.results() > 0 && !scan_launch(pass, PassAccumulator(pooling), pass_args(pass, {}))) {
+    if (pass.results() > 0 && !scan_launch(pass, accumulator, pass_args(pass, {}))) {
       pass.parts = part_count(pass);
     }
     if (const int64_t parts = pass.parts; parts > 1) {
@@ -238,13 +204,18 @@ std::vector<Pass> passes_of(const Pooling& pooling) {
     }
     axes[axis].windows = Windows::identity(outputs);
   }
+  for (Pass& pass : std::span(passes).subspan(1)) {
+    for (Axis& axis : pass.axes) axis.unpadded = {};
+  }
   return passes;
 }
 
 OpParams params_of(OpParams params, bool is_first, bool is_last) {
   const bool divides_first = params.varying == Varying::on_read;
   params.reads_cells = params.reads_cells || !is_first;
-  if (!is_last) params.ending = divides_first && is_first ? Ending::divided_cell : Ending::cell;
+  if (!is_last) params.ending = Ending::cell;
+  if (params.ending == Ending::cell && divides_first && is_first)
+    params.ending = Ending::divided_cell;
   if (!(divides_first ? is_first : is_last)) {
     params.divisor = 1;
     params.varying = Varying::nowhere;
@@ -254,11 +225,18 @@ OpParams params_of(OpParams params, bool is_first, bool is_last) {
   return params;
 }
 
-}  // namespace
+/// Gives the axes the strides of a dense array of the pass's results, and of the next one's source.
+void link_through_workspace(Pass& pass, std::vector<Axis>& next) {
+  int64_t pitch = 1;
+  for (std::size_t axis = 0; axis < pass.axes.size(); pitch *= pass.length(axis++)) {
+    pass.axes[axis].stride.dest = next[axis].stride.source = pitch;
+    pass.axes[axis].stride.side = 0;
+  }
+}
 
-void add_passes(const Pooling& pooling, Schedule& schedule) {
-  const PassAccumulator accumulator(pooling);
-  std::vector<Pass> passes = passes_of(pooling);
+void add_each_pass(const Pooling& pooling, Schedule& schedule) {
+  const BuiltAccumulator accumulator = pass_accumulator(pooling);
+  std::vector<Pass> passes = passes_of(pooling, accumulator);
   const std::size_t last = passes.size() - 1;
   // The results on the way take turns in two parts of the workspace.
   std::array<int64_t, 2> cells{};
@@ -272,11 +250,9 @@ void add_passes(const Pooling& pooling, Schedule& schedule) {
     if (i > 0) addresses.source = stages[(i - 1) % 2];
     if (i < last) {
       addresses.dest = stages[i % 2];
-      int64_t pitch = 1;
-      for (std::size_t axis = 0; axis < pass.axes.size(); pitch *= pass.length(axis++)) {
-        pass.axes[axis].stride.dest = passes[i + 1].axes[axis].stride.source = pitch;
-        pass.axes[axis].stride.side = passes[i + 1].axes[axis].stride.index = 0;
-      }
+      link_through_workspace(pass, passes[i + 1].axes);
+      for (Axis& axis : passes[i + 1].axes)
+        axis.stride = {axis.stride.source, axis.stride.dest, axis.stride.side};
     }
     if (pass.results() == 0) continue;
     const OpParams params = params_of(pooling.params, i == 0, i == last);
@@ -284,10 +260,36 @@ void add_passes(const Pooling& pooling, Schedule& schedule) {
   }
 }
 
-Step gather_step(const Pooling& pooling) {
-  WalkArgs args = walk_args(pooling.axes);
-  args.params = pooling.params;
-  return {pooling.addresses, {"gather", args, ceil_div(args.places, kBlockThreads)}};
+/// Passes sum each padded position's windows. A gather then adds up the positions that copy each
+/// cell, and finishes the gradient from the input.
+void add_passes_and_gather(const Pooling& gradient, Schedule& schedule) {
+  Pooling sums = gradient;
+  Pooling gather = gradient;
+  sums.params.ending = Ending::cell;
+  sums.addresses.dest = gather.addresses.source =
+      schedule.reserve(results_of(sums.axes), pass_accumulator(sums).cell_bytes);
+  Pass whole{sums.axes, 0};
+  link_through_workspace(whole, gather.axes);
+  sums.axes = whole.axes;
+  add_each_pass(sums, schedule);
+
+  gather.params.reads_cells = true;
+  gather.params.varying = Varying::nowhere;
+  for (Axis& axis : gather.axes)
+    axis.windows = axis.divisors = Windows::identity(axis.windows.outputs());
+  schedule.steps.push_back(gather_step(gather));
+}
+
+}  // namespace
+
+void add_passes(const Pooling& pooling, Schedule& schedule) {
+  const int64_t reserved_before = schedule.reserved_bytes;
+  if (pooling.is_gradient && !(pooling.is_plain() && pooling.accumulator == kTotal)) {
+    add_passes_and_gather(pooling, schedule);
+  } else {
+    add_each_pass(pooling, schedule);
+  }
+  schedule.reserved_bytes = reserved_before;
 }
 
 }  // namespace ndpool::cuda

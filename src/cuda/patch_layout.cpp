@@ -32,7 +32,8 @@ std::size_t first_pooled(const Pooling& pooling) {
 
 std::optional<PatchAccumulator> patch_accumulator_of(const Pooling& pooling, Stencil stencil) {
   const OpParams& params = pooling.params;
-  if (params.reads_cells || params.ending != Ending::value || params.dest != params.source) {
+  if (!pooling.is_plain() || params.reads_cells || params.ending != Ending::value ||
+      params.dest.dtype != params.source) {
     return std::nullopt;
   }
   if (pooling.accumulator == kMax) return PatchAccumulator::max;
@@ -151,7 +152,7 @@ bool suits_indices(const PatchLayout& layout) {
 /// Sets what turns the stored elements into those that the kernel works on.
 void describe_elements(const Pooling& pooling, PatchLayout& layout) {
   const DType dtype = pooling.params.source;
-  const bool is_min = pooling.params.flip != 0;
+  const bool is_min = pooling.params.flip != 0 && pooling.accumulator != kRoute;
   PatchArgs& args = layout.args;
   if (is_float(dtype)) {
     args.flip = !is_min ? 0 : is_half(dtype) ? 0x80008000 : 0x80000000;

@@ -1,6 +1,7 @@
-// One pooling by one accumulator, in memory order. Every task but unpooling is one or two of these.
+// One pooling by one accumulator, in memory order. Every task but unpooling is a few of these.
 #pragma once
 
+#include <algorithm>
 #include <string_view>
 
 #include "cuda/launch.hpp"
@@ -12,28 +13,36 @@ namespace ndpool::cuda {
 /// The most roundings in a float sum: 128 * 2^-24 is within the promised 1e-5.
 inline constexpr int64_t kLongestChain = 128;
 
-/// One of the accumulators in kernels/accumulators.hpp.
+/// A kind of the accumulators in kernels/accumulators.hpp and kernels/counted.hpp.
 struct Accumulator {
   std::string_view name;
-  /// Of its cells in a pass, for each kind of `Number`: float, double and int64_t.
-  std::array<int64_t, 3> cell_bytes;
+  /// Whether it is built for more than one kind of `Number`.
+  bool has_several_numbers = false;
 
   friend bool operator==(const Accumulator&, const Accumulator&) = default;
 };
 
-inline constexpr Accumulator kMax{"max", {4, 8, 8}};
-inline constexpr Accumulator kArgmax{"argmax", {16, 16, 16}};
-inline constexpr Accumulator kTotal{"total", {8, 16, 16}};
-inline constexpr Accumulator kRoute{"route", {}};
-inline constexpr Accumulator kBlend{"blend", {16, 32}};
-inline constexpr Accumulator kPower{"power", {16, 16}};
+inline constexpr Accumulator kMax{"max", true};
+inline constexpr Accumulator kArgmax{"argmax", true};
+inline constexpr Accumulator kTotal{"total", true};
+inline constexpr Accumulator kBlend{"blend", true};
+inline constexpr Accumulator kPower{"power"};
+inline constexpr Accumulator kWeighted{"weighted"};
+inline constexpr Accumulator kMoments{"moments"};
+// For gradients only.
+inline constexpr Accumulator kRoute{"route"};
+inline constexpr Accumulator kDeviations{"deviations"};
 
 struct Axis {
-  /// Transposed for a gradient.
+  /// Over the padded positions if there are edges. Transposed for a gradient.
   geometry::Windows windows;
-  /// Never transposed.
+  /// The same, but never transposed.
   geometry::Windows divisors;
   Offsets stride;
+  /// The windows over the input's own cells. Only their edges matter.
+  geometry::Windows unpadded{};
+
+  [[nodiscard]] bool has_edges() const { return unpadded.has_edges(); }
 };
 
 struct Pooling {
@@ -44,6 +53,18 @@ struct Pooling {
   std::vector<Axis> axes;
   /// Whether the windows are transposed.
   bool is_gradient = false;
+
+  /// Whether every tap is a valid cell of the input. The other poolings need a counted accumulator,
+  /// or as gradients a gather.
+  [[nodiscard]] bool is_plain() const {
+    return !params.counts_valid_cells && std::ranges::none_of(axes, &Axis::has_edges);
+  }
+  /// An upper bound on the taps of a window.
+  [[nodiscard]] double max_taps() const {
+    double taps = 1;
+    for (const Axis& axis : axes) taps *= static_cast<double>(axis.windows.max_taps());
+    return taps;
+  }
 };
 
 /// Whether kernels/list.hpp has a kernel of this name.
@@ -66,7 +87,16 @@ bool direct_beats_passes(const Pooling& pooling);
 /// An axis at a time, through the workspace. For every accumulator but `kRoute`.
 void add_passes(const Pooling& pooling, Schedule& schedule);
 
-/// For `kRoute`, with blend's share of the average if `params` has one.
+/// Only the axes are filled in.
+WalkArgs walk_args(const std::vector<Axis>& axes);
+
+/// For any pooling that is not a gradient.
+Step fold_step(const Pooling& pooling);
+
+/// The same, for only the results outside the interior of an axis that has edges.
+Step border_step(const Pooling& pooling, int axis);
+
+/// For any gradient. `kRoute` comes with blend's part of the average if `params` has one.
 Step gather_step(const Pooling& pooling);
 
 }  // namespace ndpool::cuda

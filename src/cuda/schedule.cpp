@@ -4,7 +4,9 @@
 #include <algorithm>
 
 #include "core/dtype.hpp"
+#include "cuda/kernels/accumulators.hpp"
 #include "cuda/methods.hpp"
+#include "cuda/op_params.hpp"
 #include "ops/op_table.hpp"
 #include "ops/spec_fields.hpp"
 
@@ -17,34 +19,31 @@ struct Array {
   Layout layout{};
 };
 
-/// The types that kernels/elements.hpp reads and writes. Any other is refused.
-constexpr std::array kDeviceTypes{DType::float32, DType::float64, DType::float16, DType::bfloat16,
-                                  DType::int8,    DType::uint8,   DType::int16,   DType::uint16,
-                                  DType::int32,   DType::int64,   DType::boolean};
-
 [[noreturn]] void refuse_op(Op op) {
   fail("op is ", name_of(op), ", which has no CUDA kernels; pool on the CPU");
 }
 
+/// A field that is added to `Spec` is refused here until the kernels take it.
 void check_spec(const Spec& spec) {
   if (!info_of(spec.op).runs_on_cuda) refuse_op(spec.op);
-  for_each_field(kFieldsAfter<&Spec::max_rank>, [&](const auto& field) {
+  for_each_field(kFieldsAfter<&Spec::pad_value>, [&](const auto& field) {
     if (!field.is_set_in(spec)) return;
     fail(field.name,
          " is set, but the CUDA kernels do not take it; leave it out, or pool on the CPU");
   });
 }
 
-Accumulator forward_accumulator(Op op) {
+Accumulator forward_accumulator(const Problem& problem) {
+  const Op op = problem.spec.op;
   switch (op) {
     case Op::max:
     case Op::min: return kMax;
-    case Op::avg:
+    case Op::avg: return problem.weights.rank() > 0 ? kWeighted : kTotal;
     case Op::sum: return kTotal;
     case Op::lp: return kPower;
     case Op::blend: return kBlend;
     case Op::var:
-    case Op::std:
+    case Op::std: return kMoments;
     case Op::quantile:
     case Op::median:
     case Op::mode: break;
@@ -54,11 +53,6 @@ Accumulator forward_accumulator(Op op) {
 
 void check_layout(std::string_view name, const Layout& layout) {
   const DType dtype = layout.dtype();
-  if (std::ranges::count(kDeviceTypes, dtype) == 0) {
-    fail<TypeError>(name, " has type ", name_of(dtype),
-                    ", which has no CUDA kernels; convert it to int64 or a float type, or pool on ",
-                    "the CPU");
-  }
   for (int axis = 0; axis < layout.rank() && layout.element_count() > 0; ++axis) {
     if (layout.shape()[axis] == 1 || layout.byte_strides()[axis] % bytes_of(dtype) == 0) continue;
     fail(name, " has byte strides ", layout.byte_strides(),
@@ -71,6 +65,7 @@ class Scheduler {
   Scheduler(const Problem& problem, std::optional<Method> wanted, Schedule& schedule)
       : problem_(problem),
         spec_(problem.spec),
+        params_(op_params(problem)),
         wanted_(wanted),
         schedule_(schedule),
         input_{{Address::input}, problem.input},
@@ -78,7 +73,7 @@ class Scheduler {
         grad_input_{{Address::grad_input}, problem.grad_input} {}
 
   void forward() {
-    add(pooling(forward_accumulator(spec_.op), input_, {{Address::output}, problem_.output}));
+    add(pooling(forward_accumulator(problem_), input_, {{Address::output}, problem_.output}));
   }
 
   void forward_with_indices() {
@@ -93,10 +88,10 @@ class Scheduler {
       case Op::min:
       case Op::blend: return argmax_backward();
       case Op::avg:
-      case Op::sum: return add(gradient(kTotal, grad_output_));
-      case Op::lp: return lp_backward();
+      case Op::sum: return linear_backward();
+      case Op::lp: return sum_shares(kPower, sizeof(Power::Cell));
       case Op::var:
-      case Op::std:
+      case Op::std: return sum_shares(kDeviations, sizeof(Deviations::Cell));
       case Op::quantile:
       case Op::median:
       case Op::mode: break;
@@ -105,12 +100,11 @@ class Scheduler {
   }
 
   void route(const Array& indices) {
-    const Pooling routing = gradient(kRoute, grad_output_, indices);
-    if (spec_.op == Op::blend) {
-      schedule_.steps.push_back(gather_step(routing));
-    } else {
-      add(routing);
-    }
+    Pooling routing = gradient(kRoute, grad_output_, indices);
+    if (spec_.op != Op::blend) return add(routing);
+    if (params_.counts_valid_cells)
+      routing.addresses.shares = shares(kTotal, sizeof(double)).address;
+    schedule_.steps.push_back(gather_step(routing));
   }
 
  private:
@@ -120,22 +114,34 @@ class Scheduler {
     const DType index_type = is_small ? DType::int32 : DType::int64;
     const Array indices = temporary(index_type, bytes_of(index_type));
     Pooling search = pooling(kArgmax, input_, {}, indices);
-    search.params.dest = search.params.source;
+    search.params.dest = params_.input.type;
     search.params.varying = Varying::nowhere;
     add(search);
     route(indices);
   }
 
-  /// A cell's gradient is sign(x) |x|^(p - 1) times the sum of its windows' weights.
-  void lp_backward() {
-    const Array weights = temporary(DType::uint8, kPower.cell_bytes[0]);
-    Pooling weighing = pooling(kPower, input_, weights, grad_output_);
-    weighing.params.ending = Ending::lp_weight;
-    add(weighing);
-    Pooling summing = gradient(kPower, weights, input_);
+  void linear_backward() {
+    // No window of a sum is filled while it holds a valid cell, unless it needs more than one.
+    const bool needs_counts =
+        params_.counts_valid_cells && (info_of(spec_.op).divides || params_.least_count > 1);
+    add(gradient(kTotal, needs_counts ? shares(forward_accumulator(problem_), sizeof(double))
+                                      : grad_output_));
+  }
+
+  /// For the ops whose shares are cells of `sum`.
+  void sum_shares(const Accumulator& sum, int64_t share_bytes) {
+    Pooling summing = gradient(sum, shares(forward_accumulator(problem_), share_bytes));
     summing.params.reads_cells = true;
-    summing.params.ending = Ending::lp_gradient;
     add(summing);
+  }
+
+  /// Pools the input again, and keeps what each window passes on to the gradients of its cells.
+  Array shares(const Accumulator& accumulator, int64_t share_bytes) {
+    const Array kept = temporary(DType::float64, share_bytes);
+    Pooling sharing = pooling(accumulator, input_, kept, grad_output_);
+    sharing.params.ending = Ending::share;
+    add(sharing);
+    return kept;
   }
 
   /// An array in the workspace with an entry for each window.
@@ -158,16 +164,24 @@ class Scheduler {
     if (accumulator == kArgmax || accumulator == kRoute)
       fill(&Offsets::index, index_pitches(geometry));
 
-    Pooling made{accumulator,
-                 {.source = source.layout.dtype(),
-                  .dest = dest.layout.dtype(),
-                  .side = side.layout.dtype(),
-                  .flip = spec_.op == Op::min && accumulator != kRoute ? 0x80000000 : 0,
-                  // Beyond this every norm is the max, and p * log2(x) could overflow.
-                  .p = std::min(spec_.p, 1e200),
-                  .blend = spec_.op == Op::blend ? spec_.blend : 0},
-                 {source.address, dest.address, side.address},
+    Addresses addresses{source.address, dest.address, side.address};
+    // The indices of a max or a min have already passed over the cells that are skipped.
+    const bool reads_input = accumulator != kRoute || spec_.op == Op::blend;
+    const auto add_input = [&](int64_t Offsets::*array, Address::Base base, const Layout& layout) {
+      if (!reads_input || layout.rank() == 0) return Address{};
+      fill(array, element_strides(layout));
+      return Address{base};
+    };
+    addresses.input = add_input(&Offsets::input, Address::input, problem_.input);
+    addresses.where = add_input(&Offsets::where, Address::where, problem_.where);
+    addresses.weights = add_input(&Offsets::weights, Address::weights, problem_.weights);
+
+    Pooling made{accumulator, params_, addresses,
                  canonical_axes(geometry, model != nullptr ? *model : source.layout, strides)};
+    made.params.counts_valid_cells = params_.counts_valid_cells && reads_input;
+    made.params.source = source.layout.dtype();
+    made.params.dest = element_type(dest.layout.dtype());
+    made.params.side = side.layout.dtype();
     if (info_of(spec_.op).divides) set_divisor(made);
     return made;
   }
@@ -186,6 +200,7 @@ class Scheduler {
     OpParams& params = pooling.params;
     params.divisor_kind = kind;
     params.is_average = true;
+    if (params.counts_valid_cells) return;
     if (kind == Divisor::constant) params.divisor = spec_.divisor_value;
     for (const Axis& axis : pooling.axes) {
       if (!axis.divisors.has_uniform_divisor({0, axis.divisors.outputs()}, kind)) {
@@ -201,6 +216,7 @@ class Scheduler {
 
   const Problem& problem_;
   const Spec& spec_;
+  OpParams params_;
   std::optional<Method> wanted_;
   Schedule& schedule_;
   Array input_;
@@ -215,6 +231,7 @@ Schedule schedule_by(const Problem& problem, std::optional<Method> wanted) {
   check_layout("output", problem.output);
   check_layout("indices", problem.indices);
   check_layout("grad_input", problem.grad_input);
+  check_layout("weights", problem.weights);
 
   Schedule schedule;
   if (problem.output.element_count() == 0 || problem.grad_input.element_count() == 0)

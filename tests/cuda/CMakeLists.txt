@@ -25,7 +25,8 @@ target_compile_options(cuda_host PRIVATE -O0)
 target_link_options(cuda_host PUBLIC LINKER:--no-as-needed,--disable-new-dtags)
 target_link_libraries(cuda_host PUBLIC ndpool_harness cuda_simulator ${CMAKE_DL_LIBS})
 
-add_executable(cuda_check cases.cpp check_main.cpp every_method.cpp patch_families.cpp)
+add_executable(cuda_check cases.cpp check_main.cpp every_method.cpp keyword_cases.cpp
+  patch_families.cpp)
 ndpool_project_options(cuda_check)
 target_compile_options(cuda_check PRIVATE -O0 -fno-sanitize=undefined)
 target_link_libraries(cuda_check PRIVATE cuda_host)

@@ -8,6 +8,7 @@
 #include "engine/expect.hpp"
 #include "engine/random.hpp"
 #include "geometry/plain_windows.hpp"
+#include "ops/op_table.hpp"
 
 namespace {
 std::size_t allocations = 0;
@@ -68,46 +69,63 @@ TEST_F(CudaPlan, RefusesStridesThatSplitAnElement) {
 }
 
 TEST_F(CudaPlan, RefusesByNameWhatOnlyTheCpuComputes) {
-  MaskLayouts masks;
-  const auto expect_refusal = [&](DType dtype, const char* name) {
+  for (const Op op : kOps) {
+    spec.op = op;
     for (const Pass pass : kPasses) {
-      if (!is_supported(pass, spec.op, dtype, spec.dtype)) continue;
-      Problem problem = Problem::dense(pass, spec, dtype, input.shape());
-      problem.masks = masks;
-      EXPECT_TRUE(refuses([&] { (void)problem.plan(Device::cuda()); }, {name, "CUDA"}))
+      if (cuda_offers(spec) || !is_supported(pass, op, input.dtype())) continue;
+      const Problem problem = Problem::dense(pass, spec, input.dtype(), input.shape());
+      const std::string name = "op is " + std::string(name_of(op));
+      EXPECT_TRUE(refuses([&] { (void)problem.plan(Device::cuda()); }, {name.c_str(), "CUDA"}))
           << describe(problem);
     }
-  };
-  expect_refusal(DType::uint32, "uint32");
-  expect_refusal(DType::uint64, "uint64");
-  spec.op = Op::var;
-  expect_refusal(DType::float32, "var");
-  spec.op = Op::std;
-  expect_refusal(DType::float32, "std");
-  spec.op = Op::quantile;
-  expect_refusal(DType::float32, "quantile");
-  spec.op = Op::median;
-  expect_refusal(DType::float32, "median");
-  spec.op = Op::mode;
-  expect_refusal(DType::float32, "mode");
+  }
+}
+
+TEST_F(CudaPlan, RefusesMasksThatTheDeviceCannotRead) {
   spec.op = Op::avg;
-  masks = {.weights = input};
-  expect_refusal(DType::float32, "weights");
-  masks = {.where = Layout(DType::boolean, {16})};
-  expect_refusal(DType::float32, "where");
-  masks = {};
-  spec.dtype = DType::float64;
-  expect_refusal(DType::float32, "dtype");
-  spec.dtype.reset();
-  // The refusal names the first of them that is set.
-  spec.pad_mode = PadMode::reflect;
-  expect_refusal(DType::float32, "pad_mode");
-  spec.fill_value = 0;
-  expect_refusal(DType::float32, "fill_value");
-  spec.min_count = 1;
-  expect_refusal(DType::float32, "min_count");
+  const auto masked = [&](const MaskLayouts& masks) {
+    return Plan::forward(spec, input, spec.output_layout(input), Device::cuda(), masks);
+  };
+  const Layout split = Layout::from_byte_strides(DType::float32, {16}, {6});
+  EXPECT_TRUE(refuses([&] { masked({.weights = split}); }, {"weights has byte strides"}));
+
+  const Plan made = masked({Layout(DType::boolean, {16}), Layout(DType::float32, {16})});
+  const DeviceBytes mask(128), scratch(made.workspace_size());
+  const std::vector<std::byte> host(128);
+  const auto run = [&](const void* where, const void* weights) {
+    buffers.where = where;
+    buffers.weights = weights;
+    made.run(buffers, scratch.bytes());
+  };
+  EXPECT_TRUE(refuses([&] { run(host.data(), mask.data()); }, {"where", "the CPU"}));
+  EXPECT_TRUE(refuses([&] { run(mask.data(), host.data()); }, {"weights", "the CPU"}));
+  EXPECT_TRUE(refuses([&] { run(mask.data(), mask.data() + 2); }, {"weights", "multiple of 4"}));
+  EXPECT_EQ(simulator.launches, 0);
+}
+
+TEST_F(CudaPlan, NeedsNoWorkspaceForKeywordsOnSmallWindows) {
+  const MaskLayouts masks{.where = Layout(DType::boolean, {512, 512})};
+  for (const Op op : kCudaOps) {
+    for (const auto& [kernel, stride] : {std::pair{3, 1}, {8, 1}, {2, 2}, {16, 16}}) {
+      for (const Order order : kOrders) {
+        spec = {.op = op, .kernel = kernel, .stride = stride, .padding = 1, .blend = 0.5};
+        spec.missing = -9999;
+        spec.pad_mode = PadMode::reflect;
+        input = dense_layout(order, DType::float32, {16, 16, 512, 512});
+        const Plan made =
+            Plan::forward(spec, input, spec.output_layout(input), Device::cuda(), masks);
+        EXPECT_EQ(made.workspace_size(), 0U) << describe(spec) << ' ' << made.describe();
+      }
+    }
+  }
+}
+
+TEST_F(CudaPlan, SendsSavedIndicesToThePatchKernelsWhateverWasSkipped) {
+  spec = {.kernel = 3, .stride = 2, .padding = 1};
   spec.missing = 0;
-  expect_refusal(DType::float32, "missing");
+  const Problem problem = Problem::dense(Pass::backward, spec, DType::float32, {64, 64, 96, 96});
+  EXPECT_THAT(problem.plan(Device::cuda()).describe(),
+              testing::ContainsRegex("fold_counted_argmax_double, staged_route_k3s2"));
 }
 
 TEST_F(CudaPlan, RefusesBadBuffersBeforeAnyLaunch) {
@@ -180,6 +198,34 @@ TEST_F(CudaPlan, TakesItsDeviceAndStreamFromC) {
   EXPECT_EQ(ndpool_plan_run(made, &arrays, memory.data() + 8192, 4096, &executor), NDPOOL_OK);
   EXPECT_EQ(simulator.last_stream, &executor);
   EXPECT_EQ(simulator.last_device, 1);
+}
+
+TEST_F(CudaPlan, TakesKeywordsAndMasksFromC) {
+  spec = {.op = Op::avg, .kernel = {3}, .stride = 1, .padding = 1};
+  spec.missing = 9;
+  spec.pad_mode = PadMode::wrap;
+  spec.dtype = DType::float64;
+  Problem problem = Problem::dense(Pass::forward, spec, DType::uint32, {4});
+  problem.masks = {Layout(DType::boolean, {4}), Layout(DType::uint8, {4})};
+  const ndpool_plan_options options{sizeof options, NDPOOL_DEVICE_CUDA, 0, nullptr, nullptr};
+  ndpool_plan* made = nullptr;
+  ASSERT_EQ(CProblem(problem).plan(&made, &options), NDPOOL_OK);
+  const PlanHandle owner(made, ndpool_plan_destroy);
+
+  const std::array<std::uint32_t, 4> cells{4'000'000'000, 9, 5, 8};
+  const std::array<std::uint8_t, 8> where_and_weights{1, 1, 0, 1, 3, 1, 1, 1};
+  const DeviceBytes masks(sizeof where_and_weights);
+  source.write(0, cells.data(), sizeof cells);
+  masks.write(0, where_and_weights.data(), sizeof where_and_weights);
+  auto arrays = blank<ndpool_buffers>();
+  arrays.input = source.data();
+  arrays.output = result.data();
+  arrays.where = masks.data();
+  arrays.weights = masks.data() + 4;
+  ASSERT_EQ(ndpool_plan_run(made, &arrays, nullptr, 0, nullptr), NDPOOL_OK);
+  std::array<double, 4> means{};
+  result.read(0, means.data(), sizeof means);
+  EXPECT_THAT(means, testing::ElementsAre(3'000'000'002, 4'000'000'000, 8, 3'000'000'002));
 }
 
 TEST_F(CudaPlan, TakesMemoryThatAGraphHasYetToAllocate) {

@@ -56,7 +56,7 @@ void every_kernel(const Report& report) {
       {{.output_size = 1}, {2, 4, 7, 7}},
       {{.kernel = 7, .stride = 1, .padding = 3, .divisor = Divisor::input}, {1, 2, 9, 10}}};
   for (const auto& [window, shape] : layers) {
-    for (const DType dtype : kCudaTypes) {
+    for (const DType dtype : kTypes) {
       for_each_task(window, dtype, shape,
                     [&](const Problem& problem) { report(fault_with(problem, "")); });
     }
@@ -171,7 +171,7 @@ void long_sums(const Report& report) {
     input.cells[0] = 0x1p24L;
     report(fault_with(spec, input));
   }
-  for (const DType dtype : kCudaTypes) {
+  for (const DType dtype : kTypes) {
     if (dtype == DType::boolean) continue;
     const Values input = Values::filled(dtype, {1, 1, 270, 270}, oracle::highest(dtype));
     report(fault_with({.op = Op::avg, .output_size = 1}, input));
@@ -194,7 +194,12 @@ void extreme_values(const Report& report) {
     for (Real& cell : input.cells) cell *= scale;
     for (const int64_t kernel : {2, 7}) {
       const Spec window{.kernel = kernel, .stride = 1};
-      for (const Op op : kCudaOps) report(fault_with(with(op, window), input));
+      for (const Op op : kCudaOps) {
+        // As in NumPy, the squares of such float64 numbers overflow or underflow.
+        const bool is_specified =
+            !oracle::measures_spread(op) || dtype == kSingle || scale == 3e120L;
+        if (is_specified) report(fault_with(with(op, window), input));
+      }
       for (const double p : {0.1, 1.0, 2.0, 7.5, 1000.0}) {
         Spec norm = with(Op::lp, window);
         norm.p = p;

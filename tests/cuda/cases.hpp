@@ -19,6 +19,7 @@ struct Group {
 };
 
 std::span<const Group> fixed_groups();
+std::span<const Group> keyword_groups();
 
 std::span<const Family> patch_families();
 

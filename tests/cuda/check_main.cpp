@@ -30,10 +30,11 @@ double setting(const char* name, double fallback) {
   return value != nullptr && *value != '\0' ? std::stod(value) : fallback;
 }
 
-/// Whether it has an op, types and strides that a GPU takes.
+/// Whether it has an op and strides that a GPU takes.
 bool suits_cuda(const Problem& problem) {
-  if (problem.has_masks() || !cuda_offers(problem.spec, problem.full.dtype())) return false;
-  for (const Layout& layout : {problem.full, problem.pooled, problem.indices, problem.grad_input}) {
+  if (!cuda_offers(problem.spec)) return false;
+  for (const Layout& layout : {problem.full, problem.pooled, problem.indices, problem.grad_input,
+                               problem.masks.weights.value_or(Layout{})}) {
     for (int axis = 0; axis < layout.rank(); ++axis) {
       const auto size = static_cast<int64_t>(size_of(layout.dtype()));
       if (layout.shape()[axis] > 1 && layout.byte_strides()[axis] % size != 0) return false;
@@ -87,10 +88,11 @@ int run(const std::set<std::string>& chosen) {
     total += count;
     total_failed += failed;
   };
-  for (const Group& group : fixed_groups()) run_group("fixed", group.name, group.run);
+  for (const auto list : {fixed_groups(), keyword_groups()}) {
+    for (const Group& group : list) run_group("fixed", group.name, group.run);
+  }
   for (const auto list : {families(), patch_families()}) {
     for (const Family& family : list) {
-      if (family.draw == draw_pad_modes) continue;  // CUDA refuses them all.
       run_group("random", family.name, [&](const Report& report) { run_family(family, report); });
     }
   }

@@ -63,7 +63,8 @@ void run_on_copies(const Run& run, const Buffers& buffers, std::span<const Stora
   };
   const std::span<std::byte> scratch = copy(workspace, nullptr).bytes();
   run({moved(buffers.input), moved(buffers.output), moved(buffers.indices),
-       moved(buffers.saved_indices), moved(buffers.grad_output), moved(buffers.grad_input)},
+       moved(buffers.saved_indices), moved(buffers.grad_output), moved(buffers.grad_input),
+       moved(buffers.where), moved(buffers.weights)},
       scratch);
   synchronise();
   for (std::size_t i = 0; i < arrays.size(); ++i) {

@@ -1,6 +1,7 @@
 // Every op is value(combine(prepare(x), ...)). No `combine` depends on the order of its arguments,
 // rounding apart, so any kernel can use any accumulator. An accumulator reads its elements as its
-// `Number`.
+// `Number`. Those that gather.hpp sums gradients in also have `scaled`, and `gradient`, which
+// finishes the sum for an input cell x.
 #pragma once
 
 #include "cuda/kernels/arguments.hpp"
@@ -16,7 +17,7 @@ NDPOOL_HOST_DEVICE double flipped(double x, const OpParams& params) {
   return params.flip != 0 ? -x : x;
 }
 NDPOOL_HOST_DEVICE int64_t flipped(int64_t x, const OpParams& params) {
-  return params.flip != 0 ? ~x : x;
+  return x ^ static_cast<int64_t>(params.integer_flip);
 }
 
 /// Max and min.
@@ -47,25 +48,26 @@ struct Argmax {
   using Number = T;
   struct alignas(16) Cell {
     T largest;
-    /// Unsigned, the -1 of an empty cell loses every tie.
-    uint64_t index;
+    /// An empty cell and a constant have -1, which loses every tie.
+    int64_t index;
   };
 
-  static NDPOOL_HOST_DEVICE Cell identity() { return {Max<T>::identity(), UINT64_MAX}; }
+  static NDPOOL_HOST_DEVICE Cell identity() { return {Max<T>::identity(), -1}; }
   static NDPOOL_HOST_DEVICE Cell prepare(T x, int64_t index, const OpParams& params) {
-    return {flipped(x, params), static_cast<uint64_t>(index)};
+    return {flipped(x, params), index};
   }
   /// The first extreme wins a tie, and the last NaN wins among NaNs.
   static NDPOOL_HOST_DEVICE Cell combine(Cell a, Cell b) {
-    const bool is_first = a.index < b.index;
+    const bool is_first = static_cast<uint64_t>(a.index) < static_cast<uint64_t>(b.index);
+    const bool is_last = a.index > b.index;
     const bool wins = (a.largest > b.largest) | ((a.largest == b.largest) & is_first) |
-                      ((a.largest != a.largest) & ((b.largest == b.largest) | !is_first));
+                      ((a.largest != a.largest) & ((b.largest == b.largest) | is_last));
     return {wins ? a.largest : b.largest, wins ? a.index : b.index};
   }
   static NDPOOL_HOST_DEVICE T value(Cell cell, double /*divisor*/, const OpParams& params) {
     return flipped(cell.largest, params);
   }
-  static NDPOOL_HOST_DEVICE int64_t index(Cell cell) { return static_cast<int64_t>(cell.index); }
+  static NDPOOL_HOST_DEVICE int64_t index(Cell cell) { return cell.index; }
 };
 
 /// The same for floats whose indices have 32 bits, in half the registers. The greatest key wins.
@@ -145,6 +147,13 @@ struct Total<double> {
     const bool overflowed = !is_finite(cell.sum);
     return (overflowed ? cell.scaled : cell.sum) / divisor * (overflowed ? 0x1p64 : 1);
   }
+
+  static NDPOOL_HOST_DEVICE Cell scaled(Cell cell, double factor) {
+    return {cell.sum * factor, cell.scaled * factor};
+  }
+  static NDPOOL_HOST_DEVICE double gradient(Cell shares, double /*x*/, const OpParams& params) {
+    return value(shares, 1, params);
+  }
 };
 
 template <>
@@ -153,8 +162,8 @@ struct Total<int64_t> {
   __extension__ using Cell = __int128;
 
   static NDPOOL_HOST_DEVICE Cell identity() { return 0; }
-  static NDPOOL_HOST_DEVICE Cell prepare(int64_t x, int64_t /*index*/, const OpParams& /*params*/) {
-    return x;
+  static NDPOOL_HOST_DEVICE Cell prepare(int64_t x, int64_t /*index*/, const OpParams& params) {
+    return params.source == DType::uint64 ? Cell{static_cast<uint64_t>(x)} : Cell{x};
   }
   static NDPOOL_HOST_DEVICE Cell combine(Cell a, Cell b) { return a + b; }
   /// A sum wraps. An average rounds half to even, and saturates.
@@ -165,7 +174,8 @@ struct Total<int64_t> {
     Cell average = dividend / size;
     if (2 * (dividend - average * size) + (average & 1) > size) ++average;
     if ((sum < 0) != (divisor < 0)) average = -average;
-    return static_cast<int64_t>(greater<Cell>(lesser<Cell>(average, INT64_MAX), INT64_MIN));
+    return static_cast<int64_t>(
+        greater<Cell>(lesser<Cell>(average, params.dest.highest), params.dest.lowest));
   }
 };
 
@@ -230,15 +240,20 @@ struct Power {
     return root(sum, params.p);
   }
 
-  static NDPOOL_HOST_DEVICE Cell weight(Cell sum, double gradient, const OpParams& params) {
+  /// A window's gradient times norm^(1 - p).
+  static NDPOOL_HOST_DEVICE Cell share(Cell sum, double gradient, const OpParams& params) {
     if (sum.factor == 0) return identity();
     const double power = sum.exponent + logarithm(sum.factor);
     return {gradient, params.p == 1 ? 0 : power / params.p - power};
   }
-  static NDPOOL_HOST_DEVICE double gradient(Cell weights, double x, const OpParams& params) {
-    if (x == 0 || weights.factor == 0) return 0;
-    const double slope = power_of_two(weights.exponent + (params.p - 1) * logarithm(fabs(x)));
-    return weights.factor * (x < 0 ? -slope : slope);
+  static NDPOOL_HOST_DEVICE Cell scaled(Cell cell, double factor) {
+    return {cell.factor * factor, cell.exponent};
+  }
+  /// The shares times sign(x) |x|^(p - 1).
+  static NDPOOL_HOST_DEVICE double gradient(Cell shares, double x, const OpParams& params) {
+    if (x == 0 || shares.factor == 0) return 0;
+    const double slope = power_of_two(shares.exponent + (params.p - 1) * logarithm(fabs(x)));
+    return shares.factor * (x < 0 ? -slope : slope);
   }
 
  private:
@@ -257,6 +272,34 @@ struct Power {
     if (!(sum.factor > 0 && sum.factor < INFINITY)) return sum.factor;
     if (sum.exponent == 0 && (p == 1 || p == 2)) return p == 1 ? sum.factor : sqrt(sum.factor);
     return power_of_two((sum.exponent + logarithm(sum.factor)) / p);
+  }
+};
+
+/// The gradient of the variance and of its root. A cell is the function `weight * (x - origin) -
+/// moment`, which is the form of any sum of `weight * (x - mean)` over windows.
+struct Deviations {
+  struct Cell {
+    double weight;
+    double origin;
+    double moment;
+  };
+  /// Elements are multiplied by this, so that no difference of finite means overflows.
+  static constexpr double kScale = 0.25;
+
+  static NDPOOL_HOST_DEVICE Cell identity() { return {0, 0, 0}; }
+  /// The heavier side keeps its origin, so that a far mean with little weight cannot swamp the
+  /// others in rounding errors.
+  static NDPOOL_HOST_DEVICE Cell combine(Cell a, Cell b) {
+    const bool keeps_a = fabs(a.weight) >= fabs(b.weight);
+    const double moved = (keeps_a ? b.weight : -a.weight) * (b.origin - a.origin);
+    return {a.weight + b.weight, keeps_a ? a.origin : b.origin, a.moment + b.moment + moved};
+  }
+  static NDPOOL_HOST_DEVICE Cell scaled(Cell cell, double factor) {
+    return {cell.weight * factor, cell.origin, cell.moment * factor};
+  }
+  static NDPOOL_HOST_DEVICE double gradient(Cell shares, double x, const OpParams& /*params*/) {
+    // A cell that no window holds has no gradient, even if it is NaN.
+    return (shares.weight == 0 ? 0 : shares.weight * (x * kScale - shares.origin)) - shares.moment;
   }
 };
 

@@ -5,6 +5,7 @@
 #include <cstddef>
 
 #include "core/divider.hpp"
+#include "cuda/kernels/edges.hpp"
 #include "geometry/plain_windows.hpp"
 #include "ndpool/enums.hpp"
 
@@ -18,10 +19,16 @@ struct Pointers {
   const std::byte* source;
   /// Null if only indices are wanted.
   std::byte* dest;
-  /// The indices, read or written; for the gradient of Lp, the second array that it reads.
+  /// The indices, read or written; or the gradient of the results, while shares are computed.
   std::byte* side;
   /// See `UnpoolArgs`.
   std::byte* owners;
+  /// For the gradient of a blend that counts its valid cells. They lie as its indices do.
+  const std::byte* shares;
+  /// The input and its masks, for input.hpp. Each is null if it is not given or not needed.
+  const std::byte* input;
+  const std::byte* where;
+  const std::byte* weights;
 };
 
 /// A position in each array, or the step that an axis makes there, in elements.
@@ -32,12 +39,22 @@ struct BasicOffsets {
   Int side = 0;
   /// Within the plane that indices count in.
   Int index = 0;
+  Int input = 0;
+  Int where = 0;
+  Int weights = 0;
 
+  /// Only those that follow the cells of the input.
+  [[nodiscard]] NDPOOL_HOST_DEVICE BasicOffsets in_input() const {
+    return {.index = index, .input = input, .where = where, .weights = weights};
+  }
   NDPOOL_HOST_DEVICE void advance(const BasicOffsets& stride, Int steps) {
     source += stride.source * steps;
     dest += stride.dest * steps;
     side += stride.side * steps;
     index += stride.index * steps;
+    input += stride.input * steps;
+    where += stride.where * steps;
+    weights += stride.weights * steps;
   }
   friend bool operator==(const BasicOffsets&, const BasicOffsets&) = default;
 };
@@ -48,23 +65,50 @@ enum class Ending {
   value,         ///< It is finished into an element, and perhaps an index.
   cell,          ///< It is kept for a later pass.
   divided_cell,  ///< Likewise, over its divisor.
-  lp_weight,     ///< It is kept as gradient * norm^(1 - p).
-  lp_gradient,   ///< It is a sum of such weights, and gives the gradient of an input.
+  share,         ///< It gives what the window passes on to the gradients of its cells.
 };
 
 /// Where the divisors that differ between windows apply.
 enum class Varying { nowhere, on_write, on_read };
 
+/// An element type as data. See any_element.hpp.
+struct ElementType {
+  DType dtype = DType::float32;
+  int32_t bytes = 4;
+  bool is_float = true;
+  /// The range of an integer type.
+  int64_t lowest = 0;
+  uint64_t highest = 0;
+};
+
+/// What input.hpp needs to read a cell.
+struct InputParams {
+  /// An element is missing if its bits under `mask` are among the `count` values from `first` on.
+  struct Missing {
+    uint64_t mask = 0;
+    uint64_t first = 0;
+    uint64_t count = 0;
+  };
+
+  ElementType type;
+  ElementType weights;
+  Missing missing;
+  /// The bits of `pad_value`.
+  uint64_t constant = 0;
+};
+
 /// The parameters of an op.
 struct OpParams {
   DType source = DType::float32;
-  DType dest = DType::float32;
+  ElementType dest{};
   DType side = DType::int64;
   /// The source holds an earlier pass's cells, not elements.
   bool reads_cells = false;
   Ending ending = Ending::value;
   /// The sign bit for min, which is -max(-x).
   uint32_t flip = 0;
+  /// The bits to flip so that the wanted extreme of integers is the max of int64.
+  uint64_t integer_flip = 0;
   /// The factor that all windows' divisors share.
   int64_t divisor = 1;
   bool is_average = false;
@@ -72,6 +116,16 @@ struct OpParams {
   Divisor divisor_kind = Divisor::constant;
   double p = 2;
   double blend = 0;
+  double ddof = 0;
+  /// The standard deviation, not the variance.
+  bool takes_root = false;
+
+  InputParams input{};
+  /// Averages then divide by that count.
+  bool counts_valid_cells = false;
+  /// A window with fewer valid cells gives the bits of `fill`.
+  int64_t least_count = 0;
+  uint64_t fill = 0;
 };
 
 /// See direct.hpp. Offsets within the pooled axes have 32 bits, and the others 64.
@@ -113,13 +167,25 @@ struct DirectArgs {
   Offsets lane_stride;
 };
 
-/// For kernels that take any rank, with 64-bit offsets: reduce.hpp, scan.hpp and gather.hpp.
+/// For kernels that take any rank, with 64-bit offsets: reduce, scan, fold and gather.
 struct WalkArgs {
   struct Axis {
     Divider size;
     Offsets stride;
     geometry::PlainWindows<int64_t> windows;
     geometry::PlainWindows<int64_t> divisors;
+    Edges edges;
+    /// The outputs and the inputs of the forward windows.
+    int64_t window_count = 0;
+    int64_t position_count = 0;
+    /// Whether it is among `pooled_axes`.
+    bool is_pooled = false;
+  };
+  /// Outputs on one axis that a fold leaves out, and that `Axis::size` does not count.
+  struct Gap {
+    int32_t axis = 0;
+    int64_t begin = 0;
+    int64_t length = 0;
   };
   struct Reduce {
     /// The adjacent results of one thread, in the kernels that take several.
@@ -159,6 +225,10 @@ struct WalkArgs {
   bool is_along = false;
   Reduce reduce;
   Scan scan;
+  /// For a fold or a gather, which take all axes at once. There is at least one.
+  int32_t pooled_count = 0;
+  int32_t pooled_axes[kMaxRank] = {};
+  Gap gap;
   /// Innermost first.
   Axis axes[kMaxRank];
 };
@@ -168,6 +238,8 @@ struct Place {
   Offsets at;
   int64_t position = 0;
   int64_t divisor = 1;
+  /// It lies in constant padding, so its offsets in the input mean nothing.
+  bool is_constant = false;
 };
 
 /// The taps of one output of a scan's tile, counted from the tile's first input.

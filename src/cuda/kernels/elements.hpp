@@ -5,7 +5,6 @@
 #pragma once
 
 #include <cmath>
-#include <limits>
 
 #ifdef __CUDACC__
 #include <cuda_bf16.h>
@@ -174,27 +173,17 @@ struct PlainElement {
     return static_cast<T>(
         at<std::conditional_t<std::is_same_v<T, bool>, std::uint8_t, T>>(base, offset));
   }
-
-  /// Saturates.
-  static NDPOOL_HOST_DEVICE void store(std::byte* base, int64_t offset, int64_t x) {
-    at<T>(base, offset) = static_cast<T>(greater(lesser(x, kHighest), kLowest));
-  }
-
- private:
-  static constexpr auto kLowest =
-      static_cast<int64_t>(std::is_integral_v<T> ? std::numeric_limits<T>::lowest() : T{});
-  static constexpr auto kHighest =
-      static_cast<int64_t>(std::is_integral_v<T> ? std::numeric_limits<T>::max() : T{});
 };
 
 /// Calls `use` with the element of a type that is exact as a `Number`. The host chooses a `Number`
-/// that suits `dtype`, and refuses the types that are not named here.
+/// that suits `dtype`. A uint64 keeps its bits as an int64_t.
 template <class Number = float, class Use>
 NDPOOL_HOST_DEVICE void with_element(DType dtype, Use use) {
   if constexpr (std::is_same_v<Number, int64_t>) {
     if (dtype == DType::int16) return use(PlainElement<std::int16_t>{});
     if (dtype == DType::uint16) return use(PlainElement<std::uint16_t>{});
     if (dtype == DType::int32) return use(PlainElement<int32_t>{});
+    if (dtype == DType::uint32) return use(PlainElement<uint32_t>{});
     if (dtype == DType::boolean) return use(PlainElement<bool>{});
     use(PlainElement<int64_t>{});
   } else {
@@ -213,24 +202,6 @@ NDPOOL_HOST_DEVICE double load(DType dtype, const std::byte* base, int64_t offse
   double x = 0;
   with_element<double>(dtype, [&](auto element) { x = element.load(base, offset); });
   return x;
-}
-
-/// Also takes int64, for the sums of bytes.
-NDPOOL_HOST_DEVICE void store(DType dtype, std::byte* base, int64_t offset, double x) {
-  if (dtype == DType::float64) {
-    at<double>(base, offset) = x;
-  } else if (dtype == DType::int64) {
-    at<int64_t>(base, offset) = static_cast<int64_t>(x);
-  } else {
-    // Rounding to a float first could move a quotient onto a half.
-    const auto single =
-        static_cast<float>(dtype == DType::int8 || dtype == DType::uint8 ? rint(x) : x);
-    with_element(dtype, [&](auto element) { element.store(base, offset, single); });
-  }
-}
-
-NDPOOL_HOST_DEVICE void store(DType dtype, std::byte* base, int64_t offset, int64_t x) {
-  with_element<int64_t>(dtype, [&](auto element) { element.store(base, offset, x); });
 }
 
 NDPOOL_HOST_DEVICE int64_t load_index(DType dtype, const std::byte* base, int64_t offset) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cuda/kernels/direct.hpp"
+#include "cuda/kernels/fold.hpp"
 #include "cuda/kernels/gather.hpp"
 #include "cuda/kernels/list.hpp"
 #include "cuda/kernels/patch/packed.hpp"

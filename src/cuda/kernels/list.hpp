@@ -66,25 +66,43 @@
   NDPOOL_DIRECT_FOR_FLOATS(X, spaced_blend, Blend<float>, false) \
   NDPOOL_DIRECT_FOR_FLOATS(X, spaced_power, Power, false)
 
+// The accumulators that have passes, as KIND(X, name, type). The counted ones also have a fold.
+#define NDPOOL_PLAIN_ACCUMULATORS(KIND, X) \
+  KIND(X, max, Max<float>)                 \
+  KIND(X, max_double, Max<double>)         \
+  KIND(X, max_integer, Max<int64_t>)       \
+  KIND(X, total, Total<float>)             \
+  KIND(X, total_double, Total<double>)     \
+  KIND(X, total_integer, Total<int64_t>)   \
+  KIND(X, argmax, Argmax<float>)           \
+  KIND(X, blend, Blend<float>)             \
+  KIND(X, power, Power)                    \
+  KIND(X, deviations, Deviations)
+
+#define NDPOOL_COUNTED_ACCUMULATORS(KIND, X)              \
+  KIND(X, counted_argmax_double, CountedArgmax<double>)   \
+  KIND(X, counted_argmax_integer, CountedArgmax<int64_t>) \
+  KIND(X, counted_total_double, CountedTotal)             \
+  KIND(X, counted_total_integer, Counted<Total<int64_t>>) \
+  KIND(X, counted_blend_double, Counted<Blend<double>>)   \
+  KIND(X, counted_power, CountedPower)                    \
+  KIND(X, counted_weighted, Weighted)                     \
+  KIND(X, counted_moments, Moments)
+
 #define NDPOOL_PASSES(X, name, Accumulator) \
   X(reduce_##name, Reduce<Accumulator>) X(scan_##name, Scan<Accumulator>)
+#define NDPOOL_FOLD(X, name, Accumulator) X(fold_##name, Fold<Accumulator>)
 
-#define NDPOOL_PASSES_FOR_ALL(X, name, Accumulator)    \
-  NDPOOL_PASSES(X, name, Accumulator<float>)           \
-  NDPOOL_PASSES(X, name##_double, Accumulator<double>) \
-  NDPOOL_PASSES(X, name##_integer, Accumulator<int64_t>)
-
-#define NDPOOL_KERNELS(X)                                                \
-  NDPOOL_PATCH_KERNELS(X)                                                \
-  NDPOOL_DIRECT_KERNELS(X)                                               \
-  NDPOOL_PASSES_FOR_ALL(X, max, Max)                                     \
-  NDPOOL_PASSES_FOR_ALL(X, total, Total)                                 \
-  NDPOOL_PASSES_FOR_ALL(X, argmax, Argmax)                               \
-  NDPOOL_PASSES(X, blend, Blend<float>)                                  \
-  NDPOOL_PASSES(X, blend_double, Blend<double>)                          \
-  NDPOOL_PASSES(X, power, Power)                                         \
+#define NDPOOL_GENERAL_KERNELS(X)                                        \
+  NDPOOL_PLAIN_ACCUMULATORS(NDPOOL_PASSES, X)                            \
+  NDPOOL_COUNTED_ACCUMULATORS(NDPOOL_PASSES, X)                          \
+  NDPOOL_COUNTED_ACCUMULATORS(NDPOOL_FOLD, X)                            \
   X(packed_reduce_max, Reduce<Max<float>, WalkArgs::Reduce::kLanes>)     \
   X(packed_reduce_total, Reduce<Total<float>, WalkArgs::Reduce::kLanes>) \
-  X(gather, Gather)                                                      \
+  X(gather, Gather<Total<double>>)                                       \
+  X(gather_power, Gather<Power>)                                         \
+  X(gather_deviations, Gather<Deviations>)                               \
   X(unpool, Unpool)
+
+#define NDPOOL_KERNELS(X) NDPOOL_PATCH_KERNELS(X) NDPOOL_DIRECT_KERNELS(X) NDPOOL_GENERAL_KERNELS(X)
 // NOLINTEND(bugprone-macro-parentheses)

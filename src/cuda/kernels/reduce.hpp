@@ -15,7 +15,7 @@ class Reduce {
   using Args = WalkArgs;
   static constexpr int kPhases = 3;
   static constexpr int kThreads = kBlockThreads;
-  static constexpr int kResidentBlocks = kLanes == 1 ? 4 : 3;
+  static constexpr int kResidentBlocks = kLanes == 1 && !kIsCounted<Accumulator> ? 4 : 3;
 
   static NDPOOL_HOST_DEVICE void run(int phase, const Args& args, const Pointers& pointers,
                                      const Thread& thread) {
@@ -34,7 +34,8 @@ class Reduce {
       Cells totals;
       NDPOOL_DEVICE_UNROLL
       for (Cell& total : totals) total = Accumulator::identity();
-      if (number < args.places) fold(args, pointers, locate(args, number, false), member, totals);
+      if (number < args.places)
+        fold(args, pointers, locate<Accumulator>(args, number, false), member, totals);
       NDPOOL_DEVICE_UNROLL
       for (int lane = 0; lane < kLanes; ++lane) {
         at<Cell>(thread.shared, thread.index * kLanes + lane) = totals[lane];
@@ -53,7 +54,7 @@ class Reduce {
       for (int result = thread.index; result < results; result += kBlockThreads) {
         const int own = result / kLanes;
         const int slot = (args.is_along ? own << shift : own) * kLanes + result % kLanes;
-        Place place = locate(args, first + own, false);
+        Place place = locate<Accumulator>(args, first + own, false);
         place.at.dest += result % kLanes;
         write_cell<Accumulator>(args, pointers, place, place.position,
                                 meet(thread.shared, slot, member_pitch, lesser(team, kFanIn)));
@@ -79,14 +80,31 @@ class Reduce {
   static NDPOOL_HOST_DEVICE void fold(const Args& args, const Pointers& pointers, Place place,
                                       int member, Cells& totals) {
     const Args::Axis& axis = args.axes[args.pooled];
-    const int shift = args.reduce.team_shift;
     const int64_t skipped = args.reduce.parts.take_from(place.position) * args.reduce.part_taps;
     const auto taps = axis.windows.taps(place.position);
     const int64_t count = lesser(taps.count - skipped, args.reduce.part_taps);
     if (member >= count) return;
+    const int64_t first = taps.first + skipped * axis.windows.step();
+    if constexpr (kIsCounted<Accumulator>) {
+      NDPOOL_DEVICE_LOOP
+      for (int64_t tap = member; tap < count; tap += 1 << args.reduce.team_shift) {
+        totals[0] = Accumulator::combine(
+            totals[0],
+            read_counted<Accumulator>(args, pointers, place, first + tap * axis.windows.step()));
+      }
+    } else {
+      fold_plain(args, pointers, place, {first, count}, member, totals);
+    }
+  }
 
+  static NDPOOL_HOST_DEVICE void fold_plain(const Args& args, const Pointers& pointers, Place place,
+                                            geometry::PlainWindows<int64_t>::Cells taps, int member,
+                                            Cells& totals) {
+    const Args::Axis& axis = args.axes[args.pooled];
+    const int shift = args.reduce.team_shift;
+    const int64_t count = taps.count;
     const Offsets stride{.source = axis.stride.source, .index = axis.stride.index};
-    place.at.advance(stride, taps.first + skipped * axis.windows.step());
+    place.at.advance(stride, taps.first);
     if constexpr (kReadsPackets && kLanes == 1) {
       if (args.reduce.reads_packets) {
         return with_element(args.params.source, [&](auto element) {

@@ -16,9 +16,13 @@ class Scan {
   using Args = WalkArgs;
   static constexpr int kPhases = 4;
   static constexpr int kThreads = kBlockThreads;
-  static constexpr int kResidentBlocks = sizeof(typename Accumulator::Cell) > 16    ? 3
-                                         : sizeof(typename Accumulator::Number) > 4 ? 4
-                                                                                    : 5;
+  static constexpr int kResidentBlocks = [] {
+    if constexpr (sizeof(typename Accumulator::Cell) > 16) {
+      return 3;
+    } else {
+      return sizeof(typename Accumulator::Number) > 4 ? 4 : 5;
+    }
+  }();
 
   static NDPOOL_HOST_DEVICE void run(int phase, const Args& args, const Pointers& pointers,
                                      const Thread& thread) {
@@ -31,7 +35,7 @@ class Scan {
 
  private:
   using Cell = typename Accumulator::Cell;
-  static constexpr int kBatch = 4;
+  static constexpr int kBatch = kIsCounted<Accumulator> ? 1 : 4;
 
   struct Slot {
     int32_t line;
@@ -76,18 +80,33 @@ class Scan {
     return {line, number};
   }
 
-  [[nodiscard]] NDPOOL_HOST_DEVICE Tap tap_at(Slot slot) const {
-    const Offsets& start = place(slot.line).at;
-    const auto position = static_cast<uint32_t>(slot.position);
-    return {start.source + axis_.stride.source * position,
-            start.index + axis_.stride.index * position};
+  /// From global memory.
+  template <int kCount>
+  NDPOOL_HOST_DEVICE void fetch(const Slot (&slots)[kCount], Cell (&cells)[kCount]) const {
+    if constexpr (kIsCounted<Accumulator>) {
+      static_assert(kCount == 1);
+      cells[0] = read_counted<Accumulator>(args_, pointers_, place(slots[0].line),
+                                           first_input_ + slots[0].position);
+    } else {
+      Tap taps[kCount];
+      NDPOOL_DEVICE_UNROLL
+      for (int i = 0; i < kCount; ++i) {
+        const Offsets& start = place(slots[i].line).at;
+        const auto position = static_cast<uint32_t>(slots[i].position);
+        taps[i] = {start.source + axis_.stride.source * position,
+                   start.index + axis_.stride.index * position};
+      }
+      read_cells<Accumulator>(args_.params, pointers_.source, taps, cells);
+    }
   }
 
-  /// Each line's source then starts at the tile's first input.
+  /// For a plain accumulator, each line's source then starts at the tile's first input.
   NDPOOL_HOST_DEVICE void tabulate() const {
     if (thread_.index < lines_) {
-      Place line = locate(args_, first_line_ + thread_.index, true);
-      line.at.advance({.source = axis_.stride.source, .index = axis_.stride.index}, first_input_);
+      Place line = locate<Accumulator>(args_, first_line_ + thread_.index, true);
+      if constexpr (!kIsCounted<Accumulator>) {
+        line.at.advance({.source = axis_.stride.source, .index = axis_.stride.index}, first_input_);
+      }
       place(thread_.index) = line;
     }
     NDPOOL_DEVICE_LOOP
@@ -106,15 +125,14 @@ class Scan {
     NDPOOL_DEVICE_LOOP
     for (int32_t first = thread_.index; first < count; first += kBatch * kBlockThreads) {
       Slot slots[kBatch];
-      Tap taps[kBatch];
+      Slot clamped[kBatch];
       NDPOOL_DEVICE_UNROLL
       for (int i = 0; i < kBatch; ++i) {
         slots[i] = slot_of(first + i * kBlockThreads, length);
-        taps[i] =
-            tap_at({lesser(slots[i].line, lines_ - 1), lesser(slots[i].position, inputs_ - 1)});
+        clamped[i] = {lesser(slots[i].line, lines_ - 1), lesser(slots[i].position, inputs_ - 1)};
       }
       Cell cells[kBatch];
-      read_cells<Accumulator>(args_.params, pointers_.source, taps, cells);
+      fetch(clamped, cells);
       NDPOOL_DEVICE_UNROLL
       for (int i = 0; i < kBatch; ++i) {
         if (slots[i].line < lines_ && slots[i].position < inputs_) input(slots[i]) = cells[i];
@@ -134,8 +152,8 @@ class Scan {
     // A window too long for shared memory is read where it lies.
     scan_line(line, begin, end, [&](int32_t position) {
       Cell cell[1];
-      const Tap tap[] = {tap_at({line, position})};
-      read_cells<Accumulator>(args_.params, pointers_.source, tap, cell);
+      const Slot slot[] = {{line, position}};
+      fetch(slot, cell);
       return cell[0];
     });
   }

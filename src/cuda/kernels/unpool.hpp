@@ -4,8 +4,7 @@
 // atomic max of integers, whose outcome does not depend on the order of the threads.
 #pragma once
 
-#include "cuda/kernels/arguments.hpp"
-#include "cuda/kernels/elements.hpp"
+#include "cuda/kernels/any_element.hpp"
 
 namespace ndpool::cuda {
 
@@ -68,28 +67,16 @@ struct Unpool {
   }
 
  private:
-  /// Values are only moved, so their bits will do. Calls `use` with an integer of their size.
-  template <class Use>
-  static NDPOOL_HOST_DEVICE void with_bits(const Args& args, Use use) {
-    switch (args.element_bytes) {
-      case 1: return use(std::uint8_t{});
-      case 2: return use(std::uint16_t{});
-      case 4: return use(uint32_t{});
-      default: return use(uint64_t{});
-    }
-  }
+  // Values are only moved, so their bits will do.
 
   static NDPOOL_HOST_DEVICE uint64_t get(const Args& args, const Pointers& pointers,
                                          int64_t offset) {
-    uint64_t bits = 0;
-    with_bits(args, [&]<class Bits>(Bits) { bits = at<Bits>(pointers.source, offset); });
-    return bits;
+    return load_bits(args.element_bytes, pointers.source, offset);
   }
 
   static NDPOOL_HOST_DEVICE void put(const Args& args, const Pointers& pointers, int64_t offset,
                                      uint64_t bits) {
-    with_bits(args,
-              [&]<class Bits>(Bits) { at<Bits>(pointers.dest, offset) = static_cast<Bits>(bits); });
+    store_bits(args.element_bytes, pointers.dest, offset, bits);
   }
 };
 

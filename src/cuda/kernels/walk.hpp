@@ -1,13 +1,17 @@
 // What the passes share. A pass pools one axis of an array of any rank, and reads and writes either
 // elements, whose type is data here, or the cells of its accumulator.
+//
+// The first pass of a counted accumulator reads the input as if every axis had been padded, so the
+// later passes meet no edges.
 #pragma once
 
-#include "cuda/kernels/accumulators.hpp"
+#include "cuda/kernels/results.hpp"
 
 namespace ndpool::cuda {
 
 /// The place of this `number`, at the start of the pooled axis. A result has a `position` on that
 /// axis, and a line has none.
+template <class Accumulator>
 NDPOOL_HOST_DEVICE Place locate(const WalkArgs& args, int64_t number, bool is_line) {
   Place place;
   NDPOOL_DEVICE_LOOP
@@ -19,7 +23,12 @@ NDPOOL_HOST_DEVICE Place locate(const WalkArgs& args, int64_t number, bool is_li
       place.position = position;
       continue;
     }
-    place.at.advance(axis.stride, position);
+    place.at.advance({axis.stride.source, axis.stride.dest, axis.stride.side}, position);
+    if constexpr (kIsCounted<Accumulator>) {
+      move_in_input(place, axis, position);
+    } else {
+      place.at.index += axis.stride.index * position;
+    }
     if (args.params.varying == Varying::on_write) {
       place.divisor *= axis.divisors.divisor(position, args.params.divisor_kind);
     }
@@ -27,31 +36,51 @@ NDPOOL_HOST_DEVICE Place locate(const WalkArgs& args, int64_t number, bool is_li
   return place;
 }
 
+/// For a counted accumulator: the cell at a `position` of a line.
+template <class Accumulator>
+NDPOOL_HOST_DEVICE typename Accumulator::Cell read_counted(const WalkArgs& args,
+                                                           const Pointers& pointers,
+                                                           const Place& line, int64_t position) {
+  const WalkArgs::Axis& axis = args.axes[args.pooled];
+  if (!args.params.reads_cells)
+    return read_tap<Accumulator>(args.params, pointers, line, axis, position);
+  return at<typename Accumulator::Cell>(pointers.source,
+                                        line.at.source + axis.stride.source * position);
+}
+
+/// An accumulator that only sums the shares of a gradient never meets an element.
+template <class Accumulator>
+inline constexpr bool kTakesElements = kIsCounted<Accumulator> || requires {
+  typename Accumulator::Number;
+};
+
 struct Tap {
   int64_t source;
   int64_t index;
 };
 
-/// Reads cells with all their loads in flight at once. To fill a batch, callers repeat a tap, which
-/// compiles to fewer instructions than a condition on each load.
+/// For a plain accumulator. It reads cells with all their loads in flight at once. To fill a batch,
+/// callers repeat a tap, which compiles to fewer instructions than a condition on each load.
 template <class Accumulator, int kCount>
 NDPOOL_HOST_DEVICE void read_cells(const OpParams& params, const std::byte* source,
                                    const Tap (&taps)[kCount],
                                    typename Accumulator::Cell (&cells)[kCount]) {
-  if (params.reads_cells) {
-    NDPOOL_DEVICE_UNROLL
-    for (int i = 0; i < kCount; ++i)
-      cells[i] = at<typename Accumulator::Cell>(source, taps[i].source);
-    return;
+  if constexpr (kTakesElements<Accumulator>) {
+    if (!params.reads_cells) {
+      typename Accumulator::Number values[kCount];
+      with_element<typename Accumulator::Number>(params.source, [&](auto element) {
+        NDPOOL_DEVICE_UNROLL
+        for (int i = 0; i < kCount; ++i) values[i] = element.load(source, taps[i].source);
+      });
+      NDPOOL_DEVICE_UNROLL
+      for (int i = 0; i < kCount; ++i)
+        cells[i] = Accumulator::prepare(values[i], taps[i].index, params);
+      return;
+    }
   }
-  typename Accumulator::Number values[kCount];
-  with_element<typename Accumulator::Number>(params.source, [&](auto element) {
-    NDPOOL_DEVICE_UNROLL
-    for (int i = 0; i < kCount; ++i) values[i] = element.load(source, taps[i].source);
-  });
   NDPOOL_DEVICE_UNROLL
   for (int i = 0; i < kCount; ++i)
-    cells[i] = Accumulator::prepare(values[i], taps[i].index, params);
+    cells[i] = at<typename Accumulator::Cell>(source, taps[i].source);
 }
 
 /// Writes the result at `position` on the line of `place`.
@@ -61,34 +90,20 @@ NDPOOL_HOST_DEVICE void write_cell(const WalkArgs& args, const Pointers& pointer
                                    typename Accumulator::Cell cell) {
   const OpParams& params = args.params;
   const WalkArgs::Axis& axis = args.axes[args.pooled];
-  const int64_t dest = place.at.dest + position * axis.stride.dest;
-  [[maybe_unused]] const int64_t side = place.at.side + position * axis.stride.side;
-  int64_t divisor = params.divisor;
-  if (params.varying == Varying::on_write) {
-    divisor *= place.divisor * axis.divisors.divisor(position, params.divisor_kind);
-  }
-
-  if constexpr (requires { Accumulator::divided(cell, divisor); }) {
-    if (params.ending == Ending::divided_cell) cell = Accumulator::divided(cell, divisor);
-  } else if constexpr (requires { Accumulator::index(cell); }) {
-    if (params.ending == Ending::value) {
-      store_index(params.side, pointers.side, side, Accumulator::index(cell));
-      if (pointers.dest == nullptr) return;
+  Offsets offsets = place.at;
+  offsets.advance({.dest = axis.stride.dest, .side = axis.stride.side}, position);
+  if constexpr (kTakesElements<Accumulator>) {
+    int64_t divisor = params.divisor;
+    if (params.varying == Varying::on_write) {
+      divisor *= place.divisor * axis.divisors.divisor(position, params.divisor_kind);
     }
-  } else if constexpr (std::is_same_v<Accumulator, Power>) {
-    if (params.ending == Ending::lp_weight || params.ending == Ending::lp_gradient) {
-      const double other = load(params.side, pointers.side, side);
-      if (params.ending == Ending::lp_gradient) {
-        return store(params.dest, pointers.dest, dest, Accumulator::gradient(cell, other, params));
-      }
-      cell = Accumulator::weight(cell, other, params);
+    if (params.ending == Ending::value || params.ending == Ending::share)
+      return write_result<Accumulator>(params, pointers, offsets, divisor, cell);
+    if constexpr (requires { Accumulator::divided(cell, divisor); }) {
+      if (params.ending == Ending::divided_cell) cell = Accumulator::divided(cell, divisor);
     }
   }
-  if (params.ending == Ending::value) {
-    store(params.dest, pointers.dest, dest, Accumulator::value(cell, divisor, params));
-  } else {
-    at<typename Accumulator::Cell>(pointers.dest, dest) = cell;
-  }
+  at<typename Accumulator::Cell>(pointers.dest, offsets.dest) = cell;
 }
 
 }  // namespace ndpool::cuda

@@ -19,7 +19,8 @@ target_include_directories(harness PUBLIC ${tests} ${tests}/../src)
 target_compile_options(harness PUBLIC -O1)
 target_link_libraries(harness PUBLIC ndpool::ndpool ${CMAKE_DL_LIBS})
 
-add_executable(cuda_check ../cases.cpp ../check_main.cpp ../every_method.cpp ../patch_families.cpp)
+add_executable(cuda_check ../cases.cpp ../check_main.cpp ../every_method.cpp ../keyword_cases.cpp
+  ../patch_families.cpp)
 target_link_libraries(cuda_check PRIVATE harness)
 add_executable(cuda_time_methods ../time_methods.cpp)
 target_link_libraries(cuda_time_methods PRIVATE harness)
