@@ -107,7 +107,8 @@ constexpr std::optional<OpInfo> find_op(Op op) {
       return OpInfo{.name = op == Op::var ? "var" : "std",
                     .integer_result = IntegerResult::float64,
                     .parameter = Parameter::ddof,
-                    .takes_dtype = true};
+                    .takes_dtype = true,
+                    .runs_on_cuda = true};
     case Op::quantile:
     case Op::median:
       return OpInfo{.name = op == Op::quantile ? "quantile" : "median",

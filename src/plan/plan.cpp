@@ -44,10 +44,10 @@ constexpr Role kGradOutput{"grad_output", address_of<&Buffers::grad_output>,
                            &cpu::Problem::grad_output, &cuda::Problem::grad_output, false};
 constexpr Role kGradInput{"grad_input", address_of<&Buffers::grad_input>, &cpu::Problem::grad_input,
                           &cuda::Problem::grad_input, true};
-// CUDA takes no masks.
-constexpr Role kWhere{"where", address_of<&Buffers::where>, &cpu::Problem::where, nullptr, false};
-constexpr Role kWeights{"weights", address_of<&Buffers::weights>, &cpu::Problem::weights, nullptr,
-                        false};
+constexpr Role kWhere{"where", address_of<&Buffers::where>, &cpu::Problem::where,
+                      &cuda::Problem::where, false};
+constexpr Role kWeights{"weights", address_of<&Buffers::weights>, &cpu::Problem::weights,
+                        &cuda::Problem::weights, false};
 
 struct Array {
   const Role& role;
@@ -87,10 +87,6 @@ struct Plan::Impl {
     check_device(device);
     const auto add_mask = [&](const Role& role, std::optional<Layout>& mask) {
       if (!mask) return;
-      if (device.kind == Device::Kind::cuda) {
-        fail(role.name,
-             " is given, but the CUDA kernels do not take it; leave it out, or pool on the CPU");
-      }
       mask = broadcast(role.name, *mask, given.front().layout.shape());
       given.push_back({role, *mask});
     };
