@@ -9,8 +9,8 @@ set(NDPOOL_CUDA_PREBUILT "" CACHE FILEPATH
 mark_as_advanced(NDPOOL_CUDA_PREBUILT)
 
 set(host_sources axes.cpp built_accumulator.cpp direct_step.cpp driver.cpp job.cpp methods.cpp
-  op_params.cpp packed_launch.cpp passes.cpp patch_layout.cpp schedule.cpp staged_launch.cpp
-  unpooling.cpp walk_steps.cpp)
+  op_params.cpp packed_launch.cpp passes.cpp patch_layout.cpp schedule.cpp slabs.cpp
+  staged_launch.cpp unpooling.cpp walk_steps.cpp)
 list(TRANSFORM host_sources PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
 set_target_properties(ndpool PROPERTIES NDPOOL_CUDA_HOST_SOURCES "${host_sources}")
 
@@ -47,6 +47,10 @@ function(ndpool_find_nvcc)
   execute_process(COMMAND ${program} --help OUTPUT_VARIABLE help ERROR_QUIET)
   if(help MATCHES "--split-compile")
     list(APPEND command --split-compile=0)
+  endif()
+  # Releases from 12.8 can compress the image harder.
+  if(help MATCHES "--compress-mode")
+    list(APPEND command --compress-mode=size)
   endif()
   if(NOT "${command}" STREQUAL "${NDPOOL_WORKING_NVCC}")
     execute_process(COMMAND ${command} -DNDPOOL_PROBE -o ${CMAKE_CURRENT_BINARY_DIR}/probe.fatbin

@@ -6,6 +6,7 @@
 #include "core/dtype.hpp"
 #include "cuda/kernels/counted.hpp"
 #include "cuda/kernels/list.hpp"
+#include "cuda/op_params.hpp"
 
 namespace ndpool::cuda {
 namespace {
@@ -42,8 +43,7 @@ std::optional<BuiltAccumulator> plain_accumulator(const Pooling& pooling) {
     return find_accumulator(concat(name, wide_suffix(pooling)));
   if (!pooling.is_plain() || params.ending != Ending::value) return std::nullopt;
   const DType dtype = params.source;
-  if (dtype == DType::float32 || is_half(dtype) || dtype == DType::int8 || dtype == DType::uint8)
-    return find_accumulator(std::string(name));
+  if (is_exact_as_float(dtype)) return find_accumulator(std::string(name));
   // Only counted accumulators read the other integers as floats.
   if (!is_float(dtype) && params.dest.is_float) return std::nullopt;
   return find_accumulator(concat(name, wide_suffix(pooling)));

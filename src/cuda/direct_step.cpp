@@ -87,9 +87,22 @@ bool takes_windows(const Pooling& pooling, const Split& parts) {
   return pooling.params.varying != Varying::on_read || taps_of(0) <= DirectArgs::kBatch;
 }
 
+/// Whether it needs one of the accumulators in kernels/short_counted.hpp.
+bool counts_cells(const Pooling& pooling) {
+  return pooling.params.counts_valid_cells || pooling.accumulator == kMoments;
+}
+
+/// The direct kernel reads nothing but its source, within its bounds.
+bool takes_cells(const Pooling& pooling) {
+  const OpParams& params = pooling.params;
+  return !pooling.has_edges() && pooling.addresses.where.base == Address::none &&
+         !(pooling.is_gradient && params.counts_valid_cells) && !params.reads_cells &&
+         params.ending == Ending::value && params.dest.dtype == params.source;
+}
+
 bool can_pack(const Pooling& pooling, int64_t lanes) {
   const Axis& inner = pooling.axes.front();
-  return (pooling.accumulator == kMax || pooling.accumulator == kTotal) &&
+  return (pooling.accumulator == kMax || pooling.accumulator == kTotal) && !counts_cells(pooling) &&
          inner.windows.is_identity() && inner.stride.source == 1 && inner.stride.dest == 1 &&
          inner.windows.inputs() % lanes == 0 &&
          std::all_of(pooling.axes.begin() + 1, pooling.axes.end(), [&](const Axis& axis) {
@@ -172,8 +185,8 @@ std::optional<Launch> launch_of(const Pooling& pooling, const Split& parts, int6
   args.strip_rows = static_cast<int32_t>(ceil_div(rows, strips));
   args.rows.size = Divider(strips);
   args.threads = static_cast<int32_t>(per_row * strips);
-  return Launch{concat(packet > 1 ? "packed_" : "spaced_", pooling.accumulator.name, '_',
-                       name_of(args.params.source)),
+  return Launch{concat(packet > 1 ? "packed_" : "spaced_", counts_cells(pooling) ? "counted_" : "",
+                       pooling.accumulator.name, '_', name_of(args.params.source)),
                 args, ceil_div(args.threads, kBlockThreads)};
 }
 
@@ -197,8 +210,7 @@ bool direct_beats_passes(const Pooling& pooling) {
 std::optional<Step> direct_step(const Pooling& pooling) {
   const OpParams& params = pooling.params;
   const Split parts = split(pooling.axes);
-  if (!pooling.is_plain() || params.reads_cells || params.ending != Ending::value ||
-      params.dest.dtype != params.source || parts.pooled.size() > 3 ||
+  if (!takes_cells(pooling) || parts.pooled.size() > 3 ||
       parts.plain.size() > DirectArgs::kOuterAxes || !fits_32_bits(pooling, parts) ||
       !takes_windows(pooling, parts)) {
     return std::nullopt;

@@ -69,26 +69,7 @@ class DeviceJob final : public Job {
       context_.check_memory(name, bases[base], stream);
     }
 
-    const auto resolve = [&](const Address& address) {
-      const void* base = bases[address.base];
-      // An empty array may be null. Kernels never read it, but they do add offsets to its address.
-      if (base == nullptr && address.base != Address::none && !arrays_.empty())
-        base = bases[arrays_.front().base];
-      return static_cast<std::byte*>(const_cast<void*>(base)) + address.offset;
-    };
-    for (std::size_t i = 0; i < functions_.size(); ++i) {
-      const auto& [addresses, launch, packed] = schedule_.steps[i];
-      const Pointers pointers{resolve(addresses.source), resolve(addresses.dest),
-                              resolve(addresses.side),   resolve(addresses.owners),
-                              resolve(addresses.shares), resolve(addresses.input),
-                              resolve(addresses.where),  resolve(addresses.weights)};
-      if (packed && is_aligned(pointers.source, kPacketBytes) &&
-          is_aligned(pointers.dest, kPacketBytes) && is_aligned(pointers.side, kPacketBytes)) {
-        context_.launch(functions_[i].packed, *packed, pointers, stream);
-      } else {
-        context_.launch(functions_[i].general, launch, pointers, stream);
-      }
-    }
+    for (int64_t slab = 0; slab < schedule_.slabs.count; ++slab) queue(bases, slab, stream);
   }
 
   [[nodiscard]] int64_t workspace_bytes() const override {
@@ -109,6 +90,30 @@ class DeviceJob final : public Job {
     CUfunc_st* general;
     CUfunc_st* packed;
   };
+
+  void queue(const Bases& bases, int64_t slab, void* stream) const {
+    const auto resolve = [&](const Address& address) {
+      const void* base = bases[address.base];
+      // An empty array may be null. Kernels never read it, but they do add offsets to its address.
+      if (base == nullptr && address.base != Address::none && !arrays_.empty())
+        base = bases[arrays_.front().base];
+      return static_cast<std::byte*>(const_cast<void*>(base)) + address.offset +
+             schedule_.slabs.offset(slab, address.base);
+    };
+    for (std::size_t i = 0; i < functions_.size(); ++i) {
+      const auto& [addresses, launch, packed] = schedule_.steps[i];
+      const Pointers pointers{resolve(addresses.source), resolve(addresses.dest),
+                              resolve(addresses.side),   resolve(addresses.owners),
+                              resolve(addresses.shares), resolve(addresses.input),
+                              resolve(addresses.where),  resolve(addresses.weights)};
+      if (packed && is_aligned(pointers.source, kPacketBytes) &&
+          is_aligned(pointers.dest, kPacketBytes) && is_aligned(pointers.side, kPacketBytes)) {
+        context_.launch(functions_[i].packed, *packed, pointers, stream);
+      } else {
+        context_.launch(functions_[i].general, launch, pointers, stream);
+      }
+    }
+  }
 
   Schedule schedule_;
   const Context& context_;

@@ -35,6 +35,11 @@ struct Problem {
   /// Broadcast to the input's shape. With either, the spec counts its valid cells.
   Layout where{};
   Layout weights{};
+
+  /// Of a pooling's input, or of its gradient where the input is not read.
+  [[nodiscard]] const Layout& full_layout() const {
+    return grad_input.rank() > 0 ? grad_input : input;
+  }
 };
 
 class Job {

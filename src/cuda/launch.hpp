@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <optional>
 #include <string>
 #include <variant>
@@ -64,8 +65,23 @@ struct Step {
   std::optional<Launch> packed{};
 };
 
+/// Parts of the arrays, along an axis that is not pooled. All the steps run on each in turn.
+struct Slabs {
+  int64_t count = 1;
+  int64_t length = 0;
+  /// The last slab ends with the axis, and so may overlap the one before.
+  int64_t last_start = 0;
+  /// Of that axis, for each `Address::Base`.
+  std::array<int64_t, Address::workspace + 1> byte_strides{};
+
+  [[nodiscard]] int64_t offset(int64_t slab, Address::Base base) const {
+    return std::min(slab * length, last_start) * byte_strides[base];
+  }
+};
+
 struct Schedule {
   std::vector<Step> steps;
+  Slabs slabs;
   int64_t workspace_bytes = 0;
   /// The start of the workspace that later steps must leave alone. Lowering it frees the rest.
   int64_t reserved_bytes = 0;
@@ -76,6 +92,7 @@ struct Schedule {
     for (const Step& step : steps) {
       kernels += (kernels.empty() ? "" : ", ") + (step.packed ? *step.packed : step.launch).kernel;
     }
+    if (slabs.count > 1) kernels += " in " + std::to_string(slabs.count) + " slabs";
     return kernels.empty() ? "nothing to compute" : kernels;
   }
 

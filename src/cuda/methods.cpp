@@ -21,10 +21,10 @@ constexpr double kScanCost = 120;
 constexpr double kReduceCost = 8;
 constexpr double kReduceResultCost = 400;
 /// A fold or a gather: for a result, and for each of its taps.
-constexpr double kFoldResultCost = 350;
-constexpr double kFoldTapCost = 70;
+constexpr double kFoldResultCost = 500;
+constexpr double kFoldTapCost = 100;
 /// Passes keep partial results that may be several times the size of the arrays. Where they would
-/// do so only because of a keyword or a statistic, windows of up to this many taps are folded.
+/// do so only because of a keyword or a statistic, windows of up to this many taps are taken whole.
 constexpr double kMostTapsWithoutWorkspace = 64;
 /// A thread would take too long over more taps than this.
 constexpr double kMostFoldedTaps = 4'096;
@@ -45,10 +45,27 @@ struct Offer {
   bool pays;
 };
 
+/// Whether the pooling has passes of a plain accumulator, with nothing before or after them.
+bool has_plain_passes(const Pooling& pooling) {
+  return pooling.is_gradient ? pooling.is_plain() && pooling.accumulator == kTotal
+                             : !pass_accumulator(pooling).is_counted;
+}
+
+/// Whether a thread should read all the taps of its windows, rather than leave them to passes.
+bool suits_one_launch(const Pooling& pooling) {
+  if (direct_beats_passes(pooling)) return true;
+  if (has_plain_passes(pooling) || pooling.max_taps() > kMostTapsWithoutWorkspace) return false;
+  // The passes of such a gradient always end in the workspace. Others do if they take several axes.
+  const auto is_cut = [](const Axis& axis) {
+    return axis.windows.outputs() > 1 && !axis.windows.is_identity();
+  };
+  return pooling.is_gradient || std::ranges::count_if(pooling.axes, is_cut) > 1;
+}
+
 std::optional<Offer> direct_offer(const Pooling& pooling) {
   const std::optional<Step> step = direct_step(pooling);
   if (!step) return std::nullopt;
-  return Offer{*step, direct_beats_passes(pooling)};
+  return Offer{*step, suits_one_launch(pooling)};
 }
 
 double direct_cost(const Pooling& pooling, bool is_packed) {
@@ -125,40 +142,26 @@ double fold_cost(const Pooling& pooling) {
   return kFoldResultCost + kFoldTapCost * pooling.max_taps();
 }
 
-/// Whether the pooling has passes of a plain accumulator, with nothing before or after them.
-bool has_plain_passes(const Pooling& pooling) {
-  return pooling.is_gradient ? pooling.is_plain() && pooling.accumulator == kTotal
-                             : !pass_accumulator(pooling).is_counted;
-}
-
 std::optional<Offer> whole_windows_offer(const Pooling& pooling) {
   // The direct kernel does the same with less work, and the general method of a route is a gather.
   if (pooling.accumulator == kRoute || pooling.max_taps() > kMostFoldedTaps || direct_step(pooling))
     return std::nullopt;
-  const Step step = pooling.is_gradient ? gather_step(pooling) : fold_step(pooling);
-  if (has_plain_passes(pooling))
-    return Offer{step, direct_beats_passes(pooling) && fold_cost(pooling) < passes_cost(pooling)};
-  // The passes of a gradient always end in the workspace. Others do if they take several axes.
-  const auto is_pooled = [](const Axis& axis) {
-    return axis.windows.outputs() > 1 && !axis.windows.is_identity();
-  };
-  const bool saves_workspace =
-      pooling.is_gradient || std::ranges::count_if(pooling.axes, is_pooled) > 1;
-  return Offer{step, direct_beats_passes(pooling) ||
-                         (saves_workspace && pooling.max_taps() <= kMostTapsWithoutWorkspace)};
+  const bool passes_cost_less =
+      has_plain_passes(pooling) && passes_cost(pooling) < fold_cost(pooling);
+  return Offer{pooling.is_gradient ? gather_step(pooling) : fold_step(pooling),
+               suits_one_launch(pooling) && !passes_cost_less};
 }
 
-/// The same results in the interior, if the pooling has edges and needs nothing else that the
-/// plain accumulators lack.
+/// A pooling with the same results in the interior, if it has edges and is quicker without them.
 std::optional<Pooling> without_edges(const Pooling& pooling) {
-  if (pooling.is_plain() || pooling.is_gradient || pooling.max_taps() > kMostFoldedTaps)
+  if (!pooling.has_edges() || pooling.is_gradient || pooling.max_taps() > kMostFoldedTaps)
     return std::nullopt;
   Pooling plain = pooling;
   for (Axis& axis : plain.axes) {
     if (axis.has_edges() && axis.unpadded.interior().size() == 0) return std::nullopt;
     axis.windows = axis.divisors = axis.unpadded = axis.unpadded.without_edges();
   }
-  return has_plain_passes(plain) ? std::optional(plain) : std::nullopt;
+  return has_plain_passes(plain) || direct_step(plain) ? std::optional(plain) : std::nullopt;
 }
 
 /// Whether folding the borders takes less than a counted accumulator would add to all the results.

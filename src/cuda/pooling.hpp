@@ -54,11 +54,10 @@ struct Pooling {
   /// Whether the windows are transposed.
   bool is_gradient = false;
 
+  [[nodiscard]] bool has_edges() const { return std::ranges::any_of(axes, &Axis::has_edges); }
   /// Whether every tap is a valid cell of the input. The other poolings need a counted accumulator,
   /// or as gradients a gather.
-  [[nodiscard]] bool is_plain() const {
-    return !params.counts_valid_cells && std::ranges::none_of(axes, &Axis::has_edges);
-  }
+  [[nodiscard]] bool is_plain() const { return !params.counts_valid_cells && !has_edges(); }
   /// An upper bound on the taps of a window.
   [[nodiscard]] double max_taps() const {
     double taps = 1;

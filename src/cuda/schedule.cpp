@@ -7,11 +7,16 @@
 #include "cuda/kernels/accumulators.hpp"
 #include "cuda/methods.hpp"
 #include "cuda/op_params.hpp"
+#include "cuda/slabs.hpp"
 #include "ops/op_table.hpp"
 #include "ops/spec_fields.hpp"
 
 namespace ndpool::cuda {
 namespace {
+
+/// A problem that needs more workspace is run in slabs. Each still keeps a device busy for far
+/// longer than its launches take.
+constexpr int64_t kMostWorkspaceBytes = 256 << 20;
 
 /// An array that a pooling reads or writes. For cells, the layout only gives the order.
 struct Array {
@@ -255,18 +260,36 @@ Schedule schedule_by(const Problem& problem, std::optional<Method> wanted) {
   return schedule;
 }
 
+/// `whole`, or if that needs more workspace than `most_bytes`, the same method in slabs.
+Schedule bounded(const Problem& problem, std::optional<Method> wanted, Schedule whole,
+                 int64_t most_bytes) {
+  const bool unpools = problem.task == Task::unpool || problem.task == Task::unpool_backward;
+  if (unpools || whole.workspace_bytes <= most_bytes) return whole;
+  const auto cut = cut_into_slabs(problem, ceil_div(whole.workspace_bytes, most_bytes));
+  if (!cut) return whole;
+  Schedule schedule = schedule_by(cut->slab, wanted);
+  schedule.slabs = cut->slabs;
+  return schedule;
+}
+
+Schedule bounded_schedule(const Problem& problem, std::optional<Method> wanted) {
+  return bounded(problem, wanted, schedule_by(problem, wanted), kMostWorkspaceBytes);
+}
+
 }  // namespace
 
-Schedule schedule_of(const Problem& problem) { return schedule_by(problem, std::nullopt); }
+Schedule schedule_of(const Problem& problem) { return bounded_schedule(problem, std::nullopt); }
 
 std::vector<Schedule> all_schedules_of(const Problem& problem) {
   std::vector<Schedule> schedules{schedule_of(problem)};
-  for (const Method method : kMethods) {
-    Schedule other = schedule_by(problem, method);
-    if (std::ranges::count(schedules, other.describe(), &Schedule::describe) == 0) {
+  const auto add = [&](Schedule other) {
+    if (std::ranges::count(schedules, other.describe(), &Schedule::describe) == 0)
       schedules.push_back(std::move(other));
-    }
-  }
+  };
+  for (const Method method : kMethods) add(bounded_schedule(problem, method));
+  // The chosen method again, with about half its workspace.
+  const Schedule whole = schedule_by(problem, std::nullopt);
+  add(bounded(problem, std::nullopt, whole, whole.workspace_bytes / 2 + 1));
   return schedules;
 }
 

@@ -1,4 +1,5 @@
 // What a CUDA plan refuses, reports and asks of the driver. These run on the simulator.
+#include <cmath>
 #include <cstdlib>
 
 #include "capi/support.hpp"
@@ -117,6 +118,31 @@ TEST_F(CudaPlan, NeedsNoWorkspaceForKeywordsOnSmallWindows) {
         EXPECT_EQ(made.workspace_size(), 0U) << describe(spec) << ' ' << made.describe();
       }
     }
+  }
+}
+
+TEST_F(CudaPlan, BoundsTheWorkspaceOfManyPlanes) {
+  spec = {.op = Op::std, .kernel = 31, .stride = 1, .padding = 15};
+  spec.missing = -9999;
+  for (const Order order : kOrders) {
+    input = dense_layout(order, DType::float32, {100, 8, 512, 512});
+    for (const Plan& made : {plan(), Plan::backward(spec, input, input, input, Device::cuda())}) {
+      EXPECT_LE(made.workspace_size(), 257U << 20) << made.describe();
+      EXPECT_THAT(made.describe(), testing::HasSubstr("slabs"));
+    }
+  }
+}
+
+TEST_F(CudaPlan, ChoosesTheDirectKernelForCommonStatistics) {
+  input = Layout(DType::float32, {8, 1'024, 1'024});
+  for (const auto& [op, kernel] : {std::pair{Op::min, "spaced_counted_max_float32"},
+                                   {Op::avg, "spaced_counted_total_float32"},
+                                   {Op::std, "spaced_counted_moments_float32"}}) {
+    spec = {.op = op, .kernel = {3, 3}, .stride = 1, .padding = 1};
+    spec.missing = NAN;
+    EXPECT_THAT(plan().describe(), testing::HasSubstr(kernel));
+    spec.pad_mode = PadMode::reflect;
+    EXPECT_THAT(plan().describe(), testing::HasSubstr(kernel + std::string(", fold_counted")));
   }
 }
 

@@ -51,6 +51,37 @@ void every_keyword(const Report& report) {
   }
 }
 
+/// Without masks or edges, which the direct kernel does not take.
+void missing_alone(const Report& report) {
+  Spec spec{.kernel = {3, 4}, .stride = {1, 2}, .padding = 1};
+  for (const DType dtype : kTypes) {
+    for (const int64_t least : {0, 7}) {
+      spec.missing = least == 0 && oracle::is_float(dtype) ? NAN : 0;
+      spec.min_count = least;
+      for_each_op(spec, dtype, {5, 6, 9}, [&](Problem problem) {
+        problem.holes = least == 0 ? Holes::most : Holes::many;
+        report(fault_by_any_method(problem, ""));
+      });
+    }
+  }
+}
+
+/// The direct kernel measures a variance from the first cell of a window, which may be far from
+/// all the others, or not be finite.
+void outlying_first_cells(const Report& report) {
+  Random random(1);
+  for (const oracle::Real first : {0.0L, -3e38L, oracle::kInfinity, oracle::kNaN}) {
+    for (const int64_t kernel : {1, 2, 64}) {
+      const Shape shape{kernel, 2 * kernel};
+      Values input = make_values(Data::distant, DType::float32, shape, random);
+      input.cells.front() = input.cells.back() = first;
+      const Spec spec{.op = Op::std, .kernel = {kernel, kernel}};
+      report(
+          fault_by_any_method(Problem::dense(Pass::forward, spec, input.dtype, shape), "", &input));
+    }
+  }
+}
+
 /// Each mode where the padding is longer than its axis, and where its windows are dilated.
 void long_edges(const Report& report) {
   for (const PadMode mode : kModes) {
@@ -79,7 +110,7 @@ void huge_edges(const Report& report) {
     Spec spec{.kernel = 2, .stride = kHuge, .padding = kHuge};
     spec.pad_mode = mode;
     for_each_op(spec, DType::float32, {1, 2, 3, 5}, [&](const Problem& problem) {
-      // A gradient looks at the copies of its cell that lie within a window's span.
+      // The method that the plan does not choose, passes, does work on all the padding.
       report(fault_on(kCuda, problem, ""));
     });
   }
@@ -144,6 +175,8 @@ void rounded_scalars(const Report& report) {
 }
 
 constexpr Group kKeywordGroups[] = {{"every_keyword", every_keyword},
+                                    {"missing_alone", missing_alone},
+                                    {"outlying_first_cells", outlying_first_cells},
                                     {"long_edges", long_edges},
                                     {"huge_edges", huge_edges},
                                     {"large_edges", large_edges},

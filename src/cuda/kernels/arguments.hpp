@@ -2,6 +2,7 @@
 // plan keeps, and the `Pointers` of a run.
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 
 #include "core/divider.hpp"
@@ -126,6 +127,12 @@ struct OpParams {
   /// A window with fewer valid cells gives the bits of `fill`.
   int64_t least_count = 0;
   uint64_t fill = 0;
+  /// The same rules for short_counted.hpp. No element equals a `missing` that is NaN.
+  struct AsFloats {
+    float missing = NAN;
+    bool skips_nan = false;
+    float fill = 0;
+  } as_floats{};
 };
 
 /// See direct.hpp. Offsets within the pooled axes have 32 bits, and the others 64.

@@ -26,7 +26,7 @@ class Direct {
   /// The taps whose loads are all issued before the first is used.
   static constexpr int kBatch = kRoutes ? 2 : DirectArgs::kBatch;
   /// The rows that are remembered, as the next window often starts with them.
-  static constexpr int kKept = kLaneBytes <= 16 ? 4 : 2;
+  static constexpr int kKept = kLaneBytes <= 16 ? 4 : kLaneBytes <= 64 ? 2 : 1;
 
  public:
   using Args = DirectArgs;

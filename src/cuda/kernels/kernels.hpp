@@ -9,4 +9,5 @@
 #include "cuda/kernels/patch/staged.hpp"
 #include "cuda/kernels/reduce.hpp"
 #include "cuda/kernels/scan.hpp"
+#include "cuda/kernels/short_counted.hpp"
 #include "cuda/kernels/unpool.hpp"

@@ -56,15 +56,18 @@
   X(name##_int8, Direct<Accumulator, DType::int8, is_packed>) \
   X(name##_uint8, Direct<Accumulator, DType::uint8, is_packed>)
 
-#define NDPOOL_DIRECT_KERNELS(X)                                 \
-  NDPOOL_DIRECT(X, packed_max, Max<float>, true)                 \
-  NDPOOL_DIRECT(X, packed_total, ShortTotal, true)               \
-  NDPOOL_DIRECT(X, spaced_max, Max<float>, false)                \
-  NDPOOL_DIRECT(X, spaced_total, ShortTotal, false)              \
-  NDPOOL_DIRECT(X, spaced_argmax, KeyedArgmax, false)            \
-  NDPOOL_DIRECT_FOR_FLOATS(X, spaced_route, Route, false)        \
-  NDPOOL_DIRECT_FOR_FLOATS(X, spaced_blend, Blend<float>, false) \
-  NDPOOL_DIRECT_FOR_FLOATS(X, spaced_power, Power, false)
+#define NDPOOL_DIRECT_KERNELS(X)                                            \
+  NDPOOL_DIRECT(X, packed_max, Max<float>, true)                            \
+  NDPOOL_DIRECT(X, packed_total, ShortTotal, true)                          \
+  NDPOOL_DIRECT(X, spaced_max, Max<float>, false)                           \
+  NDPOOL_DIRECT(X, spaced_total, ShortTotal, false)                         \
+  NDPOOL_DIRECT(X, spaced_argmax, KeyedArgmax, false)                       \
+  NDPOOL_DIRECT_FOR_FLOATS(X, spaced_route, Route, false)                   \
+  NDPOOL_DIRECT_FOR_FLOATS(X, spaced_blend, Blend<float>, false)            \
+  NDPOOL_DIRECT_FOR_FLOATS(X, spaced_power, Power, false)                   \
+  NDPOOL_DIRECT(X, spaced_counted_max, ShortCounted<Max<float>>, false)     \
+  NDPOOL_DIRECT(X, spaced_counted_total, ShortCounted<Total<float>>, false) \
+  NDPOOL_DIRECT_FOR_FLOATS(X, spaced_counted_moments, ShortMoments, false)
 
 // The accumulators that have passes, as KIND(X, name, type). The counted ones also have a fold.
 #define NDPOOL_PLAIN_ACCUMULATORS(KIND, X) \
