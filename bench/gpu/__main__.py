@@ -94,7 +94,8 @@ class Run:
                 reason = "a rehearsal" if self.options.rehearse else "it is not on the PATH"
                 self.stages.skip(tool, reason)
                 continue
-            groups = ["every_kernel", *["large_arrays", "tiles"] * (tool == "memcheck")]
+            groups = ["every_kernel", "every_keyword", "missing_alone"]
+            groups += ["large_arrays", "long_edges", "tiles"] * (tool == "memcheck")
             command = ["compute-sanitizer", "--tool", tool, "--error-exitcode", "1", program]
             self.stages.start(tool, [*command, *groups], seconds=120, excuses=_CANNOT_WATCH)
 

@@ -2,8 +2,11 @@
 
 import importlib
 import importlib.util
+import itertools
+import math
 import sys
 import traceback
+from collections.abc import Iterator
 from typing import Any
 
 import torch
@@ -39,10 +42,29 @@ def results_equal_the_cpus(device: str) -> None:
                 assert torch.equal(result.cpu(), expected)
 
 
+def keywords_equal_the_cpus(device: str) -> None:
+    def everything(x: torch.Tensor) -> Iterator[torch.Tensor]:
+        where, weights = x[0, 0] != 1, x[0, 1, :, :1].abs().nan_to_num()
+        for op, kernel, mode in itertools.product(("max", "avg", "std"), (3, 11), (None, "wrap")):
+            spec = ndpool.Spec(op, kernel, 1, 1, missing=math.nan, min_count=7, pad_mode=mode)
+            for masks in ({}, {"where": where, "weights": weights if op == "avg" else None}):
+                pooled = ndpool.pool(x, spec, **masks)
+                yield pooled
+                yield ndpool.pool_backward(x, torch.ones_like(pooled), spec, **masks)
+        yield ndpool.var_pool(x.nan_to_num().long(), 3, dtype="float32")
+
+    x = sample(device)
+    x[x == 0] = math.nan
+    for result, expected in zip(everything(x), everything(x.cpu()), strict=True):
+        assert result.device == x.device
+        torch.testing.assert_close(result.cpu(), expected, equal_nan=True)
+
+
 def gradients_repeat_bit_for_bit(device: str) -> None:
     x, grad = sample(device), torch.randn(4, 32, 20, 20, device=device)
-    first = ndpool.pool_backward(x, grad, SMALL)
-    assert all(torch.equal(first, ndpool.pool_backward(x, grad, SMALL)) for _ in range(20))
+    for spec in (SMALL, ndpool.Spec("std", 3, 2, 1, missing=0, pad_mode="reflect")):
+        first = ndpool.pool_backward(x, grad, spec)
+        assert all(torch.equal(first, ndpool.pool_backward(x, grad, spec)) for _ in range(20))
 
 
 def work_follows_the_current_stream(device: str) -> None:
@@ -93,7 +115,7 @@ def cupy_arrays_work(device: str) -> None:
 
 def main(device: str) -> None:
     assert ndpool.build_info()["cuda"]
-    checks = [results_equal_the_cpus, gradients_repeat_bit_for_bit]
+    checks = [results_equal_the_cpus, keywords_equal_the_cpus, gradients_repeat_bit_for_bit]
     if device == "cuda":
         checks += [work_follows_the_current_stream, a_graph_captures_it, mixed_devices_are_refused]
         checks += [cupy_arrays_work] * bool(importlib.util.find_spec("cupy"))

@@ -47,6 +47,10 @@ add_test(NAME cuda.time_methods COMMAND sh -c
   "echo 'stem cl float16 max backward 0 1  2 8 2  9 0 3 2 1 1  9 0 3 2 1 1' | $<TARGET_FILE:cuda_time_methods>")
 set_tests_properties(cuda.time_methods PROPERTIES
   LABELS cuda PASS_REGULAR_EXPRESSION "stem.*route_k3s2_float16.*gather\": [0-9.e-]+}}")
+add_test(NAME cuda.time_variants COMMAND sh -c
+  "echo 'box cf float32 avg forward 0 1  2 8 1  40 0 3 1 1 1  reflect' | $<TARGET_FILE:cuda_time_methods>")
+set_tests_properties(cuda.time_variants PROPERTIES
+  LABELS cuda PASS_REGULAR_EXPRESSION "box.*float32, fold_counted_total_double\": [0-9.e-]+")
 set_tests_properties(cuda.api cuda.fixed cuda.random PROPERTIES LABELS cuda)
 
 # `false` stands in for an nvcc that cannot compile the kernels.

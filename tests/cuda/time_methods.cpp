@@ -19,6 +19,7 @@ using test::call_driver;
 using test::DeviceBytes;
 
 /// For example: stem cl float16 max backward 0 1  8 64 2  112 0 3 2 1 1  112 0 3 2 1 1
+/// The line of a forward average may end with one of the words in `vary`.
 struct Layer {
   explicit Layer(const std::string& line) {
     std::istringstream words(line);
@@ -51,6 +52,20 @@ struct Layer {
     spec.op = op == "max" ? Op::max : Op::avg;
     if (!counts_padding) spec.divisor = Divisor::input;
     for (const DType each : test::kTypes) dtype = name_of(each) == type ? each : dtype;
+    if (std::string variant; words >> variant) vary(variant);
+  }
+
+  void vary(const std::string& variant) {
+    if (variant == "missing") {
+      spec.missing = 1;  // One cell in 250.
+      spec.fill_value = 0;
+    } else if (variant == "std") {
+      spec.op = Op::std;
+    } else if (variant == "reflect") {
+      spec.pad_mode = PadMode::reflect;
+    } else {
+      fail("the layer ", name, " ends with '", variant, "'; use missing, std or reflect");
+    }
   }
 
   [[nodiscard]] Layout layout(DType type, const Shape& lengths) const {

@@ -41,6 +41,41 @@ def test_results_equal_the_cpus(x, kind, dtype, kernel):
         assert simulator.last_device == 1
 
 
+@pytest.mark.parametrize("dtype", ["uint32", "uint64"])
+def test_unsigned_integers_keep_their_top_bit(dtype):
+    top = np.iinfo(dtype).max
+    x = CuPyArray.holding(np.array([top, top - 2, 1, top], dtype))
+    assert ndpool.max_pool(x, (2,)).host.tolist() == [top, top]
+    assert ndpool.min_pool(x, (2,)).host.tolist() == [top - 2, 1]
+    assert ndpool.avg_pool(x, (2,)).host.tolist() == [top - 1, top // 2 + 1]
+    assert ndpool.avg_pool(x, (2,), missing=top).host.tolist() == [top - 2, 1]
+    assert ndpool.var_pool(x, (2,)).host[0] == 1
+
+
+@KINDS
+@pytest.mark.parametrize("op", ["max", "avg", "lp", "var", "std"])
+def test_keywords_masks_and_their_gradients_equal_the_cpus(x, rng, kind, op):
+    x[x > 40] = np.nan
+    keywords = {"missing": np.nan, "min_count": 5, "fill_value": -1, "pad_mode": ("edge", "wrap")}
+    spec = ndpool.Spec(op, 3, 2, 1, dtype=None if op == "max" else "float64", **keywords)
+    masks = {"where": rng.random((12, 14)) < 0.8}
+    if op == "avg":
+        masks["weights"] = rng.random((12, 1))
+    on_device = {name: kind.holding(mask) for name, mask in masks.items()}
+
+    expected = ndpool.pool(x, spec, **masks)
+    pooled = ndpool.pool(kind.holding(x), spec, **on_device)
+    assert pooled.host.dtype == expected.dtype
+    assert (expected == -1).any()
+    np.testing.assert_allclose(pooled.host, expected, rtol=1e-12, atol=1e-12)
+    np.testing.assert_allclose(
+        ndpool.pool_backward(kind.holding(x), pooled, spec, **on_device).host,
+        ndpool.pool_backward(x, expected, spec, **masks),
+        rtol=1e-6,
+        atol=1e-9,
+    )
+
+
 @KINDS
 def test_indices_gradients_and_unpooling(x, kind):
     spec = ndpool.Spec("max", kernel=3, stride=2, padding=1, return_indices=True)
@@ -119,6 +154,8 @@ def test_mixed_devices_are_refused(x):
         ndpool.max_pool(Tensor.holding(x), 2, out=Tensor.holding(pooled, 1))
     with pytest.raises(ValueError, match="grad_output is on cuda:0 but x is on the CPU; move"):
         ndpool.pool_backward(x, CuPyArray.holding(pooled), ndpool.Spec("max", kernel=2))
+    with pytest.raises(ValueError, match="where is on the CPU but x is on cuda:0; move"):
+        ndpool.max_pool(Tensor.holding(x), 2, where=x > 0)
     assert simulator.launches == 0
 
 
@@ -129,20 +166,10 @@ def test_what_has_no_cuda_path_is_refused(x):
         ndpool.Stream(ndpool.Spec("max", kernel=2), 3).push(Tensor.holding(x))
 
 
-def test_what_has_no_cuda_kernels_is_refused_by_name(x):
-    pooled = Tensor.holding(ndpool.std_pool(x, 2))
-    with pytest.raises(ValueError, match="op is var, which has no CUDA kernels; pool on the CPU"):
-        ndpool.var_pool(Tensor.holding(x), 2)
-    with pytest.raises(ValueError, match="op is std, which has no CUDA kernels"):
-        ndpool.pool_backward(Tensor.holding(x), pooled, ndpool.Spec("std", 2))
-    with pytest.raises(ValueError, match="dtype is set, but the CUDA kernels do not take it"):
-        ndpool.avg_pool(Tensor.holding(x), 2, dtype="float64")
-    for name in ("missing", "min_count", "fill_value"):
-        with pytest.raises(ValueError, match=f"{name} is set, but the CUDA kernels do not take it"):
-            ndpool.avg_pool(Tensor.holding(x), 2, **{name: 0})
-    for dtype in ("uint32", "uint64"):
-        with pytest.raises(TypeError, match=f"input has type {dtype}, which has no CUDA kernels"):
-            ndpool.max_pool(CuPyArray.holding(np.ones(x.shape, dtype)), 2)
+@pytest.mark.parametrize("op", ["quantile", "median", "mode"])
+def test_what_has_no_cuda_kernels_is_refused_by_name(x, op):
+    with pytest.raises(ValueError, match=f"op is {op}, which has no CUDA kernels; pool on the CPU"):
+        ndpool.pool(Tensor.holding(x), ndpool.Spec(op, 2))
     assert simulator.launches == 0
 
 

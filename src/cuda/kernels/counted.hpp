@@ -120,7 +120,7 @@ struct Moments {
     const double origin = high + low;
     // An infinite cell makes the offset NaN, and the squares with it.
     const double offset = low - (origin - high);
-    return {1, origin, offset, offset - offset};
+    return {1, origin, offset, fabs(offset) * 0};
   }
   static NDPOOL_HOST_DEVICE Cell combine(Cell a, Cell b) {
     if (a.count == 0 || b.count == 0) return a.count == 0 ? b : a;
