@@ -89,15 +89,16 @@ bool takes_windows(const Pooling& pooling, const Split& parts) {
 
 /// Whether it needs one of the accumulators in kernels/short_counted.hpp.
 bool counts_cells(const Pooling& pooling) {
-  return pooling.params.counts_valid_cells || pooling.accumulator == kMoments;
+  return pooling.params.counts_valid_cells || pooling.accumulator == kMoments || pooling.converts();
 }
 
 /// The direct kernel reads nothing but its source, within its bounds.
 bool takes_cells(const Pooling& pooling) {
   const OpParams& params = pooling.params;
   return !pooling.has_edges() && pooling.addresses.where.base == Address::none &&
-         !(pooling.is_gradient && params.counts_valid_cells) && !params.reads_cells &&
-         params.ending == Ending::value && params.dest.dtype == params.source;
+         !(pooling.is_gradient && counts_cells(pooling)) && !params.reads_cells &&
+         params.ending == Ending::value &&
+         (params.dest.dtype == params.source || params.dest.dtype == DType::float32);
 }
 
 bool can_pack(const Pooling& pooling, int64_t lanes) {

@@ -20,6 +20,8 @@ constexpr double kDirectBatchCost = 38;
 constexpr double kScanCost = 120;
 constexpr double kReduceCost = 8;
 constexpr double kReduceResultCost = 400;
+/// How many times as much a counted pass costs, with its wider reads and larger cells.
+constexpr double kCountedPassFactor = 6;
 /// A fold or a gather: for a result, and for each of its taps.
 constexpr double kFoldResultCost = 500;
 constexpr double kFoldTapCost = 100;
@@ -51,11 +53,16 @@ bool has_plain_passes(const Pooling& pooling) {
                              : !pass_accumulator(pooling).is_counted;
 }
 
+/// Whether its passes, and so their workspace, are those of a pooling without keywords.
+bool has_ordinary_passes(const Pooling& pooling) {
+  return has_plain_passes(pooling) && !pooling.converts();
+}
+
 /// Whether a thread should read all the taps of its windows, rather than leave them to passes.
 bool suits_one_launch(const Pooling& pooling) {
   if (direct_beats_passes(pooling)) return true;
-  if (has_plain_passes(pooling) || pooling.max_taps() > kMostTapsWithoutWorkspace) return false;
-  // The passes of such a gradient always end in the workspace. Others do if they take several axes.
+  if (has_ordinary_passes(pooling) || pooling.max_taps() > kMostTapsWithoutWorkspace) return false;
+  // The passes of most such gradients end in the workspace. Others do if they take several axes.
   const auto is_cut = [](const Axis& axis) {
     return axis.windows.outputs() > 1 && !axis.windows.is_identity();
   };
@@ -147,7 +154,7 @@ std::optional<Offer> whole_windows_offer(const Pooling& pooling) {
   if (pooling.accumulator == kRoute || pooling.max_taps() > kMostFoldedTaps || direct_step(pooling))
     return std::nullopt;
   const bool passes_cost_less =
-      has_plain_passes(pooling) && passes_cost(pooling) < fold_cost(pooling);
+      has_ordinary_passes(pooling) && passes_cost(pooling) < fold_cost(pooling);
   return Offer{pooling.is_gradient ? gather_step(pooling) : fold_step(pooling),
                suits_one_launch(pooling) && !passes_cost_less};
 }
@@ -174,10 +181,11 @@ bool borders_pay(const Pooling& pooling) {
     if (axis.has_edges())
       border_share += 1 - static_cast<double>(axis.unpadded.interior().size()) / outputs;
   }
+  // The interior has a cost too, so the borders may take only half of a whole fold's.
+  const double alternative =
+      std::min(fold_cost(pooling) / 2, kCountedPassFactor * passes_cost(pooling));
   // On a small array, more launches cost more than they save.
-  return results >= kEnoughThreads &&
-         2 * border_share * fold_cost(pooling) <
-             std::min(fold_cost(pooling), kFoldResultCost + 2 * passes_cost(pooling));
+  return results >= kEnoughThreads && border_share * fold_cost(pooling) < alternative;
 }
 
 std::optional<Offer> offer_of(const Pooling& pooling, Method method) {

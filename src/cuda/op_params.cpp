@@ -80,17 +80,17 @@ InputParams::Missing missing_bits(const Spec& spec, DType input) {
   return {all_bits(input), bits, 1};
 }
 
-/// For an input and a result of one type, whose elements are exact as floats.
-OpParams::AsFloats as_floats(const Spec& spec, DType dtype) {
-  const auto as_float = [&](const Scalar& scalar) {
+/// The elements of both types must be exact as floats.
+OpParams::AsFloats as_floats(const Spec& spec, DType input, DType result) {
+  const auto as_float = [](const Scalar& scalar, DType dtype) {
     const double real = to_double(scalar);
     const double exact = is_float(dtype) ? FloatFormat(dtype).rounded(real) : real;
     return std::bit_cast<float>(static_cast<uint32_t>(scalar_bits(exact, DType::float32)));
   };
-  const std::optional<Scalar> missing = missing_in(spec, dtype);
-  return {.missing = as_float(missing.value_or(NAN)),
+  const std::optional<Scalar> missing = missing_in(spec, input);
+  return {.missing = as_float(missing.value_or(NAN), input),
           .skips_nan = missing && std::isnan(to_double(*missing)),
-          .fill = as_float(fill_value_in(spec, dtype))};
+          .fill = as_float(fill_value_in(spec, result), result)};
 }
 
 }  // namespace
@@ -133,7 +133,8 @@ OpParams op_params(const Problem& problem) {
   params.counts_valid_cells = true;
   params.least_count = least_valid_cells(spec);
   params.fill = scalar_bits(fill_value_in(spec, result), result);
-  if (is_exact_as_float(input) && result == input) params.as_floats = as_floats(spec, input);
+  if (is_exact_as_float(input) && is_exact_as_float(result))
+    params.as_floats = as_floats(spec, input, result);
   return params;
 }
 

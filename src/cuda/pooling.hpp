@@ -58,6 +58,10 @@ struct Pooling {
   /// Whether every tap is a valid cell of the input. The other poolings need a counted accumulator,
   /// or as gradients a gather.
   [[nodiscard]] bool is_plain() const { return !params.counts_valid_cells && !has_edges(); }
+  /// Whether `dtype` has made its result another float type than its source.
+  [[nodiscard]] bool converts() const {
+    return params.dest.is_float && params.dest.dtype != params.source;
+  }
   /// An upper bound on the taps of a window.
   [[nodiscard]] double max_taps() const {
     double taps = 1;

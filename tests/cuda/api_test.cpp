@@ -121,6 +121,21 @@ TEST_F(CudaPlan, NeedsNoWorkspaceForKeywordsOnSmallWindows) {
   }
 }
 
+TEST_F(CudaPlan, NeedsNoWorkspaceToChangeTheResultsType) {
+  spec = {.op = Op::avg, .kernel = 3, .stride = 1, .padding = 1};
+  for (const DType dtype : kTypes) {
+    for (const DType wanted : {DType::float32, DType::float64}) {
+      if (dtype == wanted) continue;
+      input = Layout(dtype, {16, 16, 512, 512});
+      spec.dtype = wanted;
+      EXPECT_EQ(plan().workspace_size(), 0U) << name_of(dtype) << ' ' << plan().describe();
+    }
+  }
+  input = Layout(DType::uint8, input.shape());
+  spec.dtype = DType::float32;
+  EXPECT_THAT(plan().describe(), testing::HasSubstr("spaced_counted_total_uint8"));
+}
+
 TEST_F(CudaPlan, BoundsTheWorkspaceOfManyPlanes) {
   spec = {.op = Op::std, .kernel = 31, .stride = 1, .padding = 15};
   spec.missing = -9999;

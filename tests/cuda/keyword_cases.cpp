@@ -55,11 +55,12 @@ void every_keyword(const Report& report) {
 void missing_alone(const Report& report) {
   Spec spec{.kernel = {3, 4}, .stride = {1, 2}, .padding = 1};
   for (const DType dtype : kTypes) {
-    for (const int64_t least : {0, 7}) {
+    for (const auto& [least, widens] : {std::pair{0, false}, {7, false}, {7, true}}) {
       spec.missing = least == 0 && oracle::is_float(dtype) ? NAN : 0;
       spec.min_count = least;
+      spec.dtype = widens ? std::optional(DType::float32) : std::nullopt;
       for_each_op(spec, dtype, {5, 6, 9}, [&](Problem problem) {
-        problem.holes = least == 0 ? Holes::most : Holes::many;
+        problem.holes = spec.min_count == 0 ? Holes::most : Holes::many;
         report(fault_by_any_method(problem, ""));
       });
     }

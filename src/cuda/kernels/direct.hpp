@@ -23,6 +23,8 @@ class Direct {
   static constexpr bool kSums = std::is_same_v<Accumulator, ShortTotal>;
   static constexpr bool kRoutes = std::is_same_v<Accumulator, Route>;
   static constexpr bool kFindsArgmax = std::is_same_v<Accumulator, KeyedArgmax>;
+  /// Only the accumulators in short_counted.hpp may give float32 for another type.
+  static constexpr bool kMayWiden = kType != DType::float32 && requires(Cell cell) { cell.count; };
   /// The taps whose loads are all issued before the first is used.
   static constexpr int kBatch = kRoutes ? 2 : DirectArgs::kBatch;
   /// The rows that are remembered, as the next window often starts with them.
@@ -276,6 +278,8 @@ class Direct {
       }
       if constexpr (kIsPacked) {
         packet.words[lane * kSize / 4] |= Type::narrow(value) << lane * kSize % 4 * 8;
+      } else if (kMayWiden && params.dest.dtype == DType::float32) {
+        Element<DType::float32>::store(pointers_.dest, start.dest + dest, value);
       } else {
         Type::store(pointers_.dest, start.dest + dest, value);
       }

@@ -1,6 +1,6 @@
 // The counted accumulators of the direct kernel, for the commonest statistics on small windows.
-// They take `missing`, `min_count` and `fill_value`, but no masks, and their elements are exact as
-// floats.
+// They take `missing`, `min_count`, `fill_value` and a `dtype` of float32, but no masks, and their
+// elements are exact as floats.
 #pragma once
 
 #include "cuda/kernels/accumulators.hpp"
@@ -26,9 +26,10 @@ struct ShortCounted {
   static NDPOOL_HOST_DEVICE Cell combine(Cell a, Cell b) {
     return {Plain::combine(a.plain, b.plain), a.count + b.count};
   }
-  static NDPOOL_HOST_DEVICE float value(Cell cell, float /*divisor*/, const OpParams& params) {
+  static NDPOOL_HOST_DEVICE float value(Cell cell, float divisor, const OpParams& params) {
     if (cell.count < params.least_count) return params.as_floats.fill;
-    return static_cast<float>(Plain::value(cell.plain, params.is_average ? cell.count : 1, params));
+    if (params.is_average && params.counts_valid_cells) divisor = static_cast<float>(cell.count);
+    return static_cast<float>(Plain::value(cell.plain, divisor, params));
   }
 };
 
