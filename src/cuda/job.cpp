@@ -29,6 +29,8 @@ class DeviceJob final : public Job {
     uses(writes_indices ? Address::indices : Address::saved_indices, "indices", problem.indices);
     uses(Address::grad_output, "grad_output", problem.grad_output);
     uses(Address::grad_input, "grad_input", problem.grad_input);
+    uses(Address::where, "where", problem.where);
+    uses(Address::weights, "weights", problem.weights);
 
     // The driver may load a kernel only when it is asked for, which a run must not wait on.
     const Context::Scope scope(context_);
@@ -56,6 +58,8 @@ class DeviceJob final : public Job {
                       buffers.saved_indices,
                       buffers.grad_output,
                       buffers.grad_input,
+                      buffers.where,
+                      buffers.weights,
                       aligned};
     for (const auto& [base, name, element_bytes] : arrays_) {
       if (!is_aligned(bases[base], element_bytes)) {
@@ -65,24 +69,7 @@ class DeviceJob final : public Job {
       context_.check_memory(name, bases[base], stream);
     }
 
-    const auto resolve = [&](const Address& address) {
-      const void* base = bases[address.base];
-      // An empty array may be null. Kernels never read it, but they do add offsets to its address.
-      if (base == nullptr && address.base != Address::none && !arrays_.empty())
-        base = bases[arrays_.front().base];
-      return static_cast<std::byte*>(const_cast<void*>(base)) + address.offset;
-    };
-    for (std::size_t i = 0; i < functions_.size(); ++i) {
-      const auto& [addresses, launch, packed] = schedule_.steps[i];
-      const Pointers pointers{resolve(addresses.source), resolve(addresses.dest),
-                              resolve(addresses.side), resolve(addresses.owners)};
-      if (packed && is_aligned(pointers.source, kPacketBytes) &&
-          is_aligned(pointers.dest, kPacketBytes) && is_aligned(pointers.side, kPacketBytes)) {
-        context_.launch(functions_[i].packed, *packed, pointers, stream);
-      } else {
-        context_.launch(functions_[i].general, launch, pointers, stream);
-      }
-    }
+    for (int64_t slab = 0; slab < schedule_.slabs.count; ++slab) queue(bases, slab, stream);
   }
 
   [[nodiscard]] int64_t workspace_bytes() const override {
@@ -103,6 +90,30 @@ class DeviceJob final : public Job {
     CUfunc_st* general;
     CUfunc_st* packed;
   };
+
+  void queue(const Bases& bases, int64_t slab, void* stream) const {
+    const auto resolve = [&](const Address& address) {
+      const void* base = bases[address.base];
+      // An empty array may be null. Kernels never read it, but they do add offsets to its address.
+      if (base == nullptr && address.base != Address::none && !arrays_.empty())
+        base = bases[arrays_.front().base];
+      return static_cast<std::byte*>(const_cast<void*>(base)) + address.offset +
+             schedule_.slabs.offset(slab, address.base);
+    };
+    for (std::size_t i = 0; i < functions_.size(); ++i) {
+      const auto& [addresses, launch, packed] = schedule_.steps[i];
+      const Pointers pointers{resolve(addresses.source), resolve(addresses.dest),
+                              resolve(addresses.side),   resolve(addresses.owners),
+                              resolve(addresses.shares), resolve(addresses.input),
+                              resolve(addresses.where),  resolve(addresses.weights)};
+      if (packed && is_aligned(pointers.source, kPacketBytes) &&
+          is_aligned(pointers.dest, kPacketBytes) && is_aligned(pointers.side, kPacketBytes)) {
+        context_.launch(functions_[i].packed, *packed, pointers, stream);
+      } else {
+        context_.launch(functions_[i].general, launch, pointers, stream);
+      }
+    }
+  }
 
   Schedule schedule_;
   const Context& context_;

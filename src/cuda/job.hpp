@@ -32,6 +32,14 @@ struct Problem {
   Layout indices{};  ///< Written, or saved.
   Layout grad_output{};
   Layout grad_input{};
+  /// Broadcast to the input's shape. With either, the spec counts its valid cells.
+  Layout where{};
+  Layout weights{};
+
+  /// Of a pooling's input, or of its gradient where the input is not read.
+  [[nodiscard]] const Layout& full_layout() const {
+    return grad_input.rank() > 0 ? grad_input : input;
+  }
 };
 
 class Job {

@@ -47,10 +47,6 @@ Plan::Impl::Impl(std::string_view title, const Spec& spec, const geometry::Geome
   check_device(device);
   const auto add_mask = [&](const Role& role, std::optional<Layout>& mask) {
     if (!mask) return;
-    if (device.kind == Device::Kind::cuda) {
-      fail(role.name,
-           " is given, but the CUDA kernels do not take it; leave it out, or pool on the CPU");
-    }
     mask = broadcast(role.name, *mask, given.front().layout.shape());
     given.push_back({role, *mask});
   };

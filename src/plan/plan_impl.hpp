@@ -38,11 +38,10 @@ inline constexpr Role kGradOutput{"grad_output", address_of<&Buffers::grad_outpu
                                   &cpu::Problem::grad_output, &cuda::Problem::grad_output, false};
 inline constexpr Role kGradInput{"grad_input", address_of<&Buffers::grad_input>,
                                  &cpu::Problem::grad_input, &cuda::Problem::grad_input, true};
-// CUDA takes no masks.
-inline constexpr Role kWhere{"where", address_of<&Buffers::where>, &cpu::Problem::where, nullptr,
-                             false};
+inline constexpr Role kWhere{"where", address_of<&Buffers::where>, &cpu::Problem::where,
+                             &cuda::Problem::where, false};
 inline constexpr Role kWeights{"weights", address_of<&Buffers::weights>, &cpu::Problem::weights,
-                               nullptr, false};
+                               &cuda::Problem::weights, false};
 
 struct PlanArray {
   const Role& role;
