@@ -29,7 +29,13 @@ LAYERS = {
     "bench/native/alternatives.cpp": ["bench/native", "src/cpu"],
     "examples": [PUBLIC],
     # Kernels are compiled apart from the rest, so what they share with it must be plain data.
-    "src/cpu/kernels": ["src/cpu/assert.hpp", "src/cpu/kernel_api.hpp", "src/cpu/select_api.hpp"],
+    "src/cpu/kernels": [
+        "src/cpu/assert.hpp",
+        "src/cpu/bins_api.hpp",
+        "src/cpu/kernel_api.hpp",
+        "src/cpu/select_api.hpp",
+    ],
+    "src/cpu/bins_api.hpp": ["src/cpu/kernel_api.hpp"],
     "src/cpu/select_api.hpp": ["src/cpu/kernel_api.hpp"],
     "src/cpu/kernel_api.hpp": [f"{PUBLIC}/enums.hpp", "src/geometry/taps.hpp"],
     "src/geometry/taps.hpp": [],
@@ -42,7 +48,7 @@ LAYERS = {
         "src/geometry/plain_windows.hpp",
     ],
     # The oracle takes its problems in the public types, and shares no code with what it judges.
-    "tests/oracle": [f"{PUBLIC}/array.hpp", f"{PUBLIC}/spec.hpp"],
+    "tests/oracle": [f"{PUBLIC}/array.hpp", f"{PUBLIC}/bounds.hpp", f"{PUBLIC}/spec.hpp"],
 }
 SEARCHED = ["bench", "examples", "include", "python", "src", "tests/oracle"]
 INCLUDE_FOLDERS = [Path("include"), Path("src"), Path("tests")]

@@ -24,6 +24,7 @@ add_library(ndpool
   plan/canonical.cpp
   plan/checks.cpp
   plan/functions.cpp
+  plan/given_plans.cpp
   plan/index_base.cpp
   plan/plan.cpp
   plan/tap_number_plans.cpp)

@@ -33,6 +33,7 @@ enum class Op : std::int32_t {
   quantile = 8,
   median = 9,
   mode = 10,
+  area = 11,
 };
 
 }  // namespace ndpool

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "ndpool/array.hpp"
+#include "ndpool/bounds.hpp"
 #include "ndpool/export.h"
 #include "ndpool/masks.hpp"
 #include "ndpool/runtime.hpp"
@@ -46,5 +47,19 @@ NDPOOL_API Tensor max_unpool(const ConstView& values, const ConstView& indices,
 /// the first two.
 NDPOOL_API Tensor max_unpool_backward(const ConstView& grad_output, const ConstView& indices,
                                       const Dims& axes = {}, const Executor& executor = {});
+
+/// Pools each segment as `spec` pools a whole axis: see `segment_output_layout`.
+NDPOOL_API Tensor segment_pool(const ConstView& input, const Spec& spec, const Segments& segments,
+                               const Executor& executor = {}, const Masks& masks = {});
+NDPOOL_API Tensor segment_pool_backward(const ConstView& input, const ConstView& grad_output,
+                                        const Spec& spec, const Segments& segments,
+                                        const Executor& executor = {}, const Masks& masks = {});
+
+/// RoIPool or RoIAlign, as `spec` says.
+NDPOOL_API Tensor roi_pool(const ConstView& input, const RoiSpec& spec, const ConstView& boxes,
+                           const Executor& executor = {});
+NDPOOL_API Tensor roi_pool_backward(const ConstView& input, const ConstView& grad_output,
+                                    const RoiSpec& spec, const ConstView& boxes,
+                                    const Executor& executor = {});
 
 }  // namespace ndpool

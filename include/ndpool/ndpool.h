@@ -103,7 +103,9 @@ enum {
   NDPOOL_OP_STD = 7,
   NDPOOL_OP_QUANTILE = 8,
   NDPOOL_OP_MEDIAN = 9,
-  NDPOOL_OP_MODE = 10
+  NDPOOL_OP_MODE = 10,
+  /* It takes an `output_size`, and no `kernel`. */
+  NDPOOL_OP_AREA = 11
 };
 
 /* Without an `ndpool_pad_mode`, padding never wins a max and adds nothing to a sum. */
@@ -405,6 +407,10 @@ typedef struct ndpool_buffers {
   void* grad_input;
   const void* where;
   const void* weights;
+  const void* starts;
+  const void* ends;
+  const void* boxes;
+  const void* samples;
 } ndpool_buffers;
 
 /* `indices` is NULL, or for max and min the layout in which to write each result's position. */
@@ -452,8 +458,8 @@ NDPOOL_API ndpool_status ndpool_plan_workspace_size(const ndpool_plan* plan, int
 /* Allocates nothing, and touches no byte outside the arrays and `workspace`, which needs no
  * alignment. It uses as many threads as `executor` (NULL for the default), the workspace and the
  * work allow. It refuses a null or overlapping buffer, a workspace too small for one thread, and a
- * saved index out of range. A CUDA plan queues its kernels on the executor's stream and returns
- * without waiting, so it skips such an index instead. */
+ * saved index or a bound out of range. A CUDA plan queues its kernels on the executor's stream and
+ * returns without waiting, so it skips such an index instead. */
 NDPOOL_API ndpool_status ndpool_plan_run(const ndpool_plan* plan, const ndpool_buffers* buffers,
                                          void* workspace, size_t workspace_bytes,
                                          const ndpool_executor* executor);
@@ -461,6 +467,72 @@ NDPOOL_API ndpool_status ndpool_plan_run(const ndpool_plan* plan, const ndpool_b
 /* One line for people that names the kernels and the instruction set, or "" for NULL. Its form may
  * change. It lasts as long as the plan. */
 NDPOOL_API const char* ndpool_plan_describe(const ndpool_plan* plan);
+
+/* ---- Windows given as data ---- */
+
+/* These plans depend on the layouts of the bounds but not on their values, which each run checks
+ * before it writes anything. They are for the CPU only. `indices` may be NULL. */
+
+/* Pools each segment of an axis as `spec` pools all of it, so the spec has that one axis with an
+ * `output_size` of 1. Segment i runs from `starts[i]` up to `ends[i]`, which are integers of any
+ * type. If `ends` is NULL, `starts` has one more entry, and each segment ends where the next
+ * starts. The output has the type that `ndpool_output_layout` gives, and on that axis an entry for
+ * each segment. One with too few valid cells, such as an empty one, gives the spec's fill value. */
+NDPOOL_API ndpool_status ndpool_plan_segments(
+    const ndpool_spec* spec, const ndpool_layout* input, const ndpool_layout* starts,
+    const ndpool_layout* ends, const ndpool_layout* output, const ndpool_layout* indices,
+    const ndpool_plan_options* options, ndpool_plan** plan);
+
+NDPOOL_API ndpool_status ndpool_plan_segments_backward(
+    const ndpool_spec* spec, const ndpool_layout* input, const ndpool_layout* starts,
+    const ndpool_layout* ends, const ndpool_layout* grad_output, const ndpool_layout* grad_input,
+    const ndpool_plan_options* options, ndpool_plan** plan);
+
+/* What a region of interest gives for each of the bins that it is cut into. */
+typedef int32_t ndpool_roi_method;
+enum {
+  /* RoIPool: the max of whole cells. Only this one has indices. */
+  NDPOOL_ROI_MAX = 0,
+  /* RoIAlign: the average of interpolated samples. Its gradient does not read the input. */
+  NDPOOL_ROI_BILINEAR_AVG = 1,
+  /* The largest of the four weighted cells of any such sample. It has no gradient. */
+  NDPOOL_ROI_BILINEAR_MAX = 2
+};
+
+typedef struct ndpool_roi_spec {
+  size_t struct_size;
+  ndpool_roi_method method;
+  /* For the bilinear methods. If not zero, the centre of cell i lies at i + 0.5, instead of at i.
+   */
+  int32_t aligned;
+  /* The bins down and across each box. */
+  int64_t output_size[2];
+  /* Turns the boxes' coordinates into cells; zero means 1. */
+  double spatial_scale;
+  /* For the bilinear methods: the samples along each side of a bin. If it is 0 or less, a bin has
+   * about one for each cell. */
+  int64_t sampling_ratio;
+} ndpool_roi_spec;
+
+/* Pools boxes in float images of shape (N, C, H, W), to the shape (K, C, bins down, bins across).
+ * `boxes` has the shape (K, 5) and any type. Each row is an image's number, then x1, y1, x2, y2. */
+NDPOOL_API ndpool_status ndpool_plan_rois(const ndpool_roi_spec* spec, const ndpool_layout* input,
+                                          const ndpool_layout* boxes, const ndpool_layout* output,
+                                          const ndpool_layout* indices,
+                                          const ndpool_plan_options* options, ndpool_plan** plan);
+
+NDPOOL_API ndpool_status ndpool_plan_rois_backward(
+    const ndpool_roi_spec* spec, const ndpool_layout* input, const ndpool_layout* boxes,
+    const ndpool_layout* grad_output, const ndpool_layout* grad_input,
+    const ndpool_plan_options* options, ndpool_plan** plan);
+
+/* Fractional max pooling of the one to three axes that follow the first two of a float input, to
+ * the shape of `output`. `kernel` has `axis_count` entries. `samples` are floats from 0 to 1 that
+ * place the windows, of shape (N, C, axis_count). */
+NDPOOL_API ndpool_status ndpool_plan_fractional_max(
+    int32_t axis_count, const int64_t* kernel, const ndpool_layout* input,
+    const ndpool_layout* samples, const ndpool_layout* output, const ndpool_layout* indices,
+    const ndpool_plan_options* options, ndpool_plan** plan);
 
 /* ---- Streams ---- */
 

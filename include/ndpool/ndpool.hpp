@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ndpool/array.hpp"
+#include "ndpool/bounds.hpp"
 #include "ndpool/error.hpp"
 #include "ndpool/functions.hpp"
 #include "ndpool/masks.hpp"

@@ -27,6 +27,7 @@ constexpr std::size_t kFirstExecutor = NDPOOL_SIZE_THROUGH(ndpool_executor, cuda
 constexpr std::size_t kFirstBuffers = NDPOOL_SIZE_THROUGH(ndpool_buffers, grad_input);
 constexpr std::size_t kFirstPlanOptions = NDPOOL_SIZE_THROUGH(ndpool_plan_options, device_index);
 constexpr std::size_t kFirstStreamOptions = NDPOOL_SIZE_THROUGH(ndpool_stream_options, index_type);
+constexpr std::size_t kFirstRoiSpec = NDPOOL_SIZE_THROUGH(ndpool_roi_spec, sampling_ratio);
 constexpr std::size_t kFirstMasks = offsetof(ndpool_masks, weights_layout) + sizeof(void*);
 constexpr std::size_t kFirstLayer = NDPOOL_SIZE_THROUGH(ndpool_layer, attribute_count);
 
@@ -189,9 +190,9 @@ int read_threads(int64_t count) {
   return static_cast<int>(count);
 }
 
-Dims read_axes(int32_t axis_count, const int64_t* axes) {
+Dims read_list(std::string_view name, int32_t axis_count, const int64_t* values) {
   const AxisLists lists("", "axis_count", axis_count, 1);
-  return lists.read("axes", std::span(&required("axes", axes), axis_count));
+  return lists.read(name, std::span(&required(name, values), axis_count));
 }
 
 Spec read_spec(const ndpool_spec* given) {
@@ -254,6 +255,19 @@ Layout read_layout(std::string_view name, const ndpool_layout* given) {
   }
 }
 
+std::optional<Layout> read_optional_layout(std::string_view name, const ndpool_layout* given) {
+  return given != nullptr ? std::optional(read_layout(name, given)) : std::nullopt;
+}
+
+RoiSpec read_roi_spec(const ndpool_roi_spec* given) {
+  const ndpool_roi_spec spec = read_struct("spec", given, kFirstRoiSpec);
+  return {.method = static_cast<RoiMethod>(spec.method),
+          .output_size = {spec.output_size[0], spec.output_size[1]},
+          .spatial_scale = spec.spatial_scale == 0 ? RoiSpec{}.spatial_scale : spec.spatial_scale,
+          .sampling_ratio = spec.sampling_ratio,
+          .aligned = spec.aligned != 0};
+}
+
 Buffers read_buffers(const ndpool_buffers* given) {
   const ndpool_buffers buffers = read_struct("buffers", given, kFirstBuffers);
   return {.input = buffers.input,
@@ -263,7 +277,11 @@ Buffers read_buffers(const ndpool_buffers* given) {
           .grad_output = buffers.grad_output,
           .grad_input = buffers.grad_input,
           .where = buffers.where,
-          .weights = buffers.weights};
+          .weights = buffers.weights,
+          .starts = buffers.starts,
+          .ends = buffers.ends,
+          .boxes = buffers.boxes,
+          .samples = buffers.samples};
 }
 
 Executor read_executor(const ndpool_executor* given) {
@@ -278,9 +296,8 @@ Executor read_executor(const ndpool_executor* given) {
 PlanOptions read_plan_options(const ndpool_plan_options* given) {
   if (given == nullptr) return {};
   const ndpool_plan_options options = read_struct("options", given, kFirstPlanOptions);
-  MaskLayouts masks;
-  if (options.where != nullptr) masks.where = read_layout("options.where", options.where);
-  if (options.weights != nullptr) masks.weights = read_layout("options.weights", options.weights);
+  const MaskLayouts masks{read_optional_layout("options.where", options.where),
+                          read_optional_layout("options.weights", options.weights)};
   return {{static_cast<Device::Kind>(options.device), options.device_index}, masks};
 }
 

@@ -31,9 +31,11 @@ struct PlanOptions {
 
 ndpool_layer read_layer(const ndpool_layer* given);
 int read_threads(int64_t count);
-Dims read_axes(int32_t axis_count, const int64_t* axes);
+Dims read_list(std::string_view name, int32_t axis_count, const int64_t* values);
 Spec read_spec(const ndpool_spec* given);
+RoiSpec read_roi_spec(const ndpool_roi_spec* given);
 Layout read_layout(std::string_view name, const ndpool_layout* given);
+std::optional<Layout> read_optional_layout(std::string_view name, const ndpool_layout* given);
 Buffers read_buffers(const ndpool_buffers* given);
 
 // Null gives the defaults.

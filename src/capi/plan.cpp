@@ -30,10 +30,14 @@ ndpool_status create_unmasked(const ndpool_plan_options* options, ndpool_plan** 
   return create(options, handle, [&](const PlanOptions& given) {
     if (given.masks.where || given.masks.weights) {
       fail(given.masks.where ? "options.where" : "options.weights",
-           " is set, but a plan that follows saved indices takes no mask; leave it NULL");
+           " is set, but this kind of plan takes no mask; leave it NULL");
     }
     return factory(given.device);
   });
+}
+
+SegmentLayouts read_segments(const ndpool_layout* starts, const ndpool_layout* ends) {
+  return {read_layout("starts", starts), read_optional_layout("ends", ends)};
 }
 
 }  // namespace
@@ -90,7 +94,7 @@ ndpool_status ndpool_plan_unpool(int32_t axis_count, const int64_t* axes,
                                  const ndpool_layout* output, const ndpool_plan_options* options,
                                  ndpool_plan** plan) {
   return create_unmasked(options, plan, [&](Device device) {
-    return Plan::unpool(read_axes(axis_count, axes), read_layout("input", input),
+    return Plan::unpool(read_list("axes", axis_count, axes), read_layout("input", input),
                         read_layout("saved_indices", saved_indices), read_layout("output", output),
                         device);
   });
@@ -103,8 +107,68 @@ ndpool_status ndpool_plan_unpool_backward(int32_t axis_count, const int64_t* axe
                                           const ndpool_plan_options* options, ndpool_plan** plan) {
   return create_unmasked(options, plan, [&](Device device) {
     return Plan::unpool_backward(
-        read_axes(axis_count, axes), read_layout("saved_indices", saved_indices),
+        read_list("axes", axis_count, axes), read_layout("saved_indices", saved_indices),
         read_layout("grad_output", grad_output), read_layout("grad_input", grad_input), device);
+  });
+}
+
+ndpool_status ndpool_plan_segments(const ndpool_spec* spec, const ndpool_layout* input,
+                                   const ndpool_layout* starts, const ndpool_layout* ends,
+                                   const ndpool_layout* output, const ndpool_layout* indices,
+                                   const ndpool_plan_options* options, ndpool_plan** plan) {
+  return create(options, plan, [&](const PlanOptions& given) {
+    return Plan::segments(read_spec(spec), read_layout("input", input), read_segments(starts, ends),
+                          read_layout("output", output), read_optional_layout("indices", indices),
+                          given.device, given.masks);
+  });
+}
+
+ndpool_status ndpool_plan_segments_backward(const ndpool_spec* spec, const ndpool_layout* input,
+                                            const ndpool_layout* starts, const ndpool_layout* ends,
+                                            const ndpool_layout* grad_output,
+                                            const ndpool_layout* grad_input,
+                                            const ndpool_plan_options* options,
+                                            ndpool_plan** plan) {
+  return create(options, plan, [&](const PlanOptions& given) {
+    return Plan::segments_backward(
+        read_spec(spec), read_layout("input", input), read_segments(starts, ends),
+        read_layout("grad_output", grad_output), read_layout("grad_input", grad_input),
+        given.device, given.masks);
+  });
+}
+
+ndpool_status ndpool_plan_rois(const ndpool_roi_spec* spec, const ndpool_layout* input,
+                               const ndpool_layout* boxes, const ndpool_layout* output,
+                               const ndpool_layout* indices, const ndpool_plan_options* options,
+                               ndpool_plan** plan) {
+  return create_unmasked(options, plan, [&](Device device) {
+    return Plan::rois(read_roi_spec(spec), read_layout("input", input), read_layout("boxes", boxes),
+                      read_layout("output", output), read_optional_layout("indices", indices),
+                      device);
+  });
+}
+
+ndpool_status ndpool_plan_rois_backward(const ndpool_roi_spec* spec, const ndpool_layout* input,
+                                        const ndpool_layout* boxes,
+                                        const ndpool_layout* grad_output,
+                                        const ndpool_layout* grad_input,
+                                        const ndpool_plan_options* options, ndpool_plan** plan) {
+  return create_unmasked(options, plan, [&](Device device) {
+    return Plan::rois_backward(read_roi_spec(spec), read_layout("input", input),
+                               read_layout("boxes", boxes), read_layout("grad_output", grad_output),
+                               read_layout("grad_input", grad_input), device);
+  });
+}
+
+ndpool_status ndpool_plan_fractional_max(int32_t axis_count, const int64_t* kernel,
+                                         const ndpool_layout* input, const ndpool_layout* samples,
+                                         const ndpool_layout* output, const ndpool_layout* indices,
+                                         const ndpool_plan_options* options, ndpool_plan** plan) {
+  return create_unmasked(options, plan, [&](Device device) {
+    return Plan::fractional_max(read_list("kernel", axis_count, kernel),
+                                read_layout("input", input), read_layout("samples", samples),
+                                read_layout("output", output),
+                                read_optional_layout("indices", indices), device);
   });
 }
 

@@ -1,5 +1,7 @@
 #include "core/dtype.hpp"
 
+#include <cmath>
+
 #include "core/fail.hpp"
 
 namespace ndpool {
@@ -21,5 +23,12 @@ const TypeInfo& info_of(DType dtype) {
 
 std::size_t size_of(DType dtype) { return info_of(dtype).bytes; }
 std::string_view name_of(DType dtype) { return info_of(dtype).name; }
+
+double round_to_half(double real, DType half) {
+  if (!std::isnormal(real)) return real;
+  const bool is_brain = info_of(half).encoding == Encoding::brain_float;
+  const int last_bit = std::max(std::ilogb(real), is_brain ? -126 : -14) - (is_brain ? 7 : 10);
+  return std::ldexp(std::nearbyint(std::ldexp(real, -last_bit)), last_bit);
+}
 
 }  // namespace ndpool

@@ -58,4 +58,7 @@ inline std::int64_t bytes_of(DType dtype) { return info_of(dtype).bytes; }
 
 inline bool is_half(DType dtype) { return is_float(dtype) && bytes_of(dtype) == 2; }
 
+/// Rounds to the precision of a 16-bit float, as if its exponent had no upper limit.
+double round_to_half(double real, DType half);
+
 }  // namespace ndpool

@@ -45,5 +45,6 @@ target_sources(ndpool PRIVATE
   tiles.cpp
   workers.cpp)
 
+add_subdirectory(given)
 add_subdirectory(kernels)
 add_subdirectory(select)

@@ -42,6 +42,13 @@ struct Axes {
                        [](const geometry::Windows& axis) { return axis.has_edges(); });
   }
 
+  /// The axis whose windows are segments, or -1.
+  [[nodiscard]] int given_axis() const {
+    int axis = kChannel;
+    while (axis >= 0 && !windows[axis].is_given()) --axis;
+    return axis;
+  }
+
   // These apply the function of the same name to the windows of each axis.
   [[nodiscard]] Axes transposed() const { return with_each(&geometry::Windows::transposed); }
   [[nodiscard]] Axes padded() const { return with_each(&geometry::Windows::padded); }

@@ -25,7 +25,7 @@ std::optional<Patch> Patch::copying(const Box& cells) const {
   if (is_constant) return std::nullopt;
   Patch part = *this;
   for (int axis = 0; axis < kAxes; ++axis) {
-    const geometry::Segment whole{box.range(axis), source[axis], step[axis]};
+    const geometry::Section whole{box.range(axis), source[axis], step[axis]};
     part.set(axis, whole.copying(cells.range(axis)));
     if (part.box.size[axis] == 0) return std::nullopt;
   }

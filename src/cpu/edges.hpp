@@ -11,17 +11,17 @@
 
 namespace ndpool::cpu {
 
-/// One `geometry::Segment` of each axis.
+/// One `geometry::Section` of each axis.
 struct Patch {
   Box box;  ///< In the coordinates of `Axes::padded`.
   Extents source;
   Extents step = filled(1);
   bool is_constant = false;
 
-  void set(int axis, const geometry::Segment& segment) {
-    box.set(axis, segment.positions);
-    source[axis] = segment.source;
-    step[axis] = segment.step;
+  void set(int axis, const geometry::Section& section) {
+    box.set(axis, section.positions);
+    source[axis] = section.source;
+    step[axis] = section.step;
   }
 
   /// The cells of `block`, which holds the sources, as those of `box`. No data gives no data.
@@ -42,13 +42,13 @@ void cut_into_patches(const Axes& axes, Patch patch, int axis, Visit& visit) {
   if (axis == kAxes || patch.is_constant) return visit(patch);
   geometry::Range rest = patch.box.range(axis);
   for (int64_t count = 1; rest.size() > 0; ++count) {
-    // A long padding of a short axis has many segments.
+    // A long padding of a short axis has many sections.
     if (count % 1024 == 0) check_cancellation();
-    const geometry::Segment segment = geometry::first_segment(axes.windows[axis], rest);
-    patch.set(axis, segment);
-    patch.is_constant = segment.is_constant;
+    const geometry::Section section = geometry::first_section(axes.windows[axis], rest);
+    patch.set(axis, section);
+    patch.is_constant = section.is_constant;
     cut_into_patches(axes, patch, axis + 1, visit);
-    rest.begin = segment.positions.end;
+    rest.begin = section.positions.end;
   }
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "cpu/block.hpp"
 
 namespace ndpool::cpu {
@@ -19,6 +21,8 @@ struct Inputs {
   const Block& elements;
   const Block& where;
   const Block& weights;
+  /// The bounds of all the windows on `Axes::given_axis`, if there is one.
+  std::span<const geometry::Range> segments;
 };
 
 /// Holds the blocks that `Inputs` refers to.

@@ -40,6 +40,10 @@ enum class Accumulator {
   // taps than that divisor.
   mean_of_int8,
   mean_of_uint8,
+  // These sums weigh each cell by the part of it that lies in the window: see `AreaRule`.
+  area_f32,
+  area_f64,
+  area_f64_pair,
   // These four are fused, and take a `Requantization`. The first two sum in 16 bits and need its
   // `multiplier`. The other two sum in float32, and take any divisors.
   quantized_int8_in_i16,
@@ -111,6 +115,14 @@ struct CellOrder {
   std::int16_t nans_per_sign = 0;  ///< Of a half float.
 };
 
+/// Windows that cut the width into equal parts, in units that make both lengths whole numbers. They
+/// are 0 if the windows hold whole cells.
+struct AreaRule {
+  int64_t cell;
+  int64_t window;
+  int64_t start;  ///< Of the call's first window, from the start of its first cell.
+};
+
 /// Turns a sum of bytes, each less `zero_point`, into the byte
 /// `saturate(round(sum / divisor * ratio) + output_zero_point)`.
 struct Requantization {
@@ -144,6 +156,7 @@ struct PoolArgs {
   int64_t first_index;
   int64_t component_stride;  ///< In both the source and the destination.
   CellOrder order;
+  AreaRule area;  ///< For `area_fold` only.
   Requantization requantization;
 };
 
@@ -184,6 +197,7 @@ enum class Algorithm : std::int8_t {
   strips,
   flat,
   strips_gradient,
+  area_fold,
   slide,
   rolling,
   transposed,
@@ -435,6 +449,9 @@ struct TapGatherArgs {
 using TapGatherFn = void (*)(const TapGatherArgs&);
 
 struct SelectKernels;
+enum class BinKernel;
+struct BinArgs;
+using BinFn = void (*)(const BinArgs&);
 
 /// All that is compiled for one instruction set. The lookups give null for what does not exist,
 /// which includes any number past the end of an enum, so tests can list everything.
@@ -458,7 +475,8 @@ struct Kernels {
   void (*to_tap_numbers)(const TapNumberArgs&);
   void (*from_tap_numbers)(const TapNumberArgs&);
   TapGatherFn (*tap_gather)(DType);
-  const SelectKernels* select;  ///< See select_api.hpp.
+  const SelectKernels* select;      ///< See select_api.hpp.
+  BinFn (*bins)(BinKernel, DType);  ///< For float32 and float64. See bins_api.hpp.
 };
 
 }  // namespace ndpool::cpu

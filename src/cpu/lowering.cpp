@@ -42,6 +42,12 @@ constexpr Precision kDouble{
     MapKind::from_f64,        MapKind::to_magnitude_f64,   MapKind::to_square_f64,
     MapKind::square_root_f64, MapKind::to_whole_power_f64, MapKind::root_f64};
 
+/// Area pooling has no other accumulators than these three sums.
+Accumulator weighing_areas(Accumulator sum) {
+  if (sum == Accumulator::add_f32) return Accumulator::area_f32;
+  return sum == Accumulator::add_f64 ? Accumulator::area_f64 : Accumulator::area_f64_pair;
+}
+
 /// Makes the terms that read elements of one type and write those of another.
 class Terms {
  public:
@@ -51,7 +57,8 @@ class Terms {
         axes_(operation.axes.padded()),
         spec_(operation.spec),
         input_(input),
-        output_(output) {}
+        output_(output),
+        weighs_areas_(operation.weighs_areas) {}
 
   /// The output has the input's type, or for floats its wide type.
   [[nodiscard]] Term extreme() const {
@@ -94,6 +101,8 @@ class Terms {
 
   /// The gradient of `sum`, to be run over the transposed windows.
   [[nodiscard]] Term sum_gradient(bool averages) const {
+    // The gradient of segments merges the windows' weights as they are, and so has no fallback.
+    if (axes_.given_axis() >= 0) return {sum_in(kDouble, false)};
     Term term = float_sum(axes_.transposed(), false);
     if (!averages) return term;
     for (Reduction& summed : term) {
@@ -157,12 +166,20 @@ class Terms {
   }
 
   /// The sum of the weights. With `of_elements`, each is multiplied by its element first.
-  [[nodiscard]] Term weighted_sum(DType weights, bool of_elements) const {
+  /// Without an array of weights, each is 1.
+  [[nodiscard]] Term weighted_sum(std::optional<DType> weights, bool of_elements) const {
     Reduction summed = reduction("float64", set(Accumulator::add_f64), {}, {});
-    summed.input = of_elements ? Input::elements : Input::weights;
-    summed.load = widen(of_elements ? input_ : weights);
-    if (of_elements)
-      summed.weighing = {widen(weights), of_doubles(MapKind::product, DType::float64)};
+    if (of_elements) {
+      summed.load = widen(input_);
+      if (weights)
+        summed.weighing = {widen(*weights), of_doubles(MapKind::product, DType::float64)};
+    } else if (weights) {
+      summed.input = Input::weights;
+      summed.load = widen(*weights);
+    } else {  // Without constants, this map finds every element valid.
+      summed.load = map(MapKind::valid_as_f64, unsigned_type(bytes_of(input_)), {bytes_of(input_)},
+                        {sizeof(double)});
+    }
     return {summed};
   }
 
@@ -189,7 +206,7 @@ class Terms {
 
   [[nodiscard]] bool is_min() const { return spec_.op == Op::min; }
   [[nodiscard]] const KernelSet& set(Accumulator accumulator) const {
-    return *kernels_.accumulator(accumulator);
+    return *kernels_.accumulator(weighs_areas_ ? weighing_areas(accumulator) : accumulator);
   }
 
   [[nodiscard]] Map map(MapKind kind, DType type, CellFormat src, CellFormat dst) const {
@@ -264,7 +281,8 @@ class Terms {
       summed.divisors.emplace(axes_, spec_, in.type);
       summed.store.parameter = static_cast<double>(volume(axes_.max_taps()));
     }
-    if (in.type == DType::float32 && output_ == input_) summed.fused = kernels_.fused_sum(input_);
+    if (in.type == DType::float32 && output_ == input_ && !weighs_areas_)
+      summed.fused = kernels_.fused_sum(input_);
     return summed;
   }
 
@@ -284,9 +302,10 @@ class Terms {
   /// sum is exact, and its rounded quotient cannot land on a half that the true one misses.
   [[nodiscard]] Reduction integer_sum(bool averages) const {
     const int bits = input_ == DType::boolean ? 0 : static_cast<int>(bytes_of(input_)) * 8;
-    const double largest_sum = std::ldexp(static_cast<double>(volume(axes_.max_taps())), bits);
+    const int64_t total_weight = weighs_areas_ ? spec_.divisor_value : volume(axes_.max_taps());
+    const double largest_sum = std::ldexp(static_cast<double>(total_weight), bits);
     // Integer lanes are narrower than those floats for some averages.
-    if (averages && output_ == input_ &&
+    if (averages && output_ == input_ && !weighs_areas_ &&
         (bits == 8 ? largest_sum <= 0x1p16
                    : bits == 16 && largest_sum > 0x1p22 && largest_sum <= 0x1p31)) {
       return narrow_average();
@@ -295,7 +314,7 @@ class Terms {
     // to these floats.
     if (largest_sum <= 0x1p22 && bits <= 16 && output_ != DType::float64)
       return sum_in(kSingle, averages);
-    if (largest_sum <= 0x1p51 && bits <= 32) return sum_in(kDouble, averages);
+    if ((largest_sum <= 0x1p51 && bits <= 32) || weighs_areas_) return sum_in(kDouble, averages);
     Reduction exact =
         reduction("int128", set(Accumulator::add_i128), MapKind::to_i128, MapKind::from_i128);
     if (averages) exact.divisors.emplace(axes_, spec_, DType::int64);
@@ -321,6 +340,7 @@ class Terms {
   const Spec& spec_;
   DType input_;
   DType output_;
+  bool weighs_areas_;
 };
 
 /// The gradient of a max or a min, and of the max within a blend.
@@ -366,7 +386,16 @@ Gradient smooth_gradient(const Operation& operation, const Terms::GradientSteps&
       Terms(operation, input, per_cell_type(operation, input)).cell_gradients(steps), input);
 }
 
-Program weighted_average(const Operation& operation, DType weights) {
+/// Whether an average divides one float64 sum by another. Areas do where the divisor depends on
+/// the cells, and for the widest integers, whose results only that division saturates.
+bool is_weighted(const Operation& operation) {
+  const bool is_wide_integer = !is_float(operation.input) && bytes_of(operation.input) == 8;
+  return operation.masks.weights ||
+         (operation.weighs_areas && (counts_valid_cells(operation.spec) || is_wide_integer));
+}
+
+Program weighted_average(const Operation& operation) {
+  const std::optional<DType> weights = operation.masks.weights;
   const DType result = result_type(operation.spec, operation.input);
   const Terms terms(operation, operation.input, result);
   Map divide = terms.of_doubles(MapKind::weighted_mean, result);
@@ -378,21 +407,43 @@ Program weighted_average(const Operation& operation, DType weights) {
 }
 
 /// A cell gets its weight times the sum, over its windows, of their gradient per unit of weight.
-Gradient weighted_average_gradient(const Operation& operation, DType weights) {
+Gradient weighted_average_gradient(const Operation& operation) {
+  const std::optional<DType> weights = operation.masks.weights;
   const DType input = operation.input;
-  const Terms terms(operation, DType::float64, DType::float64);
+  const DType type = per_cell_type(operation, input);
+  const Terms terms(operation, input, DType::float64);
   Program per_window{{terms.weighted_sum(weights, /*of_elements=*/false)},
                      terms.of_doubles(MapKind::weighted_share, DType::float64),
                      terms.widen(result_type(operation.spec, input))};
   restrict_to_valid_cells(per_window, operation,
                           *operation.kernels.accumulator(Accumulator::add_f64));
-  return summed_gradient(
-      operation, per_window,
-      {.terms = {terms.sum_gradient(/*averages=*/false)},
-       .epilogue = terms.of_doubles(MapKind::product, per_cell_type(operation, input)),
-       .load_second_input = terms.widen(weights),
-       .second_input = Input::weights},
-      input);
+  Program per_cell{{Terms(operation, DType::float64, weights ? DType::float64 : type)
+                        .sum_gradient(/*averages=*/false)}};
+  if (weights) {
+    per_cell.epilogue = terms.of_doubles(MapKind::product, type);
+    per_cell.load_second_input = terms.widen(*weights);
+    per_cell.second_input = Input::weights;
+  }
+  return summed_gradient(operation, per_window, per_cell, input);
+}
+
+/// Area pooling is an average. Where a window cuts through cells, its sums weigh them in the units
+/// of `geometry::AreaUnits`, and it divides by the window's volume in those units.
+template <class Lower>
+auto lower_as_average(const Operation& area, Lower lower) {
+  Spec average = area.spec;
+  average.op = Op::avg;
+  average.divisor = Divisor::input;
+  const auto& windows = area.axes.windows;
+  const bool cuts_cells = std::ranges::any_of(windows, &geometry::Windows::is_adaptive);
+  if (cuts_cells) {
+    average.divisor = Divisor::constant;
+    average.divisor_value = 1;
+    for (const geometry::Windows& axis : windows) {
+      average.divisor_value = saturating_product(average.divisor_value, axis.area_units().window);
+    }
+  }
+  return lower({area.kernels, area.axes, average, area.input, area.masks, cuts_cells});
 }
 
 /// The program that takes every cell for valid, unless it is a selection, which is complete.
@@ -403,8 +454,8 @@ Program of_all_cells(const Operation& operation) {
     case Op::max:
     case Op::min: return {{terms.extreme()}};
     case Op::avg:
-      if (const auto weights = operation.masks.weights)
-        return weighted_average(operation, *weights);
+    case Op::area:
+      if (is_weighted(operation)) return weighted_average(operation);
       return {{terms.sum(/*averages=*/true)}};
     case Op::sum: return {{terms.sum(/*averages=*/false)}};
     case Op::lp: return {{terms.lp()}};
@@ -435,6 +486,7 @@ MapFn find_map(const Kernels& kernels, MapKind kind, DType type) {
 }
 
 Program lower_forward(const Operation& operation) {
+  if (operation.spec.op == Op::area) return lower_as_average(operation, lower_forward);
   Program program = of_all_cells(operation);
   apply_quantization(program, operation);
   if (!program.selection) restrict_to_valid_cells(program, operation);
@@ -459,9 +511,9 @@ Gradient lower_backward(const Operation& operation) {
   switch (operation.spec.op) {
     case Op::max:
     case Op::min: return scatter_to_argmax(operation);
+    case Op::area: return lower_as_average(operation, lower_backward);
     case Op::avg:
-      if (const auto weights = operation.masks.weights)
-        return weighted_average_gradient(operation, *weights);
+      if (is_weighted(operation)) return weighted_average_gradient(operation);
       return linear_gradient(operation, /*averages=*/true, input);
     case Op::sum: return linear_gradient(operation, /*averages=*/false, input);
     case Op::lp:

@@ -23,6 +23,8 @@ struct Operation {
   const Spec& spec;
   DType input;
   MaskTypes masks{};
+  /// Set by the lowering itself, which takes area pooling for an average with other sums.
+  bool weighs_areas = false;
 };
 
 Program lower_forward(const Operation& operation);

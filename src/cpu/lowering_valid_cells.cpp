@@ -18,20 +18,17 @@ CellBits identity_of(const KernelSet& accumulator) {
   return bits;
 }
 
-/// Rounds to the nearest value of a 16-bit float. Its map would round twice, by way of float32.
-double round_to_half(double real, const TypeInfo& type) {
-  if (!std::isnormal(real)) return real;
-  const bool is_brain = type.encoding == Encoding::brain_float;
-  const int last_bit = std::max(std::ilogb(real), is_brain ? -126 : -14) - (is_brain ? 7 : 10);
-  return std::ldexp(std::nearbyint(std::ldexp(real, -last_bit)), last_bit);
-}
-
 class ValidCells {
  public:
   explicit ValidCells(const Operation& operation)
       : operation_(operation), missing_(missing_in(operation.spec, operation.input)) {}
 
   [[nodiscard]] bool skips_cells() const { return missing_ || operation_.masks.has_where; }
+
+  /// Whether a window's count is known only when the program runs.
+  [[nodiscard]] bool has_own_counts() const {
+    return skips_cells() || operation_.axes.given_axis() >= 0;
+  }
 
   /// Replaces the cells of this format that stand for skipped elements. With `are_tested`, the
   /// missing ones have been seen to.
@@ -62,7 +59,7 @@ class ValidCells {
       std::erase_if(term, [](const Reduction& reduction) { return reduction.needs_fused; });
     for (Reduction& reduction : term) {
       apply_to(reduction, identity_of(*reduction.accumulator));
-      if (!skips_cells()) continue;
+      if (!has_own_counts()) continue;
       reduction = reduction.unfused();
       if (!reduction.divisors) continue;
       const DType type = reduction.divisors->type();
@@ -80,7 +77,7 @@ class ValidCells {
     bool divides = false;
     bool has_wide_divisors = false;
     for (const Term& term : program.terms) {
-      if (const auto& divisors = term.front().divisors; divisors && skips_cells()) {
+      if (const auto& divisors = term.front().divisors; divisors && has_own_counts()) {
         divides = true;
         has_wide_divisors = divisors->type() != DType::float32;
       }
@@ -99,6 +96,7 @@ class ValidCells {
     const Kernels& kernels = operation_.kernels;
     Reduction counting;
     counting.name = name_of(type);
+    counting.counts_all_taps = !skips_cells();
     const bool is_single = type == DType::float32;
     MapKind kind = is_single ? MapKind::valid_as_f32 : MapKind::valid_as_f64;
     counting.accumulator =
@@ -198,7 +196,7 @@ class ValidCells {
     for (Term& term : program.terms) apply_to(term, type);
     if (skips_nan && op == Op::avg) uncounted = mean_of_numbers(program.terms.front().front());
     // A window without a valid cell has no weight, which a weighted average sees for itself.
-    const int64_t needs_no_count = operation_.masks.weights ? 1 : 0;
+    const int64_t needs_no_count = operation_.masks.weights || operation_.weighs_areas ? 1 : 0;
     if (!counts_valid_cells(operation_.spec) ||
         least_valid_cells(operation_.spec) <= needs_no_count)
       return;
@@ -273,7 +271,8 @@ std::uint64_t bits_of(const Kernels& kernels, const Scalar& scalar, DType type) 
   }
   const FloatScope scope;
   double real = to_double(scalar);
-  if (bytes_of(type) == 2) real = round_to_half(real, info_of(type));
+  // The map would round twice, by way of float32.
+  if (is_half(type)) real = round_to_half(real, type);
   const auto cell = [](void* data) {
     return Block{static_cast<std::byte*>(data), {{}, filled(1)}};
   };

@@ -98,19 +98,21 @@ PartialStore::PartialStore(const Program& program, const Extents& largest) : for
   for (const Term* term : program.all_terms()) stores_.emplace_back(term->back(), largest, layout);
   epilogue_ = Epilogue(program, largest, layout);
   if (program.counting) counts_.emplace(*program.counting, largest, layout);
+  if (program.mask_result) mask_result_.emplace(*program.mask_result, largest, layout);
   workspace_bytes_ = layout.bytes();
 }
 
 void PartialStore::run(const PartialBlock& src, const Block& dst, const Block& indices,
-                       Workspace workspace) const {
+                       Workspace workspace, const Inputs& second_input) const {
   const Block counts = counts_ ? counts_->block(dst.box, workspace) : kNoBlock;
   if (counts_)
     stores_.back().run(format_.block(stores_.size() - 1, src), counts, kNoBlock, kNoBlock,
                        workspace);
-  epilogue_.run(dst, kNoBlock, workspace, [&](std::size_t term, const Block& result) {
+  epilogue_.run(dst, second_input, workspace, [&](std::size_t term, const Block& result) {
     stores_[term].run(format_.block(term, src), result, indices, counts, workspace);
   });
   if (counts_) counts_->fill(dst, indices, workspace);
+  if (mask_result_) mask_result_->run(second_input, dst, dst, workspace);
 }
 
 }  // namespace ndpool::cpu

@@ -90,8 +90,8 @@ class PartialStore {
   /// For boxes of up to the size `largest`.
   PartialStore(const Program& program, const Extents& largest);
 
-  void run(const PartialBlock& src, const Block& dst, const Block& indices,
-           Workspace workspace) const;
+  void run(const PartialBlock& src, const Block& dst, const Block& indices, Workspace workspace,
+           const Inputs& second_input = kNoBlock) const;
 
   [[nodiscard]] int64_t workspace_bytes() const { return workspace_bytes_; }
 
@@ -100,6 +100,7 @@ class PartialStore {
   std::vector<Store> stores_;
   Epilogue epilogue_;
   std::optional<Counts> counts_;
+  std::optional<Masker> mask_result_;
   int64_t workspace_bytes_ = 0;
 };
 

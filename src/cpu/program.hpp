@@ -79,6 +79,8 @@ struct Reduction : Loading {
   bool agrees_with_fallback = false;
   /// Whether the rolling pass may take all three steps at once.
   bool may_roll = false;
+  /// Whether it is a count that skips nothing, so that a segment's length can stand in for it.
+  bool counts_all_taps = false;
 
   /// The same with its three steps kept apart.
   [[nodiscard]] Reduction unfused() const {

@@ -31,22 +31,25 @@ Box Tiling::tile(int64_t number) const {
   return box;
 }
 
-std::size_t Workers::workspace_size(int threads, int64_t bytes_each) {
-  if (bytes_each == 0) return 0;
-  return checked(Int128{threads} * bytes_each + kWorkspaceAlignment - 1, "the workspace");
+std::size_t Workers::workspace_size(int threads, int64_t bytes_each, int64_t shared_bytes) {
+  const Int128 bytes = Int128{threads} * bytes_each + shared_bytes;
+  return bytes == 0 ? 0 : checked(bytes + kWorkspaceAlignment - 1, "the workspace");
 }
 
-Workers::Workers(const Executor& executor, std::span<std::byte> workspace, int64_t bytes_each)
-    : executor_(executor), workspace_(workspace.data()), bytes_each_(bytes_each) {
+Workers::Workers(const Executor& executor, std::span<std::byte> workspace, int64_t bytes_each,
+                 int64_t shared_bytes)
+    : executor_(executor), bytes_each_(bytes_each) {
   check_thread_request(executor.threads);
-  if (workspace.size() < workspace_size(1, bytes_each)) {
-    fail("workspace has ", workspace.size(), " bytes but one thread needs ",
-         workspace_size(1, bytes_each), "; give it Plan::workspace_size() bytes");
+  const std::size_t least = workspace_size(1, bytes_each, shared_bytes);
+  if (workspace.size() < least) {
+    fail("workspace has ", workspace.size(), " bytes but one thread needs ", least,
+         "; give it Plan::workspace_size() bytes");
   }
   const auto misalignment = static_cast<int64_t>(
-      bytes_each == 0 ? 0 : -reinterpret_cast<std::uintptr_t>(workspace_) % kWorkspaceAlignment);
-  workspace_ += misalignment;
-  workspace_bytes_ = static_cast<int64_t>(workspace.size()) - misalignment;
+      least == 0 ? 0 : -reinterpret_cast<std::uintptr_t>(workspace.data()) % kWorkspaceAlignment);
+  shared_ = workspace.data() + misalignment;
+  workspace_ = shared_ + shared_bytes;
+  workspace_bytes_ = static_cast<int64_t>(workspace.size()) - misalignment - shared_bytes;
 }
 
 int Workers::allowed_threads() const {

@@ -33,11 +33,14 @@ class Tiling {
 /// The threads and the workspace of one run.
 class Workers {
  public:
-  static std::size_t workspace_size(int threads, int64_t bytes_each);
+  /// `shared_bytes` are for all threads together.
+  static std::size_t workspace_size(int threads, int64_t bytes_each, int64_t shared_bytes = 0);
 
   /// Throws `Error` if the executor is invalid or the workspace too small for one thread.
-  Workers(const Executor& executor, std::span<std::byte> workspace, int64_t bytes_each);
+  Workers(const Executor& executor, std::span<std::byte> workspace, int64_t bytes_each,
+          int64_t shared_bytes = 0);
 
+  [[nodiscard]] Workspace shared_workspace() const { return Workspace(shared_); }
   /// The first thread's workspace, for work before and after `for_each`.
   [[nodiscard]] Workspace first_workspace() const { return Workspace(workspace_); }
 
@@ -78,6 +81,7 @@ class Workers {
   void dispatch(int count, Executor::Task task, void* job) const;
 
   Executor executor_;
+  std::byte* shared_;
   std::byte* workspace_;
   int64_t workspace_bytes_;
   int64_t bytes_each_;

@@ -51,7 +51,8 @@ Accumulator forward_accumulator(const Problem& problem) {
     case Op::std: return kMoments;
     case Op::quantile:
     case Op::median:
-    case Op::mode: break;
+    case Op::mode:
+    case Op::area: break;
   }
   refuse_op(op);
 }
@@ -99,7 +100,8 @@ class Scheduler {
       case Op::std: return sum_shares(kDeviations, sizeof(Deviations::Cell));
       case Op::quantile:
       case Op::median:
-      case Op::mode: break;
+      case Op::mode:
+      case Op::area: break;
     }
     refuse_op(spec_.op);
   }

@@ -9,15 +9,15 @@ namespace {
 /// Five such blocks fit on a multiprocessor of an H100, and no device needs to be asked for it.
 constexpr int64_t kLargestTile = 44 << 10;
 constexpr int64_t kWarpThreads = 32;
-/// A segment's ends are widened by less than a packet each.
-constexpr int64_t kSegmentMargin = 2 * kPacketBytes;
+/// A stretch's ends are widened by less than a packet each.
+constexpr int64_t kStretchMargin = 2 * kPacketBytes;
 
 // The cost of a tile is counted in instructions of one thread.
 /// What a multiprocessor issues while its share of the memory's bandwidth moves a byte.
 constexpr double kByteCost = 10;
-/// What all the threads of a block, or of a segment's team, spend on finding their place.
+/// What all the threads of a block, or of a stretch's team, spend on finding their place.
 constexpr double kBlockCost = 20'000;
-constexpr double kSegmentCost = 2'000;
+constexpr double kStretchCost = 2'000;
 /// A patch's set-up; a turn of the loop over run-time rows; a cell that is read; one that is
 /// written.
 constexpr double kPatchCost = 150;
@@ -30,11 +30,11 @@ using Extents = std::array<int64_t, kPatchAxes>;
 /// One array's part of a tile, in elements.
 struct Part {
   Extents pitches{};
-  int segment_axes = 1;
-  int64_t layer_segments = 1;
-  int64_t segments = 1;
-  /// The elements of a segment, and those from the part's start to its end in shared memory.
-  int64_t segment_length = 0;
+  int stretch_axes = 1;
+  int64_t layer_stretches = 1;
+  int64_t stretches = 1;
+  /// The elements of a stretch, and those from the part's start to its end in shared memory.
+  int64_t stretch_length = 0;
   int64_t length = 0;
   /// The same span in global memory.
   int64_t reach = 0;
@@ -91,8 +91,8 @@ class Tiling {
   [[nodiscard]] double cost() const {
     const auto moved = [&](const Part& part, bool has_indices) {
       const int64_t size = layout_->value_bytes + (has_indices ? layout_->index_bytes : 0);
-      return static_cast<double>(part.segments) *
-             (kSegmentCost + kByteCost * static_cast<double>(part.segment_length * size));
+      return static_cast<double>(part.stretches) *
+             (kStretchCost + kByteCost * static_cast<double>(part.stretch_length * size));
     };
     const bool routes = layout_->accumulator == PatchAccumulator::route;
     const int64_t patches = channels() * patches_[kColumns] * patches_[kRows] * patches_[kLayers];
@@ -147,26 +147,26 @@ class Tiling {
 
   [[nodiscard]] Part part_of(const Extents& extents, bool is_source) const {
     const int64_t packet = kPacketBytes / layout_->value_bytes;
-    const int64_t margin = kSegmentMargin / layout_->value_bytes;
+    const int64_t margin = kStretchMargin / layout_->value_bytes;
     Part part;
-    part.segment_length = part.length = part.reach = channels();
+    part.stretch_length = part.length = part.reach = channels();
     bool is_whole = true;
     for (int axis = 0; axis < kPatchAxes; ++axis) {
       const Axis& each = layout_->axes[axis];
       const int64_t stride = extents[axis] == 1 ? 0
                              : is_source        ? each.stride.source
                                                 : each.stride.dest;
-      // A segment of sources may pass over a small gap. Results may have none, in any tile.
+      // A stretch of sources may pass over a small gap. Results may have none, in any tile.
       const bool continues = stride == 0 || (is_source ? stride <= part.length + 4 * margin
                                                        : is_whole && stride == part.length);
-      if (axis == kColumns || (continues && part.segment_axes == axis)) {
-        part.segment_axes = axis + 1;
+      if (axis == kColumns || (continues && part.stretch_axes == axis)) {
+        part.stretch_axes = axis + 1;
         part.pitches[axis] = stride;
-        part.segment_length += saturating_product(extents[axis] - 1, stride);
+        part.stretch_length += saturating_product(extents[axis] - 1, stride);
       } else {
         part.pitches[axis] = part.length + margin + floor_mod(stride - part.length, packet);
-        part.segments *= extents[axis];
-        if (axis == kRows) part.layer_segments = extents[axis];
+        part.stretches *= extents[axis];
+        if (axis == kRows) part.layer_stretches = extents[axis];
       }
       is_whole = is_whole && tiles(axis) == 1;
       part.length = std::min(
@@ -191,9 +191,9 @@ class Tiling {
     }
     args.cell_bytes = static_cast<int32_t>(channels() * size);
     args.shared_at = static_cast<int32_t>(shared_at);
-    args.segment_axes = part.segment_axes;
-    args.layer_segments = Divider(part.layer_segments);
-    args.team_shift = part.segments == 1 ? 7 : part.segments == 2 ? 6 : 5;
+    args.stretch_axes = part.stretch_axes;
+    args.layer_stretches = Divider(part.layer_stretches);
+    args.team_shift = part.stretches == 1 ? 7 : part.stretches == 2 ? 6 : 5;
     static_assert(kStagedThreads == 1 << 7);
     return args;
   }

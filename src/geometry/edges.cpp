@@ -34,13 +34,13 @@ bool may_read_through_edges(const Windows& windows, Range outputs, Range cells) 
 
 }  // namespace
 
-Range Segment::sources() const {
+Range Section::sources() const {
   if (is_constant) return {};
   const int64_t last = source + (positions.size() - 1) * step;
   return {std::min(source, last), std::max(source, last) + 1};
 }
 
-Segment Segment::copying(Range cells) const {
+Section Section::copying(Range cells) const {
   const Range kept = overlap_of(sources(), cells);
   if (kept.size() == 0) return {{}, 0, 0};
   if (step == 0) return *this;
@@ -49,7 +49,7 @@ Segment Segment::copying(Range cells) const {
   return {{begin, begin + kept.size()}, first, step};
 }
 
-Segment first_segment(const Windows& windows, Range positions) {
+Section first_section(const Windows& windows, Range positions) {
   const int64_t length = windows.inputs();
   const PadMode mode = windows.rule().mode;
   const int64_t cell = positions.begin - windows.rule().before;
@@ -83,10 +83,10 @@ Range sources_of(const Windows& windows, Range outputs) {
   }
   Range found;
   while (positions.size() > 0 && found != whole) {
-    const Segment segment = first_segment(windows, positions);
-    positions.begin = segment.positions.end;
-    if (segment.is_constant) continue;
-    const Range sources = segment.sources();
+    const Section section = first_section(windows, positions);
+    positions.begin = section.positions.end;
+    if (section.is_constant) continue;
+    const Range sources = section.sources();
     found = found.size() == 0
                 ? sources
                 : Range{std::min(found.begin, sources.begin), std::max(found.end, sources.end)};

@@ -1,5 +1,5 @@
 // Which input cell each position of the padding copies. Positions are those of `Windows::padded`.
-// With 4 cells of reflected padding on each side of 3, the segments are:
+// With 4 cells of reflected padding on each side of 3, the sections are:
 //
 //     position   0 1 2 | 3 | 4 5 6 | 7 | 8 9 10
 //     source     0 1 2 | 1 | 0 1 2 | 1 | 0 1 2
@@ -12,7 +12,7 @@
 namespace ndpool::geometry {
 
 /// Adjacent positions whose sources lie `step` apart, which is 1, -1 or 0.
-struct Segment {
+struct Section {
   Range positions;
   std::int64_t source;  ///< Of the first position.
   std::int64_t step;
@@ -21,11 +21,11 @@ struct Segment {
 
   [[nodiscard]] Range sources() const;
   /// The part whose sources lie in `cells`. It may be empty.
-  [[nodiscard]] Segment copying(Range cells) const;
+  [[nodiscard]] Section copying(Range cells) const;
 };
 
-/// The longest segment with which `positions` start. The windows must have edges.
-Segment first_segment(const Windows& windows, Range positions);
+/// The longest section with which `positions` start. The windows must have edges.
+Section first_section(const Windows& windows, Range positions);
 
 /// A range of inputs that holds every cell that `outputs` read, themselves or through the padding.
 /// If that wraps, the range may start below 0 or end past the axis, and then stands for the cells

@@ -3,6 +3,7 @@
 #include "core/arithmetic.hpp"
 #include "geometry/per_axis.hpp"
 #include "geometry/sizes.hpp"
+#include "ops/op_table.hpp"
 #include "ops/pad_modes.hpp"
 #include "ops/valid_cells.hpp"
 
@@ -120,6 +121,10 @@ Geometry resolve(const Spec& spec, const Shape& input) {
     const Windows& windows = geometry.windows[axis] =
         resolve_axis(spec, position, axis, input[axis]);
     geometry.pooled[axis] = true;
+    if (info_of(spec.op).weighs_areas) {
+      checked(Int128{windows.area_units().cell} * windows.inputs(),
+              "the least common multiple of the lengths of axis ", axis, " before and after");
+    }
     symmetric = symmetric && windows.rule().before == windows.rule().after;
     const int64_t taps = windows.is_sliding() ? windows.rule().kernel : windows.max_taps();
     window_cells = checked(Int128{window_cells} * taps, "the number of cells in a window");

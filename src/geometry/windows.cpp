@@ -88,8 +88,16 @@ Windows Windows::adaptive(int64_t inputs, int64_t outputs) {
   if (inputs % outputs == 0) {
     return sliding(inputs, outputs, {.kernel = inputs / outputs, .stride = inputs / outputs});
   }
+  return without_rule(Kind::adaptive, inputs, outputs);
+}
+
+Windows Windows::given(int64_t inputs, int64_t outputs) {
+  return without_rule(Kind::given, inputs, outputs);
+}
+
+Windows Windows::without_rule(Kind kind, int64_t inputs, int64_t outputs) {
   Windows windows;
-  windows.kind_ = Kind::adaptive;
+  windows.kind_ = kind;
   windows.is_identity_ = false;
   windows.inputs_ = inputs;
   windows.outputs_ = outputs;
@@ -99,6 +107,7 @@ Windows Windows::adaptive(int64_t inputs, int64_t outputs) {
 Windows Windows::transposed() const {
   // Adaptive windows are the cells that two partitions of one interval share, which is symmetric.
   if (kind_ == Kind::adaptive) return adaptive(outputs_, inputs_);
+  if (kind_ == Kind::given) return given(outputs_, inputs_);
   if (kind_ == Kind::transposed_sliding) return sliding(outputs_, inputs_, rule_);
   if (rule_.stride == 1) return sliding(outputs_, inputs_, mirrored(rule_));
   Windows windows = without_edges();
@@ -128,13 +137,13 @@ Windows Windows::without_edges() const {
 }
 
 std::optional<Upsampled> Windows::as_upsampled() const {
-  if (kind_ == Kind::adaptive) return std::nullopt;
+  if (!has_rule()) return std::nullopt;
   return is_sliding() ? Upsampled{rule_, 1} : Upsampled{mirrored(rule_), rule_.stride};
 }
 
 int64_t Windows::halo() const {
   const int64_t shared = std::max<int64_t>(max_reach(1) - 1, 0);
-  if (kind_ == Kind::adaptive) return 0;
+  if (!has_rule()) return 0;
   return std::min(is_sliding() ? shared / rule_.stride : saturating_product(shared, rule_.stride),
                   outputs_ - 1);
 }
@@ -214,18 +223,18 @@ void Windows::tabulate(Range outputs, Range inputs, Taps* table) const {
 
 int64_t Windows::max_taps() const {
   const int64_t within_reach = ceil_div(max_reach(1), step_);
-  return kind_ == Kind::adaptive ? within_reach : std::min(within_reach, rule_.kernel);
+  return has_rule() ? std::min(within_reach, rule_.kernel) : within_reach;
 }
 
 Range Windows::reach(Range outputs) const {
-  Range cells;
+  Range cells{0, inputs_};
   if (kind_ == Kind::sliding) {
     cells = {outputs.begin * rule_.stride - rule_.before,
              (outputs.end - 1) * rule_.stride - rule_.before + rule_.span()};
   } else if (kind_ == Kind::transposed_sliding) {
     cells = {ceil_div(outputs.begin + rule_.before - rule_.span() + 1, rule_.stride),
              floor_div(outputs.end - 1 + rule_.before, rule_.stride) + 1};
-  } else {
+  } else if (kind_ == Kind::adaptive) {
     cells = {scale(outputs.begin, inputs_, 0, outputs_),
              scale(outputs.end, inputs_, outputs_ - 1, outputs_)};
   }
@@ -234,12 +243,12 @@ Range Windows::reach(Range outputs) const {
 }
 
 int64_t Windows::max_reach(int64_t output_count) const {
-  int64_t cells = 0;
+  int64_t cells = inputs_;
   if (kind_ == Kind::sliding) {
     cells = saturating_product(output_count - 1, rule_.stride) + rule_.span();
   } else if (kind_ == Kind::transposed_sliding) {
     cells = ceil_div(output_count - 1 + rule_.span(), rule_.stride);
-  } else {
+  } else if (kind_ == Kind::adaptive) {
     cells = scale(output_count, inputs_, outputs_ - 1, outputs_) + 1;
   }
   return std::min(cells, inputs_);
@@ -254,7 +263,7 @@ Range Windows::interior() const {
 
 int64_t Windows::first_empty() const {
   if (outputs_ == 0) return -1;
-  if (taps(0).count == 0) return 0;
+  if (is_given() || taps(0).count == 0) return 0;
   if (kind_ == Kind::adaptive) return -1;
   // Window 0 reaches the input, so a later one is empty only if it starts past the input...
   Int128 first = ceil_div(inputs_ + rule_.before, rule_.stride);
@@ -267,10 +276,16 @@ int64_t Windows::first_empty() const {
   return first < outputs_ ? static_cast<int64_t>(first) : -1;
 }
 
+AreaUnits Windows::area_units() const {
+  if (is_sliding()) return {1, rule_.kernel};
+  const int64_t unit = std::gcd(inputs_, outputs_);
+  return {outputs_ / unit, inputs_ / unit};
+}
+
 int64_t Windows::divisor(int64_t output, Divisor rule) const {
   if (rule == Divisor::constant) return 1;
   int64_t count = rule_.kernel;
-  if (rule == Divisor::input || kind_ == Kind::adaptive) {
+  if (rule == Divisor::input || !has_rule()) {
     count = taps(output).count;
   } else if (rule == Divisor::padded) {
     count = clip(output * rule_.stride, count, step_, rule_.before + inputs_ + rule_.after).count;

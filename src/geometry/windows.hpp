@@ -19,6 +19,12 @@ struct Range {
   friend bool operator==(const Range&, const Range&) = default;
 };
 
+/// The least range that holds every position of both.
+inline Range hull(Range a, Range b) {
+  if (a.size() <= 0 || b.size() <= 0) return a.size() > 0 ? a : b;
+  return {std::min(a.begin, b.begin), std::max(a.end, b.end)};
+}
+
 /// Window `o` reads positions `o * stride - before + j * dilation` for `j < kernel`.
 struct Sliding {
   std::int64_t kernel = 1;
@@ -38,6 +44,13 @@ struct Upsampled {
   std::int64_t spacing;
 };
 
+/// The lengths of a cell and of a window when the windows cut an axis into equal parts, in the
+/// largest unit that makes both whole numbers.
+struct AreaUnits {
+  std::int64_t cell;
+  std::int64_t window;
+};
+
 class Windows {
  public:
   Windows() = default;
@@ -45,6 +58,8 @@ class Windows {
   /// Window `o` covers [floor(o * inputs / outputs), ceil((o + 1) * inputs / outputs)).
   /// `outputs` is at least 1.
   static Windows adaptive(std::int64_t inputs, std::int64_t outputs);
+  /// Segments, whose bounds each run brings. A plan knows only that any may be the whole axis.
+  static Windows given(std::int64_t inputs, std::int64_t outputs);
   /// An axis that is not pooled.
   static Windows identity(std::int64_t length) { return sliding(length, length, {}); }
 
@@ -63,6 +78,8 @@ class Windows {
   [[nodiscard]] std::int64_t outputs() const { return outputs_; }
   /// Whether `rule()` describes the windows.
   [[nodiscard]] bool is_sliding() const { return kind_ == Kind::sliding; }
+  [[nodiscard]] bool is_adaptive() const { return kind_ == Kind::adaptive; }
+  [[nodiscard]] bool is_given() const { return kind_ == Kind::given; }
   [[nodiscard]] const Sliding& rule() const { return rule_; }
   /// Sliding windows, transposed or not, in that form.
   [[nodiscard]] std::optional<Upsampled> as_upsampled() const;
@@ -91,6 +108,9 @@ class Windows {
   /// The first output whose window holds no input cell, or -1. Not for transposed windows.
   [[nodiscard]] std::int64_t first_empty() const;
 
+  /// For windows that `adaptive` made.
+  [[nodiscard]] AreaUnits area_units() const;
+
   /// This axis's factor of a window's divisor, at least 1.
   [[nodiscard]] std::int64_t divisor(std::int64_t output, Divisor rule) const;
   /// The same for each of `outputs`.
@@ -111,8 +131,10 @@ class Windows {
   [[nodiscard]] bool has_uniform_divisor(Range outputs, Divisor rule) const;
 
  private:
-  enum class Kind { sliding, adaptive, transposed_sliding };
+  enum class Kind { sliding, adaptive, transposed_sliding, given };
 
+  static Windows without_rule(Kind kind, std::int64_t inputs, std::int64_t outputs);
+  [[nodiscard]] bool has_rule() const { return !is_adaptive() && !is_given(); }
   [[nodiscard]] Taps transposed_taps(std::int64_t output) const;
 
   Kind kind_ = Kind::sliding;

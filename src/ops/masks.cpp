@@ -41,7 +41,7 @@ Spec with_masks(Spec spec, const MaskTypes& masks) {
   const OpInfo& op = info_of(spec.op);
   if (masks.weights && !op.takes_weights) {
     fail("weights is given, but ", op.name,
-         " pooling takes none; only avg does. To skip cells, use where");
+         " pooling takes none; only avg and area do. To skip cells, use where");
   }
   if (op.divides && spec.divisor == Divisor::constant) {
     fail("divisor_override is ", spec.divisor_value, ", but with ",

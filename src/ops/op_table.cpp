@@ -67,6 +67,10 @@ void check_op_fields(const Spec& spec) {
     fail("method is ", kQuantileMethodNames[method], ", which ", op.name,
          " pooling does not use; leave it out");
   }
+  if (op.weighs_areas && spec.kernel.is_set()) {
+    fail("kernel is given, but ", op.name,
+         " pooling cuts each axis into equal parts; give an output_size, or use avg");
+  }
   check_quantization_field(spec);
   if (!spec.dtype) return;
   if (!op.takes_dtype) {

@@ -57,6 +57,8 @@ struct OpInfo {
   bool runs_on_cuda = false;
   /// Whether frameworks' pooling layers can stand in for it, so that it can be translated.
   bool has_layer = false;
+  /// Whether a cell counts by the share of it that lies in a window. Such an op has no kernel.
+  bool weighs_areas = false;
 };
 
 /// Null for a number that is no `Op`.
@@ -129,6 +131,14 @@ constexpr std::optional<OpInfo> find_op(Op op) {
                     .gradient_needs = GradientNeeds::refused,
                     .preserves_constants = true,
                     .is_mergeable = false};
+    case Op::area:
+      return OpInfo{.name = "area",
+                    .integer_result = IntegerResult::rounded,
+                    .gradient_needs = GradientNeeds::nothing,
+                    .takes_dtype = true,
+                    .preserves_constants = true,
+                    .takes_weights = true,
+                    .weighs_areas = true};
   }
   return std::nullopt;
 }

@@ -17,6 +17,17 @@ void run(const Plan& plan, Buffers buffers, const Executor& executor, const Mask
   plan.run(buffers, {workspace.get(), bytes}, executor);
 }
 
+SegmentLayouts bound_layouts(const Segments& segments) {
+  return {segments.starts.layout,
+          segments.ends ? std::optional(segments.ends->layout) : std::nullopt};
+}
+
+Buffers with_segments(Buffers buffers, const Segments& segments) {
+  buffers.starts = segments.starts.data;
+  if (segments.ends) buffers.ends = segments.ends->data;
+  return buffers;
+}
+
 /// With masks, windows may be empty.
 Layout output_layout(const Spec& spec, const Layout& input, const Masks& masks) {
   return with_masks(spec, types_of(layouts_of(masks))).output_layout(input);
@@ -100,6 +111,48 @@ Tensor max_unpool_backward(const ConstView& grad_output, const ConstView& indice
   return gradient_at_indices(grad_output, indices, shape, executor, [&](const Layout& grad) {
     return Plan::unpool_backward(axes, indices.layout, grad_output.layout, grad);
   });
+}
+
+Tensor segment_pool(const ConstView& input, const Spec& spec, const Segments& segments,
+                    const Executor& executor, const Masks& masks) {
+  const SegmentLayouts bounds = bound_layouts(segments);
+  Tensor output(segment_output_layout(spec, input.layout, bounds));
+  run(Plan::segments(spec, input.layout, bounds, output.layout(), {}, {}, layouts_of(masks)),
+      with_segments({.input = input.data, .output = output.data()}, segments), executor, masks);
+  return output;
+}
+
+Tensor segment_pool_backward(const ConstView& input, const ConstView& grad_output, const Spec& spec,
+                             const Segments& segments, const Executor& executor,
+                             const Masks& masks) {
+  Tensor grad_input(input.layout);
+  const Buffers buffers{
+      .input = input.data, .grad_output = grad_output.data, .grad_input = grad_input.data()};
+  run(Plan::segments_backward(spec, input.layout, bound_layouts(segments), grad_output.layout,
+                              grad_input.layout(), {}, layouts_of(masks)),
+      with_segments(buffers, segments), executor, masks);
+  return grad_input;
+}
+
+Tensor roi_pool(const ConstView& input, const RoiSpec& spec, const ConstView& boxes,
+                const Executor& executor) {
+  Tensor output(spec.output_layout(input.layout, boxes.layout));
+  run(Plan::rois(spec, input.layout, boxes.layout, output.layout()),
+      {.input = input.data, .output = output.data(), .boxes = boxes.data}, executor);
+  return output;
+}
+
+Tensor roi_pool_backward(const ConstView& input, const ConstView& grad_output, const RoiSpec& spec,
+                         const ConstView& boxes, const Executor& executor) {
+  Tensor grad_input(input.layout);
+  run(Plan::rois_backward(spec, input.layout, boxes.layout, grad_output.layout,
+                          grad_input.layout()),
+      {.input = input.data,
+       .grad_output = grad_output.data,
+       .grad_input = grad_input.data(),
+       .boxes = boxes.data},
+      executor);
+  return grad_input;
 }
 
 }  // namespace ndpool

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "core/dtype.hpp"
+#include "cpu/given/jobs.hpp"
 #include "cpu/machine.hpp"
 #include "cpu/threads.hpp"
 #include "ops/masks.hpp"
@@ -42,7 +43,7 @@ cpu::JobPtr make_cpu_job(Task task, const cpu::Problem& problem) {
 
 Plan::Impl::Impl(std::string_view title, const Spec& spec, const geometry::Geometry& geometry,
                  std::vector<PlanArray> given, Task task, Device device, MaskLayouts masks,
-                 MakeJob make_job)
+                 const MakeJob& make_job)
     : name(title) {
   check_device(device);
   const auto add_mask = [&](const Role& role, std::optional<Layout>& mask) {
@@ -52,11 +53,8 @@ Plan::Impl::Impl(std::string_view title, const Spec& spec, const geometry::Geome
   };
   add_mask(kWhere, masks.where);
   add_mask(kWeights, masks.weights);
-  bool writes_something = false;
+  const bool writes_something = add_arrays(given);
   for (const auto& [role, layout] : given) {
-    if (role.is_written) check_writable(role.name, layout);
-    writes_something = writes_something || (role.is_written && layout.element_count() > 0);
-    arrays.emplace_back(&role, Footprint(layout));
     if (&role == &kIndices && spec.index_base != IndexBase::plane) {
       rebase.emplace(spec.index_base, geometry, layout);
     }
@@ -77,10 +75,38 @@ Plan::Impl::Impl(std::string_view title, const Spec& spec, const geometry::Geome
   if (!writes_something) return;
   std::vector<Binding> bindings;
   bindings.reserve(given.size());
-  for (const auto& [role, layout] : given) bindings.push_back({&layout, &(problem.*role.operand)});
+  for (const auto& [role, layout] : given) {
+    if (role.operand != nullptr) bindings.push_back({&layout, &(problem.*role.operand)});
+  }
   problem.axes = canonicalise(geometry, bindings, uses_indices(task, spec.op));
   job = make_job != nullptr ? make_job(problem) : make_cpu_job(task, problem);
   workspace_bytes = job->workspace_bytes();
+  shared_bytes = job->shared_bytes();
+}
+
+Plan::Impl::Impl(std::string_view title, const std::vector<PlanArray>& given,
+                 const MakeJob& make_job)
+    : name(title) {
+  cpu::Problem problem;
+  problem.machine = &cpu::current_machine();
+  isa = problem.machine->kernels->isa;
+  if (!add_arrays(given)) return;
+  for (const auto& [role, layout] : given) {
+    if (role.operand != nullptr) problem.*role.operand = cpu::image_operand(layout);
+  }
+  job = make_job(problem);
+  workspace_bytes = job->workspace_bytes();
+  shared_bytes = job->shared_bytes();
+}
+
+bool Plan::Impl::add_arrays(const std::vector<PlanArray>& given) {
+  bool writes_something = false;
+  for (const auto& [role, layout] : given) {
+    if (role.is_written) check_writable(role.name, layout);
+    writes_something = writes_something || (role.is_written && layout.element_count() > 0);
+    arrays.emplace_back(&role, Footprint(layout));
+  }
+  return writes_something;
 }
 
 void Plan::Impl::check(const Buffers& buffers, std::span<std::byte> workspace) const {
@@ -185,14 +211,15 @@ std::size_t Plan::workspace_size(int threads) const {
   if (!impl_->job) return impl_->workspace_bytes;
   const int useful = impl_->job->tiling().useful_threads();
   if (threads == 0 && useful > 1) threads = get_num_threads();
-  return cpu::Workers::workspace_size(std::clamp(threads, 1, useful), impl_->workspace_bytes);
+  return cpu::Workers::workspace_size(std::clamp(threads, 1, useful), impl_->workspace_bytes,
+                                      impl_->shared_bytes);
 }
 
 void Plan::run(const Buffers& buffers, std::span<std::byte> workspace,
                const Executor& executor) const {
   impl_->check(buffers, workspace);
   if (impl_->cuda_job) return impl_->cuda_job->run(buffers, workspace, executor.cuda_stream);
-  const cpu::Workers workers(executor, workspace, impl_->workspace_bytes);
+  const cpu::Workers workers(executor, workspace, impl_->workspace_bytes, impl_->shared_bytes);
   if (!impl_->job) return;
   impl_->job->run(buffers, workers);
   if (impl_->rebase) impl_->rebase->run(buffers.indices);

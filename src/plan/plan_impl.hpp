@@ -1,6 +1,7 @@
 // What a `Plan` holds, for the files that have its factories.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -16,7 +17,7 @@ namespace ndpool {
 struct Role {
   std::string_view name;
   const void* (*address)(const Buffers&);
-  cpu::Operand cpu::Problem::*operand;
+  cpu::Operand cpu::Problem::*operand;  ///< Null for bounds, which a job reads for itself.
   Layout cuda::Problem::*layout;
   bool is_written;
 };
@@ -49,14 +50,18 @@ struct PlanArray {
 };
 
 struct Plan::Impl {
-  using MakeJob = cpu::JobPtr (*)(const cpu::Problem&);
+  using MakeJob = std::function<cpu::JobPtr(const cpu::Problem&)>;
 
   /// The first array sets the order in which axes are walked, and with `masks` it has the shape
   /// of the input. `make_job`, if it is given, takes the place of the task's own job on the CPU.
   Impl(std::string_view title, const Spec& spec, const geometry::Geometry& geometry,
        std::vector<PlanArray> given, cuda::Task task, Device device, MaskLayouts masks = {},
-       MakeJob make_job = nullptr);
+       const MakeJob& make_job = nullptr);
+  /// For the CPU's jobs on images, whose axes keep their places: see `cpu::image_operand`.
+  Impl(std::string_view title, const std::vector<PlanArray>& given, const MakeJob& make_job);
 
+  /// Returns whether there is anything to write.
+  bool add_arrays(const std::vector<PlanArray>& given);
   void check(const Buffers& buffers, std::span<std::byte> workspace) const;
 
   std::string name;
@@ -65,6 +70,7 @@ struct Plan::Impl {
   cpu::JobPtr job;  ///< Null if there is nothing to write, or the plan is for CUDA.
   std::unique_ptr<const cuda::Job> cuda_job;
   int64_t workspace_bytes = 0;
+  int64_t shared_bytes = 0;
   std::optional<IndexRebase> rebase;
 };
 

@@ -192,6 +192,8 @@ void RegionPooling::reduce(const ConstView& input, const Region& piece, const Re
       fail("a piece of shape ", piece.shape, " at ", piece.begin,
            " is not part of one window on axis ", axis);
     }
+    // A cell's weight depends on where it lies in the whole window.
+    if (info_of(spec_.op).weighs_areas && geometry_.windows[axis].is_adaptive()) continue;
     const auto window = geometry::window_within(geometry_.windows[axis], outputs.begin[axis], cut);
     has_taps = has_taps && window;
     if (window) setup.axes.windows[setup.placement.slot(axis)] = *window;

@@ -69,6 +69,8 @@ class Job {
   virtual void run(const Buffers& buffers, const Workers& workers) const = 0;
   /// For one thread.
   [[nodiscard]] int64_t workspace_bytes() const { return workspace_bytes_; }
+  /// For all threads together.
+  [[nodiscard]] int64_t shared_bytes() const { return shared_.bytes(); }
   [[nodiscard]] virtual std::string describe() const = 0;
   [[nodiscard]] const Tiling& tiling() const { return tiling_; }
 
@@ -78,6 +80,7 @@ class Job {
   Problem problem_;
   Tiling tiling_;
   int64_t workspace_bytes_ = 0;
+  WorkspaceLayout shared_;
 };
 
 using JobPtr = std::unique_ptr<const Job>;

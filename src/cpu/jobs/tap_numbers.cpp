@@ -164,8 +164,8 @@ int64_t TapNumbers::Axis::source(int64_t output, int64_t tap) const {
   if (tap >= real.count) return -1;
   const int64_t position = real.first + tap * padded.step();
   if (!windows.has_edges()) return position;
-  const geometry::Segment segment = geometry::first_segment(windows, {position, position + 1});
-  return segment.is_constant ? -1 : segment.source;
+  const geometry::Section section = geometry::first_section(windows, {position, position + 1});
+  return section.is_constant ? -1 : section.source;
 }
 
 int64_t TapNumbers::number_of(int64_t index, const Extents& window) const {

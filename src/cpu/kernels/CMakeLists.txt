@@ -4,7 +4,8 @@ foreach(isa IN LISTS NDPOOL_BUILT_ISAS)
   add_library(${target} OBJECT
     tables/float32.cpp tables/extremes.cpp tables/fused.cpp tables/accumulators.cpp tables/argmax.cpp
     tables/skipping_nan.cpp maps/table.cpp maps/rearrange.cpp maps/survey.cpp select/table.cpp
-    maps/tap_numbers.cpp gradient/tap_numbers.cpp tables/quantized.cpp tables/entry.cpp)
+    maps/tap_numbers.cpp gradient/tap_numbers.cpp tables/quantized.cpp tables/areas.cpp
+    bins/bins.cpp tables/entry.cpp)
   ndpool_project_options(${target})
   target_include_directories(${target} PRIVATE
     ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)

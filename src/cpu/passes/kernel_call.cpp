@@ -8,15 +8,14 @@ namespace {
 using geometry::Range;
 using geometry::Windows;
 
-/// Far enough to cover the latency of memory. Where planes or rows are short, it is a whole number
-/// of the steps between windows, so that each tap fetches what that tap will read later.
+/// Where planes or rows are short, the distance is a whole number of the steps between windows, so
+/// that each tap fetches what that tap will read later.
 int64_t prefetch_distance(const PoolArgs& args) {
-  constexpr int64_t kDistance = 16 << 10;
   for (const WindowLoop* loop : {&args.depth, &args.height}) {
     const int64_t step = loop->src * loop->rule.stride;
-    if (step > 0 && step <= 8 * kDistance) return round_up(kDistance, step);
+    if (step > 0 && step <= 8 * kPrefetchDistance) return round_up(kPrefetchDistance, step);
   }
-  return kDistance;
+  return kPrefetchDistance;
 }
 
 }  // namespace
@@ -37,6 +36,8 @@ KernelCall::KernelCall(const PassContext& context, const AxisList& axes, const K
     axes_.push_back({*axis, windows, windows.max_taps(), context.axes.index_pitch[*axis],
                      has_form ? form : WindowForm::table});
   }
+  if (kernel.algorithm == Algorithm::area_fold && axes_.front().windows.is_adaptive())
+    units_ = axes_.front().windows.area_units();
   for (int axis = 0; axis < kAxes; ++axis) {
     const Windows& windows = context.axes.windows[axis];
     const bool is_spare = windows.is_identity() && windows.inputs() == 1;
@@ -58,6 +59,12 @@ void KernelCall::operator()(const Block& src, const Block& dst, Workspace worksp
     }
     describe_axis(axes_[i], src, dst, workspace, *loops[i]);
     args.first_index += plane.begin[axes_[i].number] * axes_[i].index_pitch;
+  }
+  args.area = {};
+  if (units_) {
+    const int axis = axes_.front().number;
+    args.area = {units_->cell, units_->window,
+                 dst.box.begin[axis] * units_->window - src.box.begin[axis] * units_->cell};
   }
   args.divisor = divisor_constant_;
   args.component_stride = src.component_stride;

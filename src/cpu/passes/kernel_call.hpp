@@ -5,6 +5,9 @@
 
 namespace ndpool::cpu {
 
+/// Far enough to cover the latency of memory.
+inline constexpr int64_t kPrefetchDistance = 16 << 10;
+
 inline constexpr Taps kOneTap{0, 1};
 inline constexpr float kOne = 1;
 inline constexpr WindowLoop kUnusedAxis{1, &kOneTap, &kOne, 0, 0, 0, 0, 1, 1, {0, 1, 1, 1}};
@@ -40,6 +43,8 @@ class KernelCall {
   const KernelSet* set_;
   /// Whether the innermost other axes lie inside the pooled ones, and so may serve as cells.
   bool has_cells_;
+  /// Set for `area_fold` if its windows cut through cells.
+  std::optional<geometry::AreaUnits> units_;
   float divisor_constant_;
   Divisor divisor_;
   Requantization requantization_;

@@ -122,7 +122,7 @@ std::vector<PassPtr> make_kernel_passes(const PassContext& context, const AxisLi
 PassPtr make_slide_pass(const PassContext& context, const AxisList& axes);
 /// The innermost axes, with rows transposed into lanes.
 PassPtr make_transposed_pass(const PassContext& context, const AxisList& axes);
-/// The contiguous axis at stride 1, with segments of a row in the lanes. It runs `load` and `store`
+/// The contiguous axis at stride 1, with parts of a row in the lanes. It runs `load` and `store`
 /// itself, so they must take no side operand.
 PassPtr make_rolling_pass(const PassContext& context, const AxisList& axes, const Map& load,
                           const Map& store);

@@ -49,6 +49,8 @@ bool accepts_fold(const Request& r, const Pattern& pattern) {
 
 bool accepts_long_fold(const Request& r, const Pattern& /*pattern*/) { return !is_short(r); }
 
+bool accepts_area_fold(const Request& r, const Pattern& /*pattern*/) { return r.axes.size() == 1; }
+
 bool accepts_scan(const Request& r, const Pattern& /*pattern*/) {
   return r.axes.size() == 1 && !r.context.has_divisor_table();
 }
@@ -386,6 +388,7 @@ AlgorithmInfo info_of(Algorithm algorithm) {
     case Algorithm::strips_gradient:
       return {"strips gradient", forward_square_rule, accepts_strips_gradient,
               strips_gradient_cycles};
+    case Algorithm::area_fold: return {"area fold", table, accepts_area_fold, long_fold_cycles};
     case Algorithm::slide: return {"slide"};
     case Algorithm::rolling: return {"rolling"};
     case Algorithm::transposed: return {"transposed"};

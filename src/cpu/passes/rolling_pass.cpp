@@ -1,6 +1,6 @@
 // Rolling windows along long contiguous rows, for accumulators that are costly to move and to
-// combine. It is the scan of kernels/across/scan.hpp, with one segment of the row in each lane. A
-// segment is as long as a window, so each window is a suffix of one segment and a prefix of the
+// combine. It is the scan of kernels/across/scan.hpp, with one part of the row in each lane. A
+// part is as long as a window, so each window is a suffix of one part and a prefix of the
 // next:
 //
 //     row      a b c d|e f g h|i j k l|m n o p
@@ -46,7 +46,7 @@ class RollingPass final : public Pass {
       const Row to{dst.data + at[1], outputs, store_.dst, dst.component_stride};
       for (int64_t first = outputs.begin; first < outputs.end; first += lanes_ * taps_) {
         const int64_t lanes = std::min(lanes_, ceil_div(outputs.end - first, taps_));
-        pool_segments(from, to, first, lanes, buffers);
+        pool_parts(from, to, first, lanes, buffers);
       }
     });
   }
@@ -110,9 +110,9 @@ class RollingPass final : public Pass {
     int64_t lanes;
   };
 
-  /// Computes the outputs from `first` on, a segment of them in each of `lanes`.
-  void pool_segments(const Row& from, const Row& to, int64_t first, int64_t lanes,
-                     const Buffers& buffers) const {
+  /// Computes the outputs from `first` on, a part of them in each of `lanes`.
+  void pool_parts(const Row& from, const Row& to, int64_t first, int64_t lanes,
+                  const Buffers& buffers) const {
     const int64_t start = first - before_;
     const int64_t slices = ceil_div(taps_, steps_);
     const auto slice = [&](int64_t origin, int64_t number) {
@@ -142,7 +142,7 @@ class RollingPass final : public Pass {
       prefetch(from, slice(start + taps_, number + kSlicesAhead));
       prefetch(to, slice(first, number + kSlicesAhead));
       scan_suffixes(number);
-      // Prefix j holds the next segment's first j cells, so prefix 0 is empty.
+      // Prefix j holds the next part's first j cells, so prefix 0 is empty.
       const Slice right = slice(start + taps_ - 1, number);
       if (number > 0)
         copy_step(buffers.prefixes + (steps_ - 1) * pitch_, buffers.prefixes - pitch_, lanes);

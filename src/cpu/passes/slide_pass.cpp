@@ -328,6 +328,7 @@ class SlidePass final : public Pass {
 
 PassPtr make_slide_pass(const PassContext& context, const AxisList& axes) {
   if (axes != AxisList{kAxis} || !context.has_few_channels()) return nullptr;
+  if (context.set->kernels[0].algorithm == Algorithm::area_fold) return nullptr;  // It has no scan.
   const Windows& windows = context.axes.windows[kAxis];
   const std::optional<geometry::Upsampled> upsampled = windows.as_upsampled();
   if (!upsampled || (upsampled->spacing > 1 && !has_zero_identity(*context.set))) return nullptr;

@@ -1,9 +1,9 @@
 // How networks lie on a tile, with a window in each lane. Lanes must be adjacent cells, so they are
 // either channels, or positions at stride 1 along the innermost axis with their channels. Otherwise
-// an axis is cut into as many segments as there are lanes, and the tile is transposed:
+// an axis is cut into as many parts as there are lanes, and the tile is transposed:
 //
-//     [outer axes][segments x their positions][inner axes]
-//     [outer axes][positions][inner axes][segments]
+//     [outer axes][parts x their positions][inner axes]
+//     [outer axes][positions][inner axes][parts]
 #pragma once
 
 #include "cpu/select/networks.hpp"

@@ -123,13 +123,13 @@ class NetworkMethod final : public Method {
     const int64_t outer = volume(reach.size, 0, axis);
     const int64_t cells = volume(reach.size, axis);
     const int64_t run_bytes = axis > 0 ? staged.keys.stride[axis - 1] : 0;
-    const int64_t segment = own.size[axis] * plan_.rules[axis].stride * staged.keys.stride[axis];
+    const int64_t part = own.size[axis] * plan_.rules[axis].stride * staged.keys.stride[axis];
     const auto to_lanes = [&](const std::byte* src, const Buffer& buffer) {
       const Block lanes = workspace.block(buffer, reach, kSlotBytes);
       // Part of a square is slow. The next run overwrites the extra columns.
       for (int64_t i = 0; i < outer; ++i) {
         transpose_(bytes, {src + i * run_bytes, lanes.data + i * cells * kSlotBytes, plan_.lanes,
-                           std::max(cells, vector_lanes_), segment, kSlotBytes});
+                           std::max(cells, vector_lanes_), part, kSlotBytes});
       }
       return lanes;
     };

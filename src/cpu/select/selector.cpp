@@ -10,9 +10,11 @@ Selector::Selector(const Machine& machine, const Axes& axes,
   const SelectionProblem problem{machine, axes, std::move(selection)};
   std::vector<Candidate> candidates;
   offer_per_window(problem, candidates);
-  offer_sliding(problem, candidates);
-  offer_pivot(problem, candidates);
-  offer_networks(problem, candidates);
+  if (axes.given_axis() < 0) {
+    offer_sliding(problem, candidates);
+    offer_pivot(problem, candidates);
+    offer_networks(problem, candidates);
+  }
   const auto order = [&](const Candidate& candidate) {
     return std::pair(candidate.name != machine.favoured_selection,
                      candidate.tile.cycles_per_output);

@@ -19,6 +19,22 @@ Extents largest_piece(const Axes& padded) {
   return piece;
 }
 
+/// With many channels a segment is worth staging alone, and with few its neighbours join it.
+Extents tile_of_segments(const Axes& axes) {
+  constexpr int64_t kMostChannels = 64;
+  Extents tile = filled(1);
+  tile[kChannel] = std::clamp<int64_t>(axes.windows[kChannel].inputs(), 1, kMostChannels);
+  tile[axes.given_axis()] = kMostChannels / tile[kChannel];
+  return tile;
+}
+
+Extents piece_of_segments(const Axes& axes, Extents tile) {
+  const int axis = axes.given_axis();
+  tile[axis] =
+      std::clamp<int64_t>(axes.windows[axis].inputs(), 1, kMostStagedCells / tile[kChannel]);
+  return tile;
+}
+
 }  // namespace
 
 CostedTile WindowReader::choose_tile(const SelectionProblem& problem, double cycles_per_tap) {
@@ -26,6 +42,7 @@ CostedTile WindowReader::choose_tile(const SelectionProblem& problem, double cyc
   const auto& cycles = problem.machine.cycles.selection;
   const double taps = cells_in(padded.max_taps());
   const double per_window = cycles.per_window + cycles_per_tap * taps;
+  if (padded.given_axis() >= 0) return {tile_of_segments(padded), per_window};
   if (!is_staged_whole(padded, filled(1)))
     return {filled(1), per_window + cycles.per_tile * taps / cells_in(largest_piece(padded))};
   return grow_tile(filled(1), padded.outputs(), [&](const Extents& tile) {
@@ -38,15 +55,34 @@ CostedTile WindowReader::choose_tile(const SelectionProblem& problem, double cyc
 WindowReader::WindowReader(const SelectionProblem& problem, const Extents& tile, bool with_indices,
                            WorkspaceLayout& layout)
     : padded_(problem.padded),
+      given_axis_(padded_.given_axis()),
       most_taps_(volume(padded_.max_taps())),
       stages_tile_(is_staged_whole(padded_, tile)),
-      piece_(stages_tile_ ? padded_.max_reach(tile) : largest_piece(padded_)),
+      piece_(given_axis_ >= 0 ? piece_of_segments(padded_, tile)
+             : stages_tile_   ? padded_.max_reach(tile)
+                              : largest_piece(padded_)),
       load_(problem, piece_, layout),
       keys_(layout.reserve(most_taps_, problem.selection->key_bytes())) {
   if (!with_indices) return;
   load_indices_.emplace(problem.selection->indices, problem.axes, piece_, layout);
   staged_indices_ = layout.reserve(volume(piece_), sizeof(int64_t));
   indices_ = layout.reserve(most_taps_, sizeof(int64_t));
+}
+
+std::optional<Box> WindowReader::staged_reach(const Inputs& inputs, const Box& outputs) const {
+  if (given_axis_ < 0) return stages_tile_ ? std::optional(padded_.reach(outputs)) : std::nullopt;
+  geometry::Range all;
+  int64_t taps = 0;
+  for (const geometry::Range& segment :
+       inputs.segments.subspan(outputs.begin[given_axis_], outputs.size[given_axis_])) {
+    all = hull(all, segment);
+    taps += std::min(segment.size(), kMostStagedCells);
+  }
+  // Segments that lie far apart would have most of their hull staged for nothing.
+  if (all.size() > std::min(piece_[given_axis_], 8 * taps)) return std::nullopt;
+  Box reach = outputs;
+  reach.set(given_axis_, all);
+  return reach;
 }
 
 WindowReader::Staged WindowReader::stage(const Inputs& inputs, const Box& box,

@@ -17,7 +17,7 @@ struct WindowKeys {
 };
 
 /// A tile is staged whole if it is small. Otherwise it has one window, which is staged in pieces
-/// that leave out the gaps of a dilation.
+/// that leave out the gaps of a dilation. For segments this is decided a tile at a time.
 class WindowReader {
  public:
   /// The tile that suits a method which takes this long on each tap.
@@ -32,16 +32,18 @@ class WindowReader {
     Key* const keys = workspace.items<Key>(keys_, most_taps_);
     int64_t* const indices =
         load_indices_ ? workspace.items<int64_t>(indices_, most_taps_) : nullptr;
-    const Staged whole = stages_tile_ ? stage(inputs, padded_.reach(outputs), workspace) : Staged{};
+    const std::optional<Box> reach = staged_reach(inputs, outputs);
+    const Staged whole = reach ? stage(inputs, *reach, workspace) : Staged{};
     Box window{outputs.begin, filled(1)};
     Box taps;  // Its first cell, and how many taps it has on each axis.
     for (int changed = 0; changed >= 0;) {
       for (int axis = changed; axis < kAxes; ++axis) {
         const Taps own = padded_.windows[axis].taps(window.begin[axis]);
-        taps.set(axis, {own.first, own.first + own.count});
+        taps.set(axis, axis == given_axis_ ? inputs.segments[window.begin[axis]]
+                                           : geometry::Range{own.first, own.first + own.count});
       }
       WindowKeys<Key> found{{keys, 0}, indices, false};
-      if (stages_tile_) {
+      if (reach) {
         append(whole, taps, found);
       } else {
         for_each_tile({{}, taps.size}, piece_, [&](Box piece) {
@@ -63,6 +65,8 @@ class WindowReader {
     const int64_t* indices = nullptr;
   };
 
+  /// The inputs of a tile, if they are staged whole.
+  [[nodiscard]] std::optional<Box> staged_reach(const Inputs& inputs, const Box& outputs) const;
   [[nodiscard]] Staged stage(const Inputs& inputs, const Box& box, Workspace workspace) const;
 
   template <class Key>
@@ -95,6 +99,7 @@ class WindowReader {
   }
 
   Axes padded_;
+  int given_axis_;
   int64_t most_taps_;
   bool stages_tile_;
   /// The largest box that is staged at once.

@@ -1,6 +1,6 @@
 // Padding that holds cells, as plain data that a kernel can evaluate. Kernels pool the windows of
 // `Windows::padded`, and ask here which cell each of those positions copies. geometry/edges.hpp has
-// the same map in segments, for the CPU.
+// the same map in sections, for the CPU.
 #pragma once
 
 #include "core/divider.hpp"

@@ -33,6 +33,9 @@ const KernelSet* accumulator_kernels(Accumulator accumulator) {
     case Accumulator::mean_of_numbers_f32: return mean_of_numbers_kernels();
     case Accumulator::mean_of_int8: return mean_of_bytes_kernels(/*is_signed=*/true);
     case Accumulator::mean_of_uint8: return mean_of_bytes_kernels(/*is_signed=*/false);
+    case Accumulator::area_f32: return float32_area_kernels();
+    case Accumulator::area_f64: return float64_area_kernels(/*are_pairs=*/false);
+    case Accumulator::area_f64_pair: return float64_area_kernels(/*are_pairs=*/true);
     case Accumulator::quantized_int8_in_i16: return quantized_in_i16_kernels(/*is_signed=*/true);
     case Accumulator::quantized_uint8_in_i16: return quantized_in_i16_kernels(/*is_signed=*/false);
     case Accumulator::quantized_int8_in_f32: return quantized_in_f32_kernels(/*is_signed=*/true);

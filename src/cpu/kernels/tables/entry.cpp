@@ -23,6 +23,7 @@ extern constinit const Kernels kKernels{
     .from_tap_numbers = from_tap_numbers,
     .tap_gather = tap_gather_kernel,
     .select = &kSelectKernels,
+    .bins = find_bin_kernel,
 };
 
 }  // namespace ndpool::cpu::NDPOOL_ISA

@@ -11,6 +11,8 @@ const KernelSet* exact_float32_kernels(bool is_min);
 const KernelSet* extreme_number_kernels(bool is_min);
 const KernelSet* mean_of_numbers_kernels();
 const KernelSet* float32_sum_kernels();
+const KernelSet* float32_area_kernels();
+const KernelSet* float64_area_kernels(bool are_pairs);
 const KernelSet* extreme_kernels(DType dtype, bool is_min);
 const KernelSet* fused_sum_kernels(DType dtype);
 const KernelSet* mean_of_bytes_kernels(bool is_signed);
@@ -27,5 +29,6 @@ void to_tap_numbers(const TapNumberArgs& args);
 void from_tap_numbers(const TapNumberArgs& args);
 TapGatherFn tap_gather_kernel(DType dtype);
 extern const SelectKernels kSelectKernels;
+BinFn find_bin_kernel(BinKernel kernel, DType dtype);
 
 }  // namespace ndpool::cpu::NDPOOL_ISA

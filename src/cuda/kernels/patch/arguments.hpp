@@ -106,11 +106,11 @@ struct CopyArgs {
   int32_t cell_bytes = 0;
   /// Where the part starts in shared memory, before it is shifted to match the array's alignment.
   int32_t shared_at = 0;
-  /// A segment covers this many of the axes.
-  int32_t segment_axes = 1;
-  /// The segments in one layer of a whole tile.
-  Divider layer_segments;
-  /// 2^team_shift threads copy a segment.
+  /// A stretch covers this many of the axes.
+  int32_t stretch_axes = 1;
+  /// The stretches in one layer of a whole tile.
+  Divider layer_stretches;
+  /// 2^team_shift threads copy a stretch.
   int32_t team_shift = 0;
 };
 

@@ -1,9 +1,9 @@
 // Moves one array's part of a tile between global and shared memory, 16 bytes at a time whatever
 // the length and the alignment of its rows.
 //
-// The part is cut into *segments*, each of which is one span of global memory: whole planes, a band
-// of whole rows, or a piece of a row. A byte has the same address modulo 16 in both memories, so
-// all but the ends of a segment are aligned in both.
+// The part is cut into *stretches*, each of which is contiguous in global memory: whole planes, a
+// band of whole rows, or a piece of a row. A byte has the same address modulo 16 in both memories,
+// so all but the ends of a stretch are aligned in both.
 #pragma once
 
 #include "cuda/kernels/elements.hpp"
@@ -18,30 +18,30 @@ struct TileBounds {
   int32_t count[kPatchAxes];
 };
 
-/// The ends of a segment are copied in units of `kUnitBytes`, which divides the size of an element.
+/// The ends of a stretch are copied in units of `kUnitBytes`, which divides the size of an element.
 template <int kUnitBytes>
 class alignas(kPacketBytes) TileCopy {
  public:
   /// A null `array` is never copied.
   NDPOOL_HOST_DEVICE TileCopy(const CopyArgs& args, const std::byte* array, int32_t item,
                               const TileBounds& bounds, SharedMemory shared)
-      : segment_bytes_(args.cell_bytes) {
+      : stretch_bytes_(args.cell_bytes) {
     int64_t start = item * args.batch_stride;
-    int32_t segments[kPatchAxes];
+    int32_t stretches[kPatchAxes];
     bool is_empty = array == nullptr;
     NDPOOL_DEVICE_UNROLL
     for (int axis = 0; axis < kPatchAxes; ++axis) {
       start += int64_t{bounds.begin[axis]} * args.strides[axis];
-      const bool is_within = axis == kColumns || axis < args.segment_axes;
-      if (is_within) segment_bytes_ += (bounds.count[axis] - 1) * args.strides[axis];
-      segments[axis] = is_within ? 1 : bounds.count[axis];
+      const bool is_within = axis == kColumns || axis < args.stretch_axes;
+      if (is_within) stretch_bytes_ += (bounds.count[axis] - 1) * args.strides[axis];
+      stretches[axis] = is_within ? 1 : bounds.count[axis];
       is_empty |= bounds.count[axis] <= 0;
     }
     global_ = is_empty ? nullptr : const_cast<std::byte*>(array) + start;
     shared_ =
         shared.address(args.shared_at + reinterpret_cast<std::uintptr_t>(global_) % kPacketBytes);
-    rows_ = segments[kRows];
-    segments_ = is_empty ? 0 : segments[kLayers] * args.layer_segments.value<int32_t>();
+    rows_ = stretches[kRows];
+    stretches_ = is_empty ? 0 : stretches[kLayers] * args.layer_stretches.value<int32_t>();
     array_ = {-static_cast<int32_t>(lesser<int64_t>(start, kPacketBytes)),
               static_cast<int32_t>(lesser<int64_t>(args.span - start, INT32_MAX))};
   }
@@ -49,12 +49,12 @@ class alignas(kPacketBytes) TileCopy {
   /// The address of the part's first cell in shared memory.
   [[nodiscard]] NDPOOL_HOST_DEVICE uint32_t shared() const { return shared_; }
 
-  /// Starts to copy the part in. A segment is widened to whole packets wherever that stays within
+  /// Starts to copy the part in. A stretch is widened to whole packets wherever that stays within
   /// the array, as loading its ends by the unit would make the thread wait.
   NDPOOL_HOST_DEVICE void load(const CopyArgs& args, SharedMemory shared, int32_t thread) const {
-    for_each_segment(args, thread, [&](int32_t offset, uint32_t address) {
+    for_each_stretch(args, thread, [&](int32_t offset, uint32_t address) {
       const auto skew = static_cast<int32_t>(address % kPacketBytes);
-      const int32_t whole = (skew + segment_bytes_ + kPacketBytes - 1) & -kPacketBytes;
+      const int32_t whole = (skew + stretch_bytes_ + kPacketBytes - 1) & -kPacketBytes;
       const Interval bytes{greater(-skew, array_.begin - offset),
                            lesser(whole - skew, array_.end - offset)};
       for_each_access(
@@ -68,9 +68,9 @@ class alignas(kPacketBytes) TileCopy {
   }
 
   NDPOOL_HOST_DEVICE void store(const CopyArgs& args, SharedMemory shared, int32_t thread) const {
-    for_each_segment(args, thread, [&](int32_t offset, uint32_t address) {
+    for_each_stretch(args, thread, [&](int32_t offset, uint32_t address) {
       for_each_access(
-          args, thread, global_ + offset, address, segment_bytes_,
+          args, thread, global_ + offset, address, stretch_bytes_,
           [&](std::byte* to, uint32_t from) {
             Whole::load(shared.pointer(from)).store(in_global_memory(to));
           },
@@ -84,21 +84,21 @@ class alignas(kPacketBytes) TileCopy {
   using Whole = Packet<kPacketBytes>;
   using Unit = Packet<kUnitBytes>;
 
-  /// Calls `use(offset from global_, shared address)` for each segment of the thread's team.
+  /// Calls `use(offset from global_, shared address)` for each stretch of the thread's team.
   template <class Use>
-  NDPOOL_HOST_DEVICE void for_each_segment(const CopyArgs& args, int32_t thread, Use use) const {
+  NDPOOL_HOST_DEVICE void for_each_stretch(const CopyArgs& args, int32_t thread, Use use) const {
     NDPOOL_DEVICE_LOOP
-    for (int32_t segment = thread >> args.team_shift; segment < segments_;
-         segment += kStagedThreads >> args.team_shift) {
-      int32_t layer = segment;
-      const int32_t row = args.layer_segments.take_from(layer);
+    for (int32_t stretch = thread >> args.team_shift; stretch < stretches_;
+         stretch += kStagedThreads >> args.team_shift) {
+      int32_t layer = stretch;
+      const int32_t row = args.layer_stretches.take_from(layer);
       if (row >= rows_) continue;
       use(layer * args.strides[kLayers] + row * args.strides[kRows],
           shared_ + layer * args.pitches[kLayers] + row * args.pitches[kRows]);
     }
   }
 
-  /// Shares a segment among its team, as whole packets and as the units before and after those.
+  /// Shares a stretch among its team, as whole packets and as the units before and after those.
   /// There are at most 30 units, and a team has 32 threads or more.
   template <class UsePacket, class UseUnit>
   static NDPOOL_HOST_DEVICE void for_each_access(const CopyArgs& args, int32_t thread,
@@ -121,9 +121,9 @@ class alignas(kPacketBytes) TileCopy {
   /// The part's first cell.
   std::byte* global_;
   uint32_t shared_;
-  int32_t segment_bytes_;
-  /// Segments are numbered as in a whole tile, but only `rows_` of each layer exist.
-  int32_t segments_;
+  int32_t stretch_bytes_;
+  /// Stretches are numbered as in a whole tile, but only `rows_` of each layer exist.
+  int32_t stretches_;
   int32_t rows_;
   /// The bytes of the array near `global_`, counted from there.
   Interval array_;
