@@ -5,10 +5,12 @@ nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS
   src/arguments.cpp
   src/array.cpp
   src/attributes.cpp
+  src/destination.cpp
   src/dialects.cpp
   src/dlpack_array.cpp
   src/field_values.cpp
   src/gil.cpp
+  src/given_windows.cpp
   src/masks.cpp
   src/module.cpp
   src/numpy_array.cpp

@@ -37,6 +37,34 @@ def adaptive_avg_pool(
     return result
 
 
+def area_pool(
+    x: Array,
+    output_size: Sizes,
+    *,
+    axes: PerAxis | None = None,
+    dtype: ResultType = None,
+    out: Array | None = None,
+    missing: Scalar | None = None,
+    min_count: int | None = None,
+    fill_value: Scalar | None = None,
+    where: SupportsDLPack | None = None,
+    weights: SupportsDLPack | None = None,
+) -> Array:
+    """Averages over equal parts of each pooled axis, so that the mean of the array is kept.
+
+    Window i of m on an axis of length n covers i * n / m up to (i + 1) * n / m, and a cell counts
+    by the share of it that lies inside. The arguments are those of `adaptive_avg_pool`.
+
+    >>> area_pool(np.array([0.0, 9.0, 0.0]), (2,))
+    array([3., 3.])
+    """
+    spec = Spec("area", output_size=output_size, axes=axes, dtype=dtype)
+    result: Array = pool_valid_cells(
+        x, spec, out, missing, min_count, fill_value, None, None, where, weights
+    )
+    return result
+
+
 def adaptive_max_pool(
     x: Array,
     output_size: Sizes,

@@ -301,6 +301,62 @@ def max_unpool(
 def max_unpool_backward(
     grad_output: Array, indices: SupportsDLPack, axes: PerAxis | None, out: Array | None
 ) -> Array: ...
+def segment_pool(
+    starts: SupportsDLPack,
+    ends: SupportsDLPack | None,
+    x: Array,
+    spec: Spec,
+    out: Array | tuple[Array, Array] | None,
+    threads: int,
+    where: SupportsDLPack | None,
+    weights: SupportsDLPack | None,
+) -> Any: ...
+def segment_pool_backward(
+    starts: SupportsDLPack,
+    ends: SupportsDLPack | None,
+    x: Array | tuple[int, ...],
+    grad_output: Array,
+    spec: Spec,
+    out: Array | None,
+    threads: int = 0,
+    where: SupportsDLPack | None = None,
+    weights: SupportsDLPack | None = None,
+) -> Array: ...
+
+class RoiSpec:
+    def __init__(
+        self,
+        method: str,
+        output_size: PerAxis,
+        spatial_scale: float,
+        sampling_ratio: int = -1,
+        aligned: bool = False,
+    ) -> None: ...
+    def check(self, x: SupportsDLPack, boxes: SupportsDLPack) -> None: ...
+    def pool(
+        self,
+        x: Array,
+        boxes: SupportsDLPack,
+        out: Array | tuple[Array, Array] | None,
+        threads: int = 0,
+    ) -> Any: ...
+    def backward(
+        self,
+        x: Array | tuple[int, ...],
+        grad_output: Array,
+        boxes: SupportsDLPack,
+        out: Array | None,
+        threads: int = 0,
+    ) -> Array: ...
+
+def fractional_max_pool(
+    x: Array,
+    kernel: PerAxis,
+    samples: SupportsDLPack,
+    out: Array,
+    indices: Array | None,
+    threads: int,
+) -> None: ...
 def check_masks(
     spec: Spec, shape: Sequence[int], where: SupportsDLPack | None, weights: SupportsDLPack | None
 ) -> None: ...

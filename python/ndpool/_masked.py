@@ -19,6 +19,8 @@ from ._tiles import Operands, gather, pool_tile
 
 # A larger array is pooled a tile at a time, so that its inverted mask is never held whole.
 _TILE_BYTES = 8 << 20
+# A function of `_core` that pools plain arrays, or gives their gradient.
+Engine = Callable[..., Any]
 _WINDOW_FIELDS = "kernel", "stride", "padding", "dilation", "rounding", "output_size", "axes"
 
 
@@ -28,7 +30,7 @@ def coverage_spec(spec: Spec, has_weights: bool) -> Spec:
     keywords: dict[str, Any] = {name: getattr(spec, name) for name in _WINDOW_FIELDS}
     keywords |= {"pad_mode": spec.pad_mode, "pad_value": 1 if "constant" in modes else None}
     if has_weights:
-        return Spec("avg", **keywords, dtype="float32", min_count=spec.min_count, fill_value=0)
+        return Spec(spec.op, **keywords, dtype="float32", min_count=spec.min_count, fill_value=0)
     if (spec.min_count or 1) > 1:
         return Spec("max", **keywords, missing=0, min_count=spec.min_count)
     return Spec("max", **keywords, allow_empty_windows=True)
@@ -105,12 +107,14 @@ def _into(out: Any, result: Any) -> Any:
     return out.harden_mask() if is_hard else out
 
 
-def _pool_whole(x: Any, spec: Spec, out: Any, where: Any, weights: Any) -> tuple[Any, ...]:
+def _pool_whole(
+    x: Any, spec: Spec, out: Any, where: Any, weights: Any, engine: Engine = _core.pool
+) -> tuple[Any, ...]:
     """The coverage, the values and any indices."""
     data, valid, weights = _operands(x, spec, where, weights)
-    pooled = _core.pool(data, spec, out, 0, valid, weights)
+    pooled = engine(data, spec, out, 0, valid, weights)
     flags, valid_flags, _ = coverage_operands(spec, data, valid, weights)
-    coverage = _core.pool(
+    coverage = engine(
         flags, coverage_spec(spec, weights is not None), None, 0, valid_flags, weights
     )
     return coverage, *(pooled if spec.return_indices else (pooled,))
@@ -153,29 +157,29 @@ def _pool_in_tiles(x: Any, spec: Spec, where: Any, weights: Any) -> tuple[Any, .
     return results
 
 
-def pool(x: Any, spec: Spec, out: Any, where: Any, weights: Any) -> Any:
+def pool(
+    x: Any, spec: Spec, out: Any, where: Any, weights: Any, engine: Engine = _core.pool
+) -> Any:
     _core.check_masks(spec, x.shape, where, weights)
     is_pair = spec.return_indices and isinstance(out, tuple) and len(out) == 2
     masked_out = out[0] if is_pair else out
     plain_out = (_data_of(masked_out), out[1]) if is_pair else _data_of(out)
-    if x.nbytes > _TILE_BYTES and out is None:
+    if x.nbytes > _TILE_BYTES and out is None and engine is _core.pool:
         coverage, values, *indices = _pool_in_tiles(x, spec, where, weights)
     else:
-        coverage, values, *indices = _pool_whole(x, spec, plain_out, where, weights)
+        coverage, values, *indices = _pool_whole(x, spec, plain_out, where, weights, engine)
     result = _into(masked_out, with_mask(spec, own_fill_value(x), values, coverage))
     return (result, *indices) if indices else result
 
 
 def pool_backward(
-    x: Any, grad_output: Any, spec: Spec, indices: Any, out: Any, where: Any, weights: Any
+    x: Any, grad_output: Any, spec: Spec, out: Any, where: Any, weights: Any, engine: Engine
 ) -> Any:
     """The gradient is masked where `x` is. A masked entry of `grad_output` passes nothing on."""
     data, valid, weights = _operands(x, spec, where, weights)
     if isinstance(grad_output, np.ma.MaskedArray):
         grad_output = grad_output.filled(0)
-    gradient = _core.pool_backward(
-        data, grad_output, spec, indices, _data_of(out), 0, valid, weights
-    )
+    gradient = engine(data, grad_output, spec, out=_data_of(out), where=valid, weights=weights)
     return _into(out, _keeping(own_fill_value(x), gradient, np.ma.getmask(x).copy()))
 
 

@@ -1,6 +1,7 @@
 """Pooling by a `Spec`, unpooling, and their gradients."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from . import _core
@@ -133,7 +134,8 @@ def pool_backward(
         return _core.pool_backward(x, grad_output, spec, indices, out, 0, where, weights)
     from . import _masked
 
-    gradient: Array = _masked.pool_backward(x, grad_output, spec, indices, out, where, weights)
+    engine = partial(_core.pool_backward, indices=indices)
+    gradient: Array = _masked.pool_backward(x, grad_output, spec, out, where, weights, engine)
     return gradient
 
 

@@ -7,6 +7,7 @@
 #include "array.hpp"
 #include "core/fail.hpp"
 #include "dialects.hpp"
+#include "given_windows.hpp"
 #include "ndpool/runtime.hpp"
 #include "operations.hpp"
 #include "porting.hpp"
@@ -61,6 +62,7 @@ void bind(nb::module_& module) {
 
   nb::class_<PythonSpec> spec_type = bind_spec(module);
   bind_operations(module, spec_type);
+  bind_given_windows(module);
   bind_regions(module);
   bind_pyramids(module);
   bind_streams(module);

@@ -3,7 +3,7 @@
 #include "arguments.hpp"
 #include "array.hpp"
 #include "core/fail.hpp"
-#include "cuda.hpp"
+#include "destination.hpp"
 #include "geometry/resolve.hpp"
 #include "masks.hpp"
 #include "ops/masks.hpp"
@@ -17,69 +17,12 @@ namespace {
 using namespace nb::literals;
 using Prepared = Problem::Prepared;
 
-/// An array that a run writes: the caller's, or else a new one.
-class Destination {
- public:
-  Destination(std::string_view name, nb::handle given) : is_given_(!given.is_none()) {
-    if (is_given_) array_ = borrow_on_any_device(name, given, Access::write);
-  }
-
-  [[nodiscard]] std::optional<Layout> given_layout() const {
-    return array_.object.is_valid() ? std::optional(array_.view.layout) : std::nullopt;
-  }
-
-  void* data(const Array& model, const Layout& layout) {
-    if (!array_.object.is_valid()) array_ = make_array_like(model, layout);
-    return array_.view.data;
-  }
-
-  [[nodiscard]] const Array& array() const { return array_; }
-  [[nodiscard]] nb::object result() const { return finish(array_); }
-
-  void note_written() const {
-    if (is_given_) torch::increment_version(array_.object);
-  }
-
- private:
-  bool is_given_;
-  Array array_;
-};
-
-void run_on(Operands operands, std::initializer_list<const Destination*> destinations,
-            const Plan& plan, const Buffers& buffers, int threads) {
-  const auto note_written = [&] {
-    for (const Destination* destination : destinations) destination->note_written();
-  };
-  try {
-    if ((*operands.begin())->device != Device{}) {
-      cuda::run(plan, buffers, operands);
-    } else {
-      run(plan, buffers, threads);
-    }
-  } catch (const nb::python_error&) {
-    note_written();  // Unlike a refusal, an interrupt leaves the destinations partly written.
-    throw;
-  }
-  note_written();
-}
-
-/// The caller's destination if there is one, which must have the shape of `dense`.
-Layout result_layout(const Problem& problem, const Layout& dense) {
-  if (!problem.result) return dense;
-  const Layout& given = *problem.result;
-  if (given.shape() != dense.shape() || given.dtype() != dense.dtype()) {
-    fail("out is ", name_of(given.dtype()), ' ', given.shape(), " but the result is ",
-         name_of(dense.dtype()), ' ', dense.shape(), "; pass an array of that type and shape");
-  }
-  return given;
-}
-
 /// Reads the input.
 Prepared prepare_forward(const Problem& problem) {
   const MaskLayouts masks = problem.masks();
   // A mask allows windows that hold no cell.
   const Layout dense = with_masks(problem.spec, types_of(masks)).output_layout(problem.first);
-  const Layout result = result_layout(problem, dense);
+  const Layout result = result_layout(problem.result, dense);
   if (!problem.index_type)
     return {Plan::forward(problem.spec, problem.first, result, problem.device, masks), result};
   const Layout indices =
@@ -92,7 +35,8 @@ Prepared prepare_forward(const Problem& problem) {
 Prepared prepare_backward(const Problem& problem) {
   const Layout& input = problem.first;
   const Layout& grad_output = problem.second.value();
-  const Layout result = result_layout(problem, Layout::like(input, input.dtype(), input.shape()));
+  const Layout result =
+      result_layout(problem.result, Layout::like(input, input.dtype(), input.shape()));
   const MaskLayouts masks = problem.masks();
   if (!problem.third)
     return {Plan::backward(problem.spec, input, grad_output, result, problem.device, masks),
@@ -106,7 +50,7 @@ Prepared prepare_backward(const Problem& problem) {
 /// Reads values and indices. The spec is the adaptive pooling that has the result's shape.
 Prepared prepare_unpool(const Problem& problem) {
   const Layout& values = problem.first;
-  const Layout result = result_layout(problem, problem.spec.output_layout(values));
+  const Layout result = result_layout(problem.result, problem.spec.output_layout(values));
   const Dims axes = geometry::pooled_axes(problem.spec, values.rank());
   return {Plan::unpool(axes, values, problem.second.value(), result, problem.device), result};
 }
@@ -116,7 +60,7 @@ Prepared prepare_unpool_backward(const Problem& problem) {
   const Layout& grad_output = problem.first;
   const Layout& indices = problem.second.value();
   const Layout result =
-      result_layout(problem, Layout::like(indices, grad_output.dtype(), indices.shape()));
+      result_layout(problem.result, Layout::like(indices, grad_output.dtype(), indices.shape()));
   const Dims axes = geometry::pooled_axes(problem.spec, grad_output.rank());
   return {Plan::unpool_backward(axes, indices, grad_output, result, problem.device), result};
 }
@@ -125,9 +69,8 @@ nb::object pool(nb::handle x, nb::handle spec_object, nb::handle out, int thread
                 nb::handle weights) {
   const auto& [spec, index_type] = to_spec(spec_object);
   const Array input = borrow_on_any_device("x", x, Access::read_untracked);
-  const bool is_pair = index_type && PyTuple_Check(out.ptr()) && nb::len(out) == 2;
-  Destination values("out", is_pair ? nb::object(out[0]) : out);
-  Destination indices("out[1]", is_pair ? nb::object(out[1]) : nb::none());
+  Results results(out, index_type.has_value());
+  auto& [values, indices] = results;
   const MaskArrays masks(where, weights, borrow_on_any_device);
   const Operands operands{&input, &values.array(), &indices.array(), masks.where(),
                           masks.weights()};
@@ -149,22 +92,6 @@ nb::object pool(nb::handle x, nb::handle spec_object, nb::handle out, int thread
   return index_type ? nb::make_tuple(values.result(), indices.result()) : values.result();
 }
 
-/// Stands in for an input whose values the gradient does not depend on.
-Array input_of_shape(nb::handle shape, const Array& grad_output, const Spec& spec, bool has_indices,
-                     const Destination& result) {
-  if (!has_indices && gradient_reads_input(spec)) {
-    fail<TypeError>("x is ", shown(shape), ", but this gradient depends on the input's values; ",
-                    "pass the input itself, or for max and min the saved indices");
-  }
-  const Layout& model = grad_output.view.layout;
-  // With `dtype`, the gradient of the result does not tell the input's type, but `out` does.
-  const DType dtype = (spec.dtype ? result.given_layout().value_or(model) : model).dtype();
-  return {.object = grad_output.object,
-          .view = {nullptr, Layout::like(model, dtype, to_shape("x", shape))},
-          .device = grad_output.device,
-          .name = grad_output.name};
-}
-
 nb::object pool_backward(nb::handle x, nb::handle grad_output, nb::handle spec_object,
                          nb::handle indices, nb::handle out, int threads, nb::handle where,
                          nb::handle weights) {
@@ -175,10 +102,9 @@ nb::object pool_backward(nb::handle x, nb::handle grad_output, nb::handle spec_o
       has_indices ? borrow_on_any_device("indices", indices, Access::read) : Array{};
   Destination result("out", out);
   const MaskArrays masks(where, weights, borrow_on_any_device);
-  const Array input = PyTuple_Check(x.ptr())
-                          ? input_of_shape(x, gradient, with_masks(spec, types_of(masks.layouts())),
-                                           has_indices, result)
-                          : borrow_on_any_device("x", x, Access::read);
+  const bool reads_input =
+      !has_indices && gradient_reads_input(with_masks(spec, types_of(masks.layouts())));
+  const Array input = input_of_gradient(x, gradient, reads_input, spec.dtype.has_value(), result);
   const Operands operands{&input,          &gradient,     &saved,
                           &result.array(), masks.where(), masks.weights()};
   const auto ready =

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from .. import Spec, pool
 from .._core import Regions, fill_value_of, preserves_constants
+from .._integers import round_and_saturate
 from .._regions import Region
 from .._tiles import stand_in
 from .declarations import changed, honoured
@@ -179,6 +180,7 @@ def _blending_as_floats(pixels: Any, spec: Spec) -> tuple[Any, Spec]:
 def _finished(dtype: np.dtype[Any], fill: Any, floats: NDArray[Any]) -> NDArray[Any]:
     holes, result = np.isnan(floats), floats
     if dtype.kind in "iu":
-        limits = np.iinfo(dtype)
-        result = np.asarray(np.rint(np.nan_to_num(floats)).clip(limits.min, limits.max), dtype)
+        numbers = np.array(np.nan_to_num(floats))
+        round_and_saturate(numbers, dtype)
+        result = numbers.astype(dtype)
     return result if fill is None else np.where(holes, dtype.type(fill), result)

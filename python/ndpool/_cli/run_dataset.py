@@ -110,7 +110,7 @@ def _job(
     if has_others and (op := _own_op(dataset, name, own["op"])):
         own = {key: each for key, each in own.items() if key not in _OP_KEYWORDS} | {"op": op}
         mask_files = mask_files._replace(weights=None)
-    elif source.array.dtype == bool and own["op"] in ("avg", "lp", "median", "quantile"):
+    elif source.array.dtype == bool and own["op"] in ("avg", "area", "lp", "median", "quantile"):
         own.setdefault("dtype", "float64")
     return make_job(source, Spec(**own), _masks_for(source, mask_files))
 
@@ -118,6 +118,11 @@ def _job(
 def _own_op(dataset: Dataset, name: str, op: str) -> str | None:
     """A variable that describes the others may not suit the op that they get."""
     if name in dataset.named_in("cell_measures"):
+        if op == "area":
+            raise CommandError(
+                f"{name} measures the cells, and no sum takes parts of cells as --op area does; "
+                "pool one variable, or use --op avg"
+            )
         return "sum"
     variable = dataset.variables[name]
     stored = np.dtype(variable.encoding.get("dtype", variable.dtype))
@@ -151,7 +156,7 @@ def _pooled_coordinate(
     }
     if name in dataset.bounds():
         result = coordinates.bounds(values, variable.dims[0], keywords)
-    elif (even := source.spacing.get(name)) and coordinates.has_edges(name, keywords):
+    elif (even := source.spacing.get(name)) and coordinates.keeps_even_grid(name, keywords):
         result = coordinates.on_even_grid(even, len(values), name, keywords)
     else:
         dims = [dim if dim in moved else "" for dim in variable.dims]

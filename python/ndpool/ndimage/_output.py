@@ -6,6 +6,7 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from .._integers import limits, round_and_saturate
 from .._pool import pool
 from ._box import Box, real
 
@@ -33,7 +34,7 @@ def filtered(
         return result
     pooled = pool(x, spec)
     if op == "avg" and pooled.dtype.kind == "f" and result.dtype.kind in "biu":
-        _round_and_saturate(pooled, result.dtype)
+        round_and_saturate(pooled, result.dtype)
     elif pooled.dtype.kind == "f" and result.dtype.kind == "b":
         np.trunc(pooled, out=pooled)  # SciPy converts to bool as to any other integer.
     np.copyto(result, pooled, casting="unsafe")
@@ -87,17 +88,5 @@ def _nearest_held(value: float, dtype: np.dtype[Any]) -> float:
     if dtype.kind not in "biu":
         with np.errstate(over="ignore"):
             return float(dtype.type(value))
-    low, high = _limits(dtype)
+    low, high = limits(dtype)
     return 0 if math.isnan(value) else int(min(max(value, low), high))
-
-
-def _limits(dtype: np.dtype[Any]) -> tuple[int, int]:
-    return (0, 1) if dtype.kind == "b" else (np.iinfo(dtype).min, np.iinfo(dtype).max)
-
-
-def _round_and_saturate(means: NDArray[np.float64], dtype: np.dtype[Any]) -> None:
-    """Does what the engine does for an average that keeps its integer type."""
-    low, high = _limits(dtype)
-    # float64 rounds the largest 64-bit integers up, to a value that they cannot hold.
-    top = float(high) if float(high) == high else math.nextafter(high, 0)
-    np.clip(np.rint(means, out=means), float(low), top, out=means)

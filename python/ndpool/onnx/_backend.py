@@ -98,7 +98,8 @@ def _checked_function(node: Any, opset: int | None, known: set[str]) -> Function
 class Backend(base.Backend):  # type: ignore[misc]
     """Runs MaxPool, AveragePool, LpPool, the three global pools and MaxUnpool, at every opset.
 
-    It also runs QLinearAveragePool and QLinearGlobalAveragePool of the domain com.microsoft.
+    It also runs MaxRoiPool and RoiAlign, and
+    QLinearAveragePool and QLinearGlobalAveragePool of the domain com.microsoft.
     Constant, Identity, Squeeze and Unsqueeze may stand between them. Any other operator raises
     NotImplementedError, and a faulty node ValueError.
     """

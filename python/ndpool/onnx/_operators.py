@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from .. import Spec, _core, max_unpool, pool
 from ._nodes import MICROSOFT, POOLS, QLINEAR_POOLS, UNPOOL, attributes_of, layer_of, text_of
+from ._rois import prepare_max_roi_pool, prepare_roi_align
 
 Function = Callable[..., Any]
 
@@ -122,6 +123,8 @@ OPERATORS = {
     **{("", name): Operator(_prepare_pool) for name in POOLS},
     ("", "MaxPool"): Operator(_prepare_pool, most_outputs=2),
     ("", UNPOOL): Operator(_prepare_unpool, 2, 3),
+    ("", "MaxRoiPool"): Operator(prepare_max_roi_pool, 2, 2),
+    ("", "RoiAlign"): Operator(prepare_roi_align, 3, 3),
     **{
         (MICROSOFT, name): Operator(_prepare_qlinear_pool, 4, 5, optional_inputs=(2,))
         for name in QLINEAR_POOLS

@@ -46,6 +46,8 @@ from ._modules import (
     MaxUnpool3d,
 )
 from ._pool import Pool, pool
+from ._rois import roi_align, roi_pool
+from ._segments import segment_pool
 from ._stats import Stats, stats
 from ._switch import disable, enable
 
@@ -74,5 +76,8 @@ __all__ = [
     "enable",
     "functional",
     "pool",
+    "roi_align",
+    "roi_pool",
+    "segment_pool",
     "stats",
 ]

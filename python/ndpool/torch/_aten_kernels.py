@@ -8,7 +8,7 @@ from typing import Any
 
 from torch import Tensor
 
-from . import _context, _routing
+from . import _context, _fractional, _routing
 from ._calls import max_pool
 from ._gradient import TrackedByTapNumbers
 from ._operators import NUMBERING, OPERATORS, Operator, Unpooling
@@ -72,6 +72,9 @@ def kernels_for(device: str) -> Kernels:
                 kernels[f"{operator.aten_name}_backward", backend] = _backward_kernel(
                     name, operator
                 )
+    for rank in (2, 3) if device == "cpu" else ():
+        name = f"fractional_max_pool{rank}d"
+        kernels[name, backend] = falling_back(name, partial(_fractional.aten_kernel, rank))
     # PyTorch builds a max without indices from other operators, above autograd. Inference mode
     # skips autograd, but every call passes BackendSelect. A backend kernel would not do: it stops
     # the compiler and export from decomposing the operator.

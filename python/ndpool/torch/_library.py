@@ -24,3 +24,12 @@ def define(name: str, schema: str, kernel: Callable[..., Any], fake: Callable[..
 
 def define_gradient(operator: Any, save: Callable[..., None], backward: Callable[..., Any]) -> None:
     torch.library.register_autograd(operator, backward, setup_context=save, lib=LIBRARY)
+
+
+def refuse_gradient(operator: Any) -> None:
+    """For an operator that is itself a gradient."""
+
+    def refuse(*_: Any) -> None:
+        raise NotImplementedError(f"{operator} has no gradient, so there is no second derivative")
+
+    define_gradient(operator, lambda ctx, inputs, output: None, refuse)

@@ -21,6 +21,24 @@ def _check_tensor(name: str, value: object) -> None:
         raise TypeError(f"{name} is a {type(value).__name__}; pass torch.as_tensor({name})")
 
 
+def check_operands(x: Tensor, where: Tensor | None = None, weights: Tensor | None = None) -> None:
+    _check_tensor("x", x)
+    if where is not None:
+        _check_tensor("where", where)
+    if weights is not None:
+        _check_tensor("weights", weights)
+        if _context.needs_gradient(weights):
+            raise ValueError("weights requires grad, but gets no gradient; pass weights.detach()")
+
+
+def refuse_tangent(name: str, x: Tensor) -> None:
+    """A custom operator would drop it in silence."""
+    if _context.is_transformed() and torch.autograd.forward_ad.unpack_dual(x).tangent is not None:
+        raise NotImplementedError(
+            f"ndpool.torch.{name} has no forward-mode derivative; use backward"
+        )
+
+
 def pool(
     x: Tensor, spec: Spec, *, where: Tensor | None = None, weights: Tensor | None = None
 ) -> Any:
@@ -35,13 +53,7 @@ def pool(
     tensor([2., 0., 2., 0.])
     """
     _check_spec(spec)
-    _check_tensor("x", x)
-    if where is not None:
-        _check_tensor("where", where)
-    if weights is not None:
-        _check_tensor("weights", weights)
-        if _context.needs_gradient(weights):
-            raise ValueError("weights requires grad, but gets no gradient; pass weights.detach()")
+    check_operands(x, where, weights)
     is_transformed = _context.is_transformed()
     # Under `vmap`, a tensor does not show that it requires a gradient.
     may_need_gradient = x.requires_grad or (is_transformed and x.is_floating_point())

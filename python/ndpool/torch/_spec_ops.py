@@ -23,7 +23,7 @@ def _with_masks(text: str, where: torch.dtype | None, weights: torch.dtype | Non
     return _core.with_masks(_spec_text.read(text), where, weights)
 
 
-def _spec_for(text: str, where: Tensor | None, weights: Tensor | None) -> Spec:
+def spec_for(text: str, where: Tensor | None, weights: Tensor | None) -> Spec:
     return _with_masks(text, *(None if mask is None else mask.dtype for mask in (where, weights)))
 
 
@@ -43,7 +43,7 @@ def holds_argmax(second: Tensor) -> bool:
 def _empty_results(
     x: Tensor, text: str, where: Tensor | None, weights: Tensor | None, saves: bool
 ) -> tuple[Tensor, Tensor]:
-    spec = _spec_for(text, where, weights)
+    spec = spec_for(text, where, weights)
     shape = _training.output_shape(spec, x.shape)
     values = empty_in_order_of(x, shape, getattr(torch, _core.result_type(spec, x.dtype)))
     if kind := _argmax_type(spec, x, saves):
@@ -120,7 +120,7 @@ INDICES_FROM_TAP_NUMBERS = _library.define(
 
 def save(ctx: Any, inputs: tuple[Any, ...], output: tuple[Tensor, Tensor]) -> None:
     x, text, where, weights, _ = inputs
-    spec = _spec_for(text, where, weights)
+    spec = spec_for(text, where, weights)
     ctx.input = spec._text, x.shape, x.dtype
     ctx.set_materialize_grads(False)
     if not x.is_floating_point():  # A function transform calls this for any input.

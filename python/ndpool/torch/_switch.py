@@ -5,7 +5,7 @@ import warnings
 from contextlib import AbstractContextManager, nullcontext
 
 from .. import _torch_private
-from . import _aten_kernels, _context
+from . import _aten_kernels, _context, _vision_kernels
 from ._operators import has_cuda
 from ._override import Override
 
@@ -34,7 +34,11 @@ _overrides: dict[str, list[Override]] = {}
 
 def _install(device: str) -> list[Override]:
     """One override for each namespace of operators."""
-    return [Override("aten", _aten_kernels.kernels_for(device))]
+    tables = {
+        "aten": _aten_kernels.kernels_for(device),
+        "torchvision": _vision_kernels.kernels_for(device),
+    }
+    return [Override(namespace, kernels) for namespace, kernels in tables.items() if kernels]
 
 
 def _update() -> None:

@@ -14,7 +14,7 @@ from torch import Tensor
 from torch.nn import functional as _theirs
 
 from .._types import PerAxis, Sizes
-from . import _calls
+from . import _calls, _fractional
 
 __all__ = [
     "adaptive_avg_pool1d",
@@ -29,6 +29,8 @@ __all__ = [
     "avg_pool1d",
     "avg_pool2d",
     "avg_pool3d",
+    "fractional_max_pool2d",
+    "fractional_max_pool3d",
     "lp_pool1d",
     "lp_pool2d",
     "lp_pool3d",
@@ -444,4 +446,48 @@ def max_unpool3d(
         stride,
         padding,
         output_size,
+    )
+
+
+def fractional_max_pool2d(
+    input: Tensor,
+    kernel_size: PerAxis,
+    output_size: PerAxis | None = None,
+    output_ratio: float | Sequence[float] | None = None,
+    return_indices: bool = False,
+    _random_samples: Tensor | None = None,
+) -> Any:
+    """As `torch.nn.functional.fractional_max_pool2d`."""
+    return _calls.attempt(
+        _theirs.fractional_max_pool2d,
+        _fractional.pool,
+        2,
+        input,
+        kernel_size,
+        output_size,
+        output_ratio,
+        return_indices,
+        _random_samples,
+    )
+
+
+def fractional_max_pool3d(
+    input: Tensor,
+    kernel_size: PerAxis,
+    output_size: PerAxis | None = None,
+    output_ratio: float | Sequence[float] | None = None,
+    return_indices: bool = False,
+    _random_samples: Tensor | None = None,
+) -> Any:
+    """As `torch.nn.functional.fractional_max_pool3d`."""
+    return _calls.attempt(
+        _theirs.fractional_max_pool3d,
+        _fractional.pool,
+        3,
+        input,
+        kernel_size,
+        output_size,
+        output_ratio,
+        return_indices,
+        _random_samples,
     )
