@@ -3,7 +3,7 @@ ndpool_project_options(ndpool_c_harness)
 target_compile_options(ndpool_c_harness PRIVATE -O1)
 target_link_libraries(ndpool_c_harness PUBLIC ndpool_harness)
 
-ndpool_test_program(capi_test arguments_test.cpp layers_test.cpp results_test.cpp)
+ndpool_test_program(capi_test arguments_test.cpp bounds_test.cpp layers_test.cpp results_test.cpp)
 target_link_libraries(capi_test PRIVATE ndpool_c_harness)
 add_test(NAME capi COMMAND capi_test)
 

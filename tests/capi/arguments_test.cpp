@@ -57,8 +57,8 @@ class CArguments : public testing::Test {
   ndpool_layout output = to_c(Layout(DType::float32, {2, 2}));
   std::vector<float> x = std::vector<float>(16, 1);
   std::vector<float> y = std::vector<float>(4, -1);
-  ndpool_buffers buffers{sizeof buffers, x.data(), y.data(), nullptr, nullptr,
-                         nullptr,        nullptr,  nullptr,  nullptr};
+  ndpool_buffers buffers{sizeof buffers, x.data(), y.data(), nullptr, nullptr, nullptr, nullptr,
+                         nullptr,        nullptr,  nullptr,  nullptr, nullptr, nullptr};
   std::vector<std::byte> workspace = std::vector<std::byte>(1 << 20);
   PlanHandle plan{nullptr, ndpool_plan_destroy};
 };

@@ -37,7 +37,11 @@ static_assert(agree<Op>({{NDPOOL_OP_MAX, Op::max},
                          {NDPOOL_OP_STD, Op::std},
                          {NDPOOL_OP_QUANTILE, Op::quantile},
                          {NDPOOL_OP_MEDIAN, Op::median},
-                         {NDPOOL_OP_MODE, Op::mode}}));
+                         {NDPOOL_OP_MODE, Op::mode},
+                         {NDPOOL_OP_AREA, Op::area}}));
+static_assert(agree<RoiMethod>({{NDPOOL_ROI_MAX, RoiMethod::max},
+                                {NDPOOL_ROI_BILINEAR_AVG, RoiMethod::bilinear_avg},
+                                {NDPOOL_ROI_BILINEAR_MAX, RoiMethod::bilinear_max}}));
 static_assert(agree<PadMode>({{NDPOOL_PAD_NONE, PadMode::none},
                               {NDPOOL_PAD_CONSTANT, PadMode::constant},
                               {NDPOOL_PAD_EDGE, PadMode::edge},

@@ -89,7 +89,11 @@ Problem generate_for_c(const Family& family, Pass pass, std::uint64_t seed, int 
     const auto is_empty = [&](int64_t axis) {
       return problem.pooled.shape()[static_cast<int>(axis)] == 0;
     };
-    if (std::none_of(axes.begin(), axes.end(), is_empty)) return problem;
+    // C keeps an axis with a kernel of 1, and an area takes no kernel.
+    bool needs_kernel = false;
+    for (int entry = 0; entry < axes.size() && problem.spec.op == Op::area; ++entry)
+      needs_kernel = needs_kernel || problem.spec.output_size.get(entry, -1) < 0;
+    if (std::none_of(axes.begin(), axes.end(), is_empty) && !needs_kernel) return problem;
   }
 }
 
@@ -163,8 +167,19 @@ Buffers Arrays::buffers() const {
 
 ndpool_buffers Arrays::c_buffers() const {
   const Buffers all = buffers();
-  return {sizeof(ndpool_buffers), all.input,      all.output, all.indices, all.saved_indices,
-          all.grad_output,        all.grad_input, all.where,  all.weights};
+  return {sizeof(ndpool_buffers),
+          all.input,
+          all.output,
+          all.indices,
+          all.saved_indices,
+          all.grad_output,
+          all.grad_input,
+          all.where,
+          all.weights,
+          nullptr,
+          nullptr,
+          nullptr,
+          nullptr};
 }
 
 std::vector<std::byte> Arrays::bytes() {

@@ -1,7 +1,8 @@
 find_package(Threads REQUIRED)
 
 add_library(ndpool_harness STATIC
-  check.cpp data.cpp families.cpp generate.cpp guarded.cpp mask_arrays.cpp problem.cpp)
+  check.cpp data.cpp families.cpp generate.cpp given_problems.cpp guarded.cpp guarded_run.cpp
+  mask_arrays.cpp problem.cpp)
 ndpool_project_options(ndpool_harness)
 target_compile_options(ndpool_harness PRIVATE -O1)
 target_link_libraries(ndpool_harness PUBLIC ndpool_oracle)
@@ -21,8 +22,8 @@ target_link_libraries(allocation_test PRIVATE ndpool_harness)
 add_test(NAME allocation COMMAND allocation_test)
 
 ndpool_test_program(engine_test
-  accuracy_test.cpp extremes_test.cpp float_state_test.cpp gradient_test.cpp main.cpp
-  pad_modes_test.cpp quantization_test.cpp random_test.cpp result_type_test.cpp sweep_test.cpp
+  accuracy_test.cpp extremes_test.cpp float_state_test.cpp given_windows_test.cpp gradient_test.cpp
+  main.cpp pad_modes_test.cpp quantization_test.cpp random_test.cpp result_type_test.cpp sweep_test.cpp
   valid_cells_test.cpp variance_test.cpp)
 target_link_libraries(engine_test PRIVATE ndpool_harness)
 

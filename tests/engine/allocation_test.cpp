@@ -7,6 +7,7 @@
 #include <new>
 
 #include "engine/generate.hpp"
+#include "engine/given_problems.hpp"
 #include "engine/guarded.hpp"
 #include "engine/mask_arrays.hpp"
 
@@ -75,6 +76,38 @@ TEST(Allocation, NeverHappensInARun) {
         ASSERT_EQ(allocations_in_run(problem, 1 + number % 2), 0) << describe(problem);
       }
     }
+  }
+}
+
+TEST(Allocation, NeverHappensInARunOverSegments) {
+  Random random(1);
+  for (int number = 0; number < 200; ++number) {
+    if (const auto problem = draw_segment_problem(kPasses[number % 3], random)) {
+      ASSERT_EQ(allocations_in_run(*problem, 1 + number % 2), 0) << describe(*problem);
+    }
+  }
+}
+
+TEST(Allocation, NeverHappensInARunOverImages) {
+  const Layout images(DType::float32, {1, 8, 6, 6});
+  const Layout bins(DType::float32, {1, 8, 2, 2});
+  const Layout boxes(DType::float32, {1, 5});
+  const std::vector<float> zeros(images.element_count());
+  std::vector<float> result(zeros.size());
+  const RoiSpec max{.output_size = 2};
+  for (const Plan& plan :
+       {Plan::rois(max, images, boxes, bins), Plan::rois_backward(max, images, boxes, bins, images),
+        Plan::fractional_max(2, images, {DType::float32, {1, 8, 2}}, bins)}) {
+    std::vector<std::byte> workspace(plan.workspace_size());
+    const long before = allocations;
+    plan.run({.input = zeros.data(),
+              .output = result.data(),
+              .grad_output = zeros.data(),
+              .grad_input = result.data(),
+              .boxes = zeros.data(),
+              .samples = zeros.data()},
+             workspace);
+    EXPECT_EQ(allocations, before) << plan.describe();
   }
 }
 

@@ -1,10 +1,9 @@
 #include "engine/check.hpp"
 
-#include <deque>
 #include <stdexcept>
 
 #include "engine/crash_report.hpp"
-#include "engine/guarded.hpp"
+#include "engine/guarded_run.hpp"
 #include "engine/mask_arrays.hpp"
 #include "oracle/oracle.hpp"
 
@@ -14,24 +13,16 @@ namespace {
 using oracle::Expected;
 using oracle::Values;
 
-/// Runs the tasks last to first, and notes the most that it was given.
-void run_reversed(void* most_tasks, int count, Executor::Task task, void* job) {
-  int& most = *static_cast<int*>(most_tasks);
-  most = std::max(most, count);
-  for (int index = count - 1; index >= 0; --index) task(job, index);
-}
-
 /// The arrays of one problem, and what the oracle expects in those that are written.
-class Trial {
+class Trial : public GuardedRun {
  public:
   Trial(const Problem& problem, const Values* chosen_input, const Target* target)
-      : problem_(problem),
-        target_(target),
+      : GuardedRun(problem.seed, target),
+        problem_(problem),
         axes_(oracle::pooled_axes(problem.spec, problem.full.rank())),
         chosen_input_(chosen_input),
-        random_(problem.seed),
-        masks_(problem),
-        buffers_(masks_.added_to({})) {
+        masks_(problem) {
+    buffers_ = masks_.added_to({});
     switch (problem.pass) {
       case Pass::forward:
       case Pass::indices: prepare_forward(); break;
@@ -42,38 +33,7 @@ class Trial {
     }
   }
 
-  std::string run(const Plan& plan) {
-    // As floats, the workspace's poisons are NaN and nearly the largest number.
-    std::string fault = run_once(plan, 1, std::byte{0xFF}, std::byte{0xA5});
-    if (fault.empty()) fault = run_once(plan, 2, std::byte{0x7F}, std::byte{0xFF});
-    if (fault.empty() && target_ == nullptr)
-      fault = run_once(plan, 5, std::byte{0xFF}, std::byte{0x5A});
-    return fault;
-  }
-
  private:
-  struct Result {
-    std::string name;
-    GuardedArray* array;
-    Expected expected;
-    std::vector<std::byte> first_bits;
-  };
-
-  GuardedArray& add_array(const Layout& layout) {
-    Placement placement{!random_.one_in(3), random_.one_in(12) ? random_.pick({1, 3}) : 0};
-    if (target_ != nullptr) placement.shift *= static_cast<int>(size_of(layout.dtype()));
-    return arrays_.emplace_back(layout, placement, std::byte(random_.pick({0xFF, 0x7F, 0x80})));
-  }
-
-  /// Returns what the array holds, which rounding and zero strides make differ from `values`.
-  Values add_source(const void*& buffer, const Layout& layout, const Values& values) {
-    GuardedArray& array = add_array(layout);
-    oracle::write(values, array.view());
-    array.memory().make_read_only();
-    buffer = array.view().data;
-    return oracle::read(array.view());
-  }
-
   Values add_data(const void*& buffer, const Layout& layout, Data data) {
     return add_source(buffer, layout, make_values(data, layout.dtype(), layout.shape(), random_));
   }
@@ -89,7 +49,7 @@ class Trial {
     // These scale a gradient in ways that leave open what becomes of an infinite one.
     const Op op = problem_.spec.op;
     const bool scales = op == Op::lp || op == Op::blend || oracle::measures_spread(op) ||
-                        oracle::is_quantile(op) || problem_.masks.weights;
+                        oracle::is_quantile(op) || problem_.masks.weights || op == Op::area;
     if (!scales && random_.one_in(6)) data = Data::special;
     return add_data(buffers_.grad_output, problem_.pooled, data);
   }
@@ -120,11 +80,6 @@ class Trial {
         });
   }
 
-  void* add_result(const char* name, const Layout& layout, Expected expected) {
-    results_.push_back({name, &add_array(layout), std::move(expected), {}});
-    return results_.back().array->view().data;
-  }
-
   void prepare_forward() {
     const Values input = add_input(problem_.full);
     buffers_.output = add_result("output", problem_.pooled,
@@ -139,7 +94,7 @@ class Trial {
   void prepare_backward() {
     const Spec& spec = problem_.spec;
     const Values input = add_input(problem_.full);
-    const bool is_linear = spec.op == Op::avg || spec.op == Op::sum;
+    const bool is_linear = spec.op == Op::avg || spec.op == Op::area || spec.op == Op::sum;
     if (is_linear && !oracle::counts_valid_cells(spec) && !problem_.has_masks() &&
         random_.one_in(2))
       buffers_.input = nullptr;
@@ -172,60 +127,10 @@ class Trial {
                    Expected::exactly(oracle::unpool_backward(axes_, indices, grad)));
   }
 
-  std::string run_once(const Plan& plan, int tasks, std::byte workspace_poison, std::byte poison) {
-    const Placement placement{!random_.one_in(3), random_.pick({0, 0, 0, 1, 13})};
-    GuardedBytes workspace(plan.workspace_size(tasks), placement, workspace_poison);
-    for (Result& result : results_) result.array->memory().poison(poison);
-    int most_tasks = 0;
-    if (target_ == nullptr) {
-      plan.run(buffers_, workspace.bytes(), {tasks, run_reversed, &most_tasks});
-    } else {
-      std::vector<Storage> storage;
-      storage.reserve(arrays_.size());
-      for (GuardedArray& array : arrays_)
-        storage.push_back({array.view().data, array.memory().bytes()});
-      target_->run(plan, buffers_, storage, workspace.bytes());
-    }
-
-    const std::string prefix = "on " + std::to_string(tasks) + " task(s), ";
-    if (most_tasks > tasks) return prefix + std::to_string(most_tasks) + " were started";
-    workspace.erase();
-    if (!workspace.is_all_poison()) return prefix + "a byte beside the workspace was written";
-    for (Result& result : results_) {
-      const std::string fault = inspect(result, poison);
-      if (!fault.empty()) return std::string(prefix).append(result.name).append(" ").append(fault);
-    }
-    return "";
-  }
-
-  static std::string inspect(Result& result, std::byte poison) {
-    std::vector<std::byte> bits = result.array->take_elements(poison);
-    if (!result.array->memory().is_all_poison())
-      return "had a byte written between or beside its elements";
-    if (bits == result.first_bits) return "";
-    const Layout& layout = result.array->view().layout;
-    const Layout packed(layout.dtype(), layout.shape());
-    const Values actual = oracle::read({bits.data(), packed});
-    std::string fault = oracle::difference(result.expected, actual);
-    if (result.first_bits.empty()) {
-      result.first_bits = std::move(bits);
-    } else if (fault.empty()) {
-      const Values first = oracle::read({result.first_bits.data(), packed});
-      fault = oracle::difference(Expected::exactly(first), actual);
-      fault = "differs from the run on one task " + (fault.empty() ? "in a zero or a NaN" : fault);
-    }
-    return fault;
-  }
-
   const Problem& problem_;
-  const Target* target_;
   Dims axes_;
   const Values* chosen_input_;
-  Random random_;
   MaskArrays masks_;
-  Buffers buffers_;
-  std::deque<GuardedArray> arrays_;
-  std::vector<Result> results_;
 };
 
 std::string report(const Problem& problem, const Values* input, const std::string& label,

@@ -71,7 +71,7 @@ bool is_specified(Data data, const Problem& problem) {
   const Op op = problem.spec.op;
   const DType dtype = problem.full.dtype();
   if (!oracle::is_float(dtype) || op == Op::max || op == Op::min || ranks_cells(op)) return true;
-  if (oracle::measures_spread(op) || problem.masks.weights) {
+  if (oracle::measures_spread(op) || problem.masks.weights || op == Op::area) {
     // The squares of the largest float64 numbers overflow, and so do their products with weights.
     return dtype != DType::float64 || (data != Data::extreme && data != Data::unbeaten);
   }
@@ -176,7 +176,7 @@ Layout any_mask(Random& random, DType dtype, const Layout& input) {
   const Layout dense =
       has_all_axes && !random.one_in(4) ? Layout::like(input, dtype, shape) : Layout(dtype, shape);
   if (!random.one_in(3)) return dense;
-  return rearranged(random, dense, memory_order(random.among(kOrders), shape.size()), false);
+  return any_arrangement(random, dense, false);
 }
 
 Holes any_holes(Random& random) {
@@ -293,7 +293,7 @@ void choose_quantization(Random& random, Spec& spec, Pass pass, DType dtype) {
 
 void choose_masks(Random& random, Problem& problem) {
   Spec& spec = problem.spec;
-  const bool weighs = spec.op == Op::avg && !random.one_in(3);
+  const bool weighs = (spec.op == Op::avg || spec.op == Op::area) && !random.one_in(3);
   if (!weighs || random.one_in(3)) {
     problem.masks.where = any_mask(random, DType::boolean, problem.full);
     problem.skipped = any_holes(random);
@@ -310,13 +310,18 @@ void choose_masks(Random& random, Problem& problem) {
   if (random.one_in(2)) spec.allow_empty_windows = false;
 }
 
+Layout any_arrangement(Random& random, const Layout& dense, bool is_written) {
+  return rearranged(random, dense, memory_order(random.among(kOrders), dense.rank()), is_written);
+}
+
 std::optional<Problem> draw_problem(const Family& family, Pass pass, Random& random, int number) {
   const Op op = any_op(random);
   const std::optional<DType> result = any_result_type(random, op);
   const DType dtype = any_type_for(random, op, result);
   if (!is_supported(pass, op, dtype, result)) return std::nullopt;
   Sketch sketch = family.draw(random, number, dtype);
-  sketch.spec.op = op;
+  const bool is_area = op == Op::avg && !sketch.spec.kernel.is_set() && random.one_in(2);
+  sketch.spec.op = is_area ? Op::area : op;
   sketch.spec.dtype = result;
   choose_parameters(random, sketch.spec);
   if (random.one_in(6)) choose_pad_modes(random, sketch.spec, sketch.shape.size());

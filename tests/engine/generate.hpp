@@ -25,6 +25,9 @@ void choose_quantization(Random& random, Spec& spec, Pass pass, DType dtype);
 /// Gives the problem `where`, `weights` or both, with any shapes that broadcast and any strides.
 void choose_masks(Random& random, Problem& problem);
 
+/// Like `dense`, but permuted, sliced, reversed, unaligned or, if it is only read, broadcast.
+Layout any_arrangement(Random& random, const Layout& dense, bool is_written);
+
 /// Nothing if the choices make a problem that is invalid, or too large for the oracle.
 std::optional<Problem> draw_problem(const Family& family, Pass pass, Random& random, int number);
 

@@ -13,11 +13,25 @@ MaskArrays::MaskArrays(const Problem& problem) {
         *layout, make_weights(problem.weighting, layout->dtype(), layout->shape(), random), random);
     values_.weights = oracle::read(*views_.weights);
   }
+  values_.segments = problem.segments;
+  if (!problem.segments) return;
+  const auto add_side = [&](const Layout& layout, int side) {
+    oracle::Values positions = oracle::Values::filled(layout.dtype(), layout.shape());
+    for (std::size_t i = 0; i < problem.segments->size(); ++i) {
+      positions.cells[i] = (*problem.segments)[i][side];
+      if (!problem.bounds.ends) positions.cells[i + 1] = (*problem.segments)[i][1];
+    }
+    return add(layout, positions, random).data;
+  };
+  bounds_.starts = add_side(problem.bounds.starts, 0);
+  if (problem.bounds.ends) bounds_.ends = add_side(*problem.bounds.ends, 1);
 }
 
 Buffers MaskArrays::added_to(Buffers buffers) const {
   if (views_.where) buffers.where = views_.where->data;
   if (views_.weights) buffers.weights = views_.weights->data;
+  buffers.starts = bounds_.starts;
+  buffers.ends = bounds_.ends;
   return buffers;
 }
 

@@ -1,4 +1,4 @@
-// The `where` and `weights` of a problem, read-only between guard pages.
+// The `where`, the `weights` and the segments of a problem, read-only between guard pages.
 #pragma once
 
 #include <deque>
@@ -24,6 +24,7 @@ class MaskArrays {
 
   std::deque<GuardedArray> arrays_;
   Masks views_;
+  Buffers bounds_;
   oracle::MaskValues values_;
 };
 

@@ -76,8 +76,8 @@ std::string_view name_of(Pass pass) {
 }
 
 bool takes_result_type(Op op) {
-  return op == Op::avg || op == Op::sum || op == Op::lp || oracle::measures_spread(op) ||
-         oracle::is_quantile(op);
+  return op == Op::avg || op == Op::area || op == Op::sum || op == Op::lp ||
+         oracle::measures_spread(op) || oracle::is_quantile(op);
 }
 
 bool is_supported(Pass pass, Op op, DType dtype, std::optional<DType> result) {
@@ -89,7 +89,8 @@ bool is_supported(Pass pass, Op op, DType dtype, std::optional<DType> result) {
   if (pass == Pass::indices || pass == Pass::unpool) return true;
   return pass == Pass::forward &&
          (result || selects || op == Op::sum || oracle::measures_spread(op) ||
-          ((op == Op::avg || oracle::is_quantile(op)) && dtype != DType::boolean));
+          ((op == Op::avg || op == Op::area || oracle::is_quantile(op)) &&
+           dtype != DType::boolean));
 }
 
 Layout dense_layout(Order order, DType dtype, const Shape& shape) {
@@ -109,6 +110,13 @@ Problem Problem::dense(Pass pass, const Spec& spec, DType dtype, const Shape& sh
 }
 
 Plan Problem::plan(Device device) const {
+  if (segments && pass == Pass::backward)
+    return Plan::segments_backward(spec, full, bounds, pooled, grad_input, device, masks);
+  if (segments) {
+    return Plan::segments(spec, full, bounds, pooled,
+                          pass == Pass::indices ? std::optional(indices) : std::nullopt, device,
+                          masks);
+  }
   const Dims axes = spec.axes.empty() ? oracle::pooled_axes(spec, full.rank()) : spec.axes;
   switch (pass) {
     case Pass::forward: break;
@@ -129,7 +137,7 @@ oracle::Values Problem::make_input(Random& random) const {
 std::string describe(const Spec& spec) {
   std::ostringstream out;
   out << name_among(spec.op, {"max", "min", "avg", "sum", "lp", "blend", "var", "std", "quantile",
-                              "median", "mode"});
+                              "median", "mode", "area"});
   print(out, "kernel", spec.kernel);
   print(out, "stride", spec.stride);
   print(out, "before", spec.padding.before);
@@ -175,6 +183,8 @@ std::string describe(const Problem& problem) {
   if (problem.holes != Holes::none) out << " holes=" << name_of(problem.holes);
   print_mask(out, "where", problem.masks.where, name_of(problem.skipped));
   print_mask(out, "weights", problem.masks.weights, name_of(problem.weighting));
+  if (problem.segments)
+    out << " segments=" << problem.segments->size() << (problem.bounds.ends ? "" : " offsets");
   return out.str();
 }
 

@@ -8,6 +8,7 @@
 
 #include "engine/data.hpp"
 #include "ndpool/ndpool.hpp"
+#include "oracle/windows.hpp"
 
 namespace ndpool::test {
 
@@ -17,6 +18,7 @@ enum class Pass { forward, indices, backward, backward_from_indices, unpool, unp
 inline constexpr std::array kPasses{Pass::forward,  Pass::indices,
                                     Pass::backward, Pass::backward_from_indices,
                                     Pass::unpool,   Pass::unpool_backward};
+/// Those that take a kernel, which is all but `Op::area`.
 inline constexpr std::array kOps{Op::max, Op::min, Op::avg,      Op::sum,    Op::lp,  Op::blend,
                                  Op::var, Op::std, Op::quantile, Op::median, Op::mode};
 inline constexpr std::array kFloatTypes{DType::float32, DType::float64, DType::float16,
@@ -62,6 +64,9 @@ struct Problem {
   /// The contents of `masks.where` and of `masks.weights`.
   Holes skipped = Holes::many;
   Weighting weighting = Weighting::counts;
+  /// If they are set, the spec pools one whole axis, and these take the place of its window.
+  oracle::SegmentList segments{};
+  SegmentLayouts bounds{};
 
   static Problem dense(Pass pass, const Spec& spec, DType dtype, const Shape& shape,
                        Order order = Order::channels_first, Data data = Data::uniform);

@@ -3,7 +3,7 @@ if(NOT NDPOOL_FUZZ OR NOT reads_json)
   return()
 endif()
 
-add_executable(fuzz burn.cpp dialects.cpp main.cpp pooling.cpp)
+add_executable(fuzz bounds.cpp burn.cpp dialects.cpp main.cpp pooling.cpp)
 ndpool_project_options(fuzz)
 set_target_properties(fuzz PROPERTIES UNITY_BUILD ON)
 target_compile_options(fuzz PRIVATE -O0)
@@ -15,3 +15,4 @@ add_test(NAME fuzz.burn_config COMMAND fuzz --target=burn_config --replay=300 --
 add_test(NAME fuzz.burn_ir COMMAND fuzz --target=burn_ir --replay=300 --seeds=${seeds}/ir)
 add_test(NAME fuzz.dialects COMMAND fuzz --target=dialects --replay=2000)
 add_test(NAME fuzz.pooling COMMAND fuzz --target=pooling --replay=400)
+add_test(NAME fuzz.bounds COMMAND fuzz --target=bounds --replay=300)

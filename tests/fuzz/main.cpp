@@ -1,6 +1,6 @@
 // One libFuzzer program for all targets. libFuzzer leaves options with two dashes to it:
 //
-//     --target=NAME   burn_config, burn_ir, dialects or pooling
+//     --target=NAME   burn_config, burn_ir, dialects, pooling or bounds
 //     --replay=COUNT  does not search, but takes COUNT inputs that are the same on every run
 //     --seeds=FOLDER  has those be mutations of the JSON files there, after the files themselves
 #include <algorithm>
@@ -30,7 +30,8 @@ FuzzTarget target_named(std::string_view name) {
   if (name == "burn_ir") return fuzz_burn_ir;
   if (name == "dialects") return fuzz_dialects;
   if (name == "pooling") return fuzz_pooling;
-  std::fputs("Give --target=burn_config, burn_ir, dialects or pooling\n", stderr);
+  if (name == "bounds") return fuzz_bounds;
+  std::fputs("Give --target=burn_config, burn_ir, dialects, pooling or bounds\n", stderr);
   std::exit(EXIT_FAILURE);
 }
 

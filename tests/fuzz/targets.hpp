@@ -21,6 +21,7 @@ void fuzz_burn_ir(Bytes bytes);
 // The bytes are the script of a `Random`.
 void fuzz_dialects(Bytes bytes);
 void fuzz_pooling(Bytes bytes);
+void fuzz_bounds(Bytes bytes);
 
 inline std::string_view as_text(Bytes bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};

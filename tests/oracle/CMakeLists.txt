@@ -1,5 +1,5 @@
 add_library(ndpool_oracle STATIC
-  elements.cpp gradients.cpp oracle.cpp quantization.cpp ranks.cpp statistics.cpp valid_cells.cpp
+  bins.cpp elements.cpp gradients.cpp oracle.cpp quantization.cpp ranks.cpp statistics.cpp valid_cells.cpp
   values.cpp windows.cpp)
 ndpool_project_options(ndpool_oracle)
 # Visiting every tap is most of the tests' time, so this is optimised in every kind of build,

@@ -122,7 +122,7 @@ void add_weighted_gradient(const Window& window, const std::vector<Real>& weight
   const Real total = total_weight(window, weights);
   if (total == 0) return;
   for (const Tap& tap : window.taps) {
-    const Real term = grad * weights[tap.cell] / total;
+    const Real term = grad * weight_of(tap, weights) / total;
     gradient.add(tap.cell, term, std::abs(term));
   }
 }
@@ -191,6 +191,7 @@ Expected backward(const Spec& spec, const Values& array, const Values& grad_outp
       case Op::max:
       case Op::min: gradient.route(winner(spec.op, window, input)->cell, grad); break;
       case Op::avg: gradient.spread(window, share); break;
+      case Op::area: add_weighted_gradient(window, weights, grad, gradient); break;
       case Op::sum: gradient.spread(window, grad); break;
       case Op::lp: add_norm_gradient(spec, window, input, grad, gradient); break;
       case Op::var:

@@ -18,8 +18,11 @@ struct Estimate {
 };
 
 Shape result_shape(Spec spec, const Shape& input, const MaskValues& masks) {
-  if (masks.where || masks.weights) spec.allow_empty_windows = true;
-  return output_shape(spec, input).value();
+  if (masks.where || masks.weights || masks.segments) spec.allow_empty_windows = true;
+  Shape shape = output_shape(spec, input).value();
+  if (masks.segments)
+    shape[static_cast<int>(pooled_axes(spec, input.size())[0])] = std::ssize(*masks.segments);
+  return shape;
 }
 
 Real extreme(Op op, const Window& window, const Values& input) {
@@ -85,10 +88,11 @@ std::optional<Estimate> weighted_average(const Window& window, const Values& inp
   Estimate sum;
   bool has_whole_weights = true;
   for (const Tap& tap : window.taps) {
-    const Real term = weights[tap.cell] * input.cells[tap.cell];
+    const Real term = weight_of(tap, weights) * input.cells[tap.cell];
     sum.value += term;
     sum.magnitude += std::abs(term);
-    has_whole_weights = has_whole_weights && weights[tap.cell] == std::floor(weights[tap.cell]);
+    has_whole_weights =
+        has_whole_weights && weight_of(tap, weights) == std::floor(weight_of(tap, weights));
   }
   const Real magnitude = sum.magnitude / std::abs(total);
   if (is_float(result)) return Estimate{sum.value / total, magnitude};
@@ -140,6 +144,7 @@ Estimate reduce(const Spec& spec, const Window& window, const Values& input) {
     case Op::max:
     case Op::min: return {extreme(spec.op, window, input)};
     case Op::avg:
+    case Op::area:  // Only its empty windows come here.
       if (gives_float) return float_average(window, input);
       return {integer_average(window, input)};
     case Op::sum:
@@ -205,8 +210,9 @@ Expected forward(const Spec& spec, const Values& array, const MaskValues& masks)
   for_each_unfilled_window(spec, input, masks, [&](const Window& window) {
     const std::optional<Estimate> estimate =
         spec.quantization ? quantized(spec, window, input, numbers, weights)
-        : masks.weights   ? weighted_average(window, input, weights, dtype)
-                          : reduce(spec, window, input);
+        : masks.weights || (spec.op == Op::area && !window.taps.empty())
+            ? weighted_average(window, input, weights, dtype)
+            : reduce(spec, window, input);
     if (!estimate) return;
     result.exact.cells[window.output] = estimate->value;
     result.tolerance[window.output] = tolerance.of(estimate->magnitude) + estimate->slack;

@@ -29,7 +29,7 @@ std::vector<Real> weights_of(const MaskValues& masks, const Shape& shape) {
 
 Real total_weight(const Window& window, const std::vector<Real>& weights) {
   Real total = 0;
-  for (const Tap& tap : window.taps) total += weights[tap.cell];
+  for (const Tap& tap : window.taps) total += weight_of(tap, weights);
   return total;
 }
 

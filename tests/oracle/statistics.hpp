@@ -35,6 +35,9 @@ Values with_constant(const Spec& spec, Values input);
 
 /// The weight of each of those cells, or none at all.
 std::vector<Real> weights_of(const MaskValues& masks, const Shape& shape);
+inline Real weight_of(const Tap& tap, const std::vector<Real>& weights) {
+  return static_cast<Real>(tap.share) * (weights.empty() ? 1 : weights[tap.cell]);
+}
 Real total_weight(const Window& window, const std::vector<Real>& weights);
 
 /// The tap that holds the max or the min. Null for an empty window.

@@ -62,7 +62,7 @@ bool scalars_fit(const Spec& spec, DType input, DType result) {
 
 void for_each_unfilled_window(const Spec& spec, const Values& input, const MaskValues& masks,
                               const std::function<void(const Window&)>& visit) {
-  if (!counts_valid_cells(spec) && !masks.where && !masks.weights)
+  if (!counts_valid_cells(spec) && !masks.where && !masks.weights && !masks.segments)
     return for_each_window(spec, input.shape, visit);
   std::vector<std::uint8_t> is_missing(cell_count(input.shape));
   if (const std::optional<Real> missing = missing_value(spec, input.dtype)) {
@@ -79,15 +79,18 @@ void for_each_unfilled_window(const Spec& spec, const Values& input, const MaskV
   }
   const bool is_zero_when_empty = spec.op == Op::sum || spec.op == Op::lp;
   std::vector<Tap> valid;
-  for_each_window(spec, input.shape, [&](const Window& window) {
-    valid.clear();
-    for (const Tap& tap : window.taps) {
-      if (tap.is_constant() || is_missing[tap.cell] == 0) valid.push_back(tap);
-    }
-    if (std::ssize(valid) < spec.min_count.value_or(1)) return;
-    if (valid.empty() && !is_zero_when_empty) return;
-    visit({window.output, valid, std::ssize(valid)});
-  });
+  for_each_window(
+      spec, input.shape,
+      [&](const Window& window) {
+        valid.clear();
+        for (const Tap& tap : window.taps) {
+          if (tap.is_constant() || is_missing[tap.cell] == 0) valid.push_back(tap);
+        }
+        if (std::ssize(valid) < spec.min_count.value_or(1)) return;
+        if (valid.empty() && !is_zero_when_empty) return;
+        visit({window.output, valid, std::ssize(valid)});
+      },
+      masks.segments);
 }
 
 }  // namespace ndpool::oracle

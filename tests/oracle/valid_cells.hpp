@@ -9,6 +9,8 @@ namespace ndpool::oracle {
 struct MaskValues {
   std::optional<Values> where{};
   std::optional<Values> weights{};
+  /// These too are arrays of a call, and make a window's valid cells count.
+  SegmentList segments{};
 };
 
 /// The cells of `mask`, repeated to fill `shape`.

@@ -35,6 +35,13 @@ struct Extent {
   bool is_padded_evenly = true;
   /// `none` too where the axis has no padding.
   PadMode mode = PadMode::none;
+  /// For an adaptive window: its two ends, where a cell is `unit` long.
+  int64_t unit = 0;
+  std::array<int64_t, 2> ends{};
+
+  [[nodiscard]] int64_t share_of(int64_t cell) const {
+    return std::min((cell + 1) * unit, ends[1]) - std::max(cell * unit, ends[0]);
+  }
 
   void add(int64_t position) {
     if (inside++ == 0) first = position;
@@ -137,13 +144,18 @@ Axis adaptive_axis(int64_t outputs, int64_t length) {
   for (int64_t output = 0; output < outputs; ++output) {
     const int64_t first = quotient_down(output * length, outputs);
     const int64_t cells = quotient_up((output + 1) * length, outputs) - first;
-    axis.push_back({.first = first, .inside = cells, .padded = cells, .kernel = cells});
+    axis.push_back({.first = first,
+                    .inside = cells,
+                    .padded = cells,
+                    .kernel = cells,
+                    .unit = outputs,
+                    .ends = {output * length, (output + 1) * length}});
   }
   return axis;
 }
 
 /// An axis that is not pooled has one window for each cell.
-std::vector<Axis> all_axes(const Spec& spec, const Shape& input) {
+std::vector<Axis> all_axes(const Spec& spec, const Shape& input, const SegmentList& segments = {}) {
   const Dims pooled = pooled_axes(spec, input.size());
   std::vector<Axis> axes;
   for (int axis = 0; axis < input.size(); ++axis) {
@@ -151,6 +163,10 @@ std::vector<Axis> all_axes(const Spec& spec, const Shape& input) {
     const int64_t length = input[axis];
     if (entry == pooled.size()) {
       axes.push_back(adaptive_axis(length, length));
+    } else if (segments) {
+      Axis& given = axes.emplace_back();
+      for (const auto& [start, end] : *segments)
+        given.push_back({.first = start, .inside = end - start});
     } else if (spec.kernel.get(entry, 0) > 0) {
       axes.push_back(sliding_axis(spec, entry, length));
     } else {
@@ -163,11 +179,13 @@ std::vector<Axis> all_axes(const Spec& spec, const Shape& input) {
 /// Builds each window's taps as the product of its extents, one axis after another.
 class Walk {
  public:
-  Walk(const Spec& spec, const Shape& input, const std::function<void(const Window&)>& visit)
-      : divisor_(spec.divisor),
+  Walk(const Spec& spec, const Shape& input, const std::function<void(const Window&)>& visit,
+       const SegmentList& segments)
+      : weighs_areas_(spec.op == Op::area),
+        divisor_(spec.divisor),
         input_(input),
         constant_{cell_count(input), -1},
-        axes_(all_axes(spec, input)),
+        axes_(all_axes(spec, input, segments)),
         visit_(visit) {
     for (const int64_t axis : pooled_axes(spec, input.size())) is_pooled_.at(axis) = true;
     taps_[0] = {Tap{0, 0}};
@@ -188,10 +206,13 @@ class Walk {
       for (const Tap& outer : taps_[axis]) {
         for (int64_t i = 0; i < extent.inside; ++i) {
           const int64_t source = source_of(extent.mode, extent.first + i * extent.step, length);
-          *next++ = source < 0 || outer.is_constant()
-                        ? constant_
-                        : Tap{outer.cell * length + source,
-                              is_pooled_[axis] ? outer.index * length + source : outer.index};
+          *next++ =
+              source < 0 || outer.is_constant()
+                  ? constant_
+                  : Tap{outer.cell * length + source,
+                        is_pooled_[axis] ? outer.index * length + source : outer.index,
+                        weighs_areas_ && is_pooled_[axis] ? outer.share * extent.share_of(source)
+                                                          : outer.share};
         }
       }
       descend(axis + 1, divisor * extent.count_for(divisor_));
@@ -199,6 +220,7 @@ class Walk {
   }
 
  private:
+  bool weighs_areas_;
   Divisor divisor_;
   Shape input_;
   Tap constant_;
@@ -251,11 +273,13 @@ int64_t tap_count(const Spec& spec, const Shape& input) {
 }
 
 void for_each_window(const Spec& spec, const Shape& input,
-                     const std::function<void(const Window&)>& visit) {
+                     const std::function<void(const Window&)>& visit, const SegmentList& segments) {
   // Without this, an empty batch would still list the taps of windows of any size.
-  if (std::ranges::any_of(all_axes(spec, input), [](const Axis& axis) { return axis.empty(); }))
+  if (std::ranges::any_of(all_axes(spec, input, segments),
+                          [](const Axis& axis) { return axis.empty(); }))
     return;
-  Walk(spec, input, visit).descend(0, spec.divisor == Divisor::constant ? spec.divisor_value : 1);
+  Walk(spec, input, visit, segments)
+      .descend(0, spec.divisor == Divisor::constant ? spec.divisor_value : 1);
 }
 
 }  // namespace ndpool::oracle

@@ -18,6 +18,8 @@ __extension__ using Int128 = __int128;
 struct Tap {
   int64_t cell;   ///< Its row-major offset in the whole input.
   int64_t index;  ///< Its row-major offset within the pooled axes.
+  /// For area pooling, how much of it lies in the window, in a unit that makes that a whole number.
+  int64_t share = 1;
 
   [[nodiscard]] bool is_constant() const { return index < 0; }
 };
@@ -27,6 +29,9 @@ struct Window {
   std::span<const Tap> taps;  ///< In the row-major order of their positions.
   Int128 divisor;
 };
+
+/// The start and the end of each window on the spec's one axis, in place of the spec's own windows.
+using SegmentList = std::optional<std::vector<std::array<int64_t, 2>>>;
 
 /// Whether windows are judged by their valid cells, and so may be empty.
 inline bool counts_valid_cells(const Spec& spec) { return spec.missing || spec.min_count; }
@@ -43,6 +48,7 @@ int64_t tap_count(const Spec& spec, const Shape& input);
 
 /// Visits the windows in the row-major order of the output.
 void for_each_window(const Spec& spec, const Shape& input,
-                     const std::function<void(const Window&)>& visit);
+                     const std::function<void(const Window&)>& visit,
+                     const SegmentList& segments = {});
 
 }  // namespace ndpool::oracle

@@ -36,11 +36,11 @@ def standard_cases():
     """Files up to onnx 1.22; from then on the cases of nodes are made on import."""
     cases = {}
     for module in pkgutil.iter_modules(node_cases.__path__):
-        if "pool" in module.name and "roi" not in module.name and not (DATA / "node").exists():
+        if ("pool" in module.name or "roi" in module.name) and not (DATA / "node").exists():
             importlib.import_module(f"{node_cases.__name__}.{module.name}")
     for case in node_cases._NodeTestCases:
         cases[case.name] = case.model, *case.data_sets[0]
-    for path in DATA.glob("*/*[Pp]ool*/model.onnx"):
+    for path in (*DATA.glob("*/*[Pp]ool*/model.onnx"), *DATA.glob("*/*roialign*/model.onnx")):
         arrays = [
             [numpy_helper.to_array(onnx.load_tensor(str(file))) for file in sorted(files)]
             for files in (path.parent.glob(f"*_0/{kind}_*.pb") for kind in ("input", "output"))
@@ -52,6 +52,7 @@ def standard_cases():
 def test_the_standard_cases():
     cases = standard_cases()
     assert len(cases) >= 50
+    assert {"test_roialign_aligned_true", "test_roialign_mode_max"} <= set(cases)
     for name, (model, inputs, outputs) in cases.items():
         assert Backend.is_compatible(model), name
         if name == COUNTS_THE_OVERHANG and VERSION >= (1, 24):
@@ -212,3 +213,38 @@ def test_the_missing_extra_is_named():
 def test_the_docstring():
     outcome = doctest.testmod(ndpool.onnx)
     assert (outcome.failed, outcome.attempted > 0) == (0, True)
+
+
+@pytest.mark.parametrize("opset", [10, 16, 22])
+def test_regions_of_interest_beside_onnx_runtime(rng, opset):
+    x = rng.standard_normal((2, 3, 9, 12)).astype(np.float32)
+    rois = np.sort(rng.uniform(-6, 30, (20, 2, 2)), axis=1).reshape(-1, 4).astype(np.float32)
+    images = rng.integers(0, 2, 20)
+    numbered = np.column_stack((images, rois)).astype(np.float32)
+    node = helper.make_node("MaxRoiPool", ["x", "r"], ["y"], pooled_shape=[2, 3], spatial_scale=0.5)
+    cases = [(node, {"x": x, "r": numbered})]
+    for mode, ratio in [("avg", 0), ("avg", 2), ("max", 0), ("max", 3)]:
+        sizes = {"output_height": 3, "output_width": 2, "spatial_scale": 0.5}
+        node = helper.make_node(
+            "RoiAlign", ["x", "r", "i"], ["y"], mode=mode, sampling_ratio=ratio, **sizes
+        )
+        cases.append((node, {"x": x, "r": rois, "i": images}))
+    for node, inputs in cases:
+        model = model_around([node], opset, **inputs)
+        # ONNX Runtime has no kernel for later versions, which only add types.
+        (expected,) = in_runtime(model_around([node], min(opset, 16), **inputs), **inputs)
+        assert_close(Backend.prepare(model).run(inputs)[0], expected, 1)
+
+
+@pytest.mark.parametrize(
+    ("attributes", "words"),
+    [
+        ({"mode": "sum"}, "mode is b'sum'; use avg or max"),
+        ({"output_height": 0}, "output_size is"),
+        ({"coordinate_transformation_mode": "half_pixel"}, "it has the attribute 'coordinate_"),
+    ],
+)
+def test_a_faulty_roi_align_is_refused(attributes, words):
+    node = helper.make_node("RoiAlign", ["x", "r", "i"], ["y"], **attributes)
+    with pytest.raises(ValueError, match=words):
+        Backend.prepare(model_around([node], 10, x=FOUR, r=FOUR, i=FOUR))

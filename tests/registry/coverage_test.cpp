@@ -65,8 +65,7 @@ std::vector<Variant> all_variants() {
   specs.push_back({.op = Op::avg, .dtype = DType::float64, .missing = 1, .min_count = 1});
   for (const Op op : {Op::max, Op::min, Op::avg}) specs.push_back({.op = op, .missing = NAN});
   // Quantised kernels sum floats where divisors vary, and where no multiplier keeps the ties, as
-  // for
-  // 14. The last divisor needs doubles.
+  // for a divisor of 14. The last divisor needs doubles.
   const Quantization halving{.zero_point = 5, .output_scale = 2, .output_zero_point = 9};
   for (const Op op : {Op::max, Op::avg}) specs.push_back({.op = op, .quantization = halving});
   specs.push_back({.op = Op::avg, .quantization = Quantization{.zero_point = 5}});
@@ -108,6 +107,7 @@ Layer layer_for(Algorithm algorithm, const cpu::Pattern& pattern) {
     case Algorithm::short_scan:
     case Algorithm::carry: return across({.kernel = taps, .stride = 1, .padding = 1});
     case Algorithm::repeat: return across({.output_size = 1});
+    case Algorithm::area_fold: return across({.output_size = 23});
     case Algorithm::disjoint: return across({.kernel = 3});
     case Algorithm::carry_gradient: return {square, {1, 70, 9, 11}, Order::channels_last};
     case Algorithm::sweep:
@@ -165,7 +165,7 @@ void check(const Variant& variant, const Layer& layer, Algorithm favoured) {
   Random random(1);
   oracle::Values input = make_values(Data::uniform, variant.dtype, layer.shape, random);
   for (std::size_t i = 0; i < input.cells.size() && variant.falls_back; ++i) {
-    if (spec.op == Op::avg) {
+    if (spec.op == Op::avg || spec.op == Op::area) {
       input.cells[i] = oracle::highest(variant.dtype) * (0.75 + input.cells[i] / 32);
     } else if (i % 97 == 0) {
       input.cells[i] = oracle::kNaN;
@@ -253,6 +253,14 @@ TEST(Registry, EveryCompiledKernelMatchesTheOracle) {
       if (calls > before.at(set)) reaching[set].push_back(variant);
     }
   }
+  for (const DType dtype : {DType::float32, DType::float64}) {
+    const Variant area{Pass::forward, {.op = Op::area}, dtype, /*falls_back=*/true};
+    const auto before = calls_by_set();
+    check(area, layer_for(Algorithm::area_fold, {}), Algorithm::area_fold);
+    for (const auto& [set, calls] : calls_by_set()) {
+      if (calls > before.at(set)) reaching[set].push_back(area);
+    }
+  }
   check_maps_of_huge_windows();
   // Where padding holds cells, a gradient goes by way of float64.
   check({Pass::backward, {.op = Op::lp, .pad_mode = PadMode::edge}, DType::float32},
@@ -268,7 +276,10 @@ TEST(Registry, EveryCompiledKernelMatchesTheOracle) {
     for (const Variant& variant : reaching[kernel.set]) {
       if (kernel.set == nullptr || kernel.calls > earlier) break;
       if (is_gradient && variant.pass == Pass::forward) continue;
-      const Layer layer = layer_for(kernel.algorithm, kernel.pattern);
+      // An area's `slide` only merges the pieces of very long windows.
+      const bool merges = variant.spec.op == Op::area && kernel.algorithm == Algorithm::slide;
+      const Layer layer = merges ? Layer{{.output_size = 2}, {1, 1, 600'001}, Order::channels_first}
+                                 : layer_for(kernel.algorithm, kernel.pattern);
       check(variant, layer, kernel.algorithm);
       if (kernel.calls == earlier && has_narrow_sums(variant) && layer.shape.size() == 3)
         check(variant, with_long_axis(layer), kernel.algorithm);

@@ -6,6 +6,7 @@
 
 #include "engine/expect.hpp"
 #include "engine/generate.hpp"
+#include "engine/given_problems.hpp"
 #include "engine/guarded.hpp"
 #include "engine/mask_arrays.hpp"
 #include "engine/settings.hpp"
@@ -165,6 +166,39 @@ TEST_P(EveryPass, TasksShareNothingThatTheyWrite) {
 
 INSTANTIATE_TEST_SUITE_P(Races, EveryPass, testing::ValuesIn(kPasses),
                          [](const auto& test) { return std::string(name_of(test.param)); });
+
+TEST(Segments, TasksShareNothingThatTheyWrite) {
+  constexpr int64_t kLength = 5000;
+  std::vector<std::array<int64_t, 2>> rolling;
+  for (int64_t start = 0; start < kLength; start += 20)
+    rolling.push_back({start, std::min(start + 150, kLength)});
+  for (const Op op : {Op::blend, Op::median}) {
+    for (const Pass pass : {Pass::forward, Pass::backward}) {
+      const Spec spec{.op = op, .output_size = {1}, .axes = {0}, .blend = 0.5};
+      const Problem problem =
+          with_segments(Problem::dense(pass, spec, DType::float32, {kLength, 20}), rolling);
+      const Plan plan = problem.plan();
+      std::vector<std::byte> workspace(plan.workspace_size(kThreads));
+      bool is_shared = false;
+      plan.run(Arrays(problem).buffers(), workspace, thread_per_task(is_shared));
+      EXPECT_TRUE(is_shared) << describe(problem);
+    }
+  }
+}
+
+TEST(Rois, TasksShareNothingThatTheyWrite) {
+  const Tensor images = random_tensor(DType::float32, {2, 70, 9, 9});
+  std::vector<float> corners;
+  for (int box = 0; box < 140; ++box)
+    corners.insert(corners.end(), {box % 2 == 0 ? 0.0F : 1.0F, 1, 2, 7, 6});
+  const ConstView boxes(corners.data(), {140, 5});
+  for (const RoiMethod method : {RoiMethod::max, RoiMethod::bilinear_avg}) {
+    std::array<bool, 2> is_shared{};
+    const Tensor bins = roi_pool(images, {method, 2}, boxes, thread_per_task(is_shared[0]));
+    roi_pool_backward(images, bins, {method, 2}, boxes, thread_per_task(is_shared[1]));
+    EXPECT_THAT(is_shared, testing::Each(true));
+  }
+}
 
 TEST(Regions, TasksShareNothingThatTheyWrite) {
   const Shape shape{1, 2, 201, 203};
