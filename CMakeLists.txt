@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(ndpool VERSION 0.1.0 DESCRIPTION "Pooling for neural networks and N-dimensional arrays"
+project(ndpool VERSION 0.2.0 DESCRIPTION "Pooling for neural networks and N-dimensional arrays"
         LANGUAGES CXX)
 
 if(PROJECT_IS_TOP_LEVEL)  # A parent project has its own default for this.
@@ -7,7 +7,7 @@ if(PROJECT_IS_TOP_LEVEL)  # A parent project has its own default for this.
 endif()
 option(NDPOOL_BENCH "Build the benchmark's native contenders" OFF)
 option(NDPOOL_INSTALL "Install the library, its headers and its package files" ${PROJECT_IS_TOP_LEVEL})
-option(NDPOOL_OPENMP "Use OpenMP for threads if the compiler has it" ON)
+option(NDPOOL_OPENMP "Use OpenMP if the compiler has it, and not the library's own threads" ON)
 option(NDPOOL_WERROR "Treat compiler warnings as errors" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
@@ -15,6 +15,7 @@ if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYP
 endif()
 
 include(GNUInstallDirs)
+include(cmake/BuildChoice.cmake)
 include(cmake/InstructionSets.cmake)
 include(cmake/Instrumentation.cmake)
 include(cmake/Linking.cmake)

@@ -8,7 +8,7 @@ set(isas_of_x86 sse2 avx2 avx512)
 set(isas_of_arm neon)
 set(isas_of_others portable)
 
-# What each needs beyond its family's baseline, named as in -mFEATURE and __builtin_cpu_supports.
+# What each needs beyond its family's baseline, named as in -mFEATURE and platform::has_feature.
 set(NDPOOL_FEATURES_avx2 avx2 f16c bmi bmi2)
 set(NDPOOL_FEATURES_avx512 ${NDPOOL_FEATURES_avx2} avx512f avx512bw avx512dq avx512vl)
 

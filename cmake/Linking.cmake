@@ -21,6 +21,8 @@ endfunction()
 function(ndpool_export_only target script)
   if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF")
     target_link_options(${target} PRIVATE "LINKER:--version-script=${script}")
+    # The pool's threads outlive any `dlclose`.
+    target_link_options(${target} PRIVATE LINKER:--gc-sections,-z,nodelete)
     set_property(TARGET ${target} APPEND PROPERTY LINK_DEPENDS ${script})
   endif()
 endfunction()

@@ -13,6 +13,9 @@ function(ndpool_project_options target)
     -Wswitch-enum
     # Newer releases of Clang report what libstdc++ 12 calls inside std::stable_sort.
     $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
+  # A linker that collects unused sections then keeps only what a program calls.
+  target_compile_options(${target} PRIVATE -ffunction-sections -fdata-sections)
+  target_compile_definitions(${target} PRIVATE ${NDPOOL_CHOICE_DEFINITIONS})
   # Turns on the assertions of src/cpu/assert.hpp.
   target_compile_definitions(${target} PRIVATE
     $<$<OR:$<CONFIG:Debug>,$<STREQUAL:${NDPOOL_INSTRUMENT},sanitize>>:NDPOOL_CHECKS>)

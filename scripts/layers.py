@@ -11,7 +11,8 @@ PUBLIC = "include/ndpool"
 # Through a folder one may also include all that the folder may. A file passes nothing on.
 LAYERS = {
     PUBLIC: [],
-    "src/core": [PUBLIC],
+    "src/platform": [],
+    "src/core": [PUBLIC, "src/platform"],
     "src/ops": ["src/core"],
     "src/geometry": ["src/ops"],
     "src/cpu": ["src/geometry"],
@@ -33,8 +34,11 @@ LAYERS = {
         "src/cpu/assert.hpp",
         "src/cpu/bins_api.hpp",
         "src/cpu/kernel_api.hpp",
+        "src/cpu/needed_kernels.hpp",
         "src/cpu/select_api.hpp",
     ],
+    "src/cpu/needed_kernels.hpp": ["src/core/build_choice.hpp", "src/cpu/kernel_api.hpp"],
+    "src/core/build_choice.hpp": [f"{PUBLIC}/enums.hpp"],
     "src/cpu/bins_api.hpp": ["src/cpu/kernel_api.hpp"],
     "src/cpu/select_api.hpp": ["src/cpu/kernel_api.hpp"],
     "src/cpu/kernel_api.hpp": [f"{PUBLIC}/enums.hpp", "src/geometry/taps.hpp"],

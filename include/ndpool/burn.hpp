@@ -221,7 +221,7 @@ class NDPOOL_API SlidingConfig : public Config<Self, Layer> {
   /// Moves the config to 0.20 at least, whatever the value.
   [[nodiscard]] Self with_ceil_mode(bool value) const {
     return this->with(&SlidingConfig::ceil_mode, value)
-        .with_release(std::max(release(), Release::v0_20));
+        .with_release(std::max<Release>(release(), Release::v0_20));
   }
   /// Changes no field. Throws `Error` if the fields need a later release.
   [[nodiscard]] Self with_release(Release value) const;
@@ -241,8 +241,8 @@ class NDPOOL_API SlidingConfig : public Config<Self, Layer> {
 
  private:
   [[nodiscard]] Release release_for(const PaddingConfig<N>& value) const {
-    if (value.names_each_side()) return std::max(release_, Release::v0_21);
-    return ceil_mode ? std::max(release_, Release::v0_20) : release_;
+    if (value.names_each_side()) return std::max<Release>(release_, Release::v0_21);
+    return ceil_mode ? std::max<Release>(release_, Release::v0_20) : release_;
   }
 
   Release release_;

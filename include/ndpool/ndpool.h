@@ -210,9 +210,9 @@ typedef struct ndpool_scalar {
  * added afterwards. */
 typedef int32_t ndpool_quantization_rounding;
 enum {
-  NDPOOL_HALF_EVEN = 0,
+  NDPOOL_QUANTIZATION_HALF_EVEN = 0,
   /* Away from zero. */
-  NDPOOL_HALF_AWAY = 1
+  NDPOOL_QUANTIZATION_HALF_AWAY = 1
 };
 
 /* What int8 or uint8 elements stand for: the real number `scale * (element - zero_point)`. It lies

@@ -30,7 +30,8 @@ class NDPOOL_API DeviceError : public Error {
   using Error::Error;
 };
 
-/// Where a run's work goes. The default is OpenMP with `get_num_threads()` threads.
+/// Where a run's work goes. The default is `get_num_threads()` threads: OpenMP's, or in a build
+/// without OpenMP the library's own.
 struct Executor {
   using Task = void (*)(void* job, int index);
   /// Must call `task(job, i)` once for each i in [0, count) and return when all are done. The
@@ -39,7 +40,7 @@ struct Executor {
 
   /// The most tasks that a run is split into; 0 means `get_num_threads()`.
   int threads = 0;
-  /// The host's scheduler; null means OpenMP.
+  /// The host's scheduler; null means the default threads.
   ParallelFor parallel_for = nullptr;
   void* context = nullptr;
   /// The `cudaStream_t` for a CUDA plan, which ignores the fields above; null means the legacy
@@ -49,7 +50,7 @@ struct Executor {
 
 /// Sets the default thread count for the process. Throws `Error` unless 1 <= count <= 4096.
 NDPOOL_API void set_num_threads(int count);
-/// OpenMP's count (see OMP_NUM_THREADS) until one is set; 1 in a forked child.
+/// OMP_NUM_THREADS or the number of processors, until one is set; 1 in a forked child.
 NDPOOL_API int get_num_threads();
 
 struct BuildInfo {
@@ -59,6 +60,7 @@ struct BuildInfo {
   std::string isa;
   /// Those that both this build and this processor have, worst first.
   std::vector<std::string> available_isas;
+  /// Whether the default threads are OpenMP's.
   bool openmp = false;
   /// Whether the build has the CUDA kernels. The machine may still have no device.
   bool cuda = false;

@@ -69,7 +69,7 @@ enum class QuantileMethod : std::int32_t {
 class PerAxis {
  public:
   /// In a list for `Spec::kernel` or `Spec::output_size`: this axis does not use that field.
-  static constexpr std::int64_t kNone = std::numeric_limits<std::int64_t>::min();
+  static constexpr std::int64_t kNone = INT64_MIN;
 
   PerAxis() = default;
   PerAxis(std::int64_t value) : values_{value}, scalar_(true) {}

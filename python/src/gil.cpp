@@ -1,6 +1,7 @@
 #include "gil.hpp"
 
-#include <unistd.h>
+#include <chrono>
+#include <thread>
 
 namespace ndpool::python {
 namespace {
@@ -12,7 +13,7 @@ namespace {
     bool returned = false;
     ~ParkIfUnwound() {
       if (returned) return;
-      for (;;) pause();
+      for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
     }
   } guard;
   PyEval_RestoreThread(thread);

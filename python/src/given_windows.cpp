@@ -93,6 +93,8 @@ void construct_roi_spec(RoiSpec* self, nb::handle method, nb::handle output_size
       RoiSpec{static_cast<RoiMethod>(to_choice("method", method, kRoiMethods)),
               to_per_axis("output_size", output_size), to_real("spatial_scale", spatial_scale),
               to_integer("sampling_ratio", sampling_ratio), to_flag("aligned", aligned)};
+  // A model's faulty node is then refused when it is loaded, and not at its first run.
+  static_cast<void>(self->output_layout({DType::float32, {1, 1, 1, 1}}, {DType::float32, {0, 5}}));
 }
 
 /// For a caller that makes the result itself, and so must know first that the shapes are sound.

@@ -10,6 +10,7 @@
 #include "given_windows.hpp"
 #include "ndpool/runtime.hpp"
 #include "operations.hpp"
+#include "platform/openmp.hpp"
 #include "porting.hpp"
 #include "pyramids.hpp"
 #include "regions.hpp"
@@ -70,6 +71,7 @@ void bind(nb::module_& module) {
   bind_porting(module);
   module.def("set_num_threads", set_thread_count, "n"_a.none());
   module.def("get_num_threads", get_num_threads);
+  module.def("adopt_loaded_openmp", platform::adopt_loaded_openmp);
   module.def("build_info", build_facts);
 }
 

@@ -52,6 +52,21 @@ PyArrayObject* as_array(nb::handle object) {
   return reinterpret_cast<PyArrayObject*>(object.ptr());
 }
 
+// `npy_intp` has the size of `int64_t`, but on macOS it is another type.
+using NumpyDims = std::array<npy_intp, kMaxRank>;
+
+Dims to_dims(const npy_intp* first, int rank) {
+  std::array<std::int64_t, NPY_MAXDIMS> values;  // NOLINT(*-member-init)
+  std::copy_n(first, rank, values.begin());
+  return Dims(std::span<const std::int64_t>(values.data(), rank));
+}
+
+NumpyDims from_dims(const Dims& dims) {
+  NumpyDims values{};
+  std::copy(dims.begin(), dims.end(), values.begin());
+  return values;
+}
+
 nb::object own(PyObject* created) {
   if (created == nullptr) throw nb::python_error();
   return nb::steal(created);
@@ -63,7 +78,9 @@ DType element_type(std::string_view name, nb::handle object) {
     return *types_by_number[number];
   }
   // The types that NumPy lacks, such as bfloat16, come from ml_dtypes under the same name.
-  const std::string_view scalar = PyArray_DESCR(as_array(object))->typeobj->tp_name;
+  const nb::str full_name =
+      nb::type_name(reinterpret_cast<PyObject*>(PyArray_DESCR(as_array(object))->typeobj));
+  const std::string_view scalar = full_name.c_str();
   for (int code = 0; code < kDTypeCount; ++code) {
     const auto dtype = static_cast<DType>(code);
     if (!number_of(dtype) && name_of(dtype) == scalar.substr(scalar.rfind('.') + 1)) return dtype;
@@ -118,9 +135,8 @@ Array borrow(std::string_view name, nb::handle object, Access access) {
     swap_bytes(result.owner);
     array = as_array(result.owner);
   }
-  const auto rank = static_cast<std::size_t>(PyArray_NDIM(array));
-  const Shape shape(std::span<const npy_intp>(PyArray_DIMS(array), rank));
-  const Dims strides(std::span<const npy_intp>(PyArray_STRIDES(array), rank));
+  const Shape shape = to_dims(PyArray_DIMS(array), PyArray_NDIM(array));
+  const Dims strides = to_dims(PyArray_STRIDES(array), PyArray_NDIM(array));
   result.view = {PyArray_DATA(array), Layout::from_byte_strides(dtype, shape, strides)};
   return result;
 }
@@ -135,8 +151,8 @@ Array make(const Layout& layout) {
   void* data = PyArray_DATA(as_array(block));
   std::align(kResultAlignment, bytes, data, room);
   nb::object array = own(PyArray_NewFromDescr(
-      &PyArray_Type, descriptor(layout.dtype()), layout.rank(), layout.shape().begin(),
-      layout.byte_strides().begin(), data, NPY_ARRAY_WRITEABLE, nullptr));
+      &PyArray_Type, descriptor(layout.dtype()), layout.rank(), from_dims(layout.shape()).data(),
+      from_dims(layout.byte_strides()).data(), data, NPY_ARRAY_WRITEABLE, nullptr));
   if (PyArray_SetBaseObject(as_array(array), block.release().ptr()) < 0) throw nb::python_error();
   return {std::move(array), {data, layout}};
 }

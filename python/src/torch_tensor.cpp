@@ -2,6 +2,7 @@
 // its version counter.
 #include "array.hpp"
 #include "core/fail.hpp"
+#include "platform/openmp.hpp"
 
 namespace ndpool::python::torch {
 namespace {
@@ -21,7 +22,10 @@ struct Library {
 const Library& library() {
   // An import may release the GIL, and a static's guard could then deadlock.
   static const Library* found = nullptr;
-  if (found == nullptr) found = new Library;
+  if (found == nullptr) {
+    found = new Library;
+    platform::adopt_loaded_openmp();
+  }
   return *found;
 }
 

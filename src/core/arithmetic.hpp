@@ -4,11 +4,11 @@
 #include <cstdint>
 
 #include "core/fail.hpp"
+#include "platform/int128.hpp"
 
 namespace ndpool {
 
 using std::int64_t;
-__extension__ using Int128 = __int128;
 
 /// The bound on every length, span and byte extent. Sums of a few such values cannot overflow.
 inline constexpr int64_t kMaxExtent = int64_t{1} << 60;

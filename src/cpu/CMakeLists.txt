@@ -5,8 +5,6 @@ target_sources(ndpool PRIVATE
   divisors.cpp
   edges.cpp
   epilogue.cpp
-  float_scope.cpp
-  fork.cpp
   isa.cpp
   jobs/backward.cpp
   jobs/backward_from_indices.cpp

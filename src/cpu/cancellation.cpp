@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "cpu/float_scope.hpp"
+#include "platform/float_scope.hpp"
 
 namespace ndpool::cpu {
 namespace {

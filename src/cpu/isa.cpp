@@ -7,10 +7,7 @@
 #include <string>
 
 #include "core/fail.hpp"
-
-#if defined(__x86_64__)
-#include <cpuid.h>
-#endif
+#include "platform/processor.hpp"
 
 // The build defines NDPOOL_BUILT_ISAS from cmake/InstructionSets.cmake, as one NDPOOL_ISA_ROW for
 // each instruction set.
@@ -30,22 +27,10 @@ namespace {
 constexpr std::array kBuilt{NDPOOL_BUILT_ISAS};
 #undef NDPOOL_ISA_ROW
 
-#if defined(__x86_64__)
-#define NDPOOL_HAS(feature) __builtin_cpu_supports(#feature)
-
-/// Older compilers' __builtin_cpu_supports does not know this one.
-[[maybe_unused]] bool has_f16c() {
-  std::array<unsigned, 4> leaf{};
-  return __get_cpuid(1, leaf.data(), &leaf[1], &leaf[2], &leaf[3]) != 0 &&
-         (leaf[2] & bit_F16C) != 0;
-}
-#endif
+#define NDPOOL_HAS(feature) platform::has_feature(#feature)
 
 /// Each instruction set needs all that the one before it does.
 std::size_t supported_count() {
-#if defined(__x86_64__)
-  __builtin_cpu_init();
-#endif
 #define NDPOOL_ISA_ROW(isa, is_supported) static_cast<bool>(is_supported),
   const std::array supported{NDPOOL_BUILT_ISAS};
 #undef NDPOOL_ISA_ROW

@@ -290,6 +290,7 @@ using MapFn = void (*)(const MapArgs&);
 
 /// The maps between elements of one type and accumulators. A name with "to" reads elements, one
 /// with "weight" maps one accumulator to another, and the rest write elements.
+/// cpu/needed_kernels.hpp relies on each op's maps standing together.
 enum class MapKind {
   // These six divide by the side operand, if there is one. Integers round and saturate.
   to_f32,
@@ -370,6 +371,7 @@ enum class MapKind {
   requantize_f32,
   requantize_f64,       ///< Like `weighted_mean`, it gives the replacement for a divisor of 0.
   requantize_elements,  ///< From bytes to bytes, by the `multiplier`.
+  last = requantize_elements,
 };
 
 /// dst[column][row] = src[row][column], for `rows` x `columns` cells.

@@ -3,13 +3,13 @@
 #include <cmath>
 
 #include "core/dtype.hpp"
-#include "cpu/float_scope.hpp"
 #include "cpu/lowering_quantization.hpp"
 #include "cpu/lowering_valid_cells.hpp"
 #include "cpu/passes/pass.hpp"
 #include "cpu/select/selection.hpp"
 #include "ops/op_table.hpp"
 #include "ops/valid_cells.hpp"
+#include "platform/float_scope.hpp"
 
 namespace ndpool::cpu {
 namespace {

@@ -7,9 +7,9 @@
 #include <bit>
 #include <cmath>
 
-#include "cpu/float_scope.hpp"
 #include "cpu/passes/pass.hpp"
 #include "ops/quantization.hpp"
+#include "platform/float_scope.hpp"
 
 namespace ndpool::cpu {
 namespace {

@@ -3,10 +3,10 @@
 #include <cmath>
 
 #include "core/dtype.hpp"
-#include "cpu/float_scope.hpp"
 #include "cpu/passes/pass.hpp"
 #include "ops/op_table.hpp"
 #include "ops/valid_cells.hpp"
+#include "platform/float_scope.hpp"
 
 namespace ndpool::cpu {
 namespace {

@@ -1,8 +1,8 @@
 #include "cpu/route.hpp"
 
-#include "cpu/float_scope.hpp"
 #include "cpu/tiles.hpp"
 #include "geometry/region.hpp"
+#include "platform/float_scope.hpp"
 
 namespace ndpool::cpu {
 namespace {

@@ -5,51 +5,50 @@
 #include <thread>
 
 #include "cpu/cancellation.hpp"
-#include "cpu/fork.hpp"
-
-#if defined(_OPENMP)
-#include <omp.h>
-#endif
+#include "platform/fork.hpp"
+#include "platform/team.hpp"
 
 namespace ndpool {
 namespace {
 
 std::atomic<int> chosen_threads{0};
 
-#if defined(_OPENMP)
-/// Only the calling thread can poll for cancellation, and it cannot at OpenMP's barrier. So in a
-/// long run it waits here for the rest of its team, whose tasks may take longer than its own.
-void poll_until_finished(const std::atomic<int>& finished_tasks, int count,
-                         cpu::Cancellation::Clock::time_point started) {
-  using namespace std::chrono_literals;
-  if (cpu::Cancellation::Clock::now() - started < 20ms) return;  // One sleep would be noticed.
-  while (finished_tasks < count) {
-    std::this_thread::sleep_for(100us);
-    cpu::check_cancellation();
-  }
-}
+/// Deals tasks out to the threads of a team in turn.
+struct Tasks {
+  int count;
+  Executor::Task task;
+  void* job;
+  cpu::Cancellation* cancellation = cpu::Cancellation::current();
+  cpu::Cancellation::Clock::time_point started = cpu::Cancellation::Clock::now();
+  /// Counted only if the run can be cancelled.
+  std::atomic<int> finished = 0;
 
-void run_on_team(int count, Executor::Task task, void* job, int team) {
-  cpu::Cancellation* const cancellation = cpu::Cancellation::current();
-  const auto started = cpu::Cancellation::Clock::now();
-  std::atomic<int> finished_tasks = 0;
-#pragma omp parallel num_threads(team)
-  {
-    const bool is_caller = omp_get_thread_num() == 0;
-    const cpu::Cancellation::Scope scope(cancellation, is_caller);
+  static void run_share(void* all, int number, int size) {
+    Tasks& tasks = *static_cast<Tasks*>(all);
+    const bool is_caller = number == 0;
+    const cpu::Cancellation::Scope scope(tasks.cancellation, is_caller);
     try {
-      for (int index = omp_get_thread_num(); index < count; index += omp_get_num_threads()) {
-        task(job, index);
-        if (cancellation != nullptr) ++finished_tasks;
+      for (int index = number; index < tasks.count; index += size) {
+        tasks.task(tasks.job, index);
+        if (tasks.cancellation != nullptr) ++tasks.finished;
       }
-      if (is_caller && cancellation != nullptr) poll_until_finished(finished_tasks, count, started);
+      if (is_caller && tasks.cancellation != nullptr) tasks.poll_until_finished();
     } catch (const cpu::Cancelled&) {  // NOLINT(bugprone-empty-catch)
-      // No exception may leave the region, so the check below throws it again.
+      // No exception may leave a team, so `default_parallel_for` throws it again.
     }
   }
-  cpu::check_cancellation();
-}
-#endif
+
+  /// Only the calling thread can poll for cancellation, and it cannot at the team's barrier. So in
+  /// a long run it waits here for the rest of its team, whose tasks may take longer than its own.
+  void poll_until_finished() const {
+    using namespace std::chrono_literals;
+    if (cpu::Cancellation::Clock::now() - started < 20ms) return;  // One sleep would be noticed.
+    while (finished < count) {
+      std::this_thread::sleep_for(100us);
+      cpu::check_cancellation();
+    }
+  }
+};
 
 }  // namespace
 
@@ -61,32 +60,15 @@ void set_num_threads(int count) {
 }
 
 int get_num_threads() {
+  if (platform::is_forked_child()) return 1;
   const int chosen = chosen_threads.load(std::memory_order_relaxed);
-#if defined(_OPENMP)
-  if (cpu::is_forked_child()) return 1;
-  if (chosen == 0) return std::min(omp_get_max_threads(), cpu::kMaxThreads);
-#endif
-  return std::max(chosen, 1);
+  return chosen > 0 ? chosen : std::min(platform::default_team_size(), cpu::kMaxThreads);
 }
 
-namespace cpu {
-
-bool has_openmp() {
-#if defined(_OPENMP)
-  return true;
-#else
-  return false;
-#endif
+void cpu::default_parallel_for(int count, Executor::Task task, void* job, int usual_threads) {
+  Tasks tasks{count, task, job};
+  platform::run_team(count, usual_threads, Tasks::run_share, &tasks);
+  check_cancellation();
 }
 
-void default_parallel_for(int count, Executor::Task task, void* job, [[maybe_unused]] int team) {
-#if defined(_OPENMP)
-  if (!is_forked_child() && omp_in_parallel() == 0) {
-    return run_on_team(count, task, job, std::max(count, std::min(team, omp_get_max_threads())));
-  }
-#endif
-  for (int index = 0; index < count; ++index) task(job, index);
-}
-
-}  // namespace cpu
 }  // namespace ndpool

@@ -1,4 +1,4 @@
-// The default scheduler. Only threads.cpp and fork.cpp know about OpenMP.
+// The default scheduler. platform/team.hpp supplies its threads.
 #pragma once
 
 #include "core/fail.hpp"
@@ -12,9 +12,7 @@ inline void check_thread_request(int threads) {
   if (threads < 0) fail("threads is ", threads, "; give a positive count, or 0 for the default");
 }
 
-bool has_openmp();
-/// Runs `count` tasks on a team of at least `team` threads. libgomp ends and restarts threads when
-/// the team's size changes, so a small job should still name all the threads that the host uses.
-void default_parallel_for(int count, Executor::Task task, void* job, int team = 1);
+/// Runs `count` tasks on a thread each. `usual_threads` is how many the host's larger jobs use.
+void default_parallel_for(int count, Executor::Task task, void* job, int usual_threads = 1);
 
 }  // namespace ndpool::cpu

@@ -1,10 +1,13 @@
 #include "cpu/tile_program.hpp"
 
+#include "core/build_choice.hpp"
+
 namespace ndpool::cpu {
 
 TileProgram::TileProgram(const Machine& machine, const Axes& axes, const Program& program,
                          BlockStrides strides) {
-  if (program.selection) {
+  // The constant lets the linker drop the selectors from a build that has no use for them.
+  if (kBuildChoice.selects() && program.selection) {
     selector_.emplace(machine, axes, program.selection);
     return;
   }

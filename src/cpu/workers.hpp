@@ -4,9 +4,9 @@
 #include <atomic>
 #include <span>
 
-#include "cpu/float_scope.hpp"
 #include "cpu/workspace.hpp"
 #include "ndpool/runtime.hpp"
+#include "platform/float_scope.hpp"
 
 namespace ndpool::cpu {
 

@@ -102,4 +102,3 @@ target_compile_options(ndpool_cuda_image PRIVATE -fno-lto)
 set_source_files_properties(image.cpp PROPERTIES OBJECT_DEPENDS ${image})
 
 target_sources(ndpool PRIVATE ${host_sources} $<TARGET_OBJECTS:ndpool_cuda_image>)
-ndpool_link_runtime(${CMAKE_DL_LIBS})

@@ -1,13 +1,12 @@
 #include "cuda/driver.hpp"
 
-#include <dlfcn.h>
-
 #include <array>
 #include <map>
 #include <mutex>
 
 #include "cuda/image.hpp"
 #include "ndpool/runtime.hpp"
+#include "platform/shared_library.hpp"
 
 namespace ndpool::cuda {
 namespace {
@@ -17,14 +16,14 @@ struct Driver {
   NDPOOL_DRIVER_FUNCTIONS(NDPOOL_DECLARE)
 
   Driver() {
-    void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-    if (library == nullptr) {
-      fail<DeviceError>("the CUDA driver could not be loaded (", dlerror(),
+    const platform::SharedLibrary library("libcuda.so.1");
+    if (!library.failure().empty()) {
+      fail<DeviceError>("the CUDA driver could not be loaded (", library.failure(),
                         "); install NVIDIA's driver, or use the CPU");
     }
-    const auto find = [library]<class Function>(Function& function, const char* symbol) {
-      function = reinterpret_cast<Function>(dlsym(library, symbol));
-      if (function == nullptr) fail<DeviceError>("the CUDA driver lacks ", symbol, "; update it");
+    const auto find = [&](auto& function, const char* symbol) {
+      if (!library.find(function, symbol))
+        fail<DeviceError>("the CUDA driver lacks ", symbol, "; update it");
     };
 #define NDPOOL_FIND(symbol, ...) find(symbol, #symbol);
     NDPOOL_DRIVER_FUNCTIONS(NDPOOL_FIND)

@@ -1,7 +1,5 @@
 #include "dialects/files.hpp"
 
-#include <unistd.h>
-
 #include <array>
 #include <cerrno>
 #include <cstdio>
@@ -11,6 +9,7 @@
 
 #include "core/fail.hpp"
 #include "core/text.hpp"
+#include "platform/files.hpp"
 
 namespace ndpool::dialects {
 namespace {
@@ -26,8 +25,8 @@ void check(bool succeeded) {
   if (!succeeded) throw std::system_error(errno, std::generic_category());
 }
 
-Stream open_stream(const fs::path& file, const char* mode) {
-  Stream stream(std::fopen(file.c_str(), mode));
+Stream open_stream(const fs::path& file, platform::Opening opening) {
+  Stream stream(platform::open_file(file, opening));
   check(stream != nullptr);
   return stream;
 }
@@ -47,17 +46,19 @@ void write_then_rename(const fs::path& target, std::string_view contents) {
     if (!fs::is_regular_file(old)) {
       fail("cannot write ", printable_path(target), ": it is not a regular file; name one");
     }
-    check(access(target.c_str(), W_OK) == 0);  // Renaming alone would not ask.
+    check(platform::may_write(target));  // Renaming alone would not ask.
   }
   const fs::path temporary =
       target.parent_path() / concat(".ndpool-", std::random_device{}(), ".tmp");
-  const Stream stream = open_stream(temporary, "wbx");
+  Stream stream = open_stream(temporary, platform::Opening::to_create);
   try {
     if (fs::exists(old)) fs::permissions(temporary, old.permissions());
     check(std::fwrite(contents.data(), 1, contents.size(), stream.get()) == contents.size() &&
-          std::fflush(stream.get()) == 0 && fsync(fileno(stream.get())) == 0);
+          platform::flush_to_disk(stream.get()));
+    stream.reset();  // Windows neither renames nor removes an open file.
     fs::rename(temporary, target);
   } catch (...) {
+    stream.reset();
     std::error_code ignored;
     fs::remove(temporary, ignored);
     throw;
@@ -67,7 +68,7 @@ void write_then_rename(const fs::path& target, std::string_view contents) {
 }  // namespace
 
 std::string read_file(const fs::path& file, std::size_t limit) {
-  const Stream stream = open_stream(file, "rb");
+  const Stream stream = open_stream(file, platform::Opening::to_read);
   std::string contents;
   std::array<char, 4096> block{};
   while (contents.size() < limit && std::feof(stream.get()) == 0) {
@@ -86,6 +87,9 @@ void replace_file(const fs::path& file, std::string_view contents) {
   }
 }
 
-std::string printable_path(const fs::path& file) { return printable(file.string(), 4096); }
+std::string printable_path(const fs::path& file) {
+  const std::u8string text = file.u8string();
+  return printable(std::string(text.begin(), text.end()), 4096);
+}
 
 }  // namespace ndpool::dialects

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "core/arithmetic.hpp"
+#include "core/build_choice.hpp"
 #include "core/dtype.hpp"
 #include "ops/quantization.hpp"
 #include "ops/valid_cells.hpp"
@@ -87,6 +88,15 @@ DType result_type(const Spec& spec, DType input) {
   const DType result = type_of_result(spec, input);
   check_scalars_fit(spec, input, result);
   return result;
+}
+
+void check_is_built(Op op, DType input) {
+  if (!kBuildChoice.ops.has(op))
+    fail("op is ", name_of(op), ", which this build of ndpool leaves out; add it to NDPOOL_OPS");
+  if (!kBuildChoice.types.has(input)) {
+    fail<TypeError>("the input has type ", name_of(input),
+                    ", which this build of ndpool leaves out; add it to NDPOOL_TYPES");
+  }
 }
 
 Spec simplified(Spec spec) {

@@ -174,6 +174,9 @@ void check_op_fields(const Spec& spec);
 /// its `pad_value` or a zero point does not fit the types.
 DType result_type(const Spec& spec, DType input);
 
+/// Throws `Error` or `TypeError` if this build leaves out the op or the type.
+void check_is_built(Op op, DType input);
+
 /// A blend at either end is exactly that op, even where the other would be infinite.
 Spec simplified(Spec spec);
 

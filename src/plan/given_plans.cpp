@@ -232,6 +232,7 @@ Layout RoiSpec::output_layout(const Layout& input, const Layout& boxes) const {
 Plan Plan::rois(const RoiSpec& spec, const Layout& input, const Layout& boxes, const Layout& output,
                 const std::optional<Layout>& indices, Device device) {
   check_is_cpu(device, title_of(spec));
+  check_is_built(spec.method == RoiMethod::max ? Op::max : Op::avg, input.dtype());
   check_array("output", output, input.dtype(), spec.output_layout(input, boxes).shape());
   if (indices && spec.method != RoiMethod::max)
     fail("indices are asked for, but roi_align has none; leave them out");
@@ -245,6 +246,7 @@ Plan Plan::rois(const RoiSpec& spec, const Layout& input, const Layout& boxes, c
 Plan Plan::rois_backward(const RoiSpec& spec, const Layout& input, const Layout& boxes,
                          const Layout& grad_output, const Layout& grad_input, Device device) {
   check_is_cpu(device, title_of(spec));
+  check_is_built(spec.method == RoiMethod::max ? Op::max : Op::avg, input.dtype());
   if (spec.method == RoiMethod::bilinear_max)
     fail("method is bilinear_max, which has no gradient; train with another");
   std::vector<PlanArray> arrays =
@@ -261,6 +263,7 @@ Plan Plan::fractional_max(const PerAxis& kernel, const Layout& input, const Layo
                           Device device) {
   constexpr std::string_view kTitle = "fractional max pooling";
   check_is_cpu(device, kTitle);
+  check_is_built(Op::max, input.dtype());
   const Dims taps = check_fractional_windows(kernel, input.shape(), output.shape());
   check_images(input, kTitle);
   check_plane_fits(input, kTitle);

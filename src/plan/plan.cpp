@@ -27,16 +27,9 @@ bool uses_indices(Task task, Op op) {
   return task != Task::forward;
 }
 
-cpu::JobPtr make_cpu_job(Task task, const cpu::Problem& problem) {
-  switch (task) {
-    case Task::forward: break;
-    case Task::forward_with_indices: return cpu::make_forward(problem, true);
-    case Task::backward: return cpu::make_backward(problem);
-    case Task::backward_from_indices: return cpu::make_backward_from_indices(problem);
-    case Task::unpool: return cpu::make_unpool(problem);
-    case Task::unpool_backward: return cpu::make_unpool_backward(problem);
-  }
-  return cpu::make_forward(problem, false);
+template <bool kWithIndices>
+cpu::JobPtr make_forward_job(const cpu::Problem& problem) {
+  return cpu::make_forward(problem, kWithIndices);
 }
 
 }  // namespace
@@ -46,6 +39,7 @@ Plan::Impl::Impl(std::string_view title, const Spec& spec, const geometry::Geome
                  const MakeJob& make_job)
     : name(title) {
   check_device(device);
+  check_is_built(spec.op, given.front().layout.dtype());
   const auto add_mask = [&](const Role& role, std::optional<Layout>& mask) {
     if (!mask) return;
     mask = broadcast(role.name, *mask, given.front().layout.shape());
@@ -79,7 +73,7 @@ Plan::Impl::Impl(std::string_view title, const Spec& spec, const geometry::Geome
     if (role.operand != nullptr) bindings.push_back({&layout, &(problem.*role.operand)});
   }
   problem.axes = canonicalise(geometry, bindings, uses_indices(task, spec.op));
-  job = make_job != nullptr ? make_job(problem) : make_cpu_job(task, problem);
+  job = make_job(problem);
   workspace_bytes = job->workspace_bytes();
   shared_bytes = job->shared_bytes();
 }
@@ -134,7 +128,7 @@ Plan Plan::forward(const Spec& spec, const Layout& input, const Layout& output, 
   check_array("output", output, result_type(masked, input.dtype()), geometry.output_shape());
   return Plan(std::make_shared<Impl>(name_of(masked.op), simplified(masked), geometry,
                                      std::vector<PlanArray>{{kInput, input}, {kOutput, output}},
-                                     Task::forward, device, masks));
+                                     Task::forward, device, masks, make_forward_job<false>));
 }
 
 Plan Plan::forward(const Spec& spec, const Layout& input, const Layout& output,
@@ -148,7 +142,7 @@ Plan Plan::forward(const Spec& spec, const Layout& input, const Layout& output,
   return Plan(std::make_shared<Impl>(
       concat(name_of(masked.op), " with indices"), masked, geometry,
       std::vector<PlanArray>{{kInput, input}, {kOutput, output}, {kIndices, indices}},
-      Task::forward_with_indices, device, masks));
+      Task::forward_with_indices, device, masks, make_forward_job<true>));
 }
 
 Plan Plan::backward(const Spec& spec, const Layout& input, const Layout& grad_output,
@@ -164,7 +158,7 @@ Plan Plan::backward(const Spec& spec, const Layout& input, const Layout& grad_ou
   std::vector<PlanArray> arrays{{kGradInput, grad_input}, {kGradOutput, grad_output}};
   if (gradient_reads_input(simple)) arrays.push_back({kInput, input});
   return Plan(std::make_shared<Impl>(concat(name_of(masked.op), " backward"), simple, geometry,
-                                     arrays, Task::backward, device, masks));
+                                     arrays, Task::backward, device, masks, cpu::make_backward));
 }
 
 Plan Plan::backward_from_indices(const Spec& spec, const Layout& saved_indices,
@@ -181,7 +175,7 @@ Plan Plan::backward_from_indices(const Spec& spec, const Layout& saved_indices,
       concat(name_of(spec.op), " backward"), spec, geometry,
       std::vector<PlanArray>{
           {kGradInput, grad_input}, {kGradOutput, grad_output}, {kSavedIndices, saved_indices}},
-      Task::backward_from_indices, device));
+      Task::backward_from_indices, device, MaskLayouts{}, cpu::make_backward_from_indices));
 }
 
 Plan Plan::unpool(const Dims& axes, const Layout& input, const Layout& saved_indices,
@@ -191,7 +185,7 @@ Plan Plan::unpool(const Dims& axes, const Layout& input, const Layout& saved_ind
   return Plan(std::make_shared<Impl>(
       "unpool", Spec{}, geometry,
       std::vector<PlanArray>{{kOutput, output}, {kInput, input}, {kSavedIndices, saved_indices}},
-      Task::unpool, device));
+      Task::unpool, device, MaskLayouts{}, cpu::make_unpool));
 }
 
 Plan Plan::unpool_backward(const Dims& axes, const Layout& saved_indices, const Layout& grad_output,
@@ -203,7 +197,7 @@ Plan Plan::unpool_backward(const Dims& axes, const Layout& saved_indices, const 
       "unpool backward", Spec{}, geometry,
       std::vector<PlanArray>{
           {kGradInput, grad_input}, {kGradOutput, grad_output}, {kSavedIndices, saved_indices}},
-      Task::unpool_backward, device));
+      Task::unpool_backward, device, MaskLayouts{}, cpu::make_unpool_backward));
 }
 
 std::size_t Plan::workspace_size(int threads) const {

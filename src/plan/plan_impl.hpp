@@ -53,10 +53,11 @@ struct Plan::Impl {
   using MakeJob = std::function<cpu::JobPtr(const cpu::Problem&)>;
 
   /// The first array sets the order in which axes are walked, and with `masks` it has the shape
-  /// of the input. `make_job`, if it is given, takes the place of the task's own job on the CPU.
+  /// of the input. `task` says what a GPU does, and `make_job` what the CPU does. Each factory
+  /// names its own job, so that a linker can drop the jobs that a program never plans.
   Impl(std::string_view title, const Spec& spec, const geometry::Geometry& geometry,
-       std::vector<PlanArray> given, cuda::Task task, Device device, MaskLayouts masks = {},
-       const MakeJob& make_job = nullptr);
+       std::vector<PlanArray> given, cuda::Task task, Device device, MaskLayouts masks,
+       const MakeJob& make_job);
   /// For the CPU's jobs on images, whose axes keep their places: see `cpu::image_operand`.
   Impl(std::string_view title, const std::vector<PlanArray>& given, const MakeJob& make_job);
 

@@ -201,7 +201,7 @@ void RegionPooling::reduce(const ConstView& input, const Region& piece, const Re
   }
 
   if (partial.empty()) return;
-  const cpu::FloatScope scope;
+  const FloatScope scope;
   if (!has_taps) return setup.format.clear(setup.partials(partial).first, cell_count(outputs));
   const cpu::PieceReducer reducer(setup.machine, setup.axes, setup.program);
   cpu::AlignedBytes workspace(reducer.workspace_bytes());
@@ -216,7 +216,7 @@ void RegionPooling::merge(const Region& outputs, std::span<std::byte> partial,
   if (partial.empty()) return;
   const Setup setup(*this, outputs);
   const cpu::Partials total = setup.partials(partial).first;
-  const cpu::FloatScope scope;
+  const FloatScope scope;
   setup.format.merge(total, setup.partials(other).first, total, cell_count(outputs));
 }
 
@@ -228,7 +228,7 @@ void RegionPooling::finish(const Region& outputs, std::span<const std::byte> par
   const Block dst = setup.placement.block(values, outputs);
   const cpu::PartialStore store(setup.program, dst.box.size);
   cpu::AlignedBytes workspace(store.workspace_bytes());
-  const cpu::FloatScope scope;
+  const FloatScope scope;
   store.run(setup.partials(partial), dst, setup.placement.block(indices, outputs),
             cpu::Workspace(workspace.data()));
   rebase(outputs, indices);

@@ -1,8 +1,8 @@
 #include "stream/pipeline.hpp"
 
-#include "cpu/float_scope.hpp"
 #include "geometry/edges.hpp"
 #include "geometry/region.hpp"
+#include "platform/float_scope.hpp"
 
 namespace ndpool::stream {
 namespace {
@@ -95,7 +95,7 @@ void Pipeline::take_over(const Pipeline& earlier) {
 
 void Pipeline::push(const cpu::Inputs& chunk, bool is_packed, const Results& results,
                     Range outputs) {
-  const cpu::FloatScope scope;
+  const FloatScope scope;
   const Range frames = chunk.elements.box.range(slot_);
   const int64_t seam =
       std::min(geometry::windows_starting_before(windows_, frames.begin), outputs.end);
@@ -128,7 +128,7 @@ void Pipeline::flush(const cpu::Program& program, const cpu::Axes& axes, const R
   const cpu::TileProgram tail(cpu::current_machine(), axes, program,
                               {&cpu::kAnyStrides, &cpu::kAnyStrides});
   cpu::AlignedBytes workspace(tail.workspace_bytes());
-  const cpu::FloatScope scope;
+  const FloatScope scope;
   tail.run({held(), part(results.values, outputs), results.indices},
            cpu::Workspace(workspace.data()));
 }

@@ -62,6 +62,7 @@ class Stream::Impl {
         indices_("indices", result_model(index_type_.value_or(DType::int64)), axis_, true),
         placement_(cpu::Placement::unmerged(timeline_.geometry(), walking_order(chunk, axis_))),
         slot_(placement_.slot(axis_)) {
+    check_is_built(spec.op, chunk.dtype());
     spec_.divisor = timeline_.geometry().divisor;
     check_indices(indices_.model(), indices_.model().shape());
     if (rebases()) IndexRebase(spec.index_base, timeline_.geometry(), indices_.model());

@@ -15,3 +15,11 @@ if(NDPOOL_HAS_GLIBC AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   target_link_libraries(capi_memory_test PRIVATE ndpool_c_harness)
   add_test(NAME capi_memory COMMAND capi_memory_test)
 endif()
+
+if(WIN32)  # Elsewhere tests/install builds the examples against the installed library.
+  enable_language(C)
+  add_executable(c_quickstart_test ${PROJECT_SOURCE_DIR}/examples/c_quickstart.c)
+  target_link_libraries(c_quickstart_test PRIVATE ndpool::ndpool)
+  add_test(NAME c_quickstart COMMAND c_quickstart_test)
+  set_tests_properties(c_quickstart PROPERTIES PASS_REGULAR_EXPRESSION "max: 50 70 130 150")
+endif()

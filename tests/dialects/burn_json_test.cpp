@@ -1,8 +1,10 @@
+#if !defined(_WIN32)
 #include <sys/resource.h>
-#include <unistd.h>
+#endif
 
 #include <csignal>
 #include <fstream>
+#include <random>
 #include <set>
 
 #include "dialects/burn_folder.hpp"
@@ -71,7 +73,8 @@ class BurnFiles : public testing::Test {
     return std::distance(fs::directory_iterator(in), {});
   }
 
-  const fs::path folder = fs::temp_directory_path() / ("ndpool café " + std::to_string(getpid()));
+  const fs::path folder =
+      fs::temp_directory_path() / ("ndpool café " + std::to_string(std::random_device{}()));
   const fs::path file = folder / "pool.json";
   int samples_checked = 0;
 };
@@ -105,6 +108,7 @@ TEST_F(BurnFiles, EverySampleIsSavedByteForByte) {
   EXPECT_EQ(count_files(folder), 1);
 }
 
+#if !defined(_WIN32)
 TEST_F(BurnFiles, SaveKeepsLinksAndPermissions) {
   const fs::perms owner_only = fs::perms::owner_read | fs::perms::owner_write;
   fs::create_symlink("pool.json", folder / "link.json");
@@ -115,12 +119,14 @@ TEST_F(BurnFiles, SaveKeepsLinksAndPermissions) {
   EXPECT_EQ(MaxPool1dConfig::load(file), MaxPool1dConfig(3));
   EXPECT_EQ(fs::status(file).permissions(), owner_only);
 }
+#endif
 
 TEST_F(BurnFiles, AFailedSaveLeavesTheOldFile) {
   const MaxPool2dConfig config({3, 3});
   EXPECT_REFUSED(config.save(folder / "no" / "pool.json"), "cannot write", "No such file");
   EXPECT_REFUSED(config.save(folder), "not a regular file");
 
+#if !defined(_WIN32)
   std::ofstream(file) << "earlier";
   rlimit usual{};
   getrlimit(RLIMIT_FSIZE, &usual);
@@ -133,6 +139,7 @@ TEST_F(BurnFiles, AFailedSaveLeavesTheOldFile) {
   EXPECT_TRUE(refused);
   EXPECT_EQ(text_of(file), "earlier");
   EXPECT_EQ(count_files(folder), 1);
+#endif
 }
 
 TEST_F(BurnFiles, AnyReadFailureIsFileNotFound) {
@@ -140,7 +147,9 @@ TEST_F(BurnFiles, AnyReadFailureIsFileNotFound) {
     return failure(ConfigError::Kind::FileNotFound, [&] { return MaxPool2dConfig::load(path); });
   };
   EXPECT_EQ(unread(file), "Config error => File not found: " + file.string());
+#if !defined(_WIN32)
   EXPECT_THAT(unread(folder), HasSubstr("Is a directory"));
+#endif
   EXPECT_THAT(unread(folder / "a\x1b[2J"), HasSubstr("a\\x1b[2J"));
   std::ofstream(file) << "{\"caf\xE9\": 1}";
   EXPECT_THAT(unread(file), HasSubstr("not UTF-8"));

@@ -189,7 +189,7 @@ TEST(TractPoolSpec, RefusalsNameTheField) {
   EXPECT_REFUSED(line(2, 0).computed_padding({4}), "strides[0] is 0");
   EXPECT_REFUSED(line(2, 1, PaddingSpec::Explicit({1, 1}, {1}, false)).computed_padding({4}),
                  "padding.before is [1,1]");
-  EXPECT_REFUSED(line(1UL << 40, 1).compute_geo({1, 1, "T"}).to_concrete({1, 1, 4}),
+  EXPECT_REFUSED(line(std::size_t{1} << 40, 1).compute_geo({1, 1, "T"}).to_concrete({1, 1, 4}),
                  "kernel_shape");
 }
 

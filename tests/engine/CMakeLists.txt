@@ -2,7 +2,9 @@ find_package(Threads REQUIRED)
 
 add_library(ndpool_harness STATIC
   check.cpp data.cpp families.cpp generate.cpp given_problems.cpp guarded.cpp guarded_run.cpp
-  mask_arrays.cpp problem.cpp)
+  mask_arrays.cpp pages.cpp problem.cpp)
+# <windows.h> defines macros with everyday names.
+set_source_files_properties(pages.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 ndpool_project_options(ndpool_harness)
 target_compile_options(ndpool_harness PRIVATE -O1)
 target_link_libraries(ndpool_harness PUBLIC ndpool_oracle)
@@ -17,9 +19,11 @@ if(NDPOOL_OPENMP)
 endif()
 add_test(NAME api COMMAND api_test)
 
-ndpool_test_program(allocation_test allocation_test.cpp)
-target_link_libraries(allocation_test PRIVATE ndpool_harness)
-add_test(NAME allocation COMMAND allocation_test)
+if(NOT WIN32)  # It needs posix_memalign.
+  ndpool_test_program(allocation_test allocation_test.cpp)
+  target_link_libraries(allocation_test PRIVATE ndpool_harness)
+  add_test(NAME allocation COMMAND allocation_test)
+endif()
 
 ndpool_test_program(engine_test
   accuracy_test.cpp extremes_test.cpp float_state_test.cpp given_windows_test.cpp gradient_test.cpp
@@ -32,7 +36,7 @@ foreach(isa IN LISTS NDPOOL_BUILT_ISAS)
   set_tests_properties(engine.${isa} PROPERTIES
     ENVIRONMENT NDPOOL_MAX_ISA=${isa}
     SKIP_RETURN_CODE 77)
-  if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
+  if(CMAKE_EXECUTABLE_FORMAT STREQUAL "ELF" AND NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
     add_test(NAME isolation.${isa} COMMAND ${CMAKE_COMMAND} -DNM=${CMAKE_NM} -DISA=${isa}
       "-DOBJECTS=$<TARGET_OBJECTS:ndpool_${isa}>" -P ${CMAKE_CURRENT_SOURCE_DIR}/check_isolation.cmake)
   endif()

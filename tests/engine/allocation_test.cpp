@@ -62,6 +62,16 @@ long allocations_in_run(const Problem& problem, int threads) {
   return allocations - before;
 }
 
+/// The run that first needs a thread starts it, and that allocates.
+class StartedThreads : public testing::Environment {
+  void SetUp() override {
+    const std::vector<float> zeros(1 << 24);
+    std::ignore = pool({zeros.data(), {256, 256, 256}}, {.kernel = {2, 2}},
+                       {.threads = std::max(get_num_threads(), 2)});
+  }
+};
+[[maybe_unused]] const auto* const kStarted = testing::AddGlobalTestEnvironment(new StartedThreads);
+
 TEST(Allocation, IsCountedInsideTheLibrary) {
   const long before = allocations;
   const Tensor tensor(DType::float32, {3});

@@ -1,6 +1,8 @@
 #pragma once
 
+#if !defined(_WIN32)
 #include <unistd.h>
+#endif
 
 #include <array>
 #include <csignal>
@@ -8,6 +10,12 @@
 
 namespace ndpool::test {
 
+#if defined(_WIN32)
+/// Windows reports a crash by other means than signals.
+struct CrashReport {
+  explicit CrashReport(const std::string& /*line*/) {}
+};
+#else
 /// Names the problem that is running if a signal ends the program, as a guard page does.
 class CrashReport {
  public:
@@ -36,5 +44,6 @@ class CrashReport {
   static inline std::array<struct sigaction, kSignals.size()> previous;
   static inline std::string text;
 };
+#endif
 
 }  // namespace ndpool::test

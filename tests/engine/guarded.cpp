@@ -1,29 +1,12 @@
 #include "engine/guarded.hpp"
 
-#include <sys/mman.h>
-#include <unistd.h>
-
-#include <cerrno>
 #include <cstring>
-#include <system_error>
 #include <utility>
 
 #include "oracle/values.hpp"
 
 namespace ndpool::test {
 namespace {
-
-std::byte* map_pages(std::size_t size, int access) {
-  void* mapping = mmap(nullptr, size, access, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-  if (mapping == MAP_FAILED) throw std::system_error(errno, std::generic_category(), "mmap");
-  return static_cast<std::byte*>(mapping);
-}
-
-void protect(std::span<std::byte> pages, int access) {
-  if (mprotect(pages.data(), pages.size(), access) != 0) {
-    throw std::system_error(errno, std::generic_category(), "mprotect");
-  }
-}
 
 /// The bytes that an array covers below and above the start of its first element.
 struct Reach {
@@ -44,20 +27,18 @@ struct Reach {
 
 }  // namespace
 
-std::size_t page_size() { return static_cast<std::size_t>(sysconf(_SC_PAGESIZE)); }
-
 GuardedBytes::GuardedBytes(std::size_t size, Placement placement, std::byte poison_value) {
   const std::size_t page = page_size();
   const std::size_t usable = (size + placement.shift) / page * page + page;
-  pages_ = {map_pages(usable + 2 * page, PROT_NONE) + page, usable};
-  protect(pages_, PROT_READ | PROT_WRITE);
+  pages_ = {map_pages(usable + 2 * page, Access::none) + page, usable};
+  protect(pages_, Access::write);
   bytes_ =
       pages_.subspan(placement.at_end ? usable - size - placement.shift : placement.shift, size);
   poison(poison_value);
 }
 
 GuardedBytes::~GuardedBytes() {
-  munmap(pages_.data() - page_size(), pages_.size() + 2 * page_size());
+  unmap_pages({pages_.data() - page_size(), pages_.size() + 2 * page_size()});
 }
 
 void GuardedBytes::poison(std::byte value) {
@@ -72,16 +53,15 @@ bool GuardedBytes::is_all_poison() const {
          std::memcmp(pages_.data(), pages_.data() + 1, pages_.size() - 1) == 0;
 }
 
-void GuardedBytes::make_read_only() { protect(pages_, PROT_READ); }
+void GuardedBytes::make_read_only() { protect(pages_, Access::read); }
 
 void GuardedBytes::forbid_page(std::size_t page) {
-  protect(pages_.subspan(page * page_size(), page_size()), PROT_NONE);
+  protect(pages_.subspan(page * page_size(), page_size()), Access::none);
 }
 
-UntouchedBytes::UntouchedBytes(std::size_t size)
-    : bytes_(map_pages(size, PROT_READ | PROT_WRITE), size) {}
+UntouchedBytes::UntouchedBytes(std::size_t size) : bytes_(map_pages(size, Access::write), size) {}
 
-UntouchedBytes::~UntouchedBytes() { munmap(bytes_.data(), bytes_.size()); }
+UntouchedBytes::~UntouchedBytes() { unmap_pages(bytes_); }
 
 GuardedArray::GuardedArray(const Layout& layout, Placement placement, std::byte poison)
     : memory_(Reach(layout).size(), placement, poison),

@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "engine/pages.hpp"
 #include "ndpool/array.hpp"
 
 namespace ndpool::test {
@@ -15,8 +16,6 @@ struct Placement {
   /// Bytes between them and that guard, to break their alignment.
   int shift = 0;
 };
-
-std::size_t page_size();
 
 class GuardedBytes {
  public:

@@ -1,6 +1,8 @@
 // Workspaces, threads and the facts of the build.
+#if !defined(_WIN32)
 #include <sys/wait.h>
 #include <unistd.h>
+#endif
 
 #include <thread>
 
@@ -93,12 +95,13 @@ TEST_F(SharedPlan, RunsInsideAnOpenMpRegion) {
 }
 #endif
 
+#if !defined(_WIN32)
 TEST_F(SharedPlan, RunsInAForkedChild) {
   ASSERT_TRUE(is_right(result_with(plan.workspace_size(2), {.threads = 2})));
   const pid_t child = fork();
   ASSERT_GE(child, 0);
   if (child == 0) {
-    // OpenMP's threads are gone, so the fault to catch is a hang.
+    // The parent's threads are gone, so the fault to catch is a hang.
     alarm(120);
     _exit(get_num_threads() == 1 && is_right(result_with(plan.workspace_size(2), {.threads = 2}))
               ? 0
@@ -127,6 +130,7 @@ TEST_F(SharedPlan, LeavesOpenMpUsableInAForkedChild) {
   EXPECT_TRUE(is_right(result_with(plan.workspace_size(2), {.threads = 2})));
 }
 #endif
+#endif
 
 TEST_F(SharedPlan, DescribesItselfInOneLine) {
   EXPECT_THAT(plan.describe(), testing::HasSubstr(build_info().isa));
@@ -145,7 +149,8 @@ TEST(Runtime, KeepsAValidThreadCount) {
 TEST(Runtime, UsesAnInstructionSetThatItLists) {
   const BuildInfo info = build_info();
   EXPECT_THAT(info.available_isas, testing::Contains(info.isa));
-  EXPECT_THAT(info.version, testing::MatchesRegex("[0-9]+\\.[0-9]+\\.[0-9]+.*"));
+  EXPECT_EQ(info.version.find_first_not_of("0123456789."), std::string::npos);
+  EXPECT_EQ(std::ranges::count(info.version, '.'), 2);
 }
 
 }  // namespace

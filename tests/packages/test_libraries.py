@@ -3,10 +3,12 @@
 import os
 import re
 import shutil
+import subprocess
+from pathlib import Path
 
 import pytest
 
-from shell import ROOT, block, run
+from shell import ROOT, attempt, block, run
 
 # These use the public headers alone, so they link only if all that they use is exported.
 PUBLIC_TESTS = ["api", "burn_json", "capi", "capi_memory", "dialects", "stream"]
@@ -76,3 +78,40 @@ def test_add_subdirectory(checkout, environment):
     assert "0 tests failed out of 1" in run(f"ctest --test-dir {build}", parent)
     run(f"cmake --install {build} --prefix prefix", parent)
     assert not (parent / "prefix").exists()
+
+
+def test_a_small_build(checkout, environment):
+    """Sizes depend on the compiler alone, so unlike a time this can be a test."""
+    shutil.copy(ROOT / "tests/packages/small_build.c", checkout / "app.c")
+    run(block("sh", "NDPOOL_OPS", "docs/embedding.md"), checkout, environment)
+    assert run("./app", checkout).splitlines() == [
+        "5 7 13 15",
+        "2.5 4.5 10.5 12.5",
+        "op is min, which this build of ndpool leaves out; add it to NDPOOL_OPS",
+        "the input has type int32, which this build of ndpool leaves out; add it to NDPOOL_TYPES",
+    ]
+    assert (checkout / "app").stat().st_size < 1_000_000
+
+
+@pytest.mark.parametrize("option", ["NDPOOL_OPS=mean", "NDPOOL_TYPES=float"])
+def test_an_unknown_op_or_type_is_refused(checkout, environment, option):
+    status, printed = attempt(f"cmake --preset release -D {option}", checkout, environment)
+    assert status != 0
+    assert re.search(r'is "\w+"; leave it empty, or choose from\s+(max;min|float32;)', printed)
+
+
+def test_the_headers_need_nothing_that_microsofts_compiler_lacks():
+    """<windows.h> defines these macros. GCC's extensions have reserved names."""
+    headers = sorted((ROOT / "include/ndpool").iterdir())
+    includes = "".join(f'#include "{header}"\n' for header in headers)
+    standard = set(re.findall(r"#include <\w+>\n", "".join(map(Path.read_text, headers))))
+    macros = "#define min(a, b) ?\n#define max(a, b) ?\n#define near\n#define far\n"
+    subprocess.run(
+        ["c++", "-std=c++20", "-pedantic-errors", "-fsyntax-only", f"-I{ROOT}/include", "-xc++", "-"],
+        input="".join(standard) + macros + includes,
+        text=True,
+        check=True,
+    )
+    reserved = {word for header in headers for word in re.findall(r"\b__\w+", header.read_text())}
+    assert reserved == {"__attribute__", "__cplusplus", "__declspec"}
+    assert [each.name for each in headers if "__attribute__" in each.read_text()] == ["export.h"]

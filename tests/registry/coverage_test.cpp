@@ -3,7 +3,9 @@
 #include <gtest/gtest.h>
 
 #include <map>
+#include <numeric>
 
+#include "cpu/kernel_set.hpp"
 #include "engine/check.hpp"
 #include "oracle/oracle.hpp"
 #include "registry/watched_kernels.hpp"
@@ -268,6 +270,10 @@ TEST(Registry, EveryCompiledKernelMatchesTheOracle) {
 
   for (const Watched& kernel : kernels) {
     if (kernel.selects) continue;  // See selection_test.cpp.
+    if (kernel.algorithm == Algorithm::slide && kernel.set != nullptr &&
+        kernel.set->kernels[0].algorithm == Algorithm::area_fold) {
+      continue;  // See the next test.
+    }
     // Each pooling kernel gets a layer of its own, even if it has already run as part of another.
     const long earlier = kernel.set != nullptr ? kernel.calls : 0;
     const bool is_gradient = kernel.algorithm == Algorithm::repeat ||
@@ -276,10 +282,7 @@ TEST(Registry, EveryCompiledKernelMatchesTheOracle) {
     for (const Variant& variant : reaching[kernel.set]) {
       if (kernel.set == nullptr || kernel.calls > earlier) break;
       if (is_gradient && variant.pass == Pass::forward) continue;
-      // An area's `slide` only merges the pieces of very long windows.
-      const bool merges = variant.spec.op == Op::area && kernel.algorithm == Algorithm::slide;
-      const Layer layer = merges ? Layer{{.output_size = 2}, {1, 1, 600'001}, Order::channels_first}
-                                 : layer_for(kernel.algorithm, kernel.pattern);
+      const Layer layer = layer_for(kernel.algorithm, kernel.pattern);
       check(variant, layer, kernel.algorithm);
       if (kernel.calls == earlier && has_narrow_sums(variant) && layer.shape.size() == 3)
         check(variant, with_long_axis(layer), kernel.algorithm);
@@ -287,6 +290,29 @@ TEST(Registry, EveryCompiledKernelMatchesTheOracle) {
     EXPECT_GT(kernel.calls, earlier) << kernel.name << " never ran";
   }
   EXPECT_GT(kernels.size(), 300U);
+}
+
+/// An area's `slide` only merges the pieces of a window, which it must do as the plain sum does.
+template <class Real>
+void check_merges_as(cpu::Accumulator area, cpu::Accumulator sum) {
+  constexpr int64_t kCells = 19;
+  const auto merged = [](cpu::Accumulator accumulator) {
+    // There is room for both operands, and for two components of each.
+    std::array<Real, 4 * kCells> cells{};
+    std::iota(cells.begin(), cells.end(), Real{1});
+    auto* first = reinterpret_cast<std::byte*>(cells.data());
+    cpu::merge_cells(*watched_machine().kernels->accumulator(accumulator), first,
+                     first + sizeof cells / 2, first, kCells, kCells * sizeof(Real));
+    return cells;
+  };
+  EXPECT_EQ(merged(area), merged(sum));
+}
+
+TEST(Registry, AreasMergeTheirPiecesAsSumsDo) {
+  using cpu::Accumulator;
+  check_merges_as<float>(Accumulator::area_f32, Accumulator::add_f32);
+  check_merges_as<double>(Accumulator::area_f64, Accumulator::add_f64);
+  check_merges_as<double>(Accumulator::area_f64_pair, Accumulator::add_f64_pair);
 }
 
 // These two algorithms have no kernels of their own.

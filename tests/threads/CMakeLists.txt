@@ -1,5 +1,5 @@
 # Only ThreadSanitizer can judge these. The other builds list the program, for clang-tidy and editors.
-ndpool_test_program(races_test races_test.cpp)
+ndpool_test_program(races_test pool_test.cpp races_test.cpp)
 target_include_directories(races_test PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(races_test PRIVATE ndpool_harness)
 if(NDPOOL_INSTRUMENT STREQUAL "threads")

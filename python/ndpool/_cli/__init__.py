@@ -12,10 +12,10 @@ import signal
 import sys
 import warnings
 from collections.abc import Sequence
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from .. import __version__
-from . import bench, explain, info, lint, pyramid, run, stream, translate
+from . import bench, explain, info, lint, pyramid, run, stream, system, translate
 from .messages import CommandError, discard_output, printable
 
 SUBCOMMANDS = {
@@ -86,9 +86,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     # Decoders warn and log about odd files, in terms that would bury the command's own message.
     logging.basicConfig(handlers=[logging.NullHandler()])
     # Leaving by an exception removes temporary files.
-    previous: dict[int, Any] = {signal.SIGTERM: signal.signal(signal.SIGTERM, _stop)}
-    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As nohup sets it.
-        previous[signal.SIGHUP] = signal.signal(signal.SIGHUP, _stop)
+    previous = {
+        number: signal.signal(number, _stop)
+        for number in system.STOP_SIGNALS
+        if signal.getsignal(number) != signal.SIG_IGN  # As nohup sets SIGHUP.
+    }
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -99,7 +101,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 128 + signal.SIGINT
     except BrokenPipeError:
         discard_output()
-        return 128 + signal.SIGPIPE
+        return system.BROKEN_PIPE_STATUS
     except MemoryError:
         problem = "there is not enough memory for the input or the result; check the sizes"
     except (CommandError, OSError, TypeError, ValueError) as error:

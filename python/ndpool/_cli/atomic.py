@@ -1,6 +1,5 @@
 """Replaces files and folders whole or not at all."""
 
-import ctypes
 import os
 import secrets
 import shutil
@@ -11,6 +10,7 @@ from itertools import permutations
 from pathlib import Path
 from typing import BinaryIO, TypeAlias
 
+from . import system
 from .messages import CommandError, reason
 
 Writer: TypeAlias = Callable[[BinaryIO], object]
@@ -102,7 +102,7 @@ def uninterrupted() -> Iterator[None]:
     held: list[int] = []
     handlers = {
         number: signal.signal(number, lambda caught, _frame: held.append(caught))
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+        for number in (signal.SIGINT, *system.STOP_SIGNALS)
     }
     try:
         yield
@@ -122,15 +122,14 @@ def _inherit_permissions(target: Path, draft: Path) -> None:
 def _sync(draft: Path) -> None:
     for path in draft.rglob("*") if draft.is_dir() else [draft]:
         if path.is_file():
-            with path.open("rb") as file:
-                os.fsync(file.fileno())
+            system.flush_to_disk(path)
 
 
 def _swap(source: Path, target: Path) -> None:
     """Moves `source` to `target`. Whatever was at `target` ends up at `source`."""
     if not target.exists():
         source.rename(target)
-    elif not _exchange(source, target):
+    elif not system.exchange(source, target):
         aside = target.with_name(f".ndpool-{secrets.token_hex(8)}.old")
         target.rename(aside)
         try:
@@ -139,11 +138,3 @@ def _swap(source: Path, target: Path) -> None:
             aside.rename(target)
             raise
         aside.rename(source)
-
-
-def _exchange(first: Path, second: Path) -> bool:
-    """Swaps two names in one step, where the system and the file system can."""
-    current_folder, exchange = -100, 2  # AT_FDCWD and RENAME_EXCHANGE.
-    rename = getattr(ctypes.CDLL(None), "renameat2", None)
-    names = (current_folder, bytes(first), current_folder, bytes(second))
-    return rename is not None and rename(*names, exchange) == 0

@@ -24,6 +24,7 @@ if not hasattr(_torch.library, "get_kernel"):
         "upgrade it with: pip install 'ndpool[torch]'"
     )
 
+from .. import _core
 from . import functional
 from ._modules import (
     AdaptiveAvgPool1d,
@@ -50,6 +51,8 @@ from ._rois import roi_align, roi_pool
 from ._segments import segment_pool
 from ._stats import Stats, stats
 from ._switch import disable, enable
+
+_core.adopt_loaded_openmp()
 
 __all__ = [
     "AdaptiveAvgPool1d",

@@ -9,11 +9,12 @@ foreach(isa IN LISTS NDPOOL_BUILT_ISAS)
   ndpool_project_options(${target})
   target_include_directories(${target} PRIVATE
     ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/src)
-  target_compile_definitions(${target} PRIVATE NDPOOL_ISA=${isa})
+  target_compile_definitions(${target} PRIVATE NDPOOL_ISA=${isa}
+    $<$<CONFIG:MinSizeRel>:NDPOOL_FEW_PATTERNS>)
   list(TRANSFORM NDPOOL_FEATURES_${isa} PREPEND -m OUTPUT_VARIABLE features)
   # Kernels rely on exact IEEE arithmetic. They are unrolled by hand, so -O3 only slows the build.
   target_compile_options(${target} PRIVATE ${features}
-    -fno-fast-math -ffp-contract=off -fno-math-errno -Wno-psabi $<$<CONFIG:Release>:-O2>
+    -fno-fast-math -ffp-contract=off -fno-math-errno -Wno-psabi $<$<CONFIG:Release,MinSizeRel>:-O2>
     # So do these passes.
     $<$<CXX_COMPILER_ID:GNU>:-fno-tree-vrp -fno-gcse -fno-schedule-insns2>
     # The intrinsics headers of g++ 12 trip these.
@@ -29,7 +30,6 @@ endforeach()
 set(rows "")
 foreach(isa IN LISTS NDPOOL_BUILT_ISAS)
   list(TRANSFORM NDPOOL_FEATURES_${isa} REPLACE ".+" "NDPOOL_HAS(\\0)" OUTPUT_VARIABLE checks)
-  list(TRANSFORM checks REPLACE "NDPOOL_HAS.f16c." "has_f16c()")
   list(JOIN checks " && " condition)
   if(NOT condition)
     set(condition true)

@@ -1,7 +1,7 @@
 #include "cpu/select/float_median.hpp"
 
-#include "cpu/float_scope.hpp"
 #include "cpu/nest.hpp"
+#include "platform/float_scope.hpp"
 
 namespace ndpool::cpu {
 

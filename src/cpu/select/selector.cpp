@@ -1,6 +1,6 @@
 #include "cpu/select/selector.hpp"
 
-#include "cpu/float_scope.hpp"
+#include "platform/float_scope.hpp"
 
 namespace ndpool::cpu {
 

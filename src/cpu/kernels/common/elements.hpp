@@ -19,7 +19,8 @@ struct Bool {};
 
 /// `use.operator()<T>()` for the C++ type of `dtype`, or null for a number that is no `DType`.
 template <class Use>
-auto with_element_type(DType dtype, Use use) -> decltype(use.template operator()<float>()) {
+constexpr auto with_element_type(DType dtype, Use use)
+    -> decltype(use.template operator()<float>()) {
   switch (dtype) {
     case DType::float32: return use.template operator()<float>();
     case DType::float64: return use.template operator()<double>();
@@ -37,6 +38,15 @@ auto with_element_type(DType dtype, Use use) -> decltype(use.template operator()
   }
   return nullptr;
 }
+
+/// The inverse of `with_element_type`.
+template <class T>
+inline constexpr DType kDTypeOf = [] {
+  const auto is_this = []<class Other>() { return std::is_same_v<Other, T> ? "" : nullptr; };
+  int code = 0;
+  while (with_element_type(static_cast<DType>(code), is_this) == nullptr) ++code;
+  return static_cast<DType>(code);
+}();
 
 template <class T>
 inline constexpr bool kIsHalf = std::is_same_v<T, Float16> || std::is_same_v<T, BFloat16>;

@@ -13,7 +13,7 @@ namespace ndpool::cpu::NDPOOL_ISA {
 namespace {
 
 template <class T>
-MapFn map_of(MapKind kind) {
+constexpr MapFn map_of(MapKind kind) {
   constexpr bool kIsBool = std::is_same_v<T, Bool>;
   constexpr bool kIsDouble = std::is_same_v<T, double>;
   constexpr bool kIsWide = sizeof(Stored<T>) == 8;
@@ -223,10 +223,29 @@ MapFn map_of(MapKind kind) {
   return nullptr;
 }
 
+constexpr int kMapKinds = static_cast<int>(MapKind::last) + 1;
+
+/// The compiler emits only the maps that these tables hold.
+template <class T>
+struct MapTable {
+  MapFn maps[kMapKinds]{};
+
+  constexpr MapTable() {
+    for (int number = 0; number < kMapKinds; ++number) {
+      const auto kind = static_cast<MapKind>(number);
+      if (needs(kBuildChoice, kind, kDTypeOf<T>)) maps[number] = map_of<T>(kind);
+    }
+  }
+};
+
 }  // namespace
 
 MapFn find_map(MapKind kind, DType dtype) {
-  return with_element_type(dtype, [kind]<class T>() { return map_of<T>(kind); });
+  if (kind > MapKind::last) return nullptr;
+  return with_element_type(dtype, [kind]<class T>() {
+    static constexpr MapTable<T> kTable;
+    return kTable.maps[static_cast<int>(kind)];
+  });
 }
 
 }  // namespace ndpool::cpu::NDPOOL_ISA

@@ -17,9 +17,12 @@ constexpr KernelSet kAreaSet = [] {
 
 }  // namespace
 
-const KernelSet* float32_area_kernels() { return &kAreaSet<Add<float>>; }
+const KernelSet* float32_area_kernels() {
+  return only_if<kNeeds<Accumulator::area_f32>>(&kAreaSet<Add<float>>);
+}
 const KernelSet* float64_area_kernels(bool are_pairs) {
-  return are_pairs ? &kAreaSet<AddPair> : &kAreaSet<Add<double>>;
+  return only_if<kNeeds<Accumulator::area_f64>>(are_pairs ? &kAreaSet<AddPair>
+                                                          : &kAreaSet<Add<double>>);
 }
 
 }  // namespace ndpool::cpu::NDPOOL_ISA

@@ -20,7 +20,8 @@ constexpr KernelSet kArgmax = [] {
   KernelSet set = set_with_indices(fold_argmax<kMax>);
   add(set, Algorithm::long_fold_argmax, long_fold_argmax<kMax>);
   add(set, Algorithm::runs, runs_argmax<kMax>);
-  for_each_constant<kHasMaskedLoad<Floats> ? count_of(kSquarePatterns) : 0>([&]<int I>() {
+  constexpr int kPatterns = kHasFewPatterns ? kFewSquarePatterns : count_of(kSquarePatterns);
+  for_each_constant<kHasMaskedLoad<Floats> ? kPatterns : 0>([&]<int I>() {
     constexpr Pattern kSquare = kSquarePatterns[I];
     if constexpr (kLanes<Floats> - (kSquare.taps - 1) / kSquare.stride >
                   1)  // Its outputs in a strip.
@@ -50,7 +51,10 @@ constexpr KernelSet kArgmaxGradient = [] {
 
 }  // namespace
 
-const KernelSet* argmax_kernels(bool is_min) { return is_min ? &kArgmax<false> : &kArgmax<true>; }
+const KernelSet* argmax_kernels(bool is_min) {
+  return is_min ? only_if<needs_argmax(kBuildChoice, true)>(&kArgmax<false>)
+                : only_if<needs_argmax(kBuildChoice, false)>(&kArgmax<true>);
+}
 const KernelSet* argmax_gradient_kernels() { return &kArgmaxGradient; }
 
 }  // namespace ndpool::cpu::NDPOOL_ISA

@@ -22,7 +22,7 @@ extern constinit const Kernels kKernels{
     .to_tap_numbers = to_tap_numbers,
     .from_tap_numbers = from_tap_numbers,
     .tap_gather = tap_gather_kernel,
-    .select = &kSelectKernels,
+    .select = kBuildChoice.selects() ? &kSelectKernels : nullptr,
     .bins = find_bin_kernel,
 };
 

@@ -1,9 +1,18 @@
 // The functions that the sources under kernels/ hand to entry.cpp. `Kernels` describes them.
 #pragma once
 
-#include "cpu/kernel_api.hpp"
+#include "cpu/needed_kernels.hpp"
 
 namespace ndpool::cpu::NDPOOL_ISA {
+
+/// `set`, or null if this build does without it. The compiler then emits none of its kernels.
+template <bool kIsNeeded>
+[[gnu::always_inline]] inline const KernelSet* only_if(const KernelSet* set) {
+  return kIsNeeded ? set : nullptr;
+}
+
+template <Accumulator kAccumulator>
+inline constexpr bool kNeeds = needs(kBuildChoice, kAccumulator);
 
 const KernelSet* accumulator_kernels(Accumulator accumulator);
 const KernelSet* fast_extreme_kernels(bool is_min);

@@ -4,9 +4,11 @@
 namespace ndpool::cpu::NDPOOL_ISA {
 
 const KernelSet* extreme_kernels(DType dtype, bool is_min) {
-  return with_element_type(dtype, [is_min]<class T>() -> const KernelSet* {
+  return with_element_type(dtype, [&]<class T>() -> const KernelSet* {
     using Lane = OrderedLane<T>;
-    if constexpr (kIsHalf<T>) {
+    if constexpr (!needs_extreme(kBuildChoice, kDTypeOf<T>)) {
+      return nullptr;
+    } else if constexpr (kIsHalf<T>) {
       return ordered_set<T, kFullSet<HalfExtreme, kCommonPatterns>>(is_min);
     } else if constexpr (std::is_same_v<T, float>) {
       return exact_float32_kernels(is_min);

@@ -22,14 +22,17 @@ constexpr KernelSet kFloat32Sum = [] {
 }  // namespace
 
 const KernelSet* fast_extreme_kernels(bool is_min) {
-  return is_min ? &kPlainSet<FastExtreme<float, false>, kAllPatterns>
-                : &kPlainSet<FastExtreme<float, true>, kAllPatterns>;
+  if (is_min)
+    return only_if<kNeeds<Accumulator::fast_min_f32>>(
+        &kPlainSet<FastExtreme<float, false>, kAllPatterns>);
+  return only_if<kNeeds<Accumulator::fast_max_f32>>(
+      &kPlainSet<FastExtreme<float, true>, kAllPatterns>);
 }
 
 // It lists the same kernels as the fast sets, so that both get the same plan and agree in every
 // bit.
 const KernelSet* exact_float32_kernels(bool is_min) {
-  if constexpr (kFastExtremeDropsNan) {
+  if constexpr (kFastExtremeDropsNan && needs_extreme(kBuildChoice, DType::float32)) {
     return ordered_set<float, kFullSet<Flipped<Max<float>>, kAllPatterns>>(is_min);
   } else {
     return fast_extreme_kernels(is_min);

@@ -5,7 +5,9 @@ namespace ndpool::cpu::NDPOOL_ISA {
 
 const KernelSet* fused_sum_kernels(DType dtype) {
   return with_element_type(dtype, []<class T>() -> const KernelSet* {
-    if constexpr (std::is_same_v<T, float>) {
+    if constexpr (!needs_fused_sum(kBuildChoice, kDTypeOf<T>)) {
+      return nullptr;
+    } else if constexpr (std::is_same_v<T, float>) {
       return float32_sum_kernels();
     } else if constexpr (sizeof(Stored<T>) == 2) {
       return &kFusedSet<WidenedSum<T>, kCommonPatterns>;
@@ -17,8 +19,11 @@ const KernelSet* fused_sum_kernels(DType dtype) {
 }
 
 const KernelSet* mean_of_bytes_kernels(bool is_signed) {
-  return is_signed ? &kFusedSet<MeanOfBytes<std::int8_t>, kCommonPatterns>
-                   : &kFusedSet<MeanOfBytes<std::uint8_t>, kCommonPatterns>;
+  if (is_signed)
+    return only_if<kNeeds<Accumulator::mean_of_int8>>(
+        &kFusedSet<MeanOfBytes<std::int8_t>, kCommonPatterns>);
+  return only_if<kNeeds<Accumulator::mean_of_uint8>>(
+      &kFusedSet<MeanOfBytes<std::uint8_t>, kCommonPatterns>);
 }
 
 }  // namespace ndpool::cpu::NDPOOL_ISA

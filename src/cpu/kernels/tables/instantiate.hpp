@@ -21,10 +21,17 @@ namespace ndpool::cpu::NDPOOL_ISA {
 /// For how many window patterns a reducer has kernels of their own.
 enum class Specialised { none, common, all };
 
-// Processors with nothing but SSE2 are too rare to earn the build time of every pattern.
-inline constexpr bool kIsLegacy = kVectorBytes == 16 && kRegisters == 16;
-inline constexpr Specialised kAllPatterns = kIsLegacy ? Specialised::common : Specialised::all;
-inline constexpr Specialised kCommonPatterns = kIsLegacy ? Specialised::none : Specialised::common;
+// Processors with nothing but SSE2 are too rare to earn the build time of every pattern, and a
+// build for size has no room for them.
+#ifdef NDPOOL_FEW_PATTERNS
+inline constexpr bool kHasFewPatterns = true;
+#else
+inline constexpr bool kHasFewPatterns = kVectorBytes == 16 && kRegisters == 16;
+#endif
+inline constexpr Specialised kAllPatterns =
+    kHasFewPatterns ? Specialised::common : Specialised::all;
+inline constexpr Specialised kCommonPatterns =
+    kHasFewPatterns ? Specialised::none : Specialised::common;
 
 // In each list the common patterns come first.
 
@@ -44,6 +51,8 @@ inline constexpr int kCommonRowPatterns = 6;
 /// The taps along one side, and the stride. Only indices use those past the common ones.
 inline constexpr Pattern kSquarePatterns[] = {{2, 2}, {3, 2}, {3, 1}, {5, 1}, {3, 3}, {4, 4}};
 inline constexpr int kCommonSquarePatterns = 4;
+/// The kernels of strips are large, so a build with few patterns has only those at stride 2.
+inline constexpr int kFewSquarePatterns = 2;
 
 template <int N>
 constexpr int count_of(const Pattern (&/*patterns*/)[N]) {
@@ -87,7 +96,7 @@ constexpr void add_specialised(KernelSet& set) {
   });
   add_rows<Reducer, kHasAll ? count_of(kRowPatterns) : kCommonRowPatterns, kHasAll>(set);
   if constexpr (kHasMaskedLoad<typename Reducer::Raw>) {
-    for_each_constant<kCommonSquarePatterns>([&]<int I>() {
+    for_each_constant<kHasFewPatterns ? kFewSquarePatterns : kCommonSquarePatterns>([&]<int I>() {
       constexpr Pattern kSquare = kSquarePatterns[I];
       // At stride 1 and without masks, `flat` and `rows` are faster.
       if constexpr (kSquare.stride > 1 || kVectorBytes == 64)
@@ -113,7 +122,7 @@ constexpr KernelSet kFusedSet = [] {
   if constexpr (Reducer::kCellBytes <= 8 && Reducer::kCells > 2 && Reducer::kComponents == 1)
     add(set, Algorithm::sweep, sweep<Reducer, 0>);
   add(set, Algorithm::fold, fold<Reducer, 0>);
-  if constexpr (Reducer::kComponents == 1 && !kIsLegacy)
+  if constexpr (Reducer::kComponents == 1 && !kHasFewPatterns)
     add(set, Algorithm::short_scan, short_scan<Reducer>);
   add(set, Algorithm::long_fold, long_fold<Reducer>);
   add(set, Algorithm::runs, runs<Reducer>);

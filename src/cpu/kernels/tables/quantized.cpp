@@ -45,13 +45,19 @@ class QuantizedInFloats : public ReducerBase<Add<float>, Vec<T, kLanes<Floats>>>
 }  // namespace
 
 const KernelSet* quantized_in_i16_kernels(bool is_signed) {
-  return is_signed ? &kFusedSet<QuantizedInShorts<std::int8_t>, kCommonPatterns>
-                   : &kFusedSet<QuantizedInShorts<std::uint8_t>, kCommonPatterns>;
+  if (is_signed)
+    return only_if<kNeeds<Accumulator::quantized_int8_in_i16>>(
+        &kFusedSet<QuantizedInShorts<std::int8_t>, kCommonPatterns>);
+  return only_if<kNeeds<Accumulator::quantized_uint8_in_i16>>(
+      &kFusedSet<QuantizedInShorts<std::uint8_t>, kCommonPatterns>);
 }
 
 const KernelSet* quantized_in_f32_kernels(bool is_signed) {
-  return is_signed ? &kFusedSet<QuantizedInFloats<std::int8_t>>
-                   : &kFusedSet<QuantizedInFloats<std::uint8_t>>;
+  if (is_signed)
+    return only_if<kNeeds<Accumulator::quantized_int8_in_f32>>(
+        &kFusedSet<QuantizedInFloats<std::int8_t>>);
+  return only_if<kNeeds<Accumulator::quantized_uint8_in_f32>>(
+      &kFusedSet<QuantizedInFloats<std::uint8_t>>);
 }
 
 }  // namespace ndpool::cpu::NDPOOL_ISA

@@ -4,7 +4,7 @@
 namespace ndpool::cpu::NDPOOL_ISA {
 namespace {
 
-constexpr int kRowPatternCount = kIsLegacy ? 0 : count_of(kRowPatterns);
+constexpr int kRowPatternCount = kHasFewPatterns ? 0 : count_of(kRowPatterns);
 
 constexpr KernelSet kMaxNumber = [] {
   KernelSet set = kFullSet<Flipped<MaxNumber>>;
@@ -22,9 +22,13 @@ constexpr KernelSet kMeanOfNumbers = [] {
 }  // namespace
 
 const KernelSet* extreme_number_kernels(bool is_min) {
-  return ordered_set<float, kMaxNumber>(is_min);
+  if constexpr (needs_extreme(kBuildChoice, DType::float32))
+    return ordered_set<float, kMaxNumber>(is_min);
+  return nullptr;
 }
 
-const KernelSet* mean_of_numbers_kernels() { return &kMeanOfNumbers; }
+const KernelSet* mean_of_numbers_kernels() {
+  return only_if<kNeeds<Accumulator::mean_of_numbers_f32>>(&kMeanOfNumbers);
+}
 
 }  // namespace ndpool::cpu::NDPOOL_ISA

@@ -8,7 +8,7 @@
 #include <cfenv>
 #endif
 
-namespace ndpool::cpu {
+namespace ndpool {
 
 /// While it lives, this thread rounds to nearest, keeps subnormals and traps nothing, whatever the
 /// host has set. Afterwards the host's modes and flags are back, except perhaps "inexact".
@@ -60,4 +60,4 @@ class FloatScope {
 #endif
 };
 
-}  // namespace ndpool::cpu
+}  // namespace ndpool

@@ -1,7 +1,8 @@
-#include "cpu/fork.hpp"
+#include "platform/fork.hpp"
 
-#if defined(_OPENMP)
-#include <omp.h>
+#if defined(_WIN32)
+bool ndpool::platform::is_forked_child() { return false; }
+#else
 #include <pthread.h>
 
 #include <atomic>
@@ -9,11 +10,13 @@
 #include <sstream>
 #include <string>
 
-namespace ndpool::cpu {
+#include "platform/openmp.hpp"
+
+namespace ndpool::platform {
 namespace {
 
 /// Whether Linux has marked this process as forked and not yet replaced by `exec`. Nothing else
-/// tells of a fork that came before the library was loaded.
+/// tells of a fork that came before the library was loaded, and other systems do not tell.
 bool has_forked_without_exec() {
   constexpr unsigned kForkNoExec = 0x40;  // The kernel's PF_FORKNOEXEC.
   std::string status;
@@ -29,11 +32,11 @@ bool has_forked_without_exec() {
 
 std::atomic<bool> has_forked{has_forked_without_exec()};
 
-/// Ends the forking thread's team, so that the host's own OpenMP code works in the child. The
-/// parent starts a new team when it next needs one.
+/// Ends the forking thread's OpenMP team, so that the host's own OpenMP code works in the child.
+/// The parent starts a new team when it next needs one.
 void end_team() {
   // In a child, this would itself wait for the threads that are gone.
-  if (!has_forked) omp_pause_resource_all(omp_pause_soft);
+  if (const OpenMp* runtime = openmp(); runtime != nullptr && !has_forked) runtime->end_threads();
 }
 
 [[maybe_unused]] const int fork_handlers =
@@ -43,7 +46,5 @@ void end_team() {
 
 bool is_forked_child() { return has_forked; }
 
-}  // namespace ndpool::cpu
-#else
-bool ndpool::cpu::is_forked_child() { return false; }
+}  // namespace ndpool::platform
 #endif

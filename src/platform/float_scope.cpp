@@ -1,20 +1,19 @@
-#include "cpu/float_scope.hpp"
+#include "platform/float_scope.hpp"
 
-#include <cfloat>
-#include <cmath>
+#include <limits>
 
-namespace ndpool::cpu {
+namespace ndpool {
 
 bool FloatScope::flags_work() {
   static const bool work = [] {
     const FloatScope scope;
     clear(kInvalid | kOverflow | kUnderflow);
-    volatile float huge = FLT_MAX;
-    volatile float tiny = FLT_MIN;
+    volatile float huge = std::numeric_limits<float>::max();
+    volatile float tiny = std::numeric_limits<float>::min();
     huge = huge + huge;
     tiny = tiny * tiny;
 #if defined(__x86_64__)
-    volatile float nan = NAN;
+    volatile float nan = std::numeric_limits<float>::quiet_NaN();
     nan = _mm_cvtss_f32(_mm_max_ps(_mm_set1_ps(nan), _mm_set1_ps(huge)));
     if (!raised(kInvalid)) return false;
 #endif
@@ -23,4 +22,4 @@ bool FloatScope::flags_work() {
   return work;
 }
 
-}  // namespace ndpool::cpu
+}  // namespace ndpool
