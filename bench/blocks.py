@@ -93,10 +93,19 @@ class BoundaryLoss(nn.Module):
         return (mean_entropy + 1 - (shared + 1) / (union + 1)).mean()
 
 
-def _resnet(_: Sequence[int]) -> Any:
-    import timm
+def _network(name: str, **keywords: Any) -> Callable[[Sequence[int]], nn.Module]:
+    """One of torchvision's, untrained, and without dropout, so that two runs can be compared."""
 
-    return timm.create_model("resnet18")
+    def make(_: Sequence[int]) -> Any:
+        import torchvision
+
+        network = torchvision.models.get_model(name, **keywords)
+        for layer in network.modules():
+            if isinstance(layer, nn.Dropout):
+                layer.p = 0
+        return network
+
+    return make
 
 
 @dataclass(frozen=True)
@@ -111,7 +120,16 @@ BLOCKS = {
     "poolformer": Block("PoolFormer block", (4, 64, 56, 56), lambda s: PoolFormerBlock(s[1])),
     "nms": Block("9x9 keypoint suppression", (1, 1, 480, 640), lambda _: KeypointSuppression()),
     "loss": Block("31x31 boundary loss", (4, 1, 352, 352), BoundaryLoss),
-    "resnet": Block("All of ResNet-18", (4, 3, 224, 224), _resnet),
+    "resnet": Block("All of ResNet-18", (4, 3, 224, 224), _network("resnet18")),
+    "googlenet": Block(
+        "All of GoogLeNet",
+        (4, 3, 224, 224),
+        _network("googlenet", aux_logits=False, init_weights=False),
+    ),
+    "squeezenet": Block("All of SqueezeNet 1.1", (4, 3, 224, 224), _network("squeezenet1_1")),
+    "video": Block("All of S3D, for video", (1, 3, 16, 224, 224), _network("s3d")),
+    "stem": Block("A lone 3x3/2 max", (8, 64, 112, 112), lambda _: nn.MaxPool2d(3, 2, 1)),
+    "global": Block("A lone global max", (8, 64, 56, 56), lambda _: nn.AdaptiveMaxPool2d(1)),
     "tiny": Block(
         "A lone 2x2 max, for the cost of a call", (1, 1, 4, 4), lambda _: nn.MaxPool2d(2)
     ),
@@ -129,6 +147,19 @@ def _step(model: Any, x: Tensor, training: bool) -> Callable[[], list[Tensor]]:
         return [y.detach(), *torch.autograd.grad(y, leaves, y.detach())]
 
     return train
+
+
+def _saved_megabytes(step: Callable[[], Any]) -> float:
+    """The memory that autograd keeps from the forward pass for the backward one."""
+    sizes: dict[int, int] = {}
+
+    def note(saved: Tensor) -> Tensor:
+        sizes[saved.untyped_storage().data_ptr()] = saved.untyped_storage().nbytes()
+        return saved
+
+    with torch.autograd.graph.saved_tensors_hooks(note, lambda saved: saved):
+        step()
+    return sum(sizes.values()) / 1e6
 
 
 def _turn(step: Callable[[], Any]) -> Iterator[float]:
@@ -170,7 +201,8 @@ def _race(theirs: Callable[[], Any], ours: Callable[[], Any], seconds: float) ->
 
 
 def _rows(block: Block, options: argparse.Namespace) -> Iterator[list[str]]:
-    layouts = {"first": torch.contiguous_format, "last": torch.channels_last}
+    last = torch.channels_last if len(block.shape) == 4 else torch.channels_last_3d
+    layouts = {"first": torch.contiguous_format, "last": last}
     for layout, memory_format in list(layouts.items())[: 1 if block.shape[1] == 1 else 2]:
         for training in (False, True):
             torch.manual_seed(0)
@@ -185,6 +217,11 @@ def _rows(block: Block, options: argparse.Namespace) -> Iterator[list[str]]:
                 models = [torch.compile(model, fullgraph=True, options=dict(s)) for s in settings]
             theirs, ours = (_step(each, x, training) for each in models)
             before, after = _race(theirs, ours, options.seconds)
+            saved = ""
+            if training:
+                with ndpool.torch.enable():
+                    kept = _saved_megabytes(ours)
+                saved = f"{_saved_megabytes(theirs):.3g}, {kept:.3g}"
             yield [
                 block.title,
                 "x".join(map(str, block.shape)),
@@ -192,6 +229,7 @@ def _rows(block: Block, options: argparse.Namespace) -> Iterator[list[str]]:
                 "forward and backward" if training else "forward",
                 *(f"{taken * 1e3:.4g}" for taken in (before, after)),
                 f"{before / after:.2f}",
+                saved,
             ]
 
 
@@ -212,8 +250,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
         f"PyTorch {torch.__version__}, {'compiled' if options.compile else 'eager'}, float32,",
         f"{ndpool.build_info()['isa']}, threads: {torch.get_num_threads()}\n",
     )
-    print("| Block | Input | Channels | Pass | PyTorch, ms | With ndpool, ms | Ratio |")
-    print("|---|---|---|---|---|---|---|")
+    print("| Block | Input | Channels | Pass | PyTorch, ms | With ndpool, ms | Ratio", end=" ")
+    print("| Saved for the backward pass, MB: PyTorch, with ndpool |")
+    print("|---|---|---|---|---|---|---|---|")
     for name in options.blocks or BLOCKS:
         for row in _rows(BLOCKS[name], options):
             print(f"| {' | '.join(row)} |", flush=True)

@@ -212,3 +212,11 @@ def test_the_installed_command_and_the_module_agree():
     printed = subprocess.check_output([program, "info"], text=True)
     assert printed.startswith(f"ndpool {ndpool.__version__}\n")
     assert printed == run_python("-m", "ndpool", "info").stdout
+
+
+@pytest.mark.slow
+def test_the_command_needs_no_signal_that_windows_lacks():
+    script = "import signal; del signal.SIGHUP, signal.SIGPIPE; from ndpool.__main__ import main"
+    finished = run_python("-c", f"{script}; raise SystemExit(main())", *f"{RUN} --kernel 3".split())
+    assert (finished.returncode, finished.stderr) == (0, "")
+    assert_same(np.load("out.npy"), EXPECTED)

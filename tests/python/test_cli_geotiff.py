@@ -343,3 +343,11 @@ def test_a_full_disk_keeps_the_old_output(command, rng, room):
     assert finished.stderr.endswith("is the disk full?\n")
     assert sorted(path.name for path in Path().iterdir()) == ["in.tif", "out.tif"]
     assert Path("out.tif").read_text() == "an earlier result"
+
+
+def test_a_result_beyond_the_largest_integer_saturates(pooled):
+    largest = np.iinfo(np.int64).max
+    save(np.array([[largest, largest, 5, -1]], np.int64), nodata=-1)
+    ((saturated, hole),) = cells(pooled("--op avg --kernel 1,2 --divisor-override 1"))[0]
+    # The sum passes through float64, whose last value below 2^63 this is.
+    assert (saturated, hole) == (largest - 1023, None)

@@ -21,7 +21,7 @@ from PIL import Image
 import ndpool
 from conftest import folder_contents
 from helpers import BFLOAT16, DTYPES, assert_same, run_python
-from ndpool._cli import atomic, files, tiled
+from ndpool._cli import atomic, system, files, tiled
 from ndpool._cli.jobs import make_job
 from problems import examples, problems
 
@@ -71,7 +71,7 @@ def test_out_may_be_in(command, suffix):
 
 
 def test_a_folder_is_replaced_where_names_cannot_be_swapped(command, monkeypatch):
-    monkeypatch.setattr(atomic, "_exchange", lambda *_: False)
+    monkeypatch.setattr(system, "exchange", lambda *_: False)
     test_out_may_be_in(command, ".zarr")
 
 
@@ -205,7 +205,7 @@ def test_out_is_put_back_if_the_indices_cannot_take_their_place(
         Path, "replace", lambda old, new: (refuse if new.name == "i.npy" else replace)(old, new)
     )
     if not can_exchange:
-        monkeypatch.setattr(atomic, "_exchange", lambda *_: False)
+        monkeypatch.setattr(system, "exchange", lambda *_: False)
     command.fails(f"run in.npy out{suffix} --kernel 2,2 --indices i.npy", "cannot write i.npy")
     assert sorted(Path().iterdir()) == before
 

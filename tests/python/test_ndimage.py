@@ -25,6 +25,7 @@ def test_scipys_own_tests(tmp_path):
     paths = os.pathsep.join([str(Path(__file__).parent), *sys.path])
     finished = run_python(
         *("-m", "pytest", "-q", "-p", "scipy_plugin", "-p", "no:cacheprovider"),
+        *("-c", os.devnull),  # This project's settings would refuse SciPy's markers.
         *("--pyargs", "scipy.ndimage.tests.test_filters"),
         cwd=tmp_path,
         env=os.environ | {"PYTHONPATH": paths},

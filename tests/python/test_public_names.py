@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 import ndpool
+import ndpool.jax
 import ndpool.ndimage
 import ndpool.onnx
 import ndpool.torch
@@ -19,7 +20,7 @@ from ndpool.xarray._accessor import Accessor, Coarsen, Rolling
 
 ROOT = Path(__file__).parents[2]
 HEADERS = ROOT / "include" / "ndpool"
-SUBPACKAGES = {"ndimage", "onnx", "torch", "xarray"}
+SUBPACKAGES = {"jax", "ndimage", "onnx", "torch", "xarray"}
 PACKAGES = [ndpool, *(getattr(ndpool, name) for name in sorted(SUBPACKAGES))]
 MODULES = [*PACKAGES, ndpool.torch.functional]
 CPP_PAGES = ("cpp", "cuda", "dialects", "frameworks", "streams")
@@ -57,7 +58,7 @@ def test_the_modules():
 
     assert modules_in(ndpool) == SUBPACKAGES
     assert modules_in(ndpool.torch) == {"functional"}
-    assert not any(map(modules_in, [ndpool.ndimage, ndpool.onnx, ndpool.xarray]))
+    assert not any(map(modules_in, [ndpool.jax, ndpool.ndimage, ndpool.onnx, ndpool.xarray]))
 
 
 @pytest.mark.parametrize("module", PACKAGES, ids=lambda module: module.__name__)

@@ -66,7 +66,7 @@ def test_training_gives_the_same_losses(resnet, photograph):
     with through("enable"):
         assert list(losses()) == pytest.approx(expected, rel=1e-5)
     assert expected[-1] < expected[0]
-    assert ndpool.torch.stats().ran["max_pool2d_with_indices"] == 4
+    assert ndpool.torch.stats().ran["max_pool2d_backward"] == 4
 
 
 def test_the_benchmark_checks_and_times_a_block(monkeypatch, capsys):
