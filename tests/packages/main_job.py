@@ -9,7 +9,6 @@ import numpy as np
 import ndpool
 
 assert Path(ndpool.__file__).is_relative_to(sys.prefix)
-assert ndpool.build_info()["openmp"]
 
 x = np.random.default_rng(0).random((2, 8, 96, 96), np.float32)
 windows = x.reshape(2, 8, 48, 2, 48, 2)

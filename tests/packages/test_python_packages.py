@@ -55,6 +55,7 @@ class User:
     def runs_the_main_job(self):
         shutil.copy(HERE / "main_job.py", self.folder)
         self.run("python main_job.py")
+        assert '"openmp": true' in self.run("ndpool info --json")
 
 
 @pytest.fixture
@@ -117,6 +118,7 @@ def test_git_and_missing_extras(user):
         ("ndpool run x.png y.png --op max --kernel 2", "images"),
         ("printf 'CDF\\001' > x.nc && ndpool run x.nc y.nc --kernel x=2", "netcdf"),
         ("touch model.onnx && ndpool lint model.onnx", "onnx"),
+        ("python -c 'import ndpool.jax'", "jax"),
         ("python -c 'import ndpool.onnx'", "onnx"),
         ("python -c 'import ndpool.torch'", "torch"),
         ("python -c 'import ndpool.xarray'", "xarray"),
