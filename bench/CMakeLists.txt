@@ -1,4 +1,4 @@
-# One loadable module for each contender that has no Python package. docs/benchmark.md has the method.
+# One loadable module for each contender that has no Python package. docs/development/benchmarks.md has the method.
 function(ndpool_contender name)
   add_library(bench_${name} MODULE native/contender.cpp native/${name}.cpp)
   ndpool_project_options(bench_${name})

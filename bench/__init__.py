@@ -1,1 +1,1 @@
-"""ndpool's benchmark. docs/benchmark.md has the method."""
+"""ndpool's benchmark. docs/development/benchmarks.md has the method."""

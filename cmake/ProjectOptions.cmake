@@ -13,6 +13,8 @@ function(ndpool_project_options target)
     -Wswitch-enum
     # Newer releases of Clang report what libstdc++ 12 calls inside std::stable_sort.
     $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
+  # Where a box's samples lie depends on each rounding, and on Arm Clang would fuse some away.
+  target_compile_options(${target} PRIVATE -ffp-contract=off)
   # A linker that collects unused sections then keeps only what a program calls.
   target_compile_options(${target} PRIVATE -ffunction-sections -fdata-sections)
   target_compile_definitions(${target} PRIVATE ${NDPOOL_CHOICE_DEFINITIONS})

@@ -1,4 +1,4 @@
-"""Checks that includes point one way, as docs/architecture.md says. scripts/test calls it."""
+"""Checks that includes point one way, as docs/development/architecture.md says."""
 
 import graphlib
 import re

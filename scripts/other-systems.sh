@@ -74,19 +74,20 @@ stage_macos() {
     -DCMAKE_SYSTEM_PROCESSOR=arm64 -DCMAKE_CXX_COMPILER="$macos/c++" -DCMAKE_CXX_COMPILER_LAUNCHER= \
     -DCMAKE_AR="$macos/ar" -DCMAKE_RANLIB="$macos/ranlib" -DCMAKE_INSTALL_NAME_TOOL=/bin/true \
     -DBUILD_SHARED_LIBS=ON -DNDPOOL_WERROR=ON -DNDPOOL_JSON=OFF -DNDPOOL_OPENMP=OFF
-  cmake --build "$macos/ndpool" -- -k 0
+  cmake --build "$macos/ndpool"
   "$macos/cc" -Iinclude examples/c_quickstart.c "$macos/ndpool/src/libndpool.dylib" -o "$macos/c_quickstart"
   "$macos/c++" -std=c++20 -Iinclude examples/quickstart.cpp "$macos/ndpool/src/libndpool.dylib" \
     -o "$macos/quickstart"
 
   local headers
+  echo '#include <machine/endian.h>' >"$macos/endian.h" # NumPy for Linux looks for it here.
   mapfile -t headers < <(python -c 'import nanobind, numpy, sysconfig
 for folder in nanobind.include_dir(), numpy.get_include(), sysconfig.get_path("include"):
     print(f"-isystem{folder}")')
   printf '#include "%s"\n' "$ROOT"/python/src/*.cpp "$ROOT"/src/floor/*.cpp >"$macos/module.cpp"
   printf '#include "%s"\n' "$ROOT"/src/porting/*.cpp >"$macos/porting.cpp"
   for tool in module porting; do
-    "$macos/c++" -std=c++20 -O0 -fno-sanitize=all -Iinclude -Isrc "${headers[@]}" \
+    "$macos/c++" -std=c++20 -O0 -fno-sanitize=all -Iinclude -Isrc -I"$macos" "${headers[@]}" \
       -DNDPOOL_PACKAGE_VERSION='""' -c "$macos/$tool.cpp" -o "$macos/$tool.o"
   done
 }

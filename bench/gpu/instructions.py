@@ -1,6 +1,6 @@
 """Counts each CUDA kernel's registers, spills and instructions per byte moved. It needs no GPU.
 
-It fails if a kernel for small windows is over its budget. docs/cuda.md has the method.
+It fails if a kernel for small windows is over its budget. docs/networks/cuda.md has the method.
 """
 
 import argparse

@@ -1,5 +1,5 @@
 // Windows that are given as data: segments of one axis, and regions of interest in images.
-// docs/semantics.md has the exact rules.
+// docs/reference/semantics.md has the exact rules.
 #pragma once
 
 #include <cstdint>

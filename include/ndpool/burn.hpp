@@ -1,4 +1,5 @@
-// Burn's pooling configs and modules. docs/frameworks.md maps each Rust name to its C++ one.
+// Burn's pooling configs and modules. docs/embedding/burn-tract-tensorrt.md maps each Rust name to
+// its C++ one.
 #pragma once
 
 #include <algorithm>

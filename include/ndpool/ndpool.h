@@ -1,5 +1,5 @@
 /* Pooling of any axes of any strided array, for C99 and for other languages' bindings.
- * docs/c.md has examples, and docs/semantics.md the exact rules.
+ * docs/embedding/c.md has examples, and docs/reference/semantics.md the exact rules.
  *
  * Every struct that you pass starts with `struct_size`, which you set to its sizeof. Fields that
  * you do not use must be zero, which selects their default, so write structs with designated
@@ -328,7 +328,8 @@ typedef struct ndpool_attribute {
   size_t count;
 } ndpool_attribute;
 
-/* A framework's layer, by its own names and with its defaults; docs/dialects.md lists them. */
+/* A framework's layer, by its own names and with its defaults; docs/reference/dialects.md lists
+ * them. */
 typedef struct ndpool_layer {
   size_t struct_size;
   /* Such as "onnx" and "MaxPool". */

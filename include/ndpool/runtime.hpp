@@ -10,7 +10,7 @@
 
 namespace ndpool {
 
-/// Where a plan's arrays and workspace lie, and so what computes it. See docs/cuda.md.
+/// Where a plan's arrays and workspace lie, and so what computes it. See docs/networks/cuda.md.
 struct Device {
   enum class Kind : std::int32_t { cpu = 0, cuda = 1 };
 

@@ -1,4 +1,5 @@
-// The description of a pooling, apart from any array. docs/semantics.md has the exact rules.
+// The description of a pooling, apart from any array. docs/reference/semantics.md has the exact
+// rules.
 #pragma once
 
 #include <bit>
@@ -266,7 +267,8 @@ struct NDPOOL_API Spec {
   /// and so is a `pad_value` or `fill_value` that would be 0 by default.
   std::optional<Quantization> quantization{};
 
-  /// A framework's layer, by its own names and with its defaults; docs/dialects.md lists them.
+  /// A framework's layer, by its own names and with its defaults; docs/reference/dialects.md lists
+  /// them.
   ///
   ///     Spec::from_dialect("onnx", "MaxPool", {{"kernel_shape", {3, 3}}, {"ceil_mode", 1}}, "22")
   [[nodiscard]] static Spec from_dialect(std::string_view dialect, std::string_view layer,

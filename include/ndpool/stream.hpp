@@ -1,4 +1,4 @@
-// Pooling of an array that arrives in chunks along one axis. docs/streams.md has examples.
+// Pooling of an array that arrives in chunks along one axis. docs/arrays/streams.md has examples.
 #pragma once
 
 #include <cstdint>

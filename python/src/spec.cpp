@@ -51,7 +51,7 @@ index_dtype: int64 or int32, for `return_indices`.
 index_base: "plane", or as in ONNX "tensor" or "tensor_column_major".
 min_rank, max_rank: inputs with fewer or more axes are refused.
 
-docs/python.md lists further roundings, divisors and paddings that reproduce other frameworks.
+docs/arrays/numpy.md lists further roundings, divisors and paddings that reproduce other frameworks.
 
 >>> stem = Spec("max", kernel=(3, 3), stride=2, padding=1)
 >>> stem.output_shape((1, 64, 112, 112))

@@ -5,7 +5,7 @@
 
 namespace ndpool::porting {
 
-/// The tree that `ndpool explain --json` prints; docs/porting.md lists its fields.
+/// The tree that `ndpool explain --json` prints; docs/networks/porting.md lists its fields.
 Attributes explain(const Source& source);
 
 }  // namespace ndpool::porting

@@ -1,5 +1,5 @@
-// What is said here of a runtime was seen by running the versions named. docs/porting.md has an
-// example of each rule.
+// What is said here of a runtime was seen by running the versions named. docs/networks/porting.md
+// has an example of each rule.
 #include "porting/lint.hpp"
 
 #include <algorithm>

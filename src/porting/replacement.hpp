@@ -6,7 +6,7 @@
 namespace ndpool::porting {
 
 /// The target's layer under its own name, or one of: transpose, unsqueeze, abs, pad, crop, scale
-/// and squeeze. docs/porting.md has their arguments.
+/// and squeeze. docs/networks/porting.md has their arguments.
 struct Step {
   std::string name;
   Attributes arguments;

@@ -20,8 +20,8 @@ ROOT = HERE.parents[1]
 HEADERS = ROOT / "include/ndpool"
 BUILD = ROOT / "build/dev"
 
-PAGES = ["python", "dialects", "streams", "onnx", "dask", "pytorch", "porting"]
-# Output that docs/compatibility.md allows to change.
+PAGES = sorted(ROOT.glob("docs/*/*.md"))
+# Output that docs/reference/compatibility.md allows to change.
 FREE_TO_CHANGE = re.compile(r"^(plan|refused): |describe\(|stats\(\)")
 RUN = "ndpool run in.npy out.npy"
 LAYER = "--from torch MaxPool2d kernel_size=3 stride=2 padding=1"
@@ -34,6 +34,10 @@ COMMANDS = [
     f"{RUN} --op lp --p 3 --output-size 3x2",
     f"{RUN} --op blend --blend 0.25 --global",
     f"{RUN} --config FROZEN/burn/max_pool2d.v0.21.explicit.json --layer MaxPool2dConfig",
+    f"{RUN} --op std --ddof 1 --kernel 3 --stride 1 --padding same --pad-mode reflect",
+    f"{RUN} --op quantile --q 0.25 --method lower --kernel 2 --dtype float64",
+    f"{RUN} --op mode --kernel 2 --missing 0 --min-count 4 --fill-value -1",
+    f"{RUN} --op area --output-size 3x2",
     f"{RUN} --kernel 9",
     f"{RUN} --no-such-option",
     "ndpool stream --dtype float32 --channels 2 --length 10 --op max --kernel 3",
@@ -53,6 +57,13 @@ PICKLES = {
     "allow_empty_windows=True)",
     "adaptive": 'Spec("lp", output_size=(None, 4), p=3.5)',
     "blend": 'Spec("blend", 2, blend=0.25, divisor="kernel")',
+    "holes": 'Spec("std", 3, ddof=1, dtype="float64", missing=float("nan"), min_count=2, '
+    "fill_value=-1)",
+    "edges": 'Spec("quantile", (3, 3), 1, 1, q=0.25, method="nearest", '
+    'pad_mode=("constant", "wrap"), pad_value=7)',
+    "labels": 'Spec("mode", 2, missing=2**64 - 1)',
+    "area": 'Spec("area", output_size=(3, 5))',
+    "quantized": 'Spec("avg", 2, quantization=Quantization(0.5, 3, 0.25, -2, "half_away"))',
     "dialect": 'Spec.from_dialect("keras", "AveragePooling2D", pool_size=3, padding="same")',
 }
 
@@ -71,7 +82,7 @@ def run_program(source, scratch):
 
 def freeze_programs(release, scratch):
     programs = release / "programs"
-    shutil.copytree(ROOT / "examples", programs, ignore=shutil.ignore_patterns("CMakeLists.txt"))
+    shutil.copytree(ROOT / "examples", programs, ignore=shutil.ignore_patterns("CMakeLists.txt", "*.py"))
     shutil.copy(BUILD / "tests/install/cpp_page.cpp", programs / "manual.cpp")
     shutil.copy(BUILD / "tests/install/scratch/c/app.c", programs / "c_manual.c")
     for source in sorted(programs.iterdir()):
@@ -136,7 +147,7 @@ def freeze_burn_files(release):
 
 
 def freeze_python_examples(release):
-    texts = [(ROOT / f"docs/{page}.md").read_text().replace("```", "") for page in PAGES]
+    texts = [page.read_text().replace("```", "") for page in PAGES]
     texts += [getattr(ndpool, name).__doc__ for name in ndpool.__all__ if name[0] != "_"]
     names = ", ".join(name for name in ndpool.__all__ if name[0] != "_")
     blocks = [f">>> from ndpool import {names}\n"]
@@ -145,7 +156,7 @@ def freeze_python_examples(release):
         for example in doctest.DocTestParser().get_examples(text):
             if not FREE_TO_CHANGE.search(example.source):
                 block += ">>> " + example.source[:-1].replace("\n", "\n... ") + "\n" + example.want
-        blocks.append(block)
+        blocks += [block] * bool(block)
     (release / "examples.txt").write_text("\n".join(blocks))
 
 
@@ -167,7 +178,7 @@ def freeze_python(release, scratch):
     (release / "pickles").mkdir()
     pickles = {f"{name}.pickle": expression for name, expression in PICKLES.items()}
     for name, expression in pickles.items():
-        spec = eval(expression, {"Spec": ndpool.Spec})
+        spec = eval(expression, vars(ndpool).copy())
         (release / "pickles" / name).write_bytes(pickle.dumps(spec))
     write_table(release / "pickles.json", pickles)
 

@@ -64,4 +64,4 @@ def test_a_command(release, line, expected, tmp_path):
 @pytest.mark.parametrize(("release", "name", "expression"), entries("pickles.json"))
 def test_a_pickle(release, name, expression):
     loaded = pickle.loads((release / "pickles" / name).read_bytes())
-    assert loaded == eval(expression, {"Spec": ndpool.Spec})
+    assert loaded == eval(expression, vars(ndpool).copy())

@@ -14,7 +14,7 @@ add_library(cuda_simulator SHARED simulator.cpp)
 ndpool_project_options(cuda_simulator)
 set_target_properties(cuda_simulator PROPERTIES OUTPUT_NAME cuda SOVERSION 1)
 # Under the sanitizers, more optimisation takes longer than it saves.
-target_compile_options(cuda_simulator PRIVATE -Og -ffp-contract=off)
+target_compile_options(cuda_simulator PRIVATE -Og)
 
 # The real launch selection and driver calls, whether or not the library has them.
 get_target_property(host_sources ndpool NDPOOL_CUDA_HOST_SOURCES)

@@ -130,6 +130,7 @@ class RoiTrial : ImageTrial {
     const Layout boxes = noted(
         "boxes", any_layout(random, Order::channels_first, corners.dtype, corners.shape, true));
     const oracle::Values held = add_source(buffers_.boxes, boxes, corners);
+    for (const oracle::Real corner : held.cells) line_ << ' ' << static_cast<double>(corner);
     if (spec.method == RoiMethod::bilinear_max || random.one_in(2)) {
       const auto [output, indices] = add_results(oracle::rois(spec, x, held, nullptr), is_max);
       return report(Plan::rois(spec, input, boxes, output, indices));

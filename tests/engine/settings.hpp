@@ -1,4 +1,4 @@
-// The environment variables that steer random problems. docs/testing.md describes them.
+// The environment variables that steer random problems. docs/development/testing.md describes them.
 #pragma once
 
 #include <cmath>

@@ -14,7 +14,7 @@ endfunction()
 
 find_package(Threads REQUIRED)
 ndpool_page_test(readme_page README.md "float data[8 * 64 * 112 * 112];")
-ndpool_page_test(cpp_page docs/cpp.md "")
+ndpool_page_test(cpp_page docs/embedding/cpp.md "")
 
 # This is never built. It puts the examples in the compile commands, for clang-tidy and editors.
 file(GLOB examples ${PROJECT_SOURCE_DIR}/examples/*.cpp)

@@ -17,7 +17,7 @@ if(NOT config)
   set(config None)
 endif()
 set(libdir ${scratch}/moved/${libdir})
-set(manual ${source}/docs/install.md)
+set(manual ${source}/docs/embedding/building.md)
 
 file(REMOVE_RECURSE ${scratch})
 file(MAKE_DIRECTORY ${scratch})
@@ -30,7 +30,7 @@ run(${CMAKE_CTEST_COMMAND} --test-dir examples --build-config ${config} --verbos
 # A project that knows only C.
 write_block(${manual} cmake find_package ${scratch}/c/CMakeLists.txt)
 file(APPEND ${scratch}/c/CMakeLists.txt "enable_testing()\nadd_test(NAME app COMMAND app)\n")
-write_program(${source}/docs/c.md c "" ${scratch}/c/app.c)
+write_program(${source}/docs/embedding/c.md c "" ${scratch}/c/app.c)
 build(c c-binary)
 run(${CMAKE_CTEST_COMMAND} --test-dir c-binary --build-config ${config} --verbose --no-tests=error)
 

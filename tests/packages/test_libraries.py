@@ -10,6 +10,8 @@ import pytest
 
 from shell import ROOT, attempt, block, run
 
+PAGE = "docs/embedding/building.md"
+
 # These use the public headers alone, so they link only if all that they use is exported.
 PUBLIC_TESTS = ["api", "burn_json", "capi", "capi_memory", "dialects", "stream"]
 
@@ -30,7 +32,7 @@ def environment(tmp_path):
 
 
 def test_shared_library(checkout, tmp_path, environment):
-    run(block("sh", "BUILD_SHARED_LIBS"), checkout, environment)
+    run(block("sh", "BUILD_SHARED_LIBS", PAGE), checkout, environment)
     (library,) = tmp_path.glob(".local/lib*/libndpool.so")
     assert library.readlink().name == "libndpool.so.0"
     assert not library.with_suffix(".a").exists()
@@ -53,7 +55,7 @@ def test_add_subdirectory(checkout, environment):
     parent = checkout.parent
     shutil.copy(ROOT / "examples/c_quickstart.c", parent / "app.c")
     (parent / "CMakeLists.txt").write_text(
-        block("cmake", "add_subdirectory")
+        block("cmake", "add_subdirectory", PAGE)
         + """include(CTest)
              if(BUILD_TESTING)
                add_test(NAME app COMMAND app)
@@ -83,7 +85,7 @@ def test_add_subdirectory(checkout, environment):
 def test_a_small_build(checkout, environment):
     """Sizes depend on the compiler alone, so unlike a time this can be a test."""
     shutil.copy(ROOT / "tests/packages/small_build.c", checkout / "app.c")
-    run(block("sh", "NDPOOL_OPS", "docs/embedding.md"), checkout, environment)
+    run(block("sh", "NDPOOL_OPS", PAGE), checkout, environment)
     assert run("./app", checkout).splitlines() == [
         "5 7 13 15",
         "2.5 4.5 10.5 12.5",

@@ -14,8 +14,8 @@ from ndpool.ndimage import _output
 OURS = {name: getattr(ndpool.ndimage, name) for name in ndpool.ndimage.__all__}
 MENTION = re.compile(rf"ndimage\.({'|'.join(OURS)})\b")
 
-# docs/ndimage.md lists these. The last bits of a mean depend on the instruction set, so that test
-# may pass.
+# docs/arrays/scipy.md lists these. The last bits of a mean depend on the instruction set, so
+# that test may pass.
 DIFFERENCES = {
     "test_uniform_filter1d_roundoff_errors": pytest.mark.xfail(
         reason="an integer mean is rounded, not truncated", raises=AssertionError, strict=True

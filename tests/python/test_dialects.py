@@ -162,7 +162,7 @@ def test_bad_symbolic_shapes(shape, error, text):
 
 
 def test_the_examples_in_the_manual_and_the_docstring():
-    manual = (Path(__file__).parents[2] / "docs" / "dialects.md").read_text()
+    manual = (Path(__file__).parents[2] / "docs/reference/dialects.md").read_text()
     text = manual.replace("```", "") + Spec.from_dialect.__doc__
     examples = doctest.DocTestParser().get_doctest(text, {}, "dialects.md", None, 0)
     failed, attempted = doctest.DocTestRunner().run(examples)

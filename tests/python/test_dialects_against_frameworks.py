@@ -121,7 +121,7 @@ def onnx_attributes(rng, layer, opset, axes):
 
 
 def runtime_leaves_the_standard(layer, opset, attributes):
-    """docs/dialects.md lists these."""
+    """docs/reference/dialects.md lists these."""
     if attributes.get("auto_pad", "").startswith("SAME"):
         steps = zip(attributes.get("strides", ()), attributes["kernel_shape"], strict=False)
         return "dilations" in attributes or any(stride > size for stride, size in steps)

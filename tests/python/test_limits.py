@@ -1,4 +1,4 @@
-"""The limits of docs/limits.md, in a process with little memory and processor time to spare."""
+"""The limits of docs/reference/limits.md, in a process with little memory and time to spare."""
 
 import json
 from pathlib import Path

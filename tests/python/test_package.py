@@ -42,7 +42,7 @@ def test_docstring_examples_of_the_front_ends():
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in sorted(ROOT.glob("docs/*.md")) if "```pycon" in page.read_text()],
+    [page for page in sorted(ROOT.glob("docs/**/*.md")) if "```pycon" in page.read_text()],
     ids=lambda page: page.name,
 )
 def test_manual_examples(page, tmp_path, monkeypatch):
@@ -56,7 +56,7 @@ def anchors_of(page):
 
 
 def test_the_manuals_links_lead_somewhere():
-    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]:
+    for page in [*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")]:
         for file, anchor in re.findall(r"]\((?!http)([\w./-]*)#?([\w-]*)\)", page.read_text()):
             target = page.parent / file if file else page
             assert target.exists(), (page.name, file)

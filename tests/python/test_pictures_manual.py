@@ -1,4 +1,4 @@
-"""Follows docs/pictures.md, on files that hold what the page says they do."""
+"""Follows docs/files/examples.md, on files that hold what the page says they do."""
 
 import re
 from pathlib import Path
@@ -10,7 +10,7 @@ import rasterio
 import xarray as xr
 from PIL import Image
 
-PAGE = (Path(__file__).parents[2] / "docs" / "pictures.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/files/examples.md").read_text()
 
 
 def make_inputs(rng):

@@ -1,9 +1,9 @@
-"""The commands of docs/porting.md print what the page shows."""
+"""The commands of docs/networks/porting.md print what the page shows."""
 
 import re
 from pathlib import Path
 
-PAGE = (Path(__file__).parents[2] / "docs" / "porting.md").read_text()
+PAGE = (Path(__file__).parents[2] / "docs/networks/porting.md").read_text()
 
 
 def blocks(language):

@@ -23,9 +23,9 @@ HEADERS = ROOT / "include" / "ndpool"
 SUBPACKAGES = {"jax", "ndimage", "onnx", "torch", "xarray"}
 PACKAGES = [ndpool, *(getattr(ndpool, name) for name in sorted(SUBPACKAGES))]
 MODULES = [*PACKAGES, ndpool.torch.functional]
-CPP_PAGES = ("cpp", "cuda", "dialects", "frameworks", "streams")
-PYTHON_PAGES = ("python", "dialects", "ndimage", "onnx", "porting", "pytorch", "streams")
-COMMAND_PAGES = ("cli", "porting", "pyramids", "streams")
+CPP_PAGES = ("cpp", "cuda", "dialects", "burn-tract-tensorrt", "streams")
+PYTHON_PAGES = ("numpy", "dialects", "jax", "onnx", "porting", "pytorch", "scipy", "streams")
+COMMAND_PAGES = ("command-line", "porting", "pyramids", "streams")
 
 
 def expanded(text):
@@ -36,9 +36,14 @@ def expanded(text):
     return [each for choice in found[1].split(",") for each in expanded(start + choice + rest)]
 
 
+def page_called(name):
+    (page,) = ROOT.glob(f"docs/*/{name}.md")
+    return page
+
+
 def words_in(*pages):
     """Those in code font. An example does not document a name."""
-    text = "".join((ROOT / "docs" / f"{page}.md").read_text() for page in pages)
+    text = "".join(page_called(page).read_text() for page in pages)
     spans = re.findall(r"`([^`]+)`", re.sub(r"```.*?```", "", text, flags=re.DOTALL))
     return set(re.findall(r"--[\w-]+|\w+", " ".join(e for span in spans for e in expanded(span))))
 

@@ -14,7 +14,7 @@ foreach(isa IN LISTS NDPOOL_BUILT_ISAS)
   list(TRANSFORM NDPOOL_FEATURES_${isa} PREPEND -m OUTPUT_VARIABLE features)
   # Kernels rely on exact IEEE arithmetic. They are unrolled by hand, so -O3 only slows the build.
   target_compile_options(${target} PRIVATE ${features}
-    -fno-fast-math -ffp-contract=off -fno-math-errno -Wno-psabi $<$<CONFIG:Release,MinSizeRel>:-O2>
+    -fno-fast-math -fno-math-errno -Wno-psabi $<$<CONFIG:Release,MinSizeRel>:-O2>
     # So do these passes.
     $<$<CXX_COMPILER_ID:GNU>:-fno-tree-vrp -fno-gcse -fno-schedule-insns2>
     # The intrinsics headers of g++ 12 trip these.

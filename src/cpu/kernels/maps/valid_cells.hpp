@@ -2,8 +2,6 @@
 // of each serves all the types of a size, and a NaN raises no floating-point flag.
 #pragma once
 
-#include <cfenv>
-
 #include "cpu/kernels/common/accumulators.hpp"
 #include "cpu/kernels/maps/loop.hpp"
 
@@ -52,7 +50,11 @@ void mark_missing(const MapArgs& args) {
   const auto words = bits_as<Native<std::uint64_t>>(clashes);
   std::uint64_t any = 0;
   for (int lane = 0; lane < kLanes<Native<std::uint64_t>>; ++lane) any |= words[lane];
-  if (any != 0) std::feraiseexcept(FE_INVALID);
+  if (any == 0) return;
+  // Arithmetic raises the flag where `FloatScope` looks for it. On Windows, `feraiseexcept` raises
+  // that of the x87 unit instead.
+  const volatile float zero = 0;
+  [[maybe_unused]] const volatile float nan = zero / zero;
 }
 
 /// A cell has `kCellLanes` lanes.
