@@ -14,7 +14,7 @@ import ndpool
 import ndpool.torch
 from bench.least_times import least_times
 
-PASSES = 5
+PASSES = 11
 LAYOUTS = {"channels-first": torch.contiguous_format, "channels-last": torch.channels_last}
 
 
@@ -74,7 +74,10 @@ def _fractional_rows() -> Iterator[Row]:
         axes = len(shape) - 2
         name = f"fractional_max_pool{axes}d"
         pools = getattr(F, name), getattr(ndpool.torch.functional, name)
-        keywords = {"output_ratio": 0.5**0.5, "_random_samples": torch.rand(*shape[:2], axes)}
+        keywords = {
+            "output_ratio": [0.5**0.5] * axes,
+            "_random_samples": torch.rand(*shape[:2], axes),
+        }
         for layout, order in LAYOUTS.items():
             if axes == 2 or order == torch.contiguous_format:
                 x = torch.randn(shape).contiguous(memory_format=order)

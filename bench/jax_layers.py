@@ -17,7 +17,7 @@ import ndpool.jax
 from bench.layers import LAYOUTS, Layer, load_layers
 from bench.least_times import least_times
 
-PASSES = 3
+SECONDS_FOR_A_ROW = 0.3
 # A callback costs some tens of microseconds, which a smaller layer would show and nothing else.
 LEAST_CELLS = 100_000
 
@@ -59,7 +59,9 @@ def _with_gradient(pool: Pool, x: jax.Array) -> Any:
 def _speed_up(pools: list[Pool], x: jax.Array) -> float:
     calls = [lambda f=jax.jit(pool): f(x).block_until_ready() for pool in pools]  # noqa: B008
     np.testing.assert_allclose(calls[1](), calls[0](), rtol=1e-4, atol=1e-5)
-    theirs, ours = least_times(calls, PASSES)
+    # Waking XLA's threads makes single calls of a small layer vary severalfold.
+    passes = round(SECONDS_FOR_A_ROW / (2 * sum(least_times(calls, 1))))
+    theirs, ours = least_times(calls, max(passes, 3))
     return theirs / ours
 
 

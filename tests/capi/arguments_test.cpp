@@ -161,7 +161,8 @@ TEST_F(CArguments, AQuantizationNeedsItsScaleAndItsFlag) {
   input.dtype = output.dtype = NDPOOL_UINT8;
   ndpool_quantization& given = spec.quantization;
   EXPECT_TRUE(refused(plan_after([&] { given.zero_point = 3; }), "scale is 0"));
-  EXPECT_TRUE(refused(plan_after([&] { given.rounding = NDPOOL_QUANTIZATION_HALF_AWAY; }), "scale is 0"));
+  EXPECT_TRUE(
+      refused(plan_after([&] { given.rounding = NDPOOL_QUANTIZATION_HALF_AWAY; }), "scale is 0"));
   given.scale = 0.5;
   EXPECT_EQ(make_plan(), NDPOOL_OK);
   EXPECT_TRUE(refused(plan_after([&] { given.output_zero_point = 3; }), "has_output_zero_point"));

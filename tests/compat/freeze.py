@@ -82,7 +82,9 @@ def run_program(source, scratch):
 
 def freeze_programs(release, scratch):
     programs = release / "programs"
-    shutil.copytree(ROOT / "examples", programs, ignore=shutil.ignore_patterns("CMakeLists.txt", "*.py"))
+    shutil.copytree(
+        ROOT / "examples", programs, ignore=shutil.ignore_patterns("CMakeLists.txt", "*.py")
+    )
     shutil.copy(BUILD / "tests/install/cpp_page.cpp", programs / "manual.cpp")
     shutil.copy(BUILD / "tests/install/scratch/c/app.c", programs / "c_manual.c")
     for source in sorted(programs.iterdir()):

@@ -109,7 +109,15 @@ def test_the_headers_need_nothing_that_microsofts_compiler_lacks():
     standard = set(re.findall(r"#include <\w+>\n", "".join(map(Path.read_text, headers))))
     macros = "#define min(a, b) ?\n#define max(a, b) ?\n#define near\n#define far\n"
     subprocess.run(
-        ["c++", "-std=c++20", "-pedantic-errors", "-fsyntax-only", f"-I{ROOT}/include", "-xc++", "-"],
+        [
+            "c++",
+            "-std=c++20",
+            "-pedantic-errors",
+            "-fsyntax-only",
+            f"-I{ROOT}/include",
+            "-xc++",
+            "-",
+        ],
         input="".join(standard) + macros + includes,
         text=True,
         check=True,

@@ -57,7 +57,9 @@ def test_every_pooling_function(wrap):
     names = {name for name in ndpool.__all__ if name.endswith("_pool")}
     functions = [getattr(ndpool, name) for name in sorted(names - {"roi_pool", "segment_pool"})]
     offsets = [0, 1, 3]
-    assert_numpy(ndpool.segment_pool(wrap(X), "max", offsets), ndpool.segment_pool(X, "max", offsets))
+    assert_numpy(
+        ndpool.segment_pool(wrap(X), "max", offsets), ndpool.segment_pool(X, "max", offsets)
+    )
     assert len(functions) >= 15
     for function in functions:
         name = function.__name__

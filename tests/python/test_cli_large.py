@@ -21,7 +21,7 @@ from PIL import Image
 import ndpool
 from conftest import folder_contents
 from helpers import BFLOAT16, DTYPES, assert_same, run_python
-from ndpool._cli import atomic, system, files, tiled
+from ndpool._cli import files, system, tiled
 from ndpool._cli.jobs import make_job
 from problems import examples, problems
 

@@ -104,16 +104,25 @@ def test_what_pytorch_does_as_fast_is_left_to_it(way):
         y.backward(torch.ones(y.shape).contiguous(memory_format=grad_format))
         return {reason.split()[1] for reason in reasons()}
 
-    first = random(1, 8, 24, 24)
+    first, small = random(1, 8, 24, 24).float(), random(1, 8, 6, 6).float()
     last = first.contiguous(memory_format=torch.channels_last)
     with through(way) as module:
-        assert reasons_for(first, 2) == {"scatters"}
-        assert reasons_for(first, 2, grad_format=torch.channels_last) == set()
-        assert "finds" in reasons_for(first, 24)
-        assert "finds" in reasons_for(last, 2)
-        assert reasons_for(last, 3, 1, 1) == set()
-        assert "finds" in reasons_for(last.detach().bfloat16(), 3, 1, 1)
-        assert reasons_for(last.detach().bfloat16(), 9, 1, 4) == set()
+        assert reasons_for(small, 2) == {"scatters"}
+        assert reasons_for(small, 2, grad_format=torch.channels_last) == set()
+        assert reasons_for(first, 2) == reasons_for(last, 2) == set()  # These save tap numbers.
+        assert "finds" not in reasons_for(first, 24)
+        assert "finds" in reasons_for(first.detach().double(), 24)
+        assert "finds" in reasons_for(last.detach().double(), 3, 1, 1)
+        assert reasons_for(last.detach().double(), 9, 1, 4) == set()
+
+
+@both_ways
+def test_an_adaptive_max_to_size_one_is_ndpools(way):
+    x = random(2, 8, 56, 56).float()
+    expected = theirs.adaptive_max_pool2d(x, 1)
+    with through(way) as module:
+        assert_same(module.adaptive_max_pool2d(x, 1), expected, exact=True)
+    assert stats().ran and not stats().fell_back
 
 
 def test_a_function_that_falls_back_while_enabled_is_counted_once():
@@ -374,3 +383,19 @@ def test_float64_on_a_gpu_is_left_to_pytorch():
 
     assert decide("cuda") == "the input is torch.float64"
     assert decide("cpu").shape == (1, 1, 2, 2)
+
+
+@pytest.mark.slow
+def test_a_pytorch_that_lacks_a_private_name_keeps_its_own_pooling():
+    script = """if True:
+        import torch
+        del torch._C._dispatch_tls_local_include_set
+        import ndpool.torch
+        x = torch.tensor([[1.0, 5.0, 2.0, 4.0]])
+        with ndpool.torch.enable():
+            print(torch.nn.functional.max_pool1d(x, 2).tolist())
+        print(ndpool.torch.functional.max_pool1d(x, 2).tolist(), ndpool.torch.stats().ran)
+        print(ndpool.torch.pool(x, ndpool.Spec("min", (2,))).tolist())"""
+    finished = run_python("-c", script)
+    assert finished.stdout.splitlines() == ["[[5.0, 4.0]]", "[[5.0, 4.0]] {}", "[[1.0, 2.0]]"]
+    assert "lacks torch._C._dispatch_tls_local_include_set, so enable() leaves" in finished.stderr

@@ -1,6 +1,6 @@
 """The calls that PyTorch's kernels run as fast as ndpool's, and that are left to them.
 
-The CPU's limits were measured with PyTorch 2.16 and AVX2.
+`scripts/bench-routing` measures the limits for indices. They are for PyTorch 2.16.
 """
 
 import math
@@ -22,10 +22,7 @@ LEAST_CELLS_FOR_TAP_NUMBERS = 4096
 # From this many channels on, PyTorch's channels-last kernel is vectorised.
 _VECTOR_CHANNELS = 8
 # That kernel reads a cell once for each window that holds it, and ndpool's cost grows more slowly.
-_READS_TO_WIN = 32
-# ndpool has quicker kernels for small float32 windows.
-_READS_TO_WIN_SMALL_FLOAT32 = 2
-_SMALL_WINDOW_CELLS = 32
+_READS_TO_WIN = 16
 # In so long a window the maximum rarely changes, and PyTorch's scalar loop predicts its branches.
 _LONG_WINDOW_CELLS = 512
 
@@ -38,16 +35,16 @@ def finds_indices_as_fast(
     channels_last: int,
 ) -> bool:
     """Sizes are of the pooled axes. `channels_last` is the count of innermost channels, or 0."""
+    # ndpool wins wherever a value and its position fit one vector lane together.
+    if dtype.itemsize < 8:
+        return False
     shrinkage = math.prod(input_size) / math.prod(output_size)
     kernel = spec.kernel
     cells = math.prod(each or 1 for each in kernel) if isinstance(kernel, tuple) else shrinkage
     reads = cells / shrinkage
-    if dtype.itemsize == 8:  # A value and its position no longer fit one of ndpool's vector lanes.
-        return channels_last > 0 or (cells > _SMALL_WINDOW_CELLS and reads < 2)
     if channels_last < _VECTOR_CHANNELS:
         return cells >= _LONG_WINDOW_CELLS and reads < 2
-    is_small_float32 = dtype == torch.float32 and cells <= _SMALL_WINDOW_CELLS
-    return reads < (_READS_TO_WIN_SMALL_FLOAT32 if is_small_float32 else _READS_TO_WIN)
+    return reads < _READS_TO_WIN
 
 
 def is_worth_tap_numbers(x: torch.Tensor) -> bool:
