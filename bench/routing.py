@@ -27,7 +27,7 @@ def _cells(dtype: torch.dtype, channels: int) -> Iterator[str]:
     for kernel, stride in WINDOWS:
         spec = ndpool.Spec("max", (kernel, kernel), stride, return_indices=True)
         calls = [
-            partial(functional.max_pool2d_with_indices, x, kernel, stride),
+            partial(functional.max_pool2d_with_indices, x, [kernel], [stride]),
             partial(ndpool.pool, x, spec),
         ]
         theirs, ours = least_times(calls, PASSES)

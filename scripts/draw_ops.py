@@ -17,7 +17,7 @@ OPS = ["avg", "max", "min", "median", "std"]
 
 def samples() -> list[tuple[Any, str]]:
     """Each with its colour map."""
-    photograph = Image.open(cbook.get_sample_data("grace_hopper.jpg", asfileobj=False))  # type: ignore[arg-type]
+    photograph = Image.open(cbook.get_sample_data("grace_hopper.jpg", asfileobj=False))
     heights: Any = cbook.get_sample_data("jacksboro_fault_dem.npz")
     grey = np.asarray(photograph.convert("L"))[40:384, 90:434]
     return [(grey, "gray"), (heights["elevation"][:, :344], "viridis")]

@@ -1,4 +1,4 @@
-"""MkDocs hooks that bring the examples and the changelog, which lie outside docs/, into the site."""
+"""MkDocs hooks that bring the examples and the changelog, from outside docs/, into the site."""
 
 from pathlib import Path
 from typing import Any

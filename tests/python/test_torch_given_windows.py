@@ -166,7 +166,9 @@ def test_fractional_max_equals_pytorchs_for_the_same_seed(way, dtype, rank):
         if seed % 2 and x.ndim == rank + 2:
             x = x.movedim(1, -1).contiguous().movedim(-1, 1)
 
-        def pool(module, x, seed=seed, windows=(kernel.tolist(), sizes.tolist())):
+        windows = kernel.tolist(), sizes.tolist()
+
+        def pool(module, x, seed=seed, windows=windows):
             torch.manual_seed(seed)
             return getattr(module, name)(x, *windows, return_indices=True)
 

@@ -16,6 +16,7 @@ from .._core import Spec
 
 # Called with a spec, the results and then the operands, as NumPy arrays or None.
 _Pass = Callable[..., None]
+_result: Callable[[tuple[int, ...], Any], Any] = jax.ShapeDtypeStruct
 
 
 def _forward(spec: Spec, out: Any, argmax: Any, x: Any, where: Any, weights: Any) -> None:
@@ -45,7 +46,8 @@ def _run_batched(run: _Pass, spec: Spec, rank: int, arrays: Sequence[Any]) -> No
         for each in arrays
     ]
     if (batched := _with_batch_axes(spec, rank, len(batch))) is not None:
-        return run(batched, *arrays)
+        run(batched, *arrays)
+        return
     for sample in np.ndindex(batch):
         run(spec, *(None if each is None else each[sample] for each in arrays))
 
@@ -67,11 +69,11 @@ def _staged(run: _Pass, spec: Spec, rank: int, results: tuple[Any, ...]) -> Any:
 @lru_cache(maxsize=256)
 def forward(spec: Spec, shape: tuple[int, ...], dtype: Any, argmax_type: str | None) -> Any:
     """A function of (x, where, weights), all of one rank, that gives (values, argmax)."""
-    argmax = None if argmax_type is None else jax.ShapeDtypeStruct(shape, argmax_type)
-    return _staged(_forward, spec, len(shape), (jax.ShapeDtypeStruct(shape, dtype), argmax))
+    argmax = None if argmax_type is None else _result(shape, argmax_type)
+    return _staged(_forward, spec, len(shape), (_result(shape, dtype), argmax))
 
 
 @lru_cache(maxsize=256)
 def backward(spec: Spec, shape: tuple[int, ...], dtype: Any) -> Any:
     """A function of (grad, x, where, weights, argmax) that gives a tuple of the gradient."""
-    return _staged(_backward, spec, len(shape), (jax.ShapeDtypeStruct(shape, dtype),))
+    return _staged(_backward, spec, len(shape), (_result(shape, dtype),))

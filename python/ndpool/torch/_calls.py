@@ -124,7 +124,7 @@ def _autocast(x: Tensor) -> Tensor:
     return x.float() if is_half and x.is_cpu and torch.is_autocast_enabled("cpu") else x
 
 
-def _tracked_max(rank: int, x: Tensor, kernel: list[Any], *window: Any) -> Any:
+def _tracked_max(rank: int, x: Tensor, kernel: Any, *window: Any) -> Any:
     """Saves tap numbers for the gradient where they apply, and otherwise indices."""
     name = f"max_pool{rank}d"
     if not _context.is_compiling():

@@ -12,4 +12,4 @@ from ._spec_transforms import Transformable
 
 @torch.compiler.allow_in_graph  # type: ignore[untyped-decorator]
 def transformable_pool(*arguments: Any) -> Any:
-    return Transformable.apply(*arguments)  # type: ignore[no-untyped-call]
+    return Transformable.apply(*arguments)

@@ -44,7 +44,7 @@ def empty_like_evident(
 def empty_in_order_of(
     model: torch.Tensor, shape: Sequence[int], dtype: torch.dtype
 ) -> torch.Tensor:
-    """Dense, with its axes in the memory order of `model`. Axes that show no order stay in place."""
+    """Dense, with its axes in the memory order of `model`. Axes that show none stay in place."""
     strides = model.stride()
     order = list(range(model.ndim))
     places = [axis for axis in order if model.shape[axis] != 1 and strides[axis] != 0]

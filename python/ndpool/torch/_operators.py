@@ -33,7 +33,7 @@ _ATTRIBUTES = {
     "MaxUnpool": {"indices": "Tensor", "output_size": "SymInt[]"},
 }
 # The dispatcher leaves out trailing arguments that have these values. The kernel has no default.
-_MAX_POOL_DEFAULTS = (None, [], [0], [1], False)
+_MAX_POOL_DEFAULTS: tuple[Any, ...] = (None, [], [0], [1], False)
 
 
 def has_cuda() -> bool:

@@ -33,7 +33,8 @@ def check_operands(x: Tensor, where: Tensor | None = None, weights: Tensor | Non
 
 def refuse_tangent(name: str, x: Tensor) -> None:
     """A custom operator would drop it in silence."""
-    if _context.is_transformed() and torch.autograd.forward_ad.unpack_dual(x).tangent is not None:
+    unpack_dual: Any = torch.autograd.forward_ad.unpack_dual
+    if _context.is_transformed() and unpack_dual(x).tangent is not None:
         raise NotImplementedError(
             f"ndpool.torch.{name} has no forward-mode derivative; use backward"
         )
@@ -66,7 +67,7 @@ def pool(
 
         values, second = transformable_pool(*arguments)
     else:
-        values, second = Transformable.apply(*arguments)  # type: ignore[no-untyped-call]
+        values, second = Transformable.apply(*arguments)
     # `torch.compile` cannot read any other attribute of a spec.
     return (values, second) if "return_indices=True" in text else values
 

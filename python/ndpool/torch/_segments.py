@@ -23,7 +23,7 @@ def _empty_results(
     (axis,) = spec.axes or ()
     if not -x.ndim <= axis < x.ndim:
         raise ValueError(f"axis is {axis} but x has {x.ndim} axes; name one of them")
-    shape = list(x.shape)
+    shape: list[Any] = list(x.shape)
     shape[axis] = torch.sym_max(starts.numel() - (ends is None), 0)
     values = empty_in_order_of(x, shape, getattr(torch, _core.result_type(spec, x.dtype)))
     if spec.return_indices:

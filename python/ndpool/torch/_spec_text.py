@@ -21,8 +21,8 @@ def _value_of(node: ast.expr) -> Any:
     kind = getattr(ndpool, name) if name in ndpool.__all__ else {"float": float}.get(name)
     if not isinstance(kind, type):
         raise ValueError(f"{name} is not one of ndpool's classes")
-    keywords = {each.arg: _value_of(each.value) for each in node.keywords}
-    return kind(*map(_value_of, node.args), **keywords)  # type: ignore[misc]
+    keywords = {str(each.arg): _value_of(each.value) for each in node.keywords}
+    return kind(*map(_value_of, node.args), **keywords)
 
 
 @lru_cache(maxsize=256)

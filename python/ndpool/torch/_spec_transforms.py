@@ -37,7 +37,10 @@ class _TransformableGradient(torch.autograd.Function):
 
     generate_vmap_rule = True
     setup_context = staticmethod(lambda ctx, inputs, output: None)
-    backward = staticmethod(refuse_second_derivative)
+
+    @staticmethod
+    def backward(ctx: Any, *grads: Any) -> None:
+        refuse_second_derivative()
 
     @staticmethod
     def forward(grad: Tensor, input: Any, x: Any, where: Any, weights: Any, argmax: Any) -> Any:
