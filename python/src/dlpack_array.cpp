@@ -125,6 +125,10 @@ Array array_of(std::string_view name, nb::handle object, const dltensor& tensor,
 
 [[noreturn]] void refuse_export(std::string_view name, nb::handle object) {
   PyErr_Clear();
+  if (nb::getattr(object, "is_quantized", nb::none()).is(Py_True)) {
+    fail<TypeError>(name, " is a quantised tensor, which this function does not take; pass ", name,
+                    ".dequantize() or ", name, ".int_repr()");
+  }
   fail<TypeError>(name, " is a ", nb::inst_name(object).c_str(),
                   " that does not share its memory through DLPack; pass a dense array, such as "
                   "numpy.asarray(",

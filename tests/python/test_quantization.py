@@ -10,6 +10,7 @@ import torch
 import xarray as xr
 
 import ndpool
+import ndpool.torch
 from helpers import assert_same
 from ndpool import Quantization, Spec
 
@@ -156,6 +157,13 @@ def test_pytorch_tensors_that_are_refused(x):
         ndpool.avg_pool(tensor, 2, out=torch.empty(2, 40, 4, 6, dtype=torch.uint8))
     with pytest.raises(TypeError, match="sum pooling does not take"):
         ndpool.sum_pool(tensor, 2)
+    for refuses in (
+        lambda: ndpool.segment_pool(tensor, "max", [0, 1]),
+        lambda: ndpool.roi_pool(tensor, [[0, 0, 0, 1, 1]], 1),
+        lambda: ndpool.torch.pool(tensor, ndpool.Spec("max", 2)),
+    ):
+        with pytest.raises(TypeError, match=r"x is a quantised tensor.*x\.dequantize\(\)"):
+            refuses()
     scales, zeros = torch.ones(2), torch.zeros(2, dtype=torch.int64)
     for other in (
         torch.quantize_per_channel(torch.ones(2, 1, 4), scales, zeros, 0, torch.qint8),

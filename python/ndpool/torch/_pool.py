@@ -23,6 +23,8 @@ def _check_tensor(name: str, value: object) -> None:
 
 def check_operands(x: Tensor, where: Tensor | None = None, weights: Tensor | None = None) -> None:
     _check_tensor("x", x)
+    if x.is_quantized:
+        raise TypeError("x is a quantised tensor; pass it to ndpool.pool, or pass x.dequantize()")
     if where is not None:
         _check_tensor("where", where)
     if weights is not None:
