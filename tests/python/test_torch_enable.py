@@ -389,7 +389,7 @@ def test_float64_on_a_gpu_is_left_to_pytorch():
 def test_a_pytorch_that_lacks_a_private_name_keeps_its_own_pooling():
     script = """if True:
         import torch
-        del torch._C._dispatch_tls_local_include_set
+        del torch.nn.functional._unpool_output_size
         import ndpool.torch
         x = torch.tensor([[1.0, 5.0, 2.0, 4.0]])
         with ndpool.torch.enable():
@@ -398,4 +398,4 @@ def test_a_pytorch_that_lacks_a_private_name_keeps_its_own_pooling():
         print(ndpool.torch.pool(x, ndpool.Spec("min", (2,))).tolist())"""
     finished = run_python("-c", script)
     assert finished.stdout.splitlines() == ["[[5.0, 4.0]]", "[[5.0, 4.0]] {}", "[[1.0, 2.0]]"]
-    assert "lacks torch._C._dispatch_tls_local_include_set, so enable() leaves" in finished.stderr
+    assert "lacks torch.nn.functional._unpool_output_size, so enable()" in finished.stderr

@@ -8,7 +8,7 @@ namespace {
 
 using Distances = Native<std::int32_t>;
 /// The spare lanes at the end of a row hold anything, so their arithmetic must be allowed to wrap.
-using Wrapping = Native<std::uint32_t>;
+using WrappingLanes = Native<std::uint32_t>;
 using TapBytes = Vec<std::uint8_t, kLanes<Distances>>;
 
 /// Splits a number into one digit for each axis by one list of pitches, and adds the digits up by
@@ -18,24 +18,24 @@ class Repitch {
  public:
   Repitch(const std::int32_t* from, const std::int32_t* to, int axes) : axes_(axes) {
     for (int axis = 0; axis < count(); ++axis) {
-      from_[axis] = splat<Wrapping>(from[axis]);
-      to_[axis] = splat<Wrapping>(to[axis]);
+      from_[axis] = splat<WrappingLanes>(from[axis]);
+      to_[axis] = splat<WrappingLanes>(to[axis]);
       reciprocals_[axis] = splat<Native<float>>(1 / static_cast<float>(from[axis]));
     }
     is_innermost_plain_ = count() > 0 && from[count() - 1] == 1 && to[count() - 1] == 1;
   }
 
-  NDPOOL_INLINE Wrapping operator()(Wrapping rest) const {
-    Wrapping sum{};
+  NDPOOL_INLINE WrappingLanes operator()(WrappingLanes rest) const {
+    WrappingLanes sum{};
     const int axes = count();
 #pragma GCC unroll 2
     for (int axis = 0; axis < axes; ++axis) {
       if (axis == axes - 1 && is_innermost_plain_) return sum + rest;
       // A digit is below 255, so the rounded quotient is the digit or one more.
       const auto quotient = convert<float>(bits_as<Distances>(rest)) * reciprocals_[axis];
-      const Wrapping rounded = bits_as<Wrapping>(quotient + 0x1.8p23F) & 0x1ff;
+      const WrappingLanes rounded = bits_as<WrappingLanes>(quotient + 0x1.8p23F) & 0x1ff;
       rest -= rounded * from_[axis];
-      const auto is_over = bits_as<Wrapping>(bits_as<Distances>(rest) >> 31);
+      const auto is_over = bits_as<WrappingLanes>(bits_as<Distances>(rest) >> 31);
       rest += from_[axis] & is_over;
       sum += (rounded + is_over) * to_[axis];
     }
@@ -48,8 +48,8 @@ class Repitch {
   static constexpr int kCapacity = kAxes > 0 ? kAxes : kMaxTapAxes;
   int axes_;
   bool is_innermost_plain_;
-  Wrapping from_[kCapacity];
-  Wrapping to_[kCapacity];
+  WrappingLanes from_[kCapacity];
+  WrappingLanes to_[kCapacity];
   Native<float> reciprocals_[kCapacity];
 };
 
@@ -62,18 +62,18 @@ void convert_rows(const TapNumberArgs& given) {
   for (int64_t row = 0; row < args.rows; ++row) {
     std::byte* indices = args.indices + row * args.cells * kBytes<std::int32_t>;
     std::byte* numbers = args.numbers + row * args.cells;
-    const auto row_start = splat<Wrapping>(args.row_starts[row]);
+    const auto row_start = splat<WrappingLanes>(args.row_starts[row]);
     for (int64_t cell = 0; cell < args.cells; cell += kLanes<Distances>) {
       const int64_t at = cell * kBytes<std::int32_t>;
-      const Wrapping start = row_start + load<Wrapping>(cell_starts + at);
+      const WrappingLanes start = row_start + load<WrappingLanes>(cell_starts + at);
       // An index of -1 and `kNoTap` both have all their bits set.
       if constexpr (kToNumbers) {
         const auto index = load<Distances>(indices + at);
-        const auto number = bits_as<Distances>(repitch(bits_as<Wrapping>(index) - start));
+        const auto number = bits_as<Distances>(repitch(bits_as<WrappingLanes>(index) - start));
         store(numbers + cell, convert<std::uint8_t>((number | index >> 31) & kNoTap));
       } else {
         const Distances number = convert<std::int32_t>(load<TapBytes>(numbers + cell));
-        const auto index = bits_as<Distances>(start + repitch(bits_as<Wrapping>(number)));
+        const auto index = bits_as<Distances>(start + repitch(bits_as<WrappingLanes>(number)));
         store(indices + at, index | (number == kNoTap));
       }
     }
