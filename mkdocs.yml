@@ -16,6 +16,8 @@ plugins:
             # The classes' docstrings are in the compiled module, so the package is imported.
             force_inspection: true
             docstring_style: null
+            extensions: [scripts/site_docstrings.py]
+            filters: ["!^_", "!^(PerAxis|Sizes)$"]
             show_root_heading: true
             show_source: false
             show_bases: false

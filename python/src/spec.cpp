@@ -35,7 +35,7 @@ constexpr const char* kSpecDoc = R"(Any pooling of any axes, apart from any arra
 
 A spec is immutable and hashable, and it pickles. Each keyword is also an attribute.
 
-op: "max", "min", "avg", "sum", "lp", "blend", "var", "std", "median", "quantile" or "mode".
+op: "max", "min", "avg", "sum", "lp", "blend", "var", "std", "median", "quantile", "mode" or "area".
 kernel, stride, padding, dilation, ceil_mode, axes, return_indices: see `max_pool`.
 count_include_pad, divisor_override: see `avg_pool`. p: see `lp_pool`. blend: see `blend_pool`.
 ddof: see `var_pool`. dtype: see `avg_pool`. q, method: see `quantile_pool`.

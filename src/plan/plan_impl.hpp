@@ -49,7 +49,8 @@ struct PlanArray {
   const Layout& layout;
 };
 
-struct Plan::Impl {
+/// A nested class would otherwise be exported along with `Plan`.
+struct [[gnu::visibility("hidden")]] Plan::Impl {
   using MakeJob = std::function<cpu::JobPtr(const cpu::Problem&)>;
 
   /// The first array sets the order in which axes are walked, and with `masks` it has the shape

@@ -1,5 +1,9 @@
 #include "platform/openmp.hpp"
 
+#include <atomic>
+
+#include "platform/shared_library.hpp"
+
 #if defined(_OPENMP)
 #include <omp.h>
 
@@ -22,9 +26,6 @@ void adopt_loaded_openmp() {}
 }  // namespace ndpool::platform
 
 #else
-#include <atomic>
-
-#include "platform/shared_library.hpp"
 
 namespace ndpool::platform {
 namespace {

@@ -1,5 +1,6 @@
 // Segments, boxes and samples: sound ones against the oracle, and any bits at all.
 #include <cmath>
+#include <cstring>
 
 #include "engine/check.hpp"
 #include "engine/given_problems.hpp"

@@ -54,7 +54,7 @@ void mark_missing(const MapArgs& args) {
   // Arithmetic raises the flag where `FloatScope` looks for it. On Windows, `feraiseexcept` raises
   // that of the x87 unit instead.
   const volatile float zero = 0;
-  [[maybe_unused]] const volatile float nan = zero / zero;
+  [[maybe_unused]] const volatile float nan = zero * kHighest<float>;
 }
 
 /// A cell has `kCellLanes` lanes.
