@@ -32,7 +32,9 @@ def _cells(dtype: torch.dtype, channels: int) -> Iterator[str]:
         ]
         theirs, ours = least_times(calls, PASSES)
         sizes = spec.output_shape(shape)[2:]
-        is_left = _routing.finds_indices_as_fast(spec, dtype, (SIDE, SIDE), sizes, channels)
+        is_left = _routing.finds_indices_as_fast(
+            spec, dtype, torch.int64, (SIDE, SIDE), sizes, channels
+        )
         yield f"({theirs / ours:.2f})" if is_left else f"{theirs / ours:.2f}"
 
 

@@ -114,6 +114,10 @@ def test_what_pytorch_does_as_fast_is_left_to_it(way):
         assert "finds" in reasons_for(first.detach().double(), 24)
         assert "finds" in reasons_for(last.detach().double(), 3, 1, 1)
         assert reasons_for(last.detach().double(), 9, 1, 4) == set()
+        halves = random(1, 32, 12, 12).bfloat16().contiguous(memory_format=torch.channels_last)
+        assert reasons_for(halves, 2) == set()
+        module.max_pool2d_with_indices(halves, 2)
+        assert {reason.split()[1] for reason in reasons()} == {"finds"}
 
 
 @both_ways

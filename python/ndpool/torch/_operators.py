@@ -282,7 +282,7 @@ def _decide(
     is_as_fast = (
         is_cpu
         and argmax_type is not None
-        and _routing.finds_indices_as_fast(spec, dtype, shape[-rank:], sizes, channels)
+        and _routing.finds_indices_as_fast(spec, dtype, argmax_type, shape[-rank:], sizes, channels)
     )
     output_strides = dense(output_shape).stride()
     on_cpu = None

@@ -22,7 +22,9 @@ LEAST_CELLS_FOR_TAP_NUMBERS = 4096
 # From this many channels on, PyTorch's channels-last kernel is vectorised.
 _VECTOR_CHANNELS = 8
 # That kernel reads a cell once for each window that holds it, and ndpool's cost grows more slowly.
-_READS_TO_WIN = 16
+_READS_TO_WIN = 32
+# With this many, it also wins on half floats in windows that hardly overlap.
+_MANY_CHANNELS = 32
 # In so long a window the maximum rarely changes, and PyTorch's scalar loop predicts its branches.
 _LONG_WINDOW_CELLS = 512
 
@@ -30,18 +32,20 @@ _LONG_WINDOW_CELLS = 512
 def finds_indices_as_fast(
     spec: Spec,
     dtype: torch.dtype,
+    argmax_type: torch.dtype,
     input_size: Sequence[int],
     output_size: Sequence[int],
     channels_last: int,
 ) -> bool:
     """Sizes are of the pooled axes. `channels_last` is the count of innermost channels, or 0."""
-    # ndpool wins wherever a value and its position fit one vector lane together.
-    if dtype.itemsize < 8:
-        return False
     shrinkage = math.prod(input_size) / math.prod(output_size)
     kernel = spec.kernel
     cells = math.prod(each or 1 for each in kernel) if isinstance(kernel, tuple) else shrinkage
     reads = cells / shrinkage
+    if dtype.itemsize < 8:  # A value and its position then fit one of ndpool's vector lanes.
+        # Tap numbers win that time back in the gradient.
+        is_close = dtype.itemsize == 2 and channels_last >= _MANY_CHANNELS and reads < 2
+        return is_close and argmax_type == torch.int64
     if channels_last < _VECTOR_CHANNELS:
         return cells >= _LONG_WINDOW_CELLS and reads < 2
     return reads < _READS_TO_WIN
