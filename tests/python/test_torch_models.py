@@ -50,10 +50,11 @@ def test_the_logits_are_the_same(resnet, photograph, memory_format):
 
 def test_training_gives_the_same_losses(resnet, photograph):
     corners = [photograph[..., row : row + 96, 64:160] for row in (0, 40, 80, 120)]
-    batch, labels = torch.cat(corners), torch.arange(4)
+    # The two add a cell's gradients in different orders, and training magnifies the last bits.
+    batch, labels = torch.cat(corners).double(), torch.arange(4)
 
     def losses():
-        model = copy.deepcopy(resnet).train()
+        model = copy.deepcopy(resnet).double().train()
         optimizer = torch.optim.SGD(model.parameters(), lr=0.003)
         for _ in range(4):
             optimizer.zero_grad()
@@ -64,7 +65,7 @@ def test_training_gives_the_same_losses(resnet, photograph):
 
     expected = list(losses())
     with through("enable"):
-        assert list(losses()) == pytest.approx(expected, rel=1e-5)
+        assert list(losses()) == pytest.approx(expected, rel=1e-9)
     assert expected[-1] < expected[0]
     assert ndpool.torch.stats().ran["max_pool2d_backward"] == 4
 

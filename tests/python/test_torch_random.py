@@ -21,6 +21,10 @@ FAMILIES = ["max_pool", "avg_pool", "lp_pool", "adaptive_max_pool", "adaptive_av
 NAMES = [f"{family}{rank}d" for family in [*FAMILIES, "max_unpool"] for rank in (1, 2, 3)]
 DTYPES = [torch.float32] * 8 + [torch.float64, torch.float16, torch.bfloat16] * 2
 DTYPES += [torch.uint8, torch.int16, torch.int64, torch.bool, torch.uint32, torch.uint64]
+NORMS = [1, 2, 2.0, 3, 1.5]
+# Older releases put an infinite norm through the same formula, which gives nonsense.
+if theirs.lp_pool1d(torch.tensor([[3.0, 4.0]]), torch.inf, 2) == 4:
+    NORMS += [torch.inf, -torch.inf]
 ODD_VALUES = [0, -1, 2.0, True, None, "2", (), (2,), (1, 2, 1, 2), np.int64(2), [2, None]]
 # For a call that PyTorch accepts, ndpool must have run unless one of these is why not.
 EXPECTED_REASONS = (
@@ -116,7 +120,7 @@ def random_keywords(rng, family, rank):
         if rank > 1:
             keywords["divisor_override"] = rng.choice([None, None, 3, -2])
     if family == "lp_pool":
-        keywords["norm_type"] = rng.choice([1, 2, 2.0, 3, 1.5, float("inf"), -float("inf")])
+        keywords["norm_type"] = rng.choice(NORMS)
         if rank == 1:
             keywords["kernel_size"] = rng.randint(1, 4)
     return keywords

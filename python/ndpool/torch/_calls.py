@@ -22,6 +22,7 @@ from ._stats import Declined, count_fallback
 
 _Result = TypeVar("_Result")
 
+# `isinstance` gets tuples in all that is compiled, as PyTorch 2.9 cannot trace a union of types.
 _SEQUENCES = (list, tuple)
 _UNUSUAL = "an argument has an unusual type or length"
 
@@ -210,7 +211,7 @@ def max_unpool(
     _context.check_function_call(indices)
     given = kernel, kernel if stride is None else stride, padding
     window = [list(each) if isinstance(each, _SEQUENCES) else [each] * rank for each in given]
-    if any(len(each) != rank for each in window) or not isinstance(size, list | tuple | None):
+    if any(len(each) != rank for each in window) or not isinstance(size, (*_SEQUENCES, type(None))):
         raise Declined(_UNUSUAL)
     if x.ndim - rank not in (1, 2):
         raise Declined("PyTorch refuses it")
@@ -228,7 +229,7 @@ def max_unpool(
 def lp_pool(rank: int, x: Tensor, p: Any, kernel: Any, stride: Any, ceil_mode: Any) -> Any:
     """PyTorch's formula around ndpool's average. `ndpool.lp_pool` is the true norm, and differs."""
     lengths = _integers(kernel, rank)
-    if not isinstance(p, int | float) or p == 0 or len(lengths) != rank:
+    if not isinstance(p, (int, float)) or p == 0 or len(lengths) != rank:
         raise Declined(_UNUSUAL)
     if rank == 1 and isinstance(kernel, _SEQUENCES):
         raise Declined(_UNUSUAL)

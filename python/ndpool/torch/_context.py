@@ -58,8 +58,10 @@ def check_function_call(x: Tensor) -> None:
     if _torch_private.missing:
         raise Declined(_torch_private.lack())
     if is_compiling():
+        from ._in_graph import is_exporting
+
         # An exported program must load where ndpool is absent.
-        if torch.compiler.is_exporting() or is_transformed():
+        if is_exporting() or is_transformed():
             raise Declined("export or a function transform is at work")
         if hasattr(x, "__tensor_flatten__") or x.is_nested or x.layout != torch.strided:
             raise Declined("the input is not a dense tensor")

@@ -65,10 +65,10 @@ def _check_windows(rank: int, x: Tensor, kernel: Sequence[Any], sizes: Sequence[
     if x.ndim - rank not in (1, 2) or x.numel() == 0 or not len(kernel) == len(sizes) == rank:
         raise Declined("the input is empty, or a shape is unusual")
     for length, taps, size in zip(x.shape[-rank:], kernel, sizes):  # noqa: B905
-        if not isinstance(taps, int) or not isinstance(size, int | torch.SymInt):
+        if not isinstance(taps, int) or not isinstance(size, (int, torch.SymInt)):
             raise Declined("an argument has an unusual type")
         # On three axes, PyTorch wants a cell to spare.
-        if taps < 1 or size < 1 or taps + size - 1 > length - (rank == 3):
+        if taps < 1 or size < 1 or taps + size - 1 > length - int(rank == 3):
             raise Declined("PyTorch refuses it")
 
 
@@ -91,7 +91,7 @@ def aten_kernel(rank: int, x: Tensor, kernel: Any, sizes: Any, samples: Tensor) 
 
 
 def _per_axis(rank: int, given: Any) -> tuple[Any, ...]:
-    return tuple(given) if isinstance(given, list | tuple) else (given,) * rank
+    return tuple(given) if isinstance(given, (list, tuple)) else (given,) * rank
 
 
 def pool(

@@ -24,7 +24,7 @@ def _empty_results(
     if not -x.ndim <= axis < x.ndim:
         raise ValueError(f"axis is {axis} but x has {x.ndim} axes; name one of them")
     shape: list[Any] = list(x.shape)
-    shape[axis] = torch.sym_max(starts.numel() - (ends is None), 0)
+    shape[axis] = torch.sym_max(starts.numel() - int(ends is None), 0)
     values = empty_in_order_of(x, shape, getattr(torch, _core.result_type(spec, x.dtype)))
     if spec.return_indices:
         return values, empty_in_order_of(x, shape, getattr(torch, spec.index_dtype))
@@ -89,7 +89,7 @@ def _text_of(op: str, axis: int, fill_value: Scalar | None, **keywords: Any) -> 
 
 def _constant(value: Any) -> Any:
     """With dynamic shapes, `torch.compile` would otherwise take a number for a symbol."""
-    if not torch.compiler.is_compiling() or not isinstance(value, int | float):
+    if not torch.compiler.is_compiling() or not isinstance(value, (int, float)):
         return value
     from torch.fx.experimental.symbolic_shapes import guard_scalar
 
