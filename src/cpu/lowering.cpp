@@ -399,8 +399,11 @@ Program weighted_average(const Operation& operation) {
   const DType result = result_type(operation.spec, operation.input);
   const Terms terms(operation, operation.input, result);
   Map divide = terms.of_doubles(MapKind::weighted_mean, result);
-  divide.constants.replacement[0] =
-      bits_of(operation.kernels, fill_value_in(operation.spec, result), result);
+  // Otherwise only an empty window has no weight, and its average is 0.
+  if (counts_valid_cells(operation.spec)) {
+    divide.constants.replacement[0] =
+        bits_of(operation.kernels, fill_value_in(operation.spec, result), result);
+  }
   return {{terms.weighted_sum(weights, /*of_elements=*/true),
            terms.weighted_sum(weights, /*of_elements=*/false)},
           divide};

@@ -130,5 +130,13 @@ TEST(Area, LongWindowsAreCutIntoPiecesWithTheirOwnWeights) {
   }
 }
 
+TEST(Area, OfAnEmptyAxisIsZeroInEveryType) {
+  const Spec spec{
+      .op = Op::area, .output_size = {5, 2}, .allow_empty_windows = true, .dtype = DType::float64};
+  for (const DType dtype : kTypes)
+    EXPECT_EQ(cells_of(pool(Tensor(dtype, {0, 3}), spec)), std::vector<double>(10))
+        << name_of(dtype);
+}
+
 }  // namespace
 }  // namespace ndpool::test

@@ -103,5 +103,19 @@ TEST(PadModes, FillAWindowLargerThanTheCache) {
   }
 }
 
+// Such a border is staged one position wide, so its rows lie end to end as channels would.
+TEST(PadModes, ABorderOfOneTapKeepsItsRowsApart) {
+  for (const int64_t channels : {2, 3, 7}) {
+    for (const Pass pass : {Pass::forward, Pass::indices}) {
+      const Spec spec{.kernel = {1, 1},
+                      .stride = {1, 2},
+                      .padding = Padding::sides({0, 0}, {0, 1}),
+                      .pad_mode = PadMode::edge};
+      EXPECT_TRUE(matches_oracle(
+          Problem::dense(pass, spec, DType::float32, {1, channels, 81, 24}, Order::channels_last)));
+    }
+  }
+}
+
 }  // namespace
 }  // namespace ndpool::test

@@ -25,6 +25,7 @@ KernelCall::KernelCall(const PassContext& context, const AxisList& axes, const K
       set_(context.set),
       has_cells_(axes.empty() || volume(context.axes.inputs(), axes.back() + 1) != 1 ||
                  volume(context.axes.outputs(), axes.back() + 1) != 1),
+      has_few_channels_(!axes.empty() && axes.back() == kChannel - 1 && context.has_few_channels()),
       divisor_constant_(context.divisor_constant),
       divisor_(context.divisor),
       requantization_(context.requantization) {
@@ -76,6 +77,14 @@ void KernelCall::operator()(const Block& src, const Block& dst, Workspace worksp
   for (const int axis : other_axes_)
     nest.push(dst.box.size[axis], {src.stride[axis], dst.stride[axis]});
   args.cells = has_cells_ ? nest.pop_run({set_->cell_bytes, set_->cell_bytes}) : 1;
+  // In blocks that are one position wide, the rows continue the channels in memory. A kernel whose
+  // lanes run along the width must still get them as rows.
+  if (const int64_t channels = dst.box.size[kChannel];
+      has_few_channels_ && args.cells > channels && channels > 0) {
+    const int64_t pitch = channels * set_->cell_bytes;
+    nest.push(args.cells / channels, {pitch, pitch});
+    args.cells = channels;
+  }
   const auto [count, stride] = nest.pop();
   args.batch = {count, stride[0], stride[1]};
   nest.each([&](const Nest<2>::Offsets& at) {

@@ -43,6 +43,8 @@ class KernelCall {
   const KernelSet* set_;
   /// Whether the innermost other axes lie inside the pooled ones, and so may serve as cells.
   bool has_cells_;
+  /// Whether it pools the innermost axis but for a few channels.
+  bool has_few_channels_;
   /// Set for `area_fold` if its windows cut through cells.
   std::optional<geometry::AreaUnits> units_;
   float divisor_constant_;
