@@ -132,7 +132,13 @@ int64_t balanced_extent(int64_t length, int64_t limit, int64_t granule) {
 
 Extents choose_tile(const PassContext& context, const TileNeeds& needs,
                     const BufferedCells& buffered_cells) {
-  return TileChooser(context.axes, needs, *context.set)
+  // Passes for a few channels need all of them in each block. Another term's route may be given
+  // this tile, and with cells as narrow as a byte it finds channels few that are not few here.
+  TileNeeds shared = needs;
+  const int64_t channels = context.axes.outputs()[kChannel];
+  if (context.axes.is_pooled(kChannel - 1) && channels <= context.most_bytes_of_few_channels())
+    shared.least[kChannel] = std::max(shared.least[kChannel], channels);
+  return TileChooser(context.axes, shared, *context.set)
       .choose(context.machine->cache, buffered_cells);
 }
 

@@ -168,5 +168,17 @@ TEST(Variance, HoldsForWindowsOfAMillionCells) {
   }
 }
 
+// These channels fill several vectors of moments, but are few for the count, which is in bools.
+TEST(Variance, OfMaskedBytesInLargeWindowsKeepsItsChannelsTogether) {
+  const Spec spec{
+      .op = Op::var, .kernel = {13, 14}, .stride = {3, 2}, .padding = {6, 11}, .dilation = {1, 2}};
+  for (const int64_t channels : {12, 16, 32}) {
+    Problem problem = Problem::dense(Pass::forward, spec, DType::uint8, {1, channels, 25, 59},
+                                     Order::channels_last);
+    problem.masks.where = Layout(DType::boolean, problem.full.shape());
+    EXPECT_TRUE(matches_oracle(problem));
+  }
+}
+
 }  // namespace
 }  // namespace ndpool::test

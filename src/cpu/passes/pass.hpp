@@ -93,9 +93,13 @@ struct PassContext {
   /// innermost pooled axis. Blocks must then be contiguous across both.
   [[nodiscard]] bool has_few_channels() const {
     const int64_t channels = axes.windows[kChannel].inputs();
-    const int64_t most_bytes = std::max(machine->kernels->vector_bytes / 2, kMaxCellBytes);
     return axes.is_pooled(kChannel - 1) &&
-           (channels == 1 || (channels < set->lanes && channels * set->cell_bytes <= most_bytes));
+           (channels == 1 ||
+            (channels < set->lanes && channels * set->cell_bytes <= most_bytes_of_few_channels()));
+  }
+
+  [[nodiscard]] int64_t most_bytes_of_few_channels() const {
+    return std::max(machine->kernels->vector_bytes / 2, kMaxCellBytes);
   }
 };
 
