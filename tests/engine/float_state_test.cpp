@@ -92,7 +92,12 @@ class OddHost {
   }
   OddHost(const OddHost&) = delete;
   OddHost& operator=(const OddHost&) = delete;
-  ~OddHost() { std::fesetenv(&saved_); }
+  ~OddHost() {
+    std::fesetenv(&saved_);
+#if defined(__x86_64__)
+    _mm_setcsr(_MM_MASK_MASK);  // MinGW's fesetenv leaves some of the modes of this register.
+#endif
+  }
 
   [[nodiscard]] bool is_unchanged() const { return state() == state_; }
 
